@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test check bench clean
+
+demo: .venv/installed
+	$(BIN)/pullback demo -o pullback-demo
+
+test: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile
+
+check: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The two environments hold different Numba versions, which would overwrite each other's cache.
+bench: .venv-bench/installed
+	NUMBA_CACHE_DIR=.venv-bench/numba .venv-bench/bin/python benchmarks/run.py $(ONLY)
+
+clean:
+	find src -name __pycache__ -type d -prune -exec rm -r {} +
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -e ".[dev]"
+	touch $@
+
+.venv-bench/installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet -e ".[formats]" -r benchmarks/requirements.txt
+	touch $@

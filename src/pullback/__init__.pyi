@@ -1,0 +1,21 @@
+from .core.distance import Distance
+from .core.errors import ConvergenceError, InputError, LimitError, MissingExtraError, PullbackError
+from .dynamics.ar import ARModels
+from .dynamics.ar_fit import fit_ar
+from .dynamics.recordings import Recordings
+from .estimators.distances import paired_distances, pairwise_distances
+from .estimators.dynamics_classifier import DynamicsClassifier
+from .estimators.motion_classifier import MotionClassifier
+from .estimators.shape_classifier import ShapeClassifier
+from .io.recordings import read_recordings
+from .io.shapes import read_shapes
+from .learning.pullback_metric import PullbackMetric
+from .shapes.filling import fill_masks
+from .shapes.matching import Match, match
+from .shapes.metric import ShapeMetric
+from .shapes.morphing import morph
+from .shapes.segmenter import Segmenter
+from .shapes.shape import Shape
+from .storage.archive import load, save
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Errors, compilation, parallel work, progress and safe writing."""

@@ -1,0 +1,118 @@
+"""What a distance is, and how one is measured over many pairs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pullback.core import limits
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.core.parallel import run_tasks, spans
+
+
+class Distance(ABC):
+    """A distance between the items of batches, be they models or shapes.
+
+    A new distance needs only `paired`. A fast one also moves the work that belongs to one item
+    into `prepare`, and overrides `cross`.
+    """
+
+    #: Items on each side of one task's tile; chosen so that a tile takes well under a second.
+    tile: int = 64
+    #: Whether d(a, b) = d(b, a), in which case half of a square matrix is enough.
+    symmetric: bool = True
+
+    def prepare(self, *batches: Any) -> tuple[Any, ...]:
+        """Turn each batch into what `paired` and `cross` take.
+
+        All batches of a call come together, so that they can be brought to one order or grid.
+        Each result must support `len`, slices and index arrays.
+        """
+        return batches
+
+    @abstractmethod
+    def paired(self, a: Any, b: Any) -> Floats:
+        """Distances from `a[i]` to `b[i]`, for prepared batches of one length."""
+
+    def cross(self, a: Any, b: Any) -> Floats:
+        """Distances from every `a[i]` to every `b[j]`, as (len(a), len(b))."""
+        rows, columns = np.divmod(np.arange(len(a) * len(b)), len(b))
+        return self.paired(a[rows], b[columns]).reshape(len(a), len(b))
+
+    def within(self, a: Any) -> Floats:
+        """`cross(a, a)`, exactly zero on the diagonal, with each pair measured once."""
+        measured = np.ones((len(a), len(a)), dtype=bool)
+        np.fill_diagonal(measured, False)
+        rows, columns = np.nonzero(np.triu(measured) if self.symmetric else measured)
+        square = np.zeros(measured.shape)
+        if len(rows):
+            square[rows, columns] = self.paired(a[rows], a[columns])
+        return square + square.T if self.symmetric else square
+
+
+class MatrixDistance(Distance):
+    """A distance whose `cross` costs less than picking out half of the pairs would."""
+
+    tile = 256
+
+    @abstractmethod
+    def cross(self, a: Any, b: Any) -> Floats: ...
+
+    def within(self, a: Any) -> Floats:
+        upper = np.triu(self.cross(a, a), 1)
+        return upper + upper.T
+
+
+def _measure_tile(distance: Distance, a: Any, b: Any | None) -> Floats:
+    return distance.within(a) if b is None else distance.cross(a, b)
+
+
+def distance_tiles(
+    distance: Distance, a: Any, b: Any | None, n_jobs: int | None
+) -> Iterator[tuple[slice, slice, Floats]]:
+    """Yield (rows, columns, distances) until the matrix of prepared `a` to `b` is covered."""
+    square = b is None
+    mirrored = square and distance.symmetric
+    other = a if b is None else b
+    places = [
+        (rows, columns)
+        for rows in spans(len(a), distance.tile)
+        for columns in spans(len(other), distance.tile)
+        if not (mirrored and columns.start < rows.start)
+    ]
+    tasks = (
+        (distance, a[rows], None if square and rows == columns else other[columns])
+        for rows, columns in places
+    )
+    tiles = run_tasks(_measure_tile, tasks, n_jobs, "Measuring distances", len(places))
+    for tile, (rows, columns) in zip(tiles, places, strict=True):
+        yield rows, columns, tile
+        if mirrored and rows != columns:
+            yield columns, rows, tile.T
+
+
+def distance_matrix(distance: Distance, a: Any, b: Any | None, n_jobs: int | None) -> Floats:
+    """All distances from batch `a` to batch `b`, or within `a`."""
+    shape = (len(a), len(a if b is None else b))
+    limits.MATRIX_ENTRIES.check(shape[0] * shape[1], f"A {shape[0]:,} × {shape[1]:,} matrix")
+    a, b = (*distance.prepare(a), None) if b is None else distance.prepare(a, b)
+    matrix = np.empty(shape)
+    for rows, columns, tile in distance_tiles(distance, a, b, n_jobs):
+        matrix[rows, columns] = tile
+    return matrix
+
+
+def distance_pairs(distance: Distance, a: Any, b: Any, n_jobs: int | None) -> Floats:
+    """The distance from each item of batch `a` to the one at the same place in `b`."""
+    if len(a) != len(b):
+        raise InputError(
+            f"paired distances need batches of one length, got {len(a)} and {len(b)}; "
+            "use pairwise_distances for all pairs"
+        )
+    a, b = distance.prepare(a, b)
+    tasks = [(a[span], b[span]) for span in spans(len(a), distance.tile**2)]
+    return np.concatenate(
+        [np.empty(0), *run_tasks(distance.paired, tasks, n_jobs, "Measuring distances")]
+    )

@@ -1,0 +1,1 @@
+"""Recordings, linear models, their fitting and their distances."""

@@ -1,0 +1,1 @@
+"""Distances between linear models, one module a distance."""

@@ -1,0 +1,1 @@
+"""Families of maps, objectives, and the metrics that they pull back."""

@@ -1,0 +1,1 @@
+"""From video to silhouettes to signals, and a generated walker."""

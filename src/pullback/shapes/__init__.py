@@ -1,0 +1,1 @@
+"""Outlines, matching, transport and the metric at every shape."""
