@@ -23,6 +23,8 @@ class Distance(ABC):
     tile: int = 64
     #: Whether d(a, b) = d(b, a), in which case half of a square matrix is enough.
     symmetric: bool = True
+    #: A cheaper distance that never exceeds this one; neighbour search prunes with it.
+    lower_bound: "Distance | None" = None
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         """Turn each batch into what `paired` and `cross` take.

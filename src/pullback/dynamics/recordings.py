@@ -1,0 +1,185 @@
+"""Recordings in memory: the one form in which every entry point sees them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.errors import InputError
+from pullback.core.parallel import spans
+
+_EXPECTED = "(cases, channels, times), (cases, times), or a list of (channels, times) arrays"
+_SCAN_VALUES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Recordings:
+    """Recordings of the same channels and of any lengths, with what is known about them.
+
+    `recordings[i]` is case i as (channels, times); a slice or an index array gives `Recordings`.
+    NaN inside a case marks a missing sample.
+    """
+
+    #: (cases, channels, times) in any real dtype, perhaps memory-mapped, or a list of 2-D arrays.
+    cases: NDArray[Any] | list[NDArray[Any]] = field(repr=False)
+    #: Samples in each case, trailing NaN padding not counted.
+    lengths: Ints = field(repr=False)
+    names: NDArray[np.str_] | None = field(default=None, repr=False)
+    channels: tuple[str, ...] | None = None
+    #: Samples a second.
+    rate: float | None = None
+    #: One array a label column, with one entry a case.
+    labels: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    #: What was skipped or changed in reading.
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return (self[case] for case in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> NDArray[Any]: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Recordings": ...
+    def __getitem__(self, index: Any) -> "NDArray[Any] | Recordings":
+        if isinstance(index, int | np.integer):
+            return self.cases[index][:, : self.lengths[index]]
+        if isinstance(self.cases, list) and not isinstance(index, slice):
+            cases: Any = [self.cases[case] for case in np.arange(len(self))[index]]
+        else:
+            cases = self.cases[index]
+        return replace(
+            self,
+            cases=cases,
+            lengths=self.lengths[index],
+            names=None if self.names is None else self.names[index],
+            labels={column: values[index] for column, values in self.labels.items()},
+        )
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.cases[0])
+
+    @property
+    def X(self) -> Floats:
+        """The samples as (cases, channels, times), padded with NaN to the longest case."""
+        return self.block().copy()
+
+    def describe(self, case: int) -> str:
+        """How a message names a case."""
+        return f"case {case}" if self.names is None else str(self.names[case])
+
+    def batches(self, values: int) -> list[slice]:
+        """Cut the cases into runs whose `block` holds about `values` numbers, or one case."""
+        most = max(values // self.n_channels, 1)
+        longest = int(self.lengths.max())
+        if longest <= 2 * self.lengths.min():
+            return spans(len(self), max(most // longest, 1))
+        starts, longest = [0], 0
+        for case, length in enumerate(self.lengths.tolist()):
+            longest = max(longest, length)
+            if case > starts[-1] and longest * (case + 1 - starts[-1]) > most:
+                starts.append(case)
+                longest = length
+        return [slice(*ends) for ends in zip(starts, [*starts[1:], len(self)], strict=True)]
+
+    def block(self) -> Floats:
+        """The samples as kernels take them: float64, C order, read-only, padded with NaN."""
+        if isinstance(self.cases, list):
+            block = np.full((len(self), self.n_channels, self.lengths.max()), np.nan)
+            for padded, case in zip(block, self, strict=True):
+                padded[:, : case.shape[1]] = case
+        else:
+            block = np.require(self.cases[:, :, : self.lengths.max()], np.float64, "CAE").view()
+        block.flags.writeable = False
+        return block
+
+    def with_channels(self, channels: Sequence[str] | None, count: int) -> "Recordings":
+        """These recordings with the `count` channels that a model was fitted on, in its order.
+
+        Channels are matched by name, ignoring letter case, where both sides have names.
+        """
+        if channels is not None and self.channels is not None:
+            own = [name.casefold() for name in self.channels]
+            wanted = [name.casefold() for name in channels]
+            if own != wanted:
+                if sorted(own) != sorted(wanted):
+                    raise InputError(
+                        f"the recordings have channels {', '.join(self.channels)}, "
+                        f"but the model was fitted on {', '.join(channels)}"
+                    )
+                order = [own.index(name) for name in wanted]
+                cases = [case[order] for case in self.cases]
+                return replace(self, cases=cases, channels=tuple(channels))
+        if self.n_channels != count:
+            hint = "; transpose them" if (self.lengths == count).all() else ""
+            raise InputError(
+                f"the recordings have {self.n_channels} channels, but the model expects "
+                f"(cases, {count}, times){hint}"
+            )
+        return self
+
+
+def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
+    """Check `X` and wrap it without copying. `names` are what errors call the cases."""
+    if isinstance(X, Recordings):
+        return X
+    if isinstance(X, list | tuple) or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
+        cases: Any = [np.atleast_2d(_as_numbers(case)) for case in X]
+    else:
+        cases = _as_numbers(X)
+        if cases.ndim not in (2, 3):
+            raise InputError(
+                f"expected {_EXPECTED}, got shape {cases.shape}. Reshape your data: "
+                "one recording x is passed as [x]"
+            )
+        cases = cases[:, None] if cases.ndim == 2 else cases
+    if len(cases) == 0:
+        raise InputError("there are no recordings; pass at least one")
+    lengths = np.zeros(len(cases), dtype=np.int64)
+    recordings = Recordings(cases, lengths, None if names is None else np.asarray(names, dtype=str))
+    if isinstance(cases, list):
+        for case, samples in enumerate(cases):
+            if samples.ndim != 2 or len(samples) != len(cases[0]):
+                raise InputError(
+                    f"{recordings.describe(case)} has shape {samples.shape} and "
+                    f"{recordings.describe(0)} has {cases[0].shape}; give each as "
+                    "(channels, times), with the same channels"
+                )
+            lengths[case] = _unpadded_lengths(samples[None], recordings, case)[0]
+    else:
+        for span in spans(len(cases), max(_SCAN_VALUES // max(cases[0].size, 1), 1)):
+            lengths[span] = _unpadded_lengths(cases[span], recordings, span.start)
+    if not lengths.all():
+        raise InputError(f"{recordings.describe(int(lengths.argmin()))} has no samples; remove it")
+    return recordings
+
+
+def _as_numbers(values: Any) -> NDArray[Any]:
+    if np.ma.isMaskedArray(values):
+        values = values.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufc":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"expected numbers as {_EXPECTED}: {error}") from error
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported; pass real and imaginary parts as channels")
+    return array
+
+
+def _unpadded_lengths(block: NDArray[Any], recordings: Recordings, first: int) -> Ints:
+    if block.size == 0 or np.isfinite(block).all():
+        return np.full(len(block), block.shape[2] if block.size else 0)
+    infinite = np.isinf(block).any(axis=(1, 2))
+    if infinite.any():
+        case = recordings.describe(first + int(infinite.argmax()))
+        raise InputError(f"{case} contains inf; replace it with NaN to mark a missing sample")
+    present = ~np.isnan(block).all(axis=1)
+    return np.where(present.any(axis=1), block.shape[2] - present[:, ::-1].argmax(axis=1), 0)
