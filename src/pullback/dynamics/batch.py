@@ -1,0 +1,93 @@
+"""What every frozen batch of models shares: indexing, joining, and checks of its arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pullback.core.arrays import Bools, Floats
+from pullback.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Batch:
+    """A dataclass whose fields are read-only arrays (or None) with one item a row."""
+
+    @classmethod
+    def unchecked(cls, *arrays: Any) -> Self:
+        """Build from arrays in field order, known to be valid and in their stored shapes."""
+        batch = object.__new__(cls)
+        batch._store(*arrays)
+        return batch
+
+    def _store(self, *arrays: Any) -> None:
+        for field, array in zip(fields(self), arrays, strict=True):
+            if array is not None:
+                array = array.view()
+                array.flags.writeable = False
+            object.__setattr__(self, field.name, array)
+
+    def _arrays(self) -> list[Any]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def __len__(self) -> int:
+        return len(self._arrays()[0])
+
+    def __getitem__(self, index: Any) -> Self:
+        """The items at a slice, index array or mask. One integer gives a batch of one."""
+        if isinstance(index, int | np.integer):
+            index = [index]
+        return self.unchecked(*(None if a is None else a[index] for a in self._arrays()))
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        """Join batches whose items have one shape."""
+        columns = zip(*(batch._arrays() for batch in batches), strict=True)
+        return cls.unchecked(*(None if c[0] is None else np.concatenate(c) for c in columns))
+
+
+def refuse_where(bad: Bools, problem: str) -> None:
+    """Raise `InputError` for the first model that is `bad`."""
+    if bad.any():
+        others = int(bad.sum()) - 1
+        also = f" (and {others} more)" if others else ""
+        raise InputError(f"model {int(bad.argmax())}{also} {problem}")
+
+
+def finite_copy(values: ArrayLike, name: str) -> Floats:
+    """A float64 copy of an array with one model a row."""
+    try:
+        array = np.asarray(values)
+        array = array.astype(np.float64, order="C", casting="same_kind")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be real numbers in a rectangular array") from error
+    finite = np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
+    refuse_where(~np.atleast_1d(finite), f"has NaN or inf in its {name}; remove it or refit it")
+    return array
+
+
+def checked_noise(noise: ArrayLike | None, count: int, channels: int) -> Floats:
+    """Innovation covariances as they are stored: (count,) for one channel, else (count, d, d)."""
+    given = finite_copy(1.0 if noise is None else noise, "noise")
+    shape = (count, channels, channels)
+    if given.shape in ((), (count,)):
+        given = given[..., None, None] * np.eye(channels)
+    elif given.shape not in (shape, shape[1:]):
+        raise InputError(
+            f"noise has shape {given.shape}; give one variance, {count} variances, "
+            f"or covariances of shape {shape}"
+        )
+    given = np.broadcast_to(given, shape)
+    remedy = "has a noise covariance that is not symmetric positive definite; give variances > 0"
+    variances = np.einsum("nii->ni", given)
+    refuse_where((variances <= 0).any(axis=1), remedy)
+    if channels == 1:
+        return variances[:, 0].copy()
+    # Judged on correlations, since the channels' units may be far apart.
+    deviations = np.sqrt(variances)
+    correlations = given / deviations[:, :, None] / deviations[:, None, :]
+    skewed = np.abs(correlations - correlations.mT).max(axis=(1, 2)) > 1e-6
+    refuse_where(skewed | (np.linalg.eigvalsh(correlations)[:, 0] <= 0), remedy)
+    return (given + given.mT) / 2

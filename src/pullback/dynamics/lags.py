@@ -1,0 +1,89 @@
+"""Lag polynomials I - Σ φ_i z^-i, held as (n, p) for one channel and (n, p, d, d) for several."""
+
+from typing import Any
+
+import numpy as np
+
+from pullback.core import limits
+from pullback.core.arrays import Bools, Floats
+from pullback.core.errors import InputError
+from pullback.dynamics.batch import finite_copy
+
+
+def checked_lags(values: Any, name: str) -> Floats:
+    """A copy of `values` in the stored shape. Rows of unequal order are padded with zeros."""
+    if isinstance(values, list | tuple) and values and all(np.ndim(row) for row in values):
+        rows = [np.asarray(row)[None] for row in values]
+        order = max(row.shape[1] for row in rows)
+        values = [padded_lags(row, order)[0] for row in rows]
+    lags = finite_copy(values, name)
+    if not (lags.ndim == 2 or (lags.ndim == 4 and lags.shape[2] == lags.shape[3] > 0)):
+        raise InputError(
+            f"{name} have shape {lags.shape}; expected (models, order) or "
+            "(models, order, channels, channels), so wrap a single model in a list"
+        )
+    limits.STATE_SIZE.check(lags.shape[1] * as_matrices(lags).shape[2], "Each model")
+    return as_stored(lags)
+
+
+def as_matrices(lags: Floats) -> Floats:
+    """A view of shape (n, p, d, d), for one channel too."""
+    return lags[:, :, None, None] if lags.ndim == 2 else lags
+
+
+def as_stored(lags: Floats) -> Floats:
+    """A view of shape (n, p) if there is one channel."""
+    return lags[:, :, 0, 0] if lags.shape[2:] == (1, 1) else lags
+
+
+def padded_lags(lags: Floats, order: int) -> Floats:
+    """The same polynomials, written with `order` lags."""
+    if order < lags.shape[1]:
+        raise InputError(f"models of order {lags.shape[1]} cannot be written in order {order}")
+    if order == lags.shape[1]:
+        return lags
+    padded = np.zeros((len(lags), order, *lags.shape[2:]), dtype=lags.dtype)
+    padded[:, : lags.shape[1]] = lags
+    return padded
+
+
+def companion(lags: Floats) -> Floats:
+    """The (n, pd, pd) matrices that move the stack (y[k-1], ..., y[k-p]) on by one sample."""
+    matrices = as_matrices(lags)
+    count, order, channels, _ = matrices.shape
+    size = order * channels
+    moves = np.tile(np.eye(size, k=-channels), (count, 1, 1))
+    if order:
+        moves[:, :channels] = matrices.transpose(0, 2, 1, 3).reshape(count, channels, size)
+    return moves
+
+
+def spectral_radius(matrices: Floats) -> Floats:
+    return np.abs(np.linalg.eigvals(matrices)).max(axis=-1, initial=0.0)
+
+
+def are_stable(lags: Floats) -> Bools:
+    """Whether all roots of each polynomial are strictly inside the unit circle."""
+    lags = as_stored(lags)
+    if lags.ndim == 4:
+        return spectral_radius(companion(lags)) < 1
+    with np.errstate(all="ignore"):
+        return (np.abs(step_down(lags)) < 1).all(axis=1)
+
+
+def step_down(coefficients: Floats) -> Floats:
+    """Reflection coefficients (partial autocorrelations) of one-channel coefficients (..., p)."""
+    reflections = np.array(np.moveaxis(coefficients, -1, 0), dtype=np.float64, order="C")
+    for m in range(len(reflections) - 1, 0, -1):
+        k, lower = reflections[m], reflections[:m]
+        # Even and odd parts are divided separately, which avoids cancellation as |k| nears 1.
+        lower[:] = (lower + lower[::-1]) / (2 - 2 * k) + (lower - lower[::-1]) / (2 + 2 * k)
+    return np.ascontiguousarray(np.moveaxis(reflections, 0, -1))
+
+
+def step_up(reflections: Floats) -> Floats:
+    """One-channel coefficients from reflection coefficients (..., p); stable if all |k| < 1."""
+    coefficients = np.array(np.moveaxis(reflections, -1, 0), dtype=np.float64, order="C")
+    for m in range(1, len(coefficients)):
+        coefficients[:m] -= coefficients[m] * coefficients[:m][::-1]
+    return np.ascontiguousarray(np.moveaxis(coefficients, 0, -1))
