@@ -1,0 +1,90 @@
+"""The `pullback` command: finds the sub-commands, and turns every failure into one line."""
+
+import importlib
+import os
+import pkgutil
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+import pullback
+from pullback.cli import commands, progress, signals
+from pullback.cli.output import note
+from pullback.core.errors import PullbackError
+
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS")
+
+
+def main() -> NoReturn:
+    """Run the command line as a process of its own."""
+    # Work is spread over the cores in tiles; BLAS threads inside each tile would only compete.
+    for library in _THREAD_POOLS:
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    signals.stop_promptly()
+    status = run(sys.argv[1:])
+    signals.exit_if_stopped()
+    sys.exit(status)
+
+
+def run(arguments: Sequence[object]) -> int:
+    """Run one command in this process, and return its exit status."""
+    words = [str(each) for each in arguments] or ["--help"]
+    try:
+        with warnings.catch_warnings(), progress.shown():
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            status = _application(words[0])(words, prog_name="pullback", standalone_mode=False)
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except typer.TyperException as error:
+        helper = f"pullback {words[0]}" if words[0] in _command_names() else "pullback"
+        return _fail(f"{error.format_message()} See '{helper} --help'.", error.exit_code)
+    except PullbackError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        return _fail("out of memory; use fewer --jobs, or split the data")
+    return status or 0
+
+
+def _command_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+
+def _application(first_word: str) -> typer.Typer:
+    # Help drawn by Rich would take longer to import than NumPy does.
+    application = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    application.callback(help=pullback.__doc__)(_global_options)
+    names = _command_names()
+    for name in [first_word] if first_word in names else names:
+        application.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
+    return application
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pullback {pullback.__version__}")
+        raise typer.Exit
+
+
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Declares the options that come before a command; their callbacks do the work."""
+
+
+def _fail(message: str, status: int = 1) -> int:
+    note("error: " + " ".join(line.strip() for line in message.splitlines()))
+    return status

@@ -1,0 +1,46 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def _some_workers(jobs: int) -> int:
+    if jobs == 0:
+        raise typer.BadParameter("give a number of cores, or -1 for all.")
+    return jobs
+
+
+Data = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA",
+        exists=True,
+        help="One file, a folder with a sub-folder a class, or a CSV manifest with a path column.",
+    ),
+]
+Model = Annotated[
+    Path,
+    typer.Argument(metavar="MODEL", exists=True, dir_okay=False, help="A saved model."),
+]
+Label = Annotated[
+    str | None,
+    typer.Option("--label", metavar="COLUMN", help="The column that holds each case's class."),
+]
+TableOutput = Annotated[
+    Path | None,
+    typer.Option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="Write to this .csv, .json or .xlsx file instead of standard output.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Give the result as JSON.")]
+Jobs = Annotated[
+    int,
+    typer.Option(
+        "-j", "--jobs", metavar="N", callback=_some_workers, help="Cores to use; -1 is all."
+    ),
+]
