@@ -1,0 +1,141 @@
+"""Saved models: a ZIP file of JSON and array bytes, sealed with a checksum."""
+
+import hashlib
+import json
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+import pullback
+from pullback.core.atomic import PathLike, atomic_file
+from pullback.core.errors import InputError, LimitError
+from pullback.storage.classes import find_class
+from pullback.storage.state import Decoder, Encoder
+
+#: Raised whenever a file written now could be misread by an earlier release.
+FORMAT_VERSION = 1
+
+_FORMAT = "pullback model"
+_DESCRIPTION, _ARRAYS = "model.json", "arrays.bin"
+_SEAL_BYTES = 64
+_CHUNK_BYTES = 1 << 22
+#: What zipfile, json and NumPy raise on content that is not what it claims to be.
+_MALFORMED = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(ValueError, TypeError, LookupError, AttributeError, OverflowError, SyntaxError),
+)
+
+
+def save(fitted: Any, path: PathLike) -> None:
+    """Write an estimator, metric, batch of models or shape to `path`, whole or not at all.
+
+    The file holds data alone: JSON and arrays, with no pickle. An object that contains a class or
+    function of your own is therefore refused.
+    """
+    encoder = Encoder()
+    try:
+        model = encoder.encode(fitted)
+    except InputError as error:
+        raise InputError(f"cannot save {path}: {error}") from None
+    description = {
+        "format": _FORMAT,
+        "version": FORMAT_VERSION,
+        "written_by": f"pullback {pullback.__version__}",
+        "classes": encoder.classes,
+        "model": model,
+    }
+    with atomic_file(path) as draft, draft.open("w+b") as file:
+        if not file.seekable():
+            raise InputError(f"cannot save a model to the stream {path}; name a file")
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.comment = bytes(_SEAL_BYTES)
+            # A bare ZipInfo has a fixed date, so equal models give equal files.
+            text = json.dumps(description, separators=(",", ":"))
+            archive.writestr(zipfile.ZipInfo(_DESCRIPTION), text)
+            with archive.open(zipfile.ZipInfo(_ARRAYS), "w", force_zip64=True) as member:
+                member.writelines(encoder.array_bytes())
+        file.write(_seal(file))
+
+
+def load(path: PathLike) -> Any:
+    """Read what `save` wrote. No code from the file is run.
+
+    A file that is truncated, altered, or written in a newer format raises `InputError`.
+    """
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+    with file:
+        try:
+            return _read(file, path)
+        except InputError:
+            raise
+        except _MALFORMED as error:
+            raise InputError(
+                f"{path} is not a saved model, or is truncated or damaged ({error}); "
+                "copy it again or fit it again"
+            ) from error
+
+
+def _read(file: BinaryIO, path: PathLike) -> Any:
+    with zipfile.ZipFile(file) as archive:
+        _check_version(archive, path)
+        if sum(member.file_size for member in archive.infolist()) > file.seek(0, 2):
+            raise LimitError(
+                f"{path} was altered: it expands past its own size, and saved models are not "
+                "compressed; use the original file"
+            )
+        if _seal(file) != file.read():
+            raise InputError(
+                f"{path} was altered or damaged after it was saved (wrong checksum); "
+                "copy it again or fit it again"
+            )
+        description = json.loads(archive.read(_DESCRIPTION))
+        array_bytes = _read_array_bytes(archive)
+    classes = {}
+    for name, module in description["classes"].items():
+        if (kind := find_class(name, module)) is None:
+            raise InputError(
+                f"{path} holds a {name}, which pullback {pullback.__version__} does not load; "
+                "upgrade pullback, or fit the model again"
+            )
+        classes[name] = kind
+    return Decoder(classes, array_bytes).decode(description["model"])
+
+
+def _check_version(archive: zipfile.ZipFile, path: PathLike) -> None:
+    # Only the opening is read, since a later format may change everything after it.
+    with archive.open(_DESCRIPTION) as member:
+        opening = member.read(200).decode("ascii", "replace")
+    found = re.search(rf'"format":\s*"{_FORMAT}",\s*"version":\s*(\d+)', opening)
+    if found is None:
+        raise ValueError("no format version")
+    if int(found[1]) > FORMAT_VERSION:
+        raise InputError(
+            f"{path} is in format version {found[1]}, newer than the version {FORMAT_VERSION} "
+            f"that pullback {pullback.__version__} reads; upgrade pullback"
+        )
+
+
+def _read_array_bytes(archive: zipfile.ZipFile) -> NDArray[np.uint8]:
+    block = np.empty(archive.getinfo(_ARRAYS).file_size, np.uint8)
+    with archive.open(_ARRAYS) as member:
+        for start in range(0, len(block), _CHUNK_BYTES):
+            block[start : start + _CHUNK_BYTES] = np.frombuffer(member.read(_CHUNK_BYTES), np.uint8)
+    return block
+
+
+def _seal(file: BinaryIO) -> bytes:
+    """The SHA-256 of all that comes before the seal, at whose place the file is left."""
+    length = file.seek(0, 2) - _SEAL_BYTES
+    file.seek(0)
+    digest = hashlib.sha256()
+    for start in range(0, length, _CHUNK_BYTES):
+        digest.update(file.read(min(_CHUNK_BYTES, length - start)))
+    return digest.hexdigest().encode()
