@@ -1,0 +1,200 @@
+"""The one door by which masks, outlines and sequences in memory enter the library."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from pullback.core.errors import InputError
+from pullback.core.parallel import run_tasks, spans
+from pullback.shapes.collection import ShapeSet, name_tracks
+from pullback.shapes.masks import Regions, as_mask, find_regions
+from pullback.shapes.packed import PackedMask
+from pullback.shapes.shape import Shape
+from pullback.shapes.tracks import Frame, Track, follow_objects, trace
+
+_FRAMES_A_TASK = 64
+_PIXELS_A_TASK = 1 << 24
+
+
+def as_shape(x: Any) -> Shape:
+    """One shape, from a `Shape`, a mask, (n, 2) points, a list of rings or a set of one."""
+    if isinstance(x, ShapeSet):
+        if x.lengths.sum() != 1:
+            raise InputError(f"expected one shape, got {x.lengths.sum()}; pick one by its index")
+        return as_shapes(x)[0]
+    x = _as_array(x)
+    if isinstance(x, Shape):
+        return x
+    if isinstance(x, np.ndarray) and _is_image(x):
+        return Shape.from_mask(as_mask(x))
+    return _outline(x)
+
+
+def as_shapes(xs: Any, n_jobs: int | None = None) -> list[Shape]:
+    """A flat list of shapes, each given as `as_shape` takes it. An empty mask is refused.
+
+    A label image gives one shape a label, and a `ShapeSet` of sequences gives all their frames.
+    """
+    cases = as_shape_set(xs, sequences=False).frames()
+    empty = [cases.describe(at) for at, track in enumerate(cases.tracks) if track.frames[0] is None]
+    if empty:
+        more = f" and {len(empty) - 10} more" if len(empty) > 10 else ""
+        raise InputError(f"empty mask in {', '.join(empty[:10])}{more}; a shape needs an object")
+    return [shape for (shape,) in as_sequences(cases, n_jobs) if shape is not None]
+
+
+def as_sequences(xs: Any, n_jobs: int | None = None) -> list[list[Shape | None]]:
+    """The outlines of a list of sequences, with None for each empty frame.
+
+    In a flat, unordered list each shape becomes a sequence of one frame.
+    """
+    cases = as_shape_set(xs)
+    frames = [frame for track in cases.tracks for frame in track.frames]
+    if all(frame is None for frame in frames):
+        raise InputError("every mask is empty; pass masks in which the object is non-zero")
+    areas = [frame.size[0] * frame.size[1] for frame in frames if isinstance(frame, PackedMask)]
+    if not areas:
+        return [[trace(frame) for frame in track.frames] for track in cases.tracks]
+    names = [
+        cases.describe(case, number)
+        for case, track in enumerate(cases.tracks)
+        for number in range(len(track))
+    ]
+    step = min(_FRAMES_A_TASK, _PIXELS_A_TASK // max(areas) + 1)
+    tasks = [(frames[span], names[span]) for span in spans(len(frames), step)]
+    shapes = (
+        shape for part in run_tasks(_trace_all, tasks, n_jobs, "Tracing outlines") for shape in part
+    )
+    sequences = [list(islice(shapes, len(track))) for track in cases.tracks]
+    next(shapes, None)  # Lets the last task report its progress.
+    return sequences
+
+
+def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
+    """Check and pack `xs` without tracing it. It may be a generator, and so may each sequence.
+
+    A case that is a list of point arrays is a sequence of outlines; if `sequences` is false it is
+    the rings of one shape. Sequences of label images give one case a label.
+    """
+    if isinstance(xs, ShapeSet):
+        return xs
+    xs = _as_array(xs)
+    if _is_frame(xs):
+        xs = [xs]
+    tracks: list[Track] = []
+    names: list[str] = []
+    notes: list[str] = []
+    for number, case in enumerate(xs):
+        name, remarks = f"case {number}", list[str]()
+        with naming(name):
+            found = _tracks_of(_as_array(case), sequences, remarks)
+        tracks += found
+        names += name_tracks(name, found)
+        notes += [f"{name}: {remark}" for remark in remarks]
+    if not tracks:
+        raise InputError("there are no shapes; pass at least one")
+    return ShapeSet(tracks, np.array(names), notes=tuple(notes))
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Put `subject` in front of the message of any `InputError` in this block."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{subject}: {error}") from error
+
+
+def _trace_all(frames: list[Frame], names: list[str]) -> list[Shape | None]:
+    shapes = []
+    for frame, name in zip(frames, names, strict=True):
+        with naming(name):
+            shapes.append(trace(frame))
+    return shapes
+
+
+def _tracks_of(case: Any, sequences: bool, notes: list[str]) -> list[Track]:
+    if isinstance(case, ShapeSet):
+        return list(case.tracks)
+    if _is_frame(case) or not sequences:
+        return follow_objects([_frame(case)], notes)
+    return follow_objects(_frames(case), notes, is_sequence=True)
+
+
+def _frames(sequence: Iterable[Any]) -> Iterator[Regions | Shape | None]:
+    for number, frame in enumerate(sequence):
+        with naming(f"frame {number}"):
+            yield _frame(_as_array(frame))
+
+
+def _frame(x: Any) -> Regions | Shape | None:
+    if x is None or isinstance(x, Shape):
+        return x
+    if isinstance(x, np.ndarray) and _is_image(x):
+        return find_regions(x)
+    return None if isinstance(x, np.ndarray) and x.shape == (0, 2) else _outline(x)
+
+
+def _outline(x: Any) -> Shape:
+    is_ring = isinstance(x, np.ndarray) and x.ndim == 2
+    rings = [x] if is_ring or x is None else [_as_array(ring) for ring in x]
+    if not rings or not all(isinstance(ring, np.ndarray) and _is_points(ring) for ring in rings):
+        raise InputError(
+            "expected one shape: a (height, width) mask, (n, 2) points or a list of such rings; "
+            "if this is a sequence, pass its frames as shapes of their own"
+        )
+    return Shape.from_points(x if is_ring else rings)
+
+
+def _as_array(x: Any) -> Any:
+    """Arrays, images, tables and nested numbers as arrays; other collections as they are."""
+    if x is None or isinstance(x, Shape | ShapeSet):
+        return x
+    if isinstance(x, str | bytes | os.PathLike):
+        raise InputError(f"expected shapes, got the text {x!r}; open files with read_shapes")
+    if hasattr(x, "columns"):
+        columns = {str(column).casefold(): column for column in x.columns}
+        x = x[[columns["x"], columns["y"]]] if {"x", "y"} <= columns.keys() else x
+    if hasattr(x, "getbands") and x.mode not in ("L", "I", "I;16", "F"):
+        x = x.convert("RGBA")
+    if hasattr(x, "__array__") or hasattr(x, "getbands") or _is_nested_numbers(x):
+        try:
+            x = np.asarray(x)
+        except ValueError as error:
+            raise InputError("the rows of a mask or outline must have one length") from error
+        if x.ndim == 1 and x.dtype.kind == "c":
+            return np.column_stack([x.real, x.imag])
+        if x.ndim < 2 - (x.dtype == object):
+            raise InputError(f"expected a mask or (n, 2) points, got an array of shape {x.shape}")
+        # OpenCV's contours are (n, 1, 2).
+        return x[:, 0] if x.shape[1:] == (1, 2) else x
+    if isinstance(x, Mapping) or not isinstance(x, Iterable):
+        raise InputError(f"expected masks, point arrays or Shapes, got {type(x).__name__}")
+    return x
+
+
+def _is_nested_numbers(x: Any) -> bool:
+    """Whether `x` is a list of rows of numbers."""
+    if not (isinstance(x, list | tuple) and x and isinstance(x[0], list | tuple | np.ndarray)):
+        return False
+    return getattr(x[0], "ndim", 1) == 1 and len(x[0]) > 0 and np.isscalar(x[0][0])
+
+
+def _is_points(x: np.ndarray) -> bool:
+    return x.ndim == 2 and x.shape[1] == 2 and x.dtype != bool
+
+
+def _is_image(x: np.ndarray) -> bool:
+    if x.ndim == 2 and x.dtype != bool and len(x) == 2 < x.shape[1] and len(np.unique(x)) > 2:
+        raise InputError(f"points must be (n, 2), got {x.shape}; transpose them")
+    return (x.ndim == 2 and not _is_points(x)) or (x.ndim == 3 and x.shape[2] in (1, 3, 4))
+
+
+def _is_frame(x: Any) -> bool:
+    if isinstance(x, np.ndarray):
+        return _is_points(x) or _is_image(x)
+    return x is None or isinstance(x, Shape)
