@@ -32,6 +32,9 @@ class Batch:
     def _arrays(self) -> list[Any]:
         return [getattr(self, field.name) for field in fields(self)]
 
+    def _with(self, **arrays: Any) -> Self:
+        return self.unchecked(*(arrays.get(f.name, getattr(self, f.name)) for f in fields(self)))
+
     def __len__(self) -> int:
         return len(self._arrays()[0])
 
@@ -44,6 +47,8 @@ class Batch:
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
         """Join batches whose items have one shape."""
+        if len({tuple(np.shape(a)[1:] for a in batch._arrays()) for batch in batches}) > 1:
+            raise InputError("models with different numbers of channels cannot be joined")
         columns = zip(*(batch._arrays() for batch in batches), strict=True)
         return cls.unchecked(*(None if c[0] is None else np.concatenate(c) for c in columns))
 

@@ -3,11 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pullback.core import limits
-from pullback.core.arrays import Bools, Floats
+from pullback.core.arrays import Bools, Complexes, Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.batch import finite_copy
+
+_SQUARINGS = 12
 
 
 def checked_lags(values: Any, name: str) -> Floats:
@@ -58,6 +61,51 @@ def companion(lags: Floats) -> Floats:
     return moves
 
 
+def observer_form(ar: Floats, ma: Floats) -> tuple[Floats, Floats, Floats]:
+    """(A, K, C) of ARMA models, with the prediction of y as the first states."""
+    order = max(ar.shape[1], ma.shape[1])
+    ar, ma = as_matrices(padded_lags(ar, order)), as_matrices(padded_lags(ma, order))
+    count, _, channels, _ = ar.shape
+    size = order * channels
+    C = np.tile(np.eye(channels, size), (count, 1, 1))
+    return np.ascontiguousarray(companion(ar.mT).mT), (ar + ma).reshape(count, size, channels), C
+
+
+def lag_response(lags: Floats, frequencies: ArrayLike, leading: Floats | None = None) -> Complexes:
+    """`leading` (by default I) minus Σ φ_k e^-ikω, as (n, frequencies, d, d)."""
+    matrices = as_matrices(lags)
+    count, order, channels, _ = matrices.shape
+    delays = np.exp(-1j * np.atleast_2d(frequencies))
+    powers = np.cumprod(np.repeat(delays[:, :, None], order, axis=2), axis=2)
+    sums = powers @ matrices.reshape(count, order, channels**2)
+    sums = sums.reshape(*sums.shape[:2], channels, channels)
+    return (np.eye(channels) if leading is None else leading[:, None]) - sums
+
+
+def lag_roots(lags: Floats) -> Complexes:
+    return np.linalg.eigvals(companion(lags)).astype(np.complex128)
+
+
+def characteristic_lags(roots: Any) -> Floats:
+    """The (n, p) one-channel lags that have these (n, p) roots, which come in conjugate pairs."""
+    polynomial = np.zeros((len(roots), roots.shape[1] + 1), dtype=np.complex128)
+    polynomial[:, 0] = 1
+    for root in roots.T:
+        polynomial[:, 1:] -= root[:, None] * polynomial[:, :-1]
+    return -polynomial[:, 1:].real
+
+
+def with_leading_one(lags: Floats) -> Floats:
+    """(1, -φ_1, ..., -φ_p) for each row of one-channel lags."""
+    return np.concatenate([np.ones((len(lags), 1)), -lags], axis=1)
+
+
+def scaled_roots(lags: Floats, factor: float) -> Floats:
+    """The polynomials whose roots are `factor` times these."""
+    powers = factor ** np.arange(1, lags.shape[1] + 1)
+    return lags * (powers if lags.ndim == 2 else powers[:, None, None])
+
+
 def spectral_radius(matrices: Floats) -> Floats:
     return np.abs(np.linalg.eigvals(matrices)).max(axis=-1, initial=0.0)
 
@@ -66,9 +114,24 @@ def are_stable(lags: Floats) -> Bools:
     """Whether all roots of each polynomial are strictly inside the unit circle."""
     lags = as_stored(lags)
     if lags.ndim == 4:
-        return spectral_radius(companion(lags)) < 1
+        return _powers_vanish(companion(lags))
     with np.errstate(all="ignore"):
         return (np.abs(step_down(lags)) < 1).all(axis=1)
+
+
+def _powers_vanish(matrices: Floats) -> Bools:
+    """A power of norm below 1 proves stability, at a twentieth of the cost of eigenvalues."""
+    stable = np.ones(len(matrices), dtype=bool)
+    undecided, powers = np.arange(len(matrices)), matrices
+    with np.errstate(all="ignore"):
+        for _ in range(_SQUARINGS // 2):
+            powers = powers @ powers
+            powers = powers @ powers
+            large = ~(np.einsum("nij,nij->n", powers, powers) < 0.5)
+            if not large.all():
+                undecided, powers = undecided[large], powers[large]
+    stable[undecided] = spectral_radius(matrices[undecided]) < 1
+    return stable
 
 
 def step_down(coefficients: Floats) -> Floats:

@@ -14,9 +14,10 @@ def solve_stein(left: Floats, right: Floats, constant: Floats) -> Floats:
     Each step doubles the number of terms, so a pole at 1 - ε costs log₂(1/ε) steps.
     """
     total, right = constant, right.mT
-    for _ in range(_MOST_DOUBLINGS):
-        total = total + left @ total @ right
-        left, right = left @ left, right @ right
-        if np.abs(left).max(initial=0.0) * np.abs(right).max(initial=0.0) < 1e-18:
-            return total
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(_MOST_DOUBLINGS):
+            total = total + left @ total @ right
+            left, right = left @ left, right @ right
+            if np.vdot(left, left) * np.vdot(right, right) < 1e-32:
+                return total
     raise ConvergenceError("a model is too close to instability for its covariance to be found")

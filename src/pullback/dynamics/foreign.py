@@ -1,0 +1,110 @@
+"""Models from statsmodels, scipy.signal and python-control, recognised by their attributes."""
+
+from typing import Any
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.dynamics.ar import ARModels
+from pullback.dynamics.arma import ARMAModels
+from pullback.dynamics.linear import LinearModels
+from pullback.dynamics.systems import LinearSystems
+
+_NEGLIGIBLE = 1e-10
+
+
+def from_foreign(source: Any) -> LinearModels | LinearSystems | None:
+    """`source` as a batch of one, or None if it is no model of another library."""
+
+    def has(*names: str) -> bool:
+        return all(hasattr(source, name) for name in names)
+
+    if has("polynomial_reduced_ar", "polynomial_reduced_ma"):  # ARIMA, SARIMAX
+        fitted = dict(zip(source.model.param_names, np.asarray(source.params), strict=True))
+        ar, ma = source.polynomial_reduced_ar, source.polynomial_reduced_ma
+        return _arma(-ar[1:], ma[1:], fitted.get("sigma2", source.scale))
+    if has("ar_lags", "sigma2"):  # AutoReg, whose lags follow its deterministic terms
+        lags = np.array(source.ar_lags or [], dtype=int)
+        exogenous = 0 if source.model.exog is None else source.model.exog.shape[1]
+        stop = len(source.params) - exogenous
+        ar = np.zeros(lags.max(initial=0))
+        ar[lags - 1] = np.asarray(source.params)[stop - len(lags) : stop]
+        return _arma(ar, None, source.sigma2)
+    if has("coefs", "sigma_u"):  # VAR
+        return _arma(source.coefs, None, source.sigma_u)
+    if has("coefficient_matrices_var", "coefficient_matrices_vma"):  # VARMAX
+        noise = source.filter_results.state_cov[:, :, 0]
+        ar = source.coefficient_matrices_var
+        ar = np.empty((0, *noise.shape)) if ar is None else ar
+        return _arma(ar, source.coefficient_matrices_vma, noise)
+    if has("arcoefs", "macoefs"):  # ArmaProcess
+        return _arma(source.arcoefs, source.macoefs, 1.0)
+    if has("dt", "A", "B", "C", "D"):
+        return _system(source.A, source.B, source.C, source.D, source.dt)
+    if has("dt", "to_tf"):  # scipy.signal, with one row of the numerator for each output
+        ratio = source.to_tf()
+        rows = [[(numerator, ratio.den)] for numerator in np.atleast_2d(ratio.num)]
+        return _system(*_realized(rows), source.dt)
+    if has("dt", "num", "den"):  # python-control
+        rows = [list(zip(*row, strict=True)) for row in zip(source.num, source.den, strict=True)]
+        return _system(*_realized(rows), source.dt)
+    return None
+
+
+def _arma(ar: Any, ma: Any, noise: Any) -> LinearModels:
+    if ma is None or len(ma) == 0:
+        return ARModels(np.asarray(ar)[None], noise)
+    return ARMAModels(np.asarray(ar)[None], np.asarray(ma)[None], noise)
+
+
+def _system(A: Floats, B: Floats, C: Floats, D: Floats, dt: float | None) -> LinearSystems:
+    return LinearSystems(A[None], B[None], C[None], D[None], float(dt or 0))
+
+
+def _realized(rows: list[list[tuple[Any, Any]]]) -> tuple[Floats, Floats, Floats, Floats]:
+    """(A, B, C, D) of a matrix of (numerator, denominator) pairs."""
+    from scipy.linalg import block_diag, matrix_balance
+
+    outputs, inputs = len(rows), len(rows[0])
+    entries = [_controller_form(*entry) for row in rows for entry in row]
+    A, B, C, D = (block_diag(*matrices) for matrices in zip(*entries, strict=True))
+    spread = np.tile(np.eye(inputs), (outputs, 1))
+    gather = np.repeat(np.eye(outputs), inputs, axis=1)
+    B, C, D = B @ spread, gather @ C, gather @ D @ spread
+    if len(A):
+        A, (scale, _) = matrix_balance(A, permute=False, separate=True)
+        B, C = B / scale[:, None], C * scale
+    if len(entries) > 1:
+        # Entries that share an unstable pole would each hold a copy that no feedback can reach.
+        kept = _reachable(A, B)
+        A, B, C = kept.T @ A @ kept, kept.T @ B, C @ kept
+        kept = _reachable(A.T, C.T)
+        A, B, C = kept.T @ A @ kept, kept.T @ B, C @ kept
+    return A, B, C, D
+
+
+def _controller_form(numerator: Any, denominator: Any) -> tuple[Floats, Floats, Floats, Floats]:
+    numerator, denominator = np.trim_zeros(numerator, "f"), np.trim_zeros(denominator, "f")
+    if len(numerator) > len(denominator):
+        raise InputError("a transfer function has more zeros than poles; add a fast pole to it")
+    order = len(denominator) - 1
+    numerator = np.pad(numerator, (order + 1 - len(numerator), 0)) / denominator[0]
+    feedback = denominator[1:] / denominator[0]
+    A = np.eye(order, k=-1)
+    A[:1] = -feedback
+    C = numerator[1:] - numerator[0] * feedback
+    return A, np.eye(order, 1), C[None], numerator[None, :1]
+
+
+def _reachable(A: Floats, B: Floats) -> Floats:
+    """An orthonormal basis of the span of B, AB, A²B, ..."""
+    basis, fresh = B[:, :0], B
+    while fresh.size and basis.shape[1] < len(A):
+        floor = _NEGLIGIBLE * np.linalg.norm(A if basis.size else B)
+        for _ in range(2):
+            fresh = fresh - basis @ (basis.T @ fresh)
+        directions, sizes, _ = np.linalg.svd(fresh, full_matrices=False)
+        directions = directions[:, sizes > floor]
+        basis, fresh = np.hstack([basis, directions]), A @ directions
+    return basis
