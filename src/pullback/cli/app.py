@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -86,5 +87,6 @@ def _global_options(
 
 
 def _fail(message: str, status: int = 1) -> int:
-    note("error: " + " ".join(line.strip() for line in message.splitlines()))
+    # Only a list of bad files, which comes indented, keeps its lines.
+    note("error: " + re.sub(r"\n+(?![ \n])", " ", message.strip()))
     return status

@@ -1,0 +1,135 @@
+"""`pullback evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pullback.cli.data import DataSource, case_names, list_columns, reads_data
+from pullback.cli.options import Jobs, Json, Label
+from pullback.cli.output import aligned, note, wants_json, write_json, write_table, write_text
+from pullback.core.errors import InputError
+
+if TYPE_CHECKING:
+    from pullback.estimators.scores import Evaluation
+
+_OWN_SPLIT = "is_test"
+
+
+@reads_data
+def command(
+    source: DataSource,
+    label: Label = None,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Hold out whole groups, such as people or sessions."),
+    ] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="A column that marks each case as train or test."),
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(metavar="N", min=2, help="Cross-validate in this many folds.")
+    ] = None,
+    leave_one_out: Annotated[
+        bool, typer.Option("--leave-one-out", help="Hold out one group, or one case, at a time.")
+    ] = False,
+    baselines: Annotated[bool, typer.Option(help="Score fixed metrics too.")] = True,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="Write the scores to a .csv, .json or .xlsx file.",
+        ),
+    ] = None,
+    as_json: Json = False,
+    jobs: Jobs = -1,
+) -> None:
+    """Measure accuracy on held-out cases, for the learned metric and fixed ones.
+
+    By default the data's own is_test column is the split, or else there are 5 stratified folds.
+    With --group no group is on both sides: up to 10 groups are left out one at a time, and more go
+    into 5 folds. The JSON result adds confusion matrices and every prediction.
+    """
+    if folds is not None and leave_one_out:
+        raise InputError("--folds and --leave-one-out contradict each other; give one")
+    data = source.read(label, group, split, output=output)
+    from pullback.estimators.choice import task_for
+    from pullback.estimators.evaluation import evaluate
+
+    label = label or _only_label(source, data, (group, split, _OWN_SPLIT))
+    if not (group or split or folds or leave_one_out) and _OWN_SPLIT in data.labels:
+        split = _OWN_SPLIT
+        note(f"Using the split in the column {split}; --folds or --group cross-validates instead.")
+    result = evaluate(
+        data,
+        source.column(data, label),
+        groups=source.column(data, group) if group else None,
+        split=source.column(data, split) if split else None,
+        folds=len(data) if leave_one_out else folds,
+        classifiers=None if baselines else {"learned": task_for(data).classifier(jobs)},
+        n_jobs=jobs,
+    )
+    note(*result.notes)
+    if wants_json(output, as_json):
+        write_json(_in_full(result, label, case_names(data)), output)
+    elif output is not None:
+        scores = [_scores(result, name) for name in result.predictions]
+        write_table(list(scores[0]), [each.values() for each in scores], output)
+    else:
+        tested = f"{len(result.cases):,} of {len(data):,} cases tested"
+        write_text(f"{label}: {len(result.classes)} classes, {tested}, {result.protocol}\n")
+        write_text(score_table(result))
+
+
+def score_table(result: "Evaluation") -> str:
+    """The scores of each metric, for reading."""
+    rows = [["metric", "accuracy", "95% interval", "balanced", "errors"]]
+    for name in result.predictions:
+        row = "{metric}|{accuracy:.1%}|{low:.1%} to {high:.1%}|{balanced_accuracy:.1%}|{errors:,}"
+        rows.append(row.format(**_scores(result, name)).split("|"))
+    return aligned(rows)
+
+
+def _only_label(source: DataSource, data: Any, taken: tuple[str | None, ...]) -> str:
+    columns = [column for column in data.labels if column not in taken]
+    if len(columns) != 1:
+        raise InputError(f"say with --label what to predict in {source.path}; {list_columns(data)}")
+    return columns[0]
+
+
+def _scores(result: "Evaluation", name: str) -> dict[str, Any]:
+    low, high = result.interval(name)
+    return {
+        "metric": name,
+        "accuracy": result.accuracy(name),
+        "low": low,
+        "high": high,
+        "balanced_accuracy": result.balanced_accuracy(name),
+        "errors": (result.predictions[name] != result.truth).sum(),
+    }
+
+
+def _in_full(result: "Evaluation", label: str, names: list[str]) -> dict[str, Any]:
+    return {
+        "label": label,
+        "protocol": result.protocol,
+        "accuracy": result.accuracy(),
+        "classes": result.classes,
+        "metrics": [
+            _scores(result, name) | {"confusion": result.confusion(name)}
+            for name in result.predictions
+        ],
+        "cases": [
+            {
+                "case": names[case],
+                "fold": result.folds[place],
+                "label": result.truth[place],
+                "predicted": {name: labels[place] for name, labels in result.predictions.items()},
+            }
+            for place, case in enumerate(result.cases)
+        ],
+        "notes": result.notes,
+    }

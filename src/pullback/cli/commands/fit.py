@@ -1,0 +1,39 @@
+"""`pullback fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pullback.cli.data import DataSource, reads_data
+from pullback.cli.options import Jobs, Label
+from pullback.cli.output import note
+
+
+@reads_data
+def command(
+    source: DataSource,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
+    ],
+    label: Label = None,
+    jobs: Jobs = -1,
+) -> None:
+    """Learn from recordings or silhouettes, and save the model.
+
+    With --label the model is a classifier, for `predict`. Without it the model is the metric
+    alone, for `distances`, `neighbors`, `cluster` and, with silhouettes, `modes`.
+    """
+    data = source.read(label, output=output)
+    from pullback.estimators.choice import describe_cases, task_for
+    from pullback.storage.archive import save
+
+    task = task_for(data)
+    if label is None:
+        model = task.fit_metric(data, jobs)
+    else:
+        model = task.classifier(jobs).fit(data, source.column(data, label))
+    save(model, output)
+    note(f"Fitted a {type(model).__name__} on {describe_cases(data)}, and saved it as {output}.")
+    if label is None and data.labels:
+        note(f"For a classifier, add --label with one of: {', '.join(data.labels)}.")

@@ -1,0 +1,103 @@
+"""The DATA argument, with the options that say how to read it."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from pullback.cli.options import Data
+from pullback.cli.output import note
+from pullback.core.atomic import check_file
+from pullback.core.errors import InputError
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """Where the data is, and what the user said about reading it."""
+
+    path: Data
+    kind: Annotated[
+        Literal["recordings", "shapes"] | None,
+        typer.Option(help="What DATA holds, where the files could be either."),
+    ] = None
+    layout: Annotated[
+        Literal["columns", "rows", "long"] | None,
+        typer.Option(help="In a table: a channel a column, a recording a row, or long with an id."),
+    ] = None
+    channels: Annotated[str | None, _option("A,B,...", "Read only these channels.")] = None
+    case: Annotated[str | None, _option("COLUMN", "The id column of a long table.")] = None
+    rate: Annotated[float | None, _option("HZ", "Resample recordings to this rate.")] = None
+    decimal: Annotated[str | None, _option("MARK", "The decimal mark of tables.")] = None
+    sheet: Annotated[str | None, _option("NAME", "The worksheet to read.")] = None
+
+    def read(self, *columns: str | None, output: Path | None = None) -> Any:
+        """Read the recordings or shapes, and print what was skipped or changed on the way.
+
+        `columns` are the label columns that the command will use; they are never channels.
+        A file `output` that cannot be written, or is part of the data, is refused first.
+        """
+        if output is not None:
+            check_file(output, self.files())
+        from pullback.io.data import read_data
+
+        options = {name: value for name, value in asdict(self).items() if value is not None}
+        if self.channels is not None:
+            options["channels"] = [name.strip() for name in self.channels.split(",")]
+        if any(columns):
+            options["label"] = [column for column in columns if column]
+        data = read_data(**options)
+        note(*data.notes)
+        return data
+
+    def files(self) -> Iterator[Path]:
+        """What no output may overwrite: the path, and all that it lists if it is a manifest."""
+        from pullback.io.sources import find_sources
+
+        yield self.path
+        if self.path.is_file():
+            listing = find_sources(self.path, (), self.decimal, self.sheet)
+            yield from (source.path for source in listing.sources)
+
+    def column(self, data: Any, name: str) -> Any:
+        """The values of the label column `name` of `data`, in any letter case."""
+        matches = [each for each in data.labels if each.casefold() == name.casefold()]
+        if name not in data.labels and len(matches) != 1:
+            raise InputError(f"{self.path} has no column {name!r}; {list_columns(data)}")
+        return data.labels[name if name in data.labels else matches[0]]
+
+
+def case_names(data: Any) -> list[str]:
+    """What results call each case: its name, or its number if the data gives none."""
+    return [str(name) for name in (range(len(data)) if data.names is None else data.names)]
+
+
+def list_columns(data: Any) -> str:
+    """A clause that names the label columns of `data`, or says how to give it some."""
+    if data.labels:
+        return f"its columns are {', '.join(data.labels)}"
+    return "give labels as a sub-folder a class, or as a CSV manifest with a path column"
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn the parameter `source: DataSource` of a command into DATA and the reading options."""
+    own = inspect.signature(command).parameters
+    path, *options = inspect.signature(DataSource).parameters.values()
+
+    @functools.wraps(command)
+    def with_source(**values: Any) -> None:
+        source = DataSource(*(values.pop(each.name) for each in (path, *options)))
+        command(source=source, **values)
+
+    parameters = [path if name == "source" else each for name, each in own.items()] + options
+    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
+    with_source.__signature__ = signature  # type: ignore[attr-defined]
+    with_source.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_source

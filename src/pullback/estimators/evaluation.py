@@ -1,0 +1,136 @@
+"""Accuracy on held-out cases, for the learned metric beside fixed ones."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone
+
+from pullback.core.arrays import Bools, Ints
+from pullback.core.errors import InputError
+from pullback.core.progress import track
+from pullback.estimators.choice import as_cases, task_for
+from pullback.estimators.scores import Evaluation
+from pullback.estimators.splits import given_split, grouped_folds, stratified_folds
+
+_FOLDS = 5
+_MOST_GROUPS_LEFT_OUT_SINGLY = 10
+
+
+def evaluate(
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    split: Any = None,
+    folds: int | None = None,
+    classifiers: Mapping[str, BaseEstimator] | None = None,
+    n_jobs: int | None = None,
+) -> Evaluation:
+    """Fit on some cases and predict the others.
+
+    Parameters
+    ----------
+    X, y
+        Recordings, shapes or sequences of shapes, and one label for each.
+    groups
+        One value a case, such as the person. No group is on both sides of a fold.
+    split
+        One mark a case, "train" and "test" or False and True, in place of cross-validation.
+    folds
+        By default 5 stratified folds, or one for each group if there are at most 10. A number
+        as large as that of the groups (or cases) leaves out one at a time.
+    classifiers
+        scikit-learn classifiers by name. By default "learned", which is this library's classifier
+        for the kind of data, and nearest neighbours under fixed metrics.
+    """
+    cases = as_cases(X) if classifiers is None else X
+    y = _column(y, "labels", len(cases))
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"every case has the label {classes[0]}; evaluation needs two classes")
+    if groups is not None:
+        groups = _column(groups, "groups", len(cases))
+    if split is not None:
+        split = _column(split, "split marks", len(cases))
+    fold_of, protocol = _hold_out(codes, groups, split, folds)
+    if classifiers is None:
+        task = task_for(cases)
+        classifiers = {"learned": task.classifier(n_jobs), **task.baselines(n_jobs)}
+
+    predicted = {name: np.zeros_like(codes) for name in classifiers}
+    unseen = 0
+    count = int(fold_of.max()) + 1
+    for fold in track(range(count), "Folds", count):
+        held = fold_of == fold
+        unseen += np.isin(codes[held], codes[~held], invert=True).sum()
+        training, test = _take(cases, ~held), _take(cases, held)
+        for name, classifier in classifiers.items():
+            labels = _fit_predict(classifier, training, y[~held], test)
+            predicted[name][held] = np.searchsorted(classes, labels)
+
+    tested = np.flatnonzero(fold_of >= 0)
+    notes = []
+    if unseen:
+        notes.append(f"Tested cases with no training case of their class, so wrong: {unseen:,}.")
+    if groups is not None and np.isin(groups[tested], groups[fold_of < 0]).any():
+        notes.append("The split has groups on both sides, which may flatter the scores.")
+    return Evaluation(
+        protocol,
+        classes,
+        tested,
+        fold_of[tested],
+        None if groups is None else groups[tested],
+        y[tested],
+        {name: classes[found[tested]] for name, found in predicted.items()},
+        tuple(notes),
+    )
+
+
+def _hold_out(
+    codes: Ints, groups: NDArray[Any] | None, split: NDArray[Any] | None, folds: int | None
+) -> tuple[Ints, str]:
+    if split is not None:
+        if folds is not None:
+            raise InputError("a given split has no folds; ask for one or the other")
+        return given_split(split), "the given split"
+    if folds is not None and folds < 2:
+        raise InputError(f"cross-validation needs at least 2 folds, got {folds}")
+    if groups is None:
+        folds = min(folds or _FOLDS, len(codes))
+        protocol = "one case left out" if folds == len(codes) else f"{folds} stratified folds"
+        return stratified_folds(codes, folds), protocol
+    names, numbers = np.unique(groups, return_inverse=True)
+    if folds is None:
+        folds = len(names) if len(names) <= _MOST_GROUPS_LEFT_OUT_SINGLY else _FOLDS
+    fold_of = grouped_folds(codes, numbers, folds)
+    if folds >= len(names):
+        return fold_of, f"one of {len(names)} groups left out"
+    return fold_of, f"{fold_of.max() + 1} folds of whole groups"
+
+
+def _fit_predict(classifier: BaseEstimator, training: Any, y: NDArray[Any], test: Any) -> Any:
+    # Holding out a class's only case can leave one class, which classifiers refuse.
+    if (y == y[0]).all():
+        return y[:1].repeat(len(test))
+    return clone(classifier).fit(training, y).predict(test)
+
+
+def _take(cases: Any, chosen: Bools) -> Any:
+    places = np.flatnonzero(chosen)
+    if isinstance(cases, list | tuple):
+        return [cases[place] for place in places]
+    return getattr(cases, "iloc", cases)[places]
+
+
+def _column(values: Any, meaning: str, count: int) -> NDArray[Any]:
+    column = np.asarray(values)
+    if column.shape != (count,):
+        raise InputError(f"there are {count} cases, but the {meaning} have shape {column.shape}")
+    for case, value in enumerate(column.tolist()):
+        if value is None or value == "" or value != value:
+            raise InputError(
+                f"the {meaning} have no value for case {case}; fill it in or remove it"
+            )
+    return column

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import pytest
+
+from pullback.cli import progress
+from pullback.cli.app import run
+from pullback.core.progress import track
+
+
+def test_help_lists_the_commands_and_loads_nothing_heavy():
+    code = (
+        "import sys; from pullback.cli.app import run; assert run(['--help']) == 0;"
+        "heavy = {'numpy', 'rich', 'numba', 'sklearn', 'joblib'} & set(sys.modules);"
+        "assert not heavy, heavy"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    for name in ("demo", "evaluate", "fit", "modes", "predict"):
+        assert f"\n  {name} " in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fitt"], "No such command"),
+        (["fit", "."], "--output"),
+        (["fit", "absent.npz", "-o", "model"], "absent.npz"),
+        (["evaluate", ".", "--folds", "x"], "--folds"),
+        (["evaluate", ".", "--jobs", "0"], "-1 for all"),
+    ],
+)
+def test_a_usage_error_is_one_line(arguments, cause, capsys):
+    assert run(arguments) == 2
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert printed.err.count("\n") == 1
+    assert cause in printed.err
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_is_drawn_on_standard_error_if_that_is_a_terminal(terminal, capsys, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    with progress.shown():
+        assert list(track("abc", "Counting [letters]", 3)) == ["a", "b", "c"]
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert ("Counting [letters]" in printed.err) == terminal

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from statsmodels.stats.proportion import proportion_confint
+
+import pullback as pb
+from pullback.estimators.evaluation import evaluate
+
+NEAREST = {"nearest": KNeighborsClassifier(1)}
+
+
+@pytest.fixture
+def points(rng):
+    y = np.repeat(["01", "NA", "é"], [30, 20, 10])
+    return rng.normal(size=(60, 2)) + 1.5 * (y == "NA")[:, None], y
+
+
+def test_scores_agree_with_scikit_learn_and_statsmodels(points):
+    X, y = points
+    result = evaluate(X, y, classifiers=NEAREST)
+    expected = cross_val_predict(NEAREST["nearest"], X, y, cv=PredefinedSplit(result.folds))
+    np.testing.assert_array_equal(result.predictions["nearest"], expected)
+    np.testing.assert_array_equal(result.confusion(), metrics.confusion_matrix(y, expected))
+    assert result.accuracy() == pytest.approx(metrics.accuracy_score(y, expected))
+    assert result.balanced_accuracy() == pytest.approx(metrics.balanced_accuracy_score(y, expected))
+    wilson = proportion_confint((y == expected).sum(), 60, method="wilson")
+    assert result.interval() == pytest.approx(wilson)
+    for fold in range(5):
+        assert np.unique(y[result.folds == fold], return_counts=True)[1].tolist() == [6, 4, 2]
+
+
+@pytest.mark.parametrize(("count", "folds", "made"), [(6, None, 6), (20, None, 5), (20, 99, 20)])
+def test_no_group_is_on_both_sides(count, folds, made):
+    # Labels alternate from one group to the next, so the nearest other group is always wrong.
+    groups = np.repeat(np.arange(count), 3)
+    X = 2.0 ** groups[:, None]
+    result = evaluate(X, groups % 2, groups=groups, folds=folds, classifiers=NEAREST)
+    assert len(set(result.folds)) == made
+    assert len(set(zip(groups, result.folds, strict=True))) == count
+    assert result.accuracy() <= (0 if made == count else 0.5)
+
+
+def test_errors_that_cluster_in_groups_widen_the_interval():
+    groups = np.repeat(np.arange(8), 50)
+    always_zero = {"zero": DummyClassifier(strategy="constant", constant=0)}
+    X, y = np.zeros((400, 1)), (groups < 2).astype(int)
+    grouped = evaluate(X, y, groups=groups, classifiers=always_zero).interval()
+    # The evidence is 6 right of 8, not 300 of 400.
+    assert grouped == pytest.approx(proportion_confint(6, 8, method="wilson"), abs=0.1)
+    assert np.ptp(evaluate(X, y, classifiers=always_zero).interval()) < 0.1
+
+
+@pytest.mark.parametrize("marks", [(False, True), (0, 1), ("Train", "test "), ("0", "1")])
+def test_a_split_column_is_followed(points, marks):
+    result = evaluate(*points, split=np.resize(marks, 60), classifiers=NEAREST)
+    assert result.cases.tolist() == list(range(1, 60, 2))
+
+
+def test_a_class_with_one_case_counts_as_wrong_and_is_noted():
+    X = [[0.0], [0.1], [0.2], [9.0]]
+    result = evaluate(X, ["a", "a", "a", "b"], classifiers=NEAREST)
+    assert result.confusion().tolist() == [[3, 0], [1, 0]]
+    assert "no training case" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "cause"),
+    [
+        ("aab", {}, "4 cases"),
+        ("aaaa", {}, "two classes"),
+        (["a", "", "b", "b"], {}, "case 1"),
+        ([0, 1, np.nan, 1], {}, "case 2"),
+        ("abab", {"groups": [1] * 4}, "one group"),
+        ("abab", {"split": ["train", "test", "val", "test"]}, "'val'"),
+        ("abab", {"split": [True] * 4}, "one side"),
+        ("abab", {"folds": 1}, "2 folds"),
+    ],
+)
+def test_bad_requests_are_refused(y, options, cause):
+    with pytest.raises(pb.InputError, match=cause):
+        evaluate(np.eye(4), list(y), classifiers=NEAREST, **options)
