@@ -5,12 +5,21 @@ from .dynamics.ar_fit import fit_ar
 from .dynamics.recordings import Recordings
 from .estimators.distances import paired_distances, pairwise_distances
 from .estimators.dynamics_classifier import DynamicsClassifier
+from .estimators.evaluation import evaluate
 from .estimators.motion_classifier import MotionClassifier
+from .estimators.scores import Evaluation
 from .estimators.shape_classifier import ShapeClassifier
+from .io.frames import open_frames, read_image
+from .io.keys import read_key_masks
+from .io.mask_writers import write_masks
 from .io.recordings import read_recordings
 from .io.shapes import read_shapes
 from .learning.pullback_metric import PullbackMetric
+from .motion.walker import Walker
+from .shapes.collection import ShapeSet
 from .shapes.filling import fill_masks
+from .shapes.local_metric import LocalMetric
+from .shapes.masks import as_mask, split_labels
 from .shapes.matching import Match, match
 from .shapes.metric import ShapeMetric
 from .shapes.morphing import morph
