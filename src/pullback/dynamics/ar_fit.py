@@ -1,0 +1,119 @@
+"""Fitting AR and VAR models to recordings."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from pullback.core import limits
+from pullback.core.arrays import Floats, Ints
+from pullback.core.errors import InputError
+from pullback.core.parallel import run_tasks
+from pullback.dynamics.ar import ARModels
+from pullback.dynamics.ar_order import choose_order
+from pullback.dynamics.burg import burg
+from pullback.dynamics.lags import padded_lags, step_up
+from pullback.dynamics.least_squares import BLOCK_VALUES, RIDGE, solve_moments, window_moments
+from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.dynamics.stabilise import pulled_inside, stabilised
+
+# Only a model that leaves less than this share unpredicted can be near enough to instability
+# for the rounding of its coefficients to matter.
+_FRAGILE_SHARE = 1e-5
+
+
+def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARModels:
+    """Fit a stable model y[k] = Σ φ_i y[k-i] + e[k] to each recording, about its mean.
+
+    `X` is (cases, channels, times), (cases, times), or a list of (channels, times) arrays. Trailing
+    NaN is padding, and other NaN is a gap that no window of samples crosses.
+
+    One channel is fitted by Burg's method. Several channels, and recordings of over a million
+    samples, are fitted by least squares, with any unstable pole mirrored into the unit circle.
+
+    A case too short for the given `order` is refused. With no `order`, one is chosen for the whole
+    batch by an information criterion, and a case too short for it gets a lower one, zero-padded.
+    """
+    recordings = as_recordings(X)
+    channels, longest = recordings.n_channels, int(recordings.lengths.max())
+    if channels > 4 * longest:
+        raise InputError(
+            f"the recordings have {channels} channels of at most {longest} samples; expected "
+            "(cases, channels, times), so transpose them, or use fit_state_space for video"
+        )
+    adapt = order is None
+    order = choose_order(recordings) if order is None else checked_order(order, "order")
+    if not adapt:
+        refuse_short(
+            recordings, recordings.lengths - order, order, _fewest_windows(order, channels)
+        )
+    limits.STATE_SIZE.check(order * channels, "Each model")
+    tasks = [(recordings[span], order, adapt) for span in recordings.batches(BLOCK_VALUES)]
+    parts = run_tasks(_fit_block, tasks, n_jobs, "Fitting models")
+    matrices, noise, windows = (np.concatenate(each) for each in zip(*parts, strict=True))
+    if adapt:
+        refuse_short(recordings, windows, 1, 1)
+    else:
+        refuse_short(recordings, windows, order, _fewest_windows(order, channels))
+    return ARModels.from_matrices(matrices, noise)
+
+
+def checked_order(order: Any, name: str) -> int:
+    if isinstance(order, bool) or not isinstance(order, Integral) or order < 0:
+        raise InputError(f"{name} must be a whole number, 0 or more, got {order!r}")
+    return int(order)
+
+
+def refuse_short(recordings: Recordings, windows: Ints, order: int, fewest: int) -> None:
+    """Refuse the first case with fewer than `fewest` whole windows of `order` + 1 samples."""
+    short = np.flatnonzero(windows < fewest)
+    if len(short) == 0:
+        return
+    case = int(short[0])
+    length, channels = int(recordings.lengths[case]), recordings.n_channels
+    has = f"{length} samples" if length < fewest + order else "too few samples between its gaps"
+    others = f" ({len(short) - 1} more cases are too short)" if len(short) > 1 else ""
+    shape = ", as (cases, channels, times)" if channels > length else ""
+    raise InputError(
+        f"{recordings.describe(case)} has {has}, and {order} lags of {channels} "
+        f"channel{'s' * (channels > 1)} need {fewest + order} in a row{others}; "
+        f"use a lower order or longer recordings{shape}"
+    )
+
+
+def _fewest_windows(order: int, channels: int) -> int:
+    """More equations than unknowns. Burg's method has two a window, one in each direction."""
+    return (order // 2 if channels == 1 else order * channels) + 1
+
+
+def _fit_block(recordings: Recordings, order: int, adapt: bool) -> tuple[Floats, Floats, Ints]:
+    channels = recordings.n_channels
+    if channels == 1 and recordings.lengths.max() <= BLOCK_VALUES:
+        matrices, noise, windows = _fit_by_burg(recordings, order)
+    else:
+        moments = window_moments(recordings, order)
+        _refuse_overflow(np.einsum("nii->n", moments))
+        windows = moments[:, 0, 0].astype(np.int64)
+        matrices, noise = solve_moments(moments, channels)
+        matrices = stabilised(matrices, noise)
+    short = np.flatnonzero(windows < 2 * _fewest_windows(order, channels))
+    if adapt and order > 1 and len(short):
+        lower, noise[short], windows[short] = _fit_block(recordings[short], 2 * order // 3, adapt)
+        matrices[short] = padded_lags(lower, order)
+    return matrices, noise, windows
+
+
+def _fit_by_burg(recordings: Recordings, order: int) -> tuple[Floats, Floats, Ints]:
+    reflections, noise, windows = burg(recordings.block(), recordings.lengths, order)
+    _refuse_overflow(noise)
+    coefficients = step_up(reflections)
+    fragile = np.prod(1 - reflections**2, axis=1) < _FRAGILE_SHARE
+    if fragile.any():
+        coefficients[fragile] = pulled_inside(coefficients[fragile])
+    noise[noise == 0] = RIDGE
+    return coefficients[:, :, None, None], noise[:, None, None], windows
+
+
+def _refuse_overflow(sums: Floats) -> None:
+    if not np.isfinite(sums).all():
+        raise InputError("a recording has values whose squares overflow; scale it below 1e150")
