@@ -56,7 +56,7 @@ def encloses(ring: Floats, points: Floats) -> bool:
 
 @kernel
 def nearest_positions(points: Floats, successors: Ints, queries: Floats, found: Floats) -> None:
-    """For each query, the position (vertex + fraction of its edge) of the outline's nearest point."""
+    """For each query, the position (vertex + fraction of its edge) of the nearest place."""
     for k in range(len(queries)):
         least = np.inf
         for i in range(len(points)):

@@ -86,7 +86,7 @@ class Shape:
 
     @property
     def predecessors(self) -> Ints:
-        """The index of the previous point on each point's ring. An open curve's start is its own."""
+        """The index of the point before each on its ring. An open curve's start is its own."""
         preceding = np.arange(-1, len(self.points) - 1)
         first = self.offsets[:-1]
         preceding[first] = self.offsets[1:] - 1 if self.closed else first
@@ -100,6 +100,12 @@ class Shape:
     @property
     def edge_lengths(self) -> Floats:
         return np.hypot(*self.edges.T)
+
+    @property
+    def arcs(self) -> Floats:
+        """The arc length to each point from its ring's first."""
+        travelled = np.concatenate([[0], np.cumsum(self.edge_lengths[:-1])])
+        return travelled - travelled[self.offsets[self.ring_index]]
 
     @property
     def weights(self) -> Floats:
@@ -186,18 +192,25 @@ class Shape:
         if not spacing > 0:
             raise InputError(f"the spacing must be positive, got {spacing}")
         limits.OUTLINE_POINTS.check(self.perimeter / spacing, "The resampled shape")
-        lengths, ring_lengths = self.edge_lengths, self.ring_lengths
-        steps = np.maximum(np.rint(ring_lengths / spacing), 3 if self.closed else 1).astype(int)
+        lengths = self.ring_lengths
+        steps = np.maximum(np.rint(lengths / spacing), 3 if self.closed else 1).astype(int)
         counts = steps + (not self.closed)
         offsets = np.concatenate([[0], np.cumsum(counts)])
-        ring = np.repeat(np.arange(len(counts)), counts)
+        rings = np.repeat(np.arange(len(counts)), counts)
+        arcs = (np.arange(offsets[-1]) - offsets[rings]) * (lengths / steps)[rings]
+        return self.positions_at(rings, arcs), offsets
+
+    def positions_at(self, rings: Ints, arcs: Floats) -> Floats:
+        """The positions that lie `arcs` along `rings` from their first points."""
+        lengths = self.edge_lengths
         travelled = np.concatenate([[0], np.cumsum(lengths)])
-        arcs = (np.arange(offsets[-1]) - offsets[ring]) * (ring_lengths / steps)[ring]
-        arcs += travelled[self.offsets[ring]]
-        index = np.searchsorted(travelled, arcs, side="right") - 1
-        index = np.clip(index, self.offsets[ring], self.offsets[ring + 1] - 1)
+        first, end = self.offsets[rings], self.offsets[rings + 1]
+        if self.closed:
+            arcs = arcs % np.maximum(travelled[end] - travelled[first], np.finfo(float).tiny)
+        arcs = arcs + travelled[first]
+        index = np.clip(np.searchsorted(travelled, arcs, side="right") - 1, first, end - 1)
         fraction = (arcs - travelled[index]) / np.where(lengths[index] > 0, lengths[index], np.inf)
-        return index + np.clip(fraction, 0, 1 - 1e-9), offsets
+        return index + np.clip(fraction, 0, 1 - 1e-9)
 
     def resample(self, count: int | None = None, *, spacing: float | None = None) -> "Shape":
         """The shape on evenly spread points: `count` of them, or about `spacing` apart.

@@ -1,0 +1,131 @@
+"""A match, and what can be read from it at any place on the source."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.parallel import spans
+from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING, follow_knots
+from pullback.shapes.shape import Shape
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Match:
+    """Where each place on `source` goes on `target`. See `Shape` for what a position is.
+
+    Attributes:
+        energy: the matching cost per unit of length, in units of the source's squared size.
+        alignment: (2, 3), the affine map from source to target that was taken out first.
+        knots: the result at each of the programme's samples, from which the rest is interpolated.
+    """
+
+    source: Shape
+    target: Shape
+    energy: float
+    alignment: Floats
+    knots: Floats
+
+    def __repr__(self) -> str:
+        return f"Match({self.source} to {self.target}, energy={self.energy:.3g})"
+
+    def map(self, points: ArrayLike) -> Floats:
+        """Points on the source, (..., 2), as points on the target, in the target's coordinates."""
+        positions = self.map_positions(self.source.locate(points))
+        return self.target.interpolate(self.target.points, positions)
+
+    def map_positions(self, positions: ArrayLike) -> Floats:
+        """Positions on the source as positions on the target.
+
+        A place that vanishes goes to the target's nearest to where its neighbours carry it.
+        """
+        given = np.asarray(positions, float)
+        queries = given.ravel()
+        landed = self._follow(queries)
+        lost = np.isnan(landed)
+        if lost.any():
+            points = self.source.interpolate(self.source.points, queries[lost])
+            landed[lost] = self.target.locate(self._carry(points))
+        return landed.reshape(given.shape)
+
+    @cached_property
+    def positions(self) -> Floats:
+        """The position on the target of each of the source's points."""
+        return self.map_positions(np.arange(len(self.source.points)))
+
+    @cached_property
+    def field(self) -> Floats:
+        """(n, 2), from each of the source's points to its match, in the caller's coordinates.
+
+        A point that vanishes moves with its neighbours, so it need not end on the target.
+        """
+        ends = self.target.interpolate(self.target.points, self.positions)
+        if self.vanished.any():
+            ends[self.vanished] = self._carry(self.source.points[self.vanished])
+        return ends - self.source.points
+
+    @property
+    def deformation(self) -> Floats:
+        """The field less the alignment, in the source's frame and units."""
+        points = self.source.points
+        back = np.linalg.inv(self.alignment[:, :2])
+        return (points + self.field - self.alignment[:, 2]) @ back.T - points
+
+    @cached_property
+    def vanished(self) -> Bools:
+        """For each of the source's points, whether it has no counterpart on the target."""
+        if self.knots[:, LANDING_RING].min() >= 0:
+            return np.zeros(len(self.source.points), bool)
+        return np.isnan(self._follow(np.arange(len(self.source.points), dtype=float)))
+
+    @cached_property
+    def appeared(self) -> Bools:
+        """For each of the target's points, whether no part of the source goes there."""
+        target, knots = self.target, self.knots[self.knots[:, LANDING_RING] >= 0]
+        lengths = target.ring_lengths
+        # Each knot covers the way to the next, and a little more, since breaks lie between knots.
+        margin = 0.75 * target.perimeter / len(self.knots)
+        advances = np.nan_to_num(knots[:, ADVANCE])
+        starts = knots[:, LANDING] + np.minimum(advances, 0) - margin
+        ends = knots[:, LANDING] + np.maximum(advances, 0) + margin
+        # Rings are laid far apart on one line, on which a closed ring is looked up in three laps.
+        room = 4 * (lengths.max() + margin)
+        starts, ends = (np.sort(arcs + room * knots[:, LANDING_RING]) for arcs in (starts, ends))
+        laps = np.array([[-1], [0], [1]]) * target.closed * lengths[target.ring_index]
+        places = target.arcs + room * target.ring_index + laps
+        return (np.searchsorted(starts, places) == np.searchsorted(ends, places)).all(axis=0)
+
+    def _follow(self, positions: Floats) -> Floats:
+        """Positions on the target, NaN where the source vanishes."""
+        source, target = self.source, self.target
+        landed = np.empty(len(positions))
+        follow_knots(
+            self.knots,
+            (source.points, source.offsets, source.closed),
+            (target.points, target.offsets, target.closed),
+            positions,
+            landed,
+        )
+        return landed
+
+    def _carry(self, points: Floats) -> Floats:
+        """Move points off the match by the alignment and the field of the matched knots nearby."""
+        linear, shift = self.alignment[:, :2].T, self.alignment[:, 2]
+        moved = points @ linear + shift
+        knots = self.knots[self.knots[:, LANDING_RING] >= 0]
+        if not len(knots):
+            return moved
+        starts = _points_at(self.source, knots[:, RING].astype(int), knots[:, ARC])
+        ends = _points_at(self.target, knots[:, LANDING_RING].astype(int), knots[:, LANDING])
+        residuals = ends - starts @ linear - shift
+        anchors, queries = (each @ (1, 1j) / self.source.size for each in (starts, points))
+        for span in spans(len(points), (1 << 20) // len(knots)):
+            weights = (np.abs(queries[span, None] - anchors) ** 2 + 1e-6) ** -2
+            moved[span] += weights @ residuals / weights.sum(axis=1, keepdims=True)
+        return moved
+
+
+def _points_at(shape: Shape, rings: Ints, arcs: Floats) -> Floats:
+    return shape.interpolate(shape.points, shape.positions_at(rings, arcs))

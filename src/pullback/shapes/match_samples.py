@@ -1,0 +1,191 @@
+"""Shapes prepared for matching: evenly sampled, centred, and in units of their own size."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.jit import fast_kernel
+from pullback.shapes.match_blocks import FEATURES, LANES
+from pullback.shapes.shape import Shape
+
+#: Target samples for each source sample.
+REFINEMENT = 4
+#: Source samples along a length of one size, and the most on a shape, unless a count is asked for.
+DENSITY, MOST_SAMPLES = 16, 512
+#: Columns of `Samples.frames`: the centre, the size, and the largest ring's centre from the centre.
+X, Y, SIZE, MAIN_X, MAIN_Y = range(5)
+# Half the length, in sizes, over which the bend is measured.
+_BEND_REACH = 0.12
+_TINY = 1e-300
+
+
+class Samples(NamedTuple):
+    """A batch of shapes as target samples. Every REFINEMENT-th is also a source sample."""
+
+    features: Floats  # (FEATURES, m) float32
+    arcs: Floats  # (m,) arc length from the ring's first point, in the caller's units
+    ring_offsets: Ints  # where each ring starts among the samples; multiples of LANES
+    shape_offsets: Ints  # where each shape starts among the rings
+    spacings: Floats  # arc length between each ring's samples, in the caller's units
+    closed: Bools  # for each shape
+    frames: Floats  # (shapes, 5)
+    most: int  # samples on any one shape
+
+
+def sample(shapes: Sequence[Shape], count: int | None) -> Samples:
+    """Sample each shape at about `count` source samples, or as finely as its size asks for."""
+    shape_offsets = [0]
+    for shape in shapes:
+        shape_offsets.append(shape_offsets[-1] + len(shape.offsets) - 1)
+    rings = shape_offsets[-1]
+    room = REFINEMENT * (count or MOST_SAMPLES) * len(shapes) + LANES * rings
+    arrays = (
+        np.empty((FEATURES, room), np.float32),
+        np.empty(room),
+        np.zeros(rings + 1, np.int64),
+        np.array(shape_offsets),
+        np.empty(rings),
+        np.array([shape.closed for shape in shapes], bool),
+        np.empty((len(shapes), 5)),
+    )
+    points = np.concatenate([shape.points for shape in shapes])
+    offsets = np.concatenate([shape.offsets for shape in shapes])
+    return Samples(*arrays, _sample(points, offsets, count or 0, _BEND_REACH, *arrays))
+
+
+@fast_kernel
+def _measure(
+    points: Floats, offsets: Ints, closed: bool, lengths: Floats, rings: Floats, frame: Floats
+) -> float:
+    """Write edge lengths, each ring's length and centre, and the frame; return the perimeter.
+
+    The size is the root mean square distance of the outline from its own ring's centre, so that
+    parts which lie far apart do not coarsen the sampling.
+    """
+    perimeter = spread = mass = sum_x = sum_y = 0.0
+    main, main_mass = 0, -np.inf
+    for ring in range(len(offsets) - 1):
+        first, end = offsets[ring], offsets[ring + 1]
+        length = line_x = line_y = squares = area = area_x = area_y = 0.0
+        for i in range(first, end):
+            j = i + 1 if i + 1 < end else first if closed else i
+            dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
+            x = points[i, 0] - points[first, 0] + 0.5 * dx
+            y = points[i, 1] - points[first, 1] + 0.5 * dy
+            edge = lengths[i] = np.sqrt(dx * dx + dy * dy)
+            swept = 0.5 * (x * dy - y * dx)
+            length, line_x, line_y = length + edge, line_x + edge * x, line_y + edge * y
+            area, area_x, area_y = area + swept, area_x + swept * x, area_y + swept * y
+            squares += edge * (x * x + y * y + edge * edge / 12)
+        perimeter += length
+        spread += squares - (line_x * line_x + line_y * line_y) / (length + _TINY)
+        # The region's centroid is the steadier, but a curve or a figure of eight has none.
+        if closed and abs(area) > 1e-4 * length * length:
+            weight, x, y = area, area_x / (1.5 * area), area_y / (1.5 * area)
+        else:
+            weight, x, y = (
+                1e-4 * length * length,
+                line_x / (length + _TINY),
+                line_y / (length + _TINY),
+            )
+        x, y = x + points[first, 0], y + points[first, 1]
+        rings[ring, 0], rings[ring, 1], rings[ring, 2] = x, y, length
+        mass, sum_x, sum_y = mass + weight, sum_x + weight * x, sum_y + weight * y
+        if weight > main_mass:
+            main, main_mass = ring, weight
+    frame[X], frame[Y], frame[SIZE] = sum_x / mass, sum_y / mass, np.sqrt(spread / perimeter)
+    frame[MAIN_X] = (rings[main, 0] - frame[X]) / frame[SIZE]
+    frame[MAIN_Y] = (rings[main, 1] - frame[Y]) / frame[SIZE]
+    return perimeter
+
+
+@fast_kernel
+def _describe(features: Floats, first: int, count: int, closed: bool, reach: int) -> None:
+    """Add unit tangents, and the bend: how far the tangent turns within `reach` samples."""
+    x, y = features[0, first : first + count], features[1, first : first + count]
+    along_x, along_y = features[2, first : first + count], features[3, first : first + count]
+    bend = features[4, first : first + count]
+    for i in range(count):
+        behind, ahead = i - REFINEMENT // 2, i + REFINEMENT // 2
+        behind = np.uintp(behind if behind >= 0 else behind + count if closed else 0)
+        ahead = np.uintp(ahead if ahead < count else ahead - count if closed else count - 1)
+        along_x[i], along_y[i] = x[ahead] - x[behind], y[ahead] - y[behind]
+    for i in range(count):
+        length = np.sqrt(along_x[i] * along_x[i] + along_y[i] * along_y[i]) + np.float32(1e-12)
+        along_x[i] /= length
+        along_y[i] /= length
+    for i in range(count):
+        behind, ahead = i - reach, i + reach
+        behind = np.uintp(behind if behind >= 0 else behind + count if closed else 0)
+        ahead = np.uintp(ahead if ahead < count else ahead - count if closed else count - 1)
+        turn_x, turn_y = along_x[ahead] - along_x[behind], along_y[ahead] - along_y[behind]
+        bend[i] = along_x[i] * turn_y - along_y[i] * turn_x
+
+
+@fast_kernel
+def _sample(
+    all_points: Floats,
+    all_offsets: Ints,
+    wanted: int,
+    bend_reach: float,
+    features: Floats,
+    arcs: Floats,
+    ring_offsets: Ints,
+    shape_offsets: Ints,
+    spacings: Floats,
+    all_closed: Bools,
+    frames: Floats,
+) -> int:
+    lengths, rings = np.empty(len(all_points)), np.empty((len(spacings), 3))
+    used = most = 0
+    for shape in range(len(frames)):
+        first_ring, closed, frame = shape_offsets[shape], all_closed[shape], frames[shape]
+        offsets = all_offsets[first_ring + shape : shape_offsets[shape + 1] + shape + 1]
+        points = all_points[used : used + offsets[-1]]
+        used += offsets[-1]
+        perimeter = _measure(points, offsets, closed, lengths, rings, frame)
+        centre_x, centre_y, size = frame[X], frame[Y], frame[SIZE]
+        spacing = perimeter / wanted if wanted else max(size / DENSITY, perimeter / MOST_SAMPLES)
+        for ring in range(len(offsets) - 1):
+            first, end, length = offsets[ring], offsets[ring + 1], rings[ring, 2]
+            blocks = length / spacing * REFINEMENT / LANES
+            count = LANES * (int(blocks + 0.5) if blocks > 1 else 1)
+            # An open curve's last source sample is its end, which the samples after it repeat.
+            step = length / (count if closed else count - REFINEMENT)
+            out = ring_offsets[first_ring + ring]
+            ring_offsets[first_ring + ring + 1], spacings[first_ring + ring] = out + count, step
+
+            # Rings start at their farthest point, wherever the caller started them.
+            i, passed = first, 0.0
+            farthest = travelled = 0.0
+            for k in range(first, end if closed else first):
+                x, y = points[k, 0] - rings[ring, 0], points[k, 1] - rings[ring, 1]
+                # The slight tilt chooses among the equal corners of a symmetric shape.
+                distance = x * x + y * y + 1e-7 * size * (x + 0.618 * y)
+                if distance > farthest:
+                    i, passed, farthest = k, travelled, distance
+                travelled += lengths[k]
+
+            arc = passed
+            for k in range(out, out + count):
+                while arc > passed + lengths[i] and (closed or i + 2 < end):
+                    passed += lengths[i]
+                    i += 1
+                    if i == end:
+                        i, arc, passed = first, arc - passed, 0.0
+                j = i + 1 if i + 1 < end else first
+                fraction = min((arc - passed) / (lengths[i] + _TINY), 1.0)
+                x = points[i, 0] - centre_x + fraction * (points[j, 0] - points[i, 0])
+                y = points[i, 1] - centre_y + fraction * (points[j, 1] - points[i, 1])
+                features[0, k], features[1, k], arcs[k] = x / size, y / size, min(arc, length)
+                arc += step
+            reach = min(bend_reach * size / (step + _TINY) + 0.5, count / 4)
+            distinct = count if closed else count - REFINEMENT + 1
+            _describe(features, out, distinct, closed, int(reach) if reach > 2 else 2)
+            for k in range(out + distinct, out + count):
+                for feature in range(FEATURES):
+                    features[feature, k] = features[feature, k - 1]
+        most = max(most, ring_offsets[shape_offsets[shape + 1]] - ring_offsets[first_ring])
+    return most

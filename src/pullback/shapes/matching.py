@@ -1,0 +1,173 @@
+"""Dense correspondence between two outlines, for one pair or for many."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pullback.core import limits
+from pullback.core.arrays import Floats, Ints
+from pullback.core.errors import InputError
+from pullback.core.parallel import run_tasks, spans
+from pullback.shapes.inputs import as_shape
+from pullback.shapes.match_landmarks import Landmarks
+from pullback.shapes.match_poses import COARSE_SAMPLES, best_poses
+from pullback.shapes.match_result import Match
+from pullback.shapes.match_samples import sample
+from pullback.shapes.match_solver import Freedom, Solutions, solve
+from pullback.shapes.shape import Shape
+
+__all__ = ["Match", "match", "match_energies", "match_pairs"]
+
+_PAIRS_A_TASK = 256
+_ONE_PAIR = np.array([[0, 1]])
+_NO_PINS = np.empty((0, 2), np.int64)
+_SAMPLES = limits.Limit(4_096, "samples", "ask for fewer; the match is interpolated between them")
+_RINGS = limits.Limit(2_000, "rings", "remove the specks, as Shape.without_specks does")
+
+
+def match(
+    a: Shape | ArrayLike,
+    b: Shape | ArrayLike,
+    *,
+    invariance: Collection[str] = ("translation",),
+    landmarks: ArrayLike | None = None,
+    stiffness: float | None = None,
+    samples: int | None = None,
+) -> Match:
+    """Find where each place on outline `a` goes on outline `b`.
+
+    The field f from `a` to `b` minimises ∫ |f|² + α|f'|² ds, plus costs for unlike tangents and
+    bends, for breaks, and for stretches that vanish (after Charpiat, "Learning shape metrics based
+    on deformations and transport"). Each ring of `a` is matched to the union of `b`'s rings, so
+    parts may split and merge and holes may open and close. Matching is not symmetric.
+
+    Args:
+        a, b: shapes, masks or outlines.
+        invariance: what to take out first: any of "translation", "scale", "rotation", "mirror".
+        landmarks: (points on a, points on b), two (k, 2) arrays that are known to correspond.
+        stiffness: √α as a share of `a`'s size. By default it grows with the gap between the shapes.
+        samples: how many places on `a` the programme matches; by default 16 to each size's length.
+    """
+    source, target = as_shape(a), as_shape(b)
+    known = None if landmarks is None else Landmarks.on(source, target, landmarks)
+    matcher = _Matcher.of(invariance, stiffness, samples)
+    return _unpack(matcher.solve((source, target), _ONE_PAIR, known), 0, source, target)
+
+
+def match_pairs(
+    shapes: Sequence[Shape],
+    pairs: ArrayLike,
+    n_jobs: int | None = None,
+    *,
+    invariance: Collection[str] = ("translation",),
+    stiffness: float | None = None,
+    samples: int | None = None,
+) -> Iterator[Match]:
+    """Yield `match(shapes[i], shapes[j])` for each row (i, j) of `pairs`, in order.
+
+    A shape is sampled once for each run of 256 pairs that it is in, so keep its pairs together.
+    """
+    tiles = _Tiles(shapes, pairs)
+    matcher = _Matcher.of(invariance, stiffness, samples)
+    results = run_tasks(matcher.solve, tiles, n_jobs, "Matching outlines")
+    for solutions, span in zip(results, tiles.spans, strict=True):
+        for row, (i, j) in enumerate(tiles.pairs[span].tolist()):
+            yield _unpack(solutions, row, shapes[i], shapes[j])
+
+
+def match_energies(
+    shapes: Sequence[Shape],
+    pairs: ArrayLike,
+    n_jobs: int | None = None,
+    *,
+    invariance: Collection[str] = ("translation",),
+    stiffness: float | None = None,
+    samples: int | None = None,
+) -> Floats:
+    """The energy of each of `match_pairs`."""
+    matcher = _Matcher.of(invariance, stiffness, samples)
+    results = run_tasks(matcher.energies, _Tiles(shapes, pairs), n_jobs, "Matching outlines")
+    return np.concatenate([np.empty(0), *results])
+
+
+def _unpack(solutions: Solutions, row: int, source: Shape, target: Shape) -> Match:
+    knots = solutions.knots[solutions.knot_offsets[row] : solutions.knot_offsets[row + 1]]
+    energy = float(solutions.energies[row])
+    return Match(source, target, energy, solutions.alignments[row].copy(), knots.copy())
+
+
+class _Tiles:
+    """Runs of pairs, each with only the shapes that it needs."""
+
+    def __init__(self, shapes: Sequence[Shape], pairs: ArrayLike) -> None:
+        self.shapes = shapes
+        self.pairs = np.asarray(pairs, np.int64).reshape(-1, 2)
+        self.spans = spans(len(self.pairs), _PAIRS_A_TASK)
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        for span in self.spans:
+            used, pairs = np.unique(self.pairs[span], return_inverse=True)
+            yield [self.shapes[index] for index in used.tolist()], pairs.reshape(-1, 2)
+
+
+@cache
+def _freedom(names: tuple[str, ...]) -> Freedom:
+    if unknown := set(names) - set(Freedom._fields):
+        raise InputError(
+            f"unknown invariance {min(unknown)!r}; choose from {', '.join(Freedom._fields)}"
+        )
+    return Freedom(*(name in names for name in Freedom._fields))
+
+
+@dataclass(frozen=True)
+class _Matcher:
+    """Checked options."""
+
+    freedom: Freedom
+    stiffness: float
+    samples: int | None
+
+    @classmethod
+    def of(
+        cls, invariance: Collection[str], stiffness: float | None, samples: int | None
+    ) -> "_Matcher":
+        if stiffness is not None and not 1e-3 <= stiffness <= 1e3:
+            raise InputError(
+                f"stiffness is a share of the shape's size, from 0.001 to 1000; got {stiffness}"
+            )
+        if samples is not None:
+            if not samples >= 4:
+                raise InputError(f"a match needs at least 4 samples, got {samples}")
+            _SAMPLES.check(samples, "The match")
+            samples = int(samples)
+        names = (invariance,) if isinstance(invariance, str) else tuple(invariance)
+        return cls(_freedom(names), float(stiffness or 0), samples)
+
+    def solve(
+        self, shapes: Sequence[Shape], pairs: Ints, known: Landmarks | None = None
+    ) -> Solutions:
+        for shape in shapes:
+            _RINGS.check(len(shape.offsets) - 1, "A shape to match")
+        if self.freedom.rotation or self.freedom.mirror:
+            coarse = sample(shapes, COARSE_SAMPLES)
+            poses = best_poses(
+                coarse, pairs, self.freedom, known.pins(coarse) if known else _NO_PINS
+            )
+        else:
+            poses = np.zeros((len(pairs), 4))
+        fine = sample(shapes, self.samples)
+        pins = known.pins(fine) if known else _NO_PINS
+        solutions = solve(fine, pairs, poses, self.freedom, self.stiffness, pins)
+        if known:
+            known.make_exact(solutions.knots[: solutions.knot_offsets[1]], pins)
+        return solutions
+
+    def energies(self, shapes: Sequence[Shape], pairs: Ints) -> Floats:
+        return self.solve(shapes, pairs).energies
