@@ -14,6 +14,8 @@ from pullback.shapes.tracks import Size, Track, trace
 
 Case = Shape | list[Shape | None] | None
 
+_LABEL_NAMES = ("y", "label", "class", "category")
+
 
 @dataclass(frozen=True, eq=False)
 class ShapeSet:
@@ -66,8 +68,8 @@ class ShapeSet:
     @property
     def y(self) -> NDArray[Any]:
         """The label of each case: the only label column, or the one that is named as such."""
-        named = [name for name in self.labels if name.casefold() in ("y", "label", "class")]
-        columns = named or list(self.labels)
+        named = [name for word in _LABEL_NAMES for name in self.labels if name.casefold() == word]
+        columns = named[:1] or list(self.labels)
         if len(columns) != 1:
             raise InputError(
                 f"there are several label columns ({', '.join(columns)}); use .labels[name]"
@@ -125,8 +127,8 @@ class ShapeSet:
         return ShapeSet(tracks, np.array(names, dtype=str), labels, self.notes)
 
 
-def name_tracks(name: str, tracks: Sequence[Track]) -> list[str]:
+def name_tracks(name: str, tracks: Sequence[Track], is_one_of_several: bool = False) -> list[str]:
     """Names for the objects of one source: its own if there is one object, else `name#key`."""
-    if len(tracks) == 1:
+    if len(tracks) == 1 and not is_one_of_several:
         return [name]
     return [f"{name}#{at if track.key is None else track.key}" for at, track in enumerate(tracks)]

@@ -83,7 +83,7 @@ def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
     if isinstance(xs, ShapeSet):
         return xs
     xs = _as_array(xs)
-    if _is_frame(xs):
+    if is_frame(xs):
         xs = [xs]
     tracks: list[Track] = []
     names: list[str] = []
@@ -91,7 +91,7 @@ def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
     for number, case in enumerate(xs):
         name, remarks = f"case {number}", list[str]()
         with naming(name):
-            found = _tracks_of(_as_array(case), sequences, remarks)
+            found = tracks_of(case, remarks, sequences)
         tracks += found
         names += name_tracks(name, found)
         notes += [f"{name}: {remark}" for remark in remarks]
@@ -101,11 +101,13 @@ def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
 
 
 @contextmanager
-def naming(subject: str) -> Iterator[None]:
+def naming(subject: str | None) -> Iterator[None]:
     """Put `subject` in front of the message of any `InputError` in this block."""
     try:
         yield
     except InputError as error:
+        if subject is None:
+            raise
         raise type(error)(f"{subject}: {error}") from error
 
 
@@ -117,10 +119,12 @@ def _trace_all(frames: list[Frame], names: list[str]) -> list[Shape | None]:
     return shapes
 
 
-def _tracks_of(case: Any, sequences: bool, notes: list[str]) -> list[Track]:
+def tracks_of(case: Any, notes: list[str], sequences: bool = True) -> list[Track]:
+    """The objects of one case: one, unless it is made of label images."""
+    case = _as_array(case)
     if isinstance(case, ShapeSet):
         return list(case.tracks)
-    if _is_frame(case) or not sequences:
+    if is_frame(case) or not sequences:
         return follow_objects([_frame(case)], notes)
     return follow_objects(_frames(case), notes, is_sequence=True)
 
@@ -136,7 +140,16 @@ def _frame(x: Any) -> Regions | Shape | None:
         return x
     if isinstance(x, np.ndarray) and _is_image(x):
         return find_regions(x)
-    return None if isinstance(x, np.ndarray) and x.shape == (0, 2) else _outline(x)
+    if isinstance(x, np.ndarray) and _is_points(x) and not len(without_padding(x)):
+        return None
+    return _outline(x)
+
+
+def without_padding(points: np.ndarray) -> np.ndarray:
+    """(n, 2) points, less the rows of NaN at the end that bring outlines to one length."""
+    if points.dtype.kind != "f":
+        return points
+    return points[: np.flatnonzero(~np.isnan(points).all(axis=1)).max(initial=-1) + 1]
 
 
 def _outline(x: Any) -> Shape:
@@ -147,7 +160,7 @@ def _outline(x: Any) -> Shape:
             "expected one shape: a (height, width) mask, (n, 2) points or a list of such rings; "
             "if this is a sequence, pass its frames as shapes of their own"
         )
-    return Shape.from_points(x if is_ring else rings)
+    return Shape.from_points([without_padding(ring) for ring in rings])
 
 
 def _as_array(x: Any) -> Any:
@@ -194,7 +207,8 @@ def _is_image(x: np.ndarray) -> bool:
     return (x.ndim == 2 and not _is_points(x)) or (x.ndim == 3 and x.shape[2] in (1, 3, 4))
 
 
-def _is_frame(x: Any) -> bool:
+def is_frame(x: Any) -> bool:
+    """Whether `x` is one image, outline or gap, and not a collection of them."""
     if isinstance(x, np.ndarray):
         return _is_points(x) or _is_image(x)
     return x is None or isinstance(x, Shape)

@@ -145,7 +145,7 @@ def _cut_out(colours: NDArray, alpha: NDArray) -> Regions:
     """What is opaque is object. If it is painted in several flat colours, those are labels."""
     opaque = alpha > (float(alpha.min()) + float(alpha.max())) / 2
     codes = np.where(opaque, _colour_codes(colours) + 1, 0)
-    if codes[opaque].min() == codes.max() or not _is_flat(codes):
+    if codes[opaque].min() == codes.max() or not is_flat(codes):
         return Regions(opaque)
     # Black keeps the 1 that was added, since 0 stands for the background.
     return Regions(np.where(codes > 1, codes - 1, codes))
@@ -169,7 +169,7 @@ def _colour_regions(rgb: NDArray, lossy: bool) -> Regions:
         if ((codes == low) | (codes == high)).all():
             light = max(high, low, key=lambda code: sum(code.to_bytes(3)))
             return two_tones((codes == light) & (light != 0), _label_of(light))
-        if _is_flat(codes):
+        if is_flat(codes):
             return Regions(_without_background(codes))
     channels = np.moveaxis(rgb, 2, 0)
     clearest = max(channels, key=lambda channel: float(channel.max()) - float(channel.min()))
@@ -191,7 +191,7 @@ def _grey_regions(grey: NDArray, lossy: bool) -> Regions:
     if np.count_nonzero(light) + np.count_nonzero(grey == low) == grey.size:
         return two_tones(light, _label_of(float(high)) if low == 0 and not lossy else 1)
     whole = grey.dtype.kind != "f" or (high < 2**53 and np.array_equal(grey, np.rint(grey)))
-    if not lossy and whole and _is_flat(grey):
+    if not lossy and whole and is_flat(grey):
         return Regions(_without_background(grey.astype(np.int64 if high >= 2**31 else np.int32)))
     white = 255 if whole else 1
     if float(high) - float(low) < _FAINT * white / 255 and (lossy or not whole):
@@ -199,7 +199,7 @@ def _grey_regions(grey: NDArray, lossy: bool) -> Regions:
     return two_tones(_soft_mask(grey, float(low), float(high)))
 
 
-def _is_flat(values: NDArray) -> bool:
+def is_flat(values: NDArray) -> bool:
     """Whether the values fill regions, as labels do, and do not fringe them, as soft edges do."""
     if values.min() >= 0 and values.max() < _FAINT:
         # Too dark to be a picture of anything, so even one-pixel regions are labels.

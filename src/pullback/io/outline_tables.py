@@ -1,0 +1,188 @@
+"""Outlines in tables: a point a row, or a specimen a row."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.errors import InputError
+from pullback.io.closing import Polyline
+from pullback.io.drawings import Drawing, join_drawings
+from pullback.io.tables import Table
+from pullback.shapes.inputs import naming, without_padding
+from pullback.shapes.shape import Shape
+from pullback.shapes.tracks import Track
+
+X_NAMES = ("x", "pos_x", "position_x", "x_coord", "coord_x", "x_coordinate", "x_pos")
+Y_NAMES = tuple(name.replace("x", "y") for name in X_NAMES)
+ID_NAMES = (
+    *("id", "specimen_id", "specimen", "shape_id", "shape", "outline_id", "outline"),
+    *("object_id", "object", "track_id", "track", "case", "sample_id", "name"),
+)
+_FRAME_NAMES = ("frame", "frame_id", "frame_number", "slice")
+_TIME_NAMES = ("t", "time")
+_RING_NAMES = ("ring", "ring_id", "part", "part_id", "curve", "curve_id")
+_ORDER_NAMES = ("coord_id", "point", "point_id", "vertex", "vertex_id", "landmark", "order")
+
+
+def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
+    """The outlines of a table, with the columns that are constant along each as its labels."""
+    notes += table.notes
+    wide = _wide_columns(table)
+    if wide:
+        return _read_wide(table, wide)
+    x, y = _coordinate_columns(table)
+    points = table.numbers([x, y])
+    bad = ~np.isfinite(points).all(axis=1)
+    if bad.any():
+        raise InputError(f"{table.place(int(bad.argmax()))} lacks x or y; fill it in or remove it")
+    others = [column for column in range(len(table.names)) if column not in (x, y)]
+    cells = {column: table.text(column) for column in others}
+    frame, ring = table.find(*_FRAME_NAMES), table.find(*_RING_NAMES)
+    order, depth = table.find(*_ORDER_NAMES), table.find("z")
+    time = table.find(*_TIME_NAMES)
+    if frame is None and time is not None and _comes_in_runs(cells[time]):
+        frame = time
+    if order is not None and not table.is_numeric(order):
+        order = None
+    rest = [column for column in others if column not in (frame, ring, order, depth)]
+    ranks = None if order is None else _finite(table, order)
+    times = np.zeros(len(table)) if frame is None else _finite(table, frame)
+    numbers = _frame_numbers(times)
+    rings = np.zeros(len(table), int) if ring is None else _codes([cells[ring]])
+    ids = _id_columns(table, cells, rest)
+    cases = _codes([cells[column] for column in ids]) if ids else np.zeros(len(table), int)
+    if not ids and ranks is not None and frame is None and ring is None:
+        cases = np.cumsum(ranks == ranks[0]) - 1
+    constant = [column for column in rest if _is_constant(cells[column], cases)]
+    unused = [table.names[column] for column in rest if column not in constant]
+    if unused:
+        notes.append(f"columns not used: {', '.join(unused)}")
+    drawings = []
+    for rows in _groups(_codes([cases, numbers])):
+        first = rows[0]
+        name = " ".join(cells[column][first] for column in ids) or str(cases[first])
+        with naming(f"outline {name}, from {table.place(first)}"):
+            if depth is not None and len(set(cells[depth][rows])) > 1:
+                raise InputError("z varies along it; project it onto a plane")
+            parts = [_in_order(rows[part], ranks) for part in _groups(rings[rows])]
+            shape = Polyline.through([points[part] for part in parts])
+        labels = {table.names[column]: str(cells[column][first]) for column in constant}
+        labels = {key: value for key, value in labels.items() if key.casefold() not in ID_NAMES}
+        drawings.append(Drawing(shape, name, int(numbers[first]), name, labels=labels))
+    return join_drawings(drawings, None if frame is None else range(numbers.max() + 1))
+
+
+def holds_outlines(table: Table) -> bool:
+    """Whether the header names coordinates."""
+    return bool(_wide_columns(table)) or None not in (table.find(*X_NAMES), table.find(*Y_NAMES))
+
+
+def _coordinate_columns(table: Table) -> tuple[int, int]:
+    x, y = table.find(*X_NAMES), table.find(*Y_NAMES)
+    if x is not None and y is not None:
+        return x, y
+    count = len(table.names)
+    if not table.has_header and count == 2:
+        return 0, 1
+    if not table.has_header and count == 3:
+        first = table.text(0)
+        if _comes_in_runs(first) or (np.diff(table.numbers([0])[:, 0]) == 1).all():
+            return 1, 2
+    raise InputError(
+        f"no columns are named x and y (found {', '.join(table.names[:8])}); name them, or for a "
+        "manifest name the column of files path"
+    )
+
+
+def _id_columns(table: Table, cells: dict[int, np.ndarray], rest: list[int]) -> list[int]:
+    """The columns that together tell one outline from another."""
+    in_runs = [column for column in rest if _comes_in_runs(cells[column])]
+    named = table.find(*ID_NAMES)
+    if named in rest and named is not None and len(set(cells[named])) < len(table):
+        ids = cells[named]
+        runs = np.cumsum(np.concatenate([[0], ids[1:] != ids[:-1]]))
+        # Ids may start again in each group, so a column that changes only between runs counts.
+        outer = [column for column in in_runs if _is_constant(cells[column], runs)]
+        is_unique = all(_is_constant(cells[column], _codes([ids])) for column in outer)
+        return [named] if is_unique else list(dict.fromkeys([*outer, named]))
+    in_runs = [column for column in in_runs if len(set(cells[column])) > 1]
+    if not in_runs:
+        return []
+    finest = max(in_runs, key=lambda column: len(set(cells[column])))
+    is_enough = all(_is_constant(cells[column], _codes([cells[finest]])) for column in in_runs)
+    return [finest] if is_enough else in_runs
+
+
+def _comes_in_runs(cells: np.ndarray) -> bool:
+    """Whether every value is held for three rows or more, as an outline's id is."""
+    changes = np.flatnonzero(cells[1:] != cells[:-1]) + 1
+    return bool(np.diff(changes, prepend=0, append=len(cells)).min() >= 3)
+
+
+def _is_constant(cells: np.ndarray, groups: Ints) -> bool:
+    firsts = np.unique(groups, return_index=True)[1]
+    return bool((cells == cells[firsts][groups]).all())
+
+
+def _codes(columns: Sequence[np.ndarray]) -> Ints:
+    """A number for each distinct row of `columns`, in order of first appearance."""
+    seen: dict[tuple[object, ...], int] = {}
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return np.array([seen.setdefault(row, len(seen)) for row in rows])
+
+
+def _groups(codes: Ints) -> list[Ints]:
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+
+def _in_order(rows: Ints, ranks: Floats | None) -> Ints:
+    if ranks is None:
+        return rows
+    if len(np.unique(ranks[rows])) < len(rows):
+        raise InputError("a point number occurs twice; give each outline an id of its own")
+    return rows[np.argsort(ranks[rows])]
+
+
+def _finite(table: Table, column: int) -> Floats:
+    values = table.numbers([column])[:, 0]
+    if not (usable := np.abs(values) < 2**53).all():
+        raise InputError(f"{table.place(int(usable.argmin()))} lacks {table.names[column]}; add it")
+    return values
+
+
+def _frame_numbers(times: Floats) -> Ints:
+    """Places from 0, in which a missing step leaves a gap. Uneven times are only put in order."""
+    distinct, places = np.unique(times, return_inverse=True)
+    if len(distinct) > 1:
+        steps = (distinct - distinct[0]) / max(np.diff(distinct).min(), 1e-9)
+        if steps[-1] < 2**31 and np.allclose(steps, np.rint(steps), rtol=0, atol=0.01):
+            return np.rint(steps).astype(int)[places]
+    return places
+
+
+def _wide_columns(table: Table) -> list[int]:
+    """The columns x1, y1, x2, y2, ... in that order, or none."""
+    found = {}
+    for column, name in enumerate(table.names):
+        match = re.fullmatch(r"([xy])[ ._]?([0-9]{1,9})", name.casefold())
+        if match:
+            found[int(match[2]), match[1]] = column
+    keys = [(number, axis) for number in sorted({number for number, _ in found}) for axis in "xy"]
+    return [found[key] for key in keys] if len(keys) == len(found) >= 6 else []
+
+
+def _read_wide(table: Table, columns: list[int]) -> list[Track]:
+    named = table.find(*ID_NAMES)
+    names = np.arange(len(table)).astype(str) if named is None else table.text(named)
+    others = sorted(set(range(len(table.names))) - {*columns, named})
+    labels = {table.names[column]: table.text(column) for column in others}
+    tracks = []
+    for row, points in enumerate(table.numbers(columns).reshape(len(table), -1, 2)):
+        with naming(table.place(row)):
+            shape: Shape = Polyline.through([without_padding(points)])
+        own = {column: str(cells[row]) for column, cells in labels.items()}
+        tracks.append(Track([shape], key=str(names[row]), labels=own))
+    return tracks
