@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
+from pullback.dynamics.tabular.names import CLASS_NAMES, match_key
 
 _EXPECTED = "(cases, channels, times), (cases, times), or a list of (channels, times) arrays"
 _SCAN_VALUES = 1 << 20
@@ -70,6 +71,16 @@ class Recordings:
         """The samples as (cases, channels, times), padded with NaN to the longest case."""
         return self.block().copy()
 
+    @property
+    def y(self) -> NDArray[Any] | None:
+        """The class labels: the column with a usual name for them, or else the only column."""
+        by_key = {match_key(name): values for name, values in self.labels.items()}
+        usual = [by_key[name] for name in ("y", *CLASS_NAMES) if name in by_key]
+        return next(iter(usual or (by_key.values() if len(by_key) == 1 else [])), None)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.X, dtype=dtype)
+
     def describe(self, case: int) -> str:
         """How a message names a case."""
         return f"case {case}" if self.names is None else str(self.names[case])
@@ -105,8 +116,8 @@ class Recordings:
         Channels are matched by name, ignoring letter case, where both sides have names.
         """
         if channels is not None and self.channels is not None:
-            own = [name.casefold() for name in self.channels]
-            wanted = [name.casefold() for name in channels]
+            own = [match_key(name) for name in self.channels]
+            wanted = [match_key(name) for name in channels]
             if own != wanted:
                 if sorted(own) != sorted(wanted):
                     raise InputError(
@@ -129,6 +140,11 @@ def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
     """Check `X` and wrap it without copying. `names` are what errors call the cases."""
     if isinstance(X, Recordings):
         return X
+    if is_frame(X) or (isinstance(X, list | tuple) and len(X) > 0 and all(map(is_frame, X))):
+        # Imported here because tables are themselves built from arrays by this function.
+        from pullback.dynamics.tabular.data_frames import frames_as_cases
+
+        return frames_as_cases(X)
     if isinstance(X, list | tuple) or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
         cases: Any = [np.atleast_2d(_as_numbers(case)) for case in X]
     else:
@@ -158,6 +174,11 @@ def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
     if not lengths.all():
         raise InputError(f"{recordings.describe(int(lengths.argmin()))} has no samples; remove it")
     return recordings
+
+
+def is_frame(X: Any) -> bool:
+    """Whether `X` is a pandas or Polars DataFrame, told without importing either."""
+    return hasattr(X, "columns") and hasattr(X, "to_numpy")
 
 
 def _as_numbers(values: Any) -> NDArray[Any]:

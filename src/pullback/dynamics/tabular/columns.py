@@ -1,0 +1,87 @@
+"""Named columns, whether they come from a file, a DataFrame or a set of vectors."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.dynamics.tabular.names import find_name
+
+
+class Columns(ABC):
+    """Columns of equal length, each of which can be had as text or as numbers."""
+
+    #: What errors call the table.
+    source: str
+    #: "column 1" and so on where the table gives no name.
+    names: tuple[str, ...]
+    has_header: bool
+    units: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def is_numeric(self, column: int) -> bool:
+        """Whether the column holds mostly numbers."""
+
+    @abstractmethod
+    def text(self, column: int) -> NDArray[np.str_]:
+        """The column's cells as they were written."""
+
+    @abstractmethod
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """The values as (rows, len(columns)), with NaN where one is missing."""
+
+    def place(self, row: int) -> str:
+        """How a message names a row."""
+        return f"row {row}"
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of `names` that occurs, whatever its case or its unit."""
+        return find_name(self.names, names)
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayColumns(Columns):
+    """Columns that are already in memory, one array each."""
+
+    source: str
+    names: tuple[str, ...]
+    has_header: bool
+    units: tuple[str, ...]
+    notes: tuple[str, ...]
+    arrays: Sequence[NDArray[Any]]
+
+    @classmethod
+    def of(cls, source: str, columns: Sequence[tuple[str, NDArray[Any]]]) -> "ArrayColumns":
+        """Wrap (name, values) pairs."""
+        if not columns or len(columns[0][1]) == 0:
+            raise InputError(f"{source} is empty; pass at least one recording")
+        names, arrays = zip(*columns, strict=True)
+        return cls(source, names, True, ("",) * len(names), (), arrays)
+
+    def __len__(self) -> int:
+        return len(self.arrays[0])
+
+    def is_numeric(self, column: int) -> bool:
+        return self.arrays[column].dtype.kind in "biuf"
+
+    def text(self, column: int) -> NDArray[np.str_]:
+        return self.arrays[column].astype(str)
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        values = np.empty((len(columns), len(self)))
+        for row, column in zip(values, columns, strict=True):
+            if not self.is_numeric(column):
+                raise InputError(
+                    f"{self.source}: {self.names[column]} does not hold real numbers; convert it"
+                )
+            row[:] = self.arrays[column]
+        return values.T

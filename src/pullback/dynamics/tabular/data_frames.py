@@ -1,0 +1,109 @@
+"""DataFrames as recordings, without importing their library."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.dynamics.joining import join
+from pullback.dynamics.recordings import Recordings, as_recordings, is_frame
+from pullback.dynamics.tabular.columns import ArrayColumns
+from pullback.dynamics.tabular.layouts import from_table
+from pullback.dynamics.tabular.names import CASE_NAMES, LABEL_NAMES, split_unit, without_counter
+from pullback.dynamics.tabular.options import Options
+from pullback.dynamics.tabular.roles import find_roles
+
+_NAME = "the DataFrame"
+
+
+def frames_as_cases(X: Any) -> Recordings:
+    """An estimator's X: a frame of cases, or a list of frames that are each (times, channels).
+
+    As in scikit-learn a row is a case, unless the frame has a time column or repeats an id.
+    """
+    if not is_frame(X):
+        names = [f"case {case}" for case in range(len(X))]
+        options = Options(layout="columns")
+        parts = [from_frame(frame, options, name) for frame, name in zip(X, names, strict=True)]
+        return join(parts, names, None)
+    if _is_nested(X):
+        return _from_nested(X, _NAME)
+    table = _columns(X, _NAME)
+    roles = find_roles(table, Options())
+    repeats = any(2 * len(set(table.text(column))) <= len(table) for column in roles.ids)
+    long = roles.times or (repeats and (roles.counters or len(roles.channels) < 12))
+    return from_table(
+        table, Options(layout="long" if long and roles.ids else None if long else "rows"), _NAME
+    )
+
+
+def from_frame(frame: Any, options: Options, name: str = _NAME) -> Recordings:
+    """The recordings in a frame, read as the same table would be from a file."""
+    if _is_nested(frame):
+        return _from_nested(frame, name)
+    return from_table(_columns(frame, name), options, name)
+
+
+def _series(frame: Any) -> Sequence[tuple[Any, Any]]:
+    if hasattr(frame, "items"):
+        return list(frame.items())
+    return [(name, frame[name]) for name in frame.columns]
+
+
+def _columns(frame: Any, name: str) -> ArrayColumns:
+    columns = [(str(title), _values(series)) for title, series in _series(frame)]
+    index = getattr(frame, "index", None)
+    if index is None:
+        return ArrayColumns.of(name, columns)
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    leading = [
+        (_id_name(level.name, number), _values(level)) for number, level in enumerate(levels[:-1])
+    ]
+    last = levels[-1]
+    if last.dtype.kind in "mM" or (last.name is None and last.dtype.kind == "f"):
+        leading.append(("time (s)" if last.dtype.kind == "m" else "time", _values(last)))
+    elif len(levels) > 1:
+        leading.append(("time", _values(last)))
+    elif last.name is not None:
+        leading.append((str(last.name), _values(last)))
+    return ArrayColumns.of(name, leading + columns)
+
+
+def _id_name(name: Any, level: int) -> str:
+    """A name by which an outer level of the index is known to tell cases apart."""
+    known = name is not None and without_counter(split_unit(str(name))[0]) in (
+        *CASE_NAMES,
+        *LABEL_NAMES,
+    )
+    return str(name) if known else f"{f'outer{level}' if name is None else name}_id"
+
+
+def _values(series: Any) -> NDArray[Any]:
+    """A plain array: numbers where the column holds them, whatever its own type."""
+    values = np.asarray(series.to_numpy())
+    if values.dtype.kind == "m":
+        return values / np.timedelta64(1, "s")
+    if values.dtype.kind == "O" and hasattr(series, "isna"):
+        present = values[~np.asarray(series.isna())]
+        if len(present) and all(isinstance(value, int | float | np.number) for value in present):
+            return series.to_numpy(dtype=np.float64, na_value=np.nan)
+        return series.astype(object).to_numpy(na_value="")
+    return values
+
+
+def _is_nested(frame: Any) -> bool:
+    """Whether cells hold whole series, as in sktime's nested frames."""
+    return len(frame) > 0 and any(map(np.ndim, frame.head(1).to_numpy()[0]))
+
+
+def _from_nested(frame: Any, name: str) -> Recordings:
+    columns = {str(title): series.to_numpy() for title, series in _series(frame)}
+    channels = {title: cells for title, cells in columns.items() if np.ndim(cells[0])}
+    cases = [list(cells) for cells in zip(*channels.values(), strict=True)]
+    return replace(
+        as_recordings(cases, [f"{name}, row {row}" for row in range(len(cases))]),
+        channels=tuple(channels),
+        labels={title: cells for title, cells in columns.items() if title not in channels},
+    )

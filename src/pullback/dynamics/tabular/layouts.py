@@ -1,0 +1,147 @@
+"""Which way round a table is: a sample a row, or a recording a row."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.dynamics.tabular.columns import Columns
+from pullback.dynamics.tabular.names import name_some, split_unit
+from pullback.dynamics.tabular.options import Options
+from pullback.dynamics.tabular.roles import Roles, find_roles, is_ramp
+from pullback.dynamics.tabular.sample_rows import from_sample_rows
+
+#: With fewer columns than this, a row is too short to be a recording.
+_SHORTEST_ROW = 12
+#: With more columns than this, they are not taken for channels without a sign that they are.
+_USUAL_CHANNELS = 32
+_NUMBERED = re.compile(r"(.*?)_?(\d+)(_\d+)?")
+_CHANNEL_STEM = re.compile(r"(ch|chan|channel|e[ecmox]g|sensor|electrode|lead|mfcc|ai|adc)")
+_TIME_STEM = re.compile(r"|t|time|att|step|sample")
+
+
+def from_table(table: Columns, options: Options, name: str, alone: bool = True) -> Recordings:
+    """The recordings in a table. It is `alone` unless it is one of several files."""
+    roles = find_roles(table, options)
+    notes = list(table.notes)
+    if not roles.channels:
+        raise InputError(
+            f"{table.source} has no columns of measurements, only {name_some(table.names)}; "
+            "name any that are with the channels option (a manifest needs a column named path)"
+        )
+    values = table.numbers(roles.channels)
+    layout = options.layout or _layout(table, roles, values, options, name, alone)
+    if layout == "rows":
+        found = _from_recording_rows(table, roles, values, options, name)
+    else:
+        found = from_sample_rows(table, roles, values, replace(options, layout=layout), name)
+    return replace(found, notes=(*notes, *found.notes))
+
+
+def _layout(
+    table: Columns, roles: Roles, values: Floats, options: Options, name: str, alone: bool
+) -> str | None:
+    """ "rows", or None for a sample a row. A table that could be either is refused."""
+    height, width = values.shape
+    if options.case or options.channels or width < 2:
+        return None
+    if roles.times or (is_ramp(values[:, 0]) and not table.has_header and height > width):
+        return None
+    marks = [table.text(column) for column in roles.ids + roles.labels]
+    unnamed = None if marks or table.has_header else _label_position(values)
+    if unnamed is not None:
+        marks = [values[:, unnamed]]
+        if unnamed == 0 and _counts_within(values[:, 0], values[:, 1]):
+            return "long"
+    in_runs = bool(marks) and all(4 * np.sum(mark[1:] != mark[:-1]) < height for mark in marks)
+    if table.has_header:
+        stem = _numbered_stem([table.names[column] for column in roles.channels])
+        if stem is None or _CHANNEL_STEM.fullmatch(stem) or (roles.ids and in_runs):
+            return None
+        if marks and not in_runs and (width >= _SHORTEST_ROW or stem == "t" or not stem):
+            return "rows"
+        if width >= _SHORTEST_ROW and stem and _TIME_STEM.fullmatch(stem):
+            return "rows"
+    if width < _SHORTEST_ROW and (unnamed is None or not alone):
+        return None
+    from_archive = re.search(r"_(TRAIN|TEST)\b", name) is not None
+    if marks and width >= _SHORTEST_ROW:
+        if from_archive or not in_runs or width > min(height, _USUAL_CHANNELS):
+            return "rows"
+    elif height == 1:
+        return "rows"
+    elif not marks and height > width * (1 if width <= _USUAL_CHANNELS or not alone else 20):
+        return None
+    raise InputError(
+        f"{table.source} has {height} rows of {width} numbers and does not show what a row is; set "
+        "the layout option to rows (a recording a row), columns (a channel a column) or long "
+        "(a recording's id, then a channel a column)"
+    )
+
+
+def _numbered_stem(names: list[str]) -> str | None:
+    """The "t" of t0, t1, t2: what nearly all the names share, if they are numbered."""
+    matches = [_NUMBERED.fullmatch(split_unit(name)[0]) for name in names]
+    stems = Counter(match[1] for match in matches if match).most_common(1)
+    return stems[0][0] if stems and stems[0][1] >= max(len(names) - 2, 2) else None
+
+
+def _label_position(values: Floats) -> int | None:
+    """The first or last column, if it holds a few whole numbers among finer measurements."""
+    height, width = values.shape
+    middle = values[:1000, 1:-1] if width > 2 else values[:1000, 1:]
+    middle = middle[np.isfinite(middle)]
+    fractions = (middle != np.round(middle)).any()
+    for position in (0, width - 1) if width >= _SHORTEST_ROW else (0,):
+        column = values[:, position]
+        if not (np.isfinite(column) & (column == np.round(column))).all():
+            continue
+        distinct = len(np.unique(column))
+        if width < _SHORTEST_ROW:
+            changes = np.count_nonzero(np.diff(column))
+            if 1 < distinct == changes + 1 and 8 * distinct <= height:
+                return position
+        elif distinct == 1 and height > width:
+            continue
+        elif (fractions and (2 * distinct <= height or height < width)) or (
+            2 * distinct <= height and 3 * distinct < len(np.unique(values[:, width // 2]))
+        ):
+            return position
+    return None
+
+
+def _counts_within(ids: Floats, times: Floats) -> bool:
+    """Whether `times` rises evenly along the first id's rows, as in a long table."""
+    return is_ramp(times[ids == ids[0]])
+
+
+def _from_recording_rows(
+    table: Columns, roles: Roles, values: Floats, options: Options, name: str
+) -> Recordings:
+    marks = sorted(roles.ids + roles.labels + roles.times + roles.counters)
+    columns, notes = list(roles.channels), []
+    if table.has_header:
+        stem = _numbered_stem([table.names[column] for column in columns])
+        strays = [
+            column
+            for column in columns
+            if stem is not None
+            and (table.names[column] == "column 1" or not re.search(r"\d", table.names[column]))
+        ]
+    else:
+        position = None if marks or options.channels else _label_position(values)
+        strays = [] if position is None else [columns[position]]
+        notes += [f"{table.names[column]} taken as the label" for column in strays]
+    if strays:
+        values = values[:, [column not in strays for column in columns]]
+    labels = {table.names[column]: table.text(column) for column in sorted(marks + strays)}
+    if not table.has_header and len(labels) == 1 and not options.labels:
+        labels = {"label": labels.popitem()[1]}
+    names = (
+        [name] if len(table) == 1 else [f"{name}, {table.place(row)}" for row in range(len(table))]
+    )
+    return replace(as_recordings(values, names), labels=labels, notes=tuple(notes))

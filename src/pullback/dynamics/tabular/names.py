@@ -1,0 +1,107 @@
+"""The names that people give to columns."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from pullback.core.errors import InputError
+
+PATH_NAMES = ("path", "paths", "filepath", "file_path", "relative_path")
+CLASS_NAMES = ("label", "labels", "class", "target", "class_label", "category", "activity")
+LABEL_NAMES = (
+    *CLASS_NAMES,
+    *("action", "gesture", "condition", "group", "split", "fold", "is_test"),
+    *("subject", "person", "participant", "patient", "user", "session"),
+)
+CASE_NAMES = (
+    *("id", "case", "recording", "series", "instance", "instances", "trial", "segment"),
+    *("sequence", "window", "run", "file", "filename", "record"),
+)
+INDEX_NAMES = (
+    *("index", "idx", "i", "n", "k", "#", "no", "nr", "row", "sample", "samples", "step"),
+    *("frame", "frames", "tick", "counter", "timestep", "time_step", "timepoint", "timepoints"),
+    *("time_index", "time_idx", "unnamed:_0", "level_0"),
+)
+TIME_NAMES = (
+    *("time", "t", "times", "timestamp", "timestamps", "time_stamp", "ts", "datetime", "date"),
+    *("date_time", "elapsed", "clock", "utc", "epoch", "seconds", "secs", "sec", "ms", "millis"),
+    *("milliseconds", "micros", "zeit", "uhrzeit", "datum", "temps", "tiempo", "tempo", "tijd"),
+)
+#: In a table with one value a row, the column that says which channel the value belongs to.
+CHANNEL_NAMES = ("channel", "variable", "sensor", "axis", "dimension", "dim", "kind", "signal")
+SECONDS_IN = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
+    **dict.fromkeys(("min", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hours"), 3600.0),
+    **dict.fromkeys(("d", "days"), 86400.0),
+}
+
+_UNIT_SUFFIX = re.compile(r"\s*(?:[(\[](.*)[)\]]|(?: ?/ ?| in )(\S+))\s*$")
+_MOST_NAMED = 5
+
+
+def match_key(name: str) -> str:
+    """What two spellings of one name share, whatever their letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+@lru_cache(maxsize=4096)
+def split_unit(name: str) -> tuple[str, str]:
+    """A name as lower-case words joined by "_", and the unit written after it."""
+    name = match_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[:200]))
+    suffix = _UNIT_SUFFIX.search(name)
+    unit = ""
+    if suffix is not None and suffix.start() > 0:
+        name, unit = name[: suffix.start()], (suffix[1] or suffix[2] or "").strip()
+    return re.sub(r"[\s_.-]+", "_", name).strip("_"), unit
+
+
+def without_counter(key: str) -> str:
+    """ "subject" for subject_id, subject_no and the like."""
+    return re.sub(r"_(id|idx|index|no|nr|num|number|name)$", "", key)
+
+
+def name_some(names: Sequence[str]) -> str:
+    """The first few of `names`, and a count of the rest."""
+    rest = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + rest
+
+
+def numbered_apart(names: Sequence[str]) -> list[str]:
+    """The names, with (2), (3) and so on after any that repeat."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        key = match_key(name)
+        seen[key] += 1
+        numbered.append(name if seen[key] == 1 else f"{name} ({seen[key]})")
+    return numbered
+
+
+def find_name(names: Sequence[str], wanted: Sequence[str]) -> int | None:
+    """Where the first of `wanted` that occurs is in `names`, whatever its case or its unit."""
+    own = [match_key(name) for name in names]
+    bare = [split_unit(name)[0] for name in names]
+    for name in wanted:
+        if match_key(name) in own:
+            return own.index(match_key(name))
+        if split_unit(name)[0] in bare:
+            return bare.index(split_unit(name)[0])
+    return None
+
+
+def find_channels(names: Sequence[str], wanted: Sequence[str], source: str) -> list[int]:
+    """Where each of `wanted`, a name or a number from 1, is in `names`. None wanted means all."""
+    numbers = [str(number + 1) for number in range(len(names))]
+    found = []
+    for name in wanted:
+        position = find_name(names, [name])
+        if position is None and name not in numbers:
+            raise InputError(f"{source} has no {name!r}; choose from {', '.join(names[:40])}")
+        found.append(numbers.index(name) if position is None else position)
+    return found or list(range(len(names)))

@@ -1,0 +1,106 @@
+"""What each column of a table is for: a channel, the time, a case's id or a label."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+from pullback.dynamics.tabular import names as usual
+from pullback.dynamics.tabular.columns import Columns
+from pullback.dynamics.tabular.names import find_channels, split_unit, without_counter
+from pullback.dynamics.tabular.options import Options
+from pullback.dynamics.tabular.stamps import is_stamp
+
+_TIME_WORD = re.compile(r"(^|_)(time|timestamp|datetime|elapsed)(_|$)")
+#: Names that are also those of physical quantities, such as T for temperature and I for current.
+_WEAK_NAMES = frozenset(
+    {"t", "ts", "ms", "i", "n", "k", "no", "step", "sample", "samples", "tempo"}
+)
+
+
+@dataclass
+class Roles:
+    """Column numbers by role."""
+
+    channels: list[int] = field(default_factory=list)
+    times: list[int] = field(default_factory=list)
+    counters: list[int] = field(default_factory=list)
+    ids: list[int] = field(default_factory=list)
+    labels: list[int] = field(default_factory=list)
+
+
+def find_roles(table: Columns, options: Options) -> Roles:
+    """Sort the columns by the options, then by their names, then by whether they hold numbers."""
+    channels = (
+        find_channels(table.names, options.channels, table.source) if options.channels else []
+    )
+    case = (
+        None
+        if options.case is None
+        else find_channels(table.names, [options.case], table.source)[0]
+    )
+    labels = {table.find(name) for name in options.labels}
+    roles = Roles()
+    for column in range(len(table.names)):
+        if column in channels:
+            continue
+        role = "ids" if column == case else "labels" if column in labels else _role(table, column)
+        if role == "ids" and case not in (None, column):
+            role = "labels"
+        getattr(roles, role).append(column)
+    roles.channels = channels or roles.channels
+    return roles
+
+
+def is_ramp(values: Floats) -> bool:
+    """Whether values rise in nearly even steps, as a clock does and a measurement does not."""
+    steps = np.diff(values)
+    if len(steps) < 3 or not np.isfinite(steps).all() or np.mean(steps < 0) > 0.01:
+        return False
+    usual_step = np.median(steps)
+    return bool(usual_step > 0 and np.mean(abs(steps - usual_step) <= 0.25 * usual_step) >= 0.8)
+
+
+def _role(table: Columns, column: int) -> str:
+    key, _ = split_unit(table.names[column])
+    stem = without_counter(key)
+    if not table.is_numeric(column):
+        if is_stamp(str(table.text(column)[0])) or key in usual.TIME_NAMES:
+            return "times"
+        return "ids" if _names_case(key, stem) else "labels"
+    first, _, last = key.rpartition("_")
+    timed = key in usual.TIME_NAMES or (first in usual.TIME_NAMES and last in usual.SECONDS_IN)
+    if key in usual.INDEX_NAMES or (stem in usual.INDEX_NAMES and not key.endswith("_id")):
+        return "counters" if key not in _WEAK_NAMES or _mostly_rises(table, column) else "channels"
+    if timed and key not in _WEAK_NAMES:
+        return "times"
+    if (timed or _TIME_WORD.search(key)) and _mostly_rises(table, column):
+        return "times"
+    if stem in usual.LABEL_NAMES:
+        return "labels"
+    if _names_case(key, stem) and _is_whole(table.numbers([column])):
+        return "ids"
+    return "channels"
+
+
+def _names_case(key: str, stem: str) -> bool:
+    return stem in usual.CASE_NAMES or (key.endswith("_id") and stem not in usual.LABEL_NAMES)
+
+
+def _mostly_rises(table: Columns, column: int) -> bool:
+    """Whether a column rises, allowing for a restart at each case of a long table."""
+    values = table.numbers([column])[:, 0]
+    values = values[np.isfinite(values)]
+    steps = np.diff(values)
+    if len(steps) == 0 or not steps.any():
+        return False
+    restarts = values[1:][steps < 0]
+    falls_only = (steps <= 0).all() and is_ramp(values[::-1])
+    return bool(
+        falls_only or np.mean(steps < 0) <= 0.02 or (len(restarts) and np.ptp(restarts) == 0)
+    )
+
+
+def _is_whole(values: Floats) -> bool:
+    return bool((np.isnan(values) | (values == np.round(values))).all())

@@ -1,0 +1,227 @@
+"""Tables with a sample a row: one recording, or many told apart by ids and labels."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.errors import InputError
+from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.dynamics.sampling import SAMPLES, Sampled, at_one_rate, on_even_steps
+from pullback.dynamics.tabular.columns import Columns
+from pullback.dynamics.tabular.names import CHANNEL_NAMES, name_some, numbered_apart
+from pullback.dynamics.tabular.options import Options
+from pullback.dynamics.tabular.roles import Roles, is_ramp
+from pullback.dynamics.tabular.stamps import read_seconds
+
+Texts = dict[int, NDArray[np.str_]]
+#: Text that changes more often than once in so many rows describes samples, not recordings.
+_SHORTEST_RUN = 4
+
+
+def from_sample_rows(
+    table: Columns, roles: Roles, values: Floats, options: Options, name: str
+) -> Recordings:
+    """Cut the rows into cases and put each on an even clock. `values` has the channels' numbers."""
+    notes: list[str] = []
+    if not options.channels:
+        values = _without_unnamed_roles(table, roles, values, options, notes)
+    times, in_seconds = _clock(table, roles, notes)
+    texts = {column: table.text(column) for column in sorted(roles.ids + roles.labels)}
+    channels = numbered_apart([table.names[column] for column in roles.channels])
+    stacked = table.find(*CHANNEL_NAMES) if len(channels) == 1 else None
+    kinds = texts.pop(stacked) if stacked is not None and stacked in texts else None
+    groups = _case_rows(table, roles, texts, times, options, notes)
+
+    ids = [column for column in roles.ids if column in texts]
+    names = numbered_apart(
+        [_case_name(name, table, texts, ids, rows, len(groups)) for rows in groups]
+    )
+    if kinds is not None:
+        channels = list(dict.fromkeys(kinds.tolist()))
+    sampled = []
+    for rows, case in zip(groups, names, strict=True):
+        samples, clock = values[rows].T, None if times is None else times[rows]
+        if kinds is not None:
+            samples, clock = _unstack(samples[0], kinds[rows], channels, clock, case)
+        samples = np.ascontiguousarray(samples)
+        sampled.append(
+            Sampled(samples, None) if clock is None else on_even_steps(samples, clock, case)
+        )
+    for change, count in Counter(change for each in sampled for change in each.changes).items():
+        notes.append(change if len(groups) == 1 else f"{change}, in {count} recordings")
+    rates = [1 / each.step if each.step and in_seconds else None for each in sampled]
+    # A lone case is resampled with the other files, which gives one note for them all.
+    wanted = options.rate if len(groups) > 1 else None
+    cases, rate, rate_notes = at_one_rate([each.samples for each in sampled], rates, names, wanted)
+    firsts = [rows[0] for rows in groups]
+    return replace(
+        as_recordings(cases, names),
+        channels=tuple(channels) if table.has_header else None,
+        rate=rate,
+        labels={_label_name(table, each, texts): cells[firsts] for each, cells in texts.items()},
+        notes=(*notes, *rate_notes),
+    )
+
+
+def _without_unnamed_roles(
+    table: Columns, roles: Roles, values: Floats, options: Options, notes: list[str]
+) -> Floats:
+    """Move leading columns that are ids, counters or a clock, though not named so, to their role."""
+    if options.layout == "long" and not roles.ids and not roles.labels and values.shape[1] > 1:
+        roles.ids.append(roles.channels.pop(0))
+        notes.append(f"{table.names[roles.ids[0]]} taken as the id")
+        values = values[:, 1:]
+    first_case = slice(None)
+    if roles.ids and values.shape[1] > 1:
+        ids = table.text(roles.ids[0])
+        first_case = ids == ids[0] if ids[0] in ids[1:] else first_case
+    while values.shape[1] > 1:
+        column, ramp = roles.channels[0], values[first_case, 0]
+        unnamed = table.names[column] == f"column {column + 1}"
+        counts = len(ramp) > 1 and ramp[0] in (0, 1) and (np.diff(ramp) == 1).all()
+        if (
+            unnamed
+            and (
+                counts
+                or (
+                    table.has_header
+                    and column == 0
+                    and not roles.times
+                    and (ramp == np.round(ramp)).all()
+                )
+            )
+        ) or (unnamed and table.has_header and column == 0 and roles.times):
+            roles.counters.append(column)
+        elif unnamed and not roles.times and is_ramp(ramp):
+            roles.times.append(column)
+        else:
+            break
+        notes.append(f"{table.names[column]} counts the time, so is not a channel")
+        roles.channels.pop(0)
+        values = values[:, 1:]
+    return values
+
+
+def _clock(table: Columns, roles: Roles, notes: list[str]) -> tuple[Floats | None, bool]:
+    """Each row's time, and whether it is in seconds and not a count."""
+    if roles.times:
+        times, assumption = read_seconds(table, roles.times)
+        if times is not None and assumption is not None:
+            steps = np.diff(times[np.isfinite(times)])
+            if (steps == np.round(steps)).all() and np.mean(
+                steps[steps > 0] == 1 if (steps > 0).any() else 1
+            ) > 0.5:
+                return times, False
+        notes += [assumption] if assumption else []
+        if times is not None:
+            return times, True
+    if roles.counters and table.is_numeric(roles.counters[-1]):
+        counts = table.numbers(roles.counters[-1:])[:, 0]
+        # A counter that wraps round, as a device's packet number does, says nothing of order.
+        if roles.ids or roles.labels or (np.diff(counts) > 0).all():
+            return counts, False
+    return None, False
+
+
+def _case_rows(
+    table: Columns,
+    roles: Roles,
+    texts: Texts,
+    times: Floats | None,
+    options: Options,
+    notes: list[str],
+) -> list[Ints]:
+    """The rows of each case: those of one id, cut wherever a label changes.
+
+    Columns that turn out to describe samples, not cases, are taken out of `texts`.
+    """
+    height = len(table)
+    asked = {table.find(name) for name in (*options.labels, options.case or "")}
+    codes = {column: _codes(cells) for column, cells in texts.items()}
+    skipped = [
+        column
+        for column, cells in texts.items()
+        if column not in asked
+        and (2 * np.sum(cells == "") > height or (height > 1 and codes[column].max() + 1 == height))
+    ]
+    keys = [column for column in roles.ids if column in texts and column not in skipped]
+    others = [column for column in texts if column not in keys and column not in skipped]
+    if options.layout == "columns":
+        keys, others = [], keys + others
+    elif times is not None and _repeats(times, [codes[column] for column in keys]):
+        # Each subject's trial 1 is a case of its own, wherever its rows are.
+        keys, others = keys + others, []
+    order = np.lexsort([codes[column] for column in keys[::-1]]) if keys else np.arange(height)
+    cuts = np.zeros(height - 1, dtype=bool)
+    for column in keys + others:
+        changes = np.diff(codes[column][order]) != 0
+        restless = _SHORTEST_RUN * np.sum(changes & ~cuts) >= height
+        if (
+            column in others
+            and column not in asked
+            and (restless or (options.layout == "columns" and changes.any()))
+        ):
+            skipped.append(column)
+            continue
+        if column in others and (changes & ~cuts).any():
+            notes.append(f"cut into separate recordings where {table.names[column]} changes")
+        cuts |= changes
+    titles = [
+        table.names[column]
+        for column in skipped
+        if (texts.pop(column) != "").any() or table.names[column] != f"column {column + 1}"
+    ]
+    if titles:
+        notes.append(f"skipped, as neither measurements nor one label a case: {name_some(titles)}")
+    return sorted(np.split(order, np.flatnonzero(cuts) + 1), key=lambda rows: rows[0])
+
+
+def _codes(cells: NDArray[np.str_]) -> Ints:
+    """A number for each distinct text. Only the first cell of each run is sorted."""
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+    codes = np.unique(cells[starts], return_inverse=True)[1]
+    return np.repeat(codes, np.diff(starts, append=len(cells)))
+
+
+def _repeats(times: Floats, keys: list[Ints]) -> bool:
+    """Whether many times occur more than once under the same keys."""
+    order = np.lexsort([times, *keys])
+    same = np.all([key[order][1:] == key[order][:-1] for key in (times, *keys)], axis=0)
+    return 4 * int(same.sum()) > len(times)
+
+
+def _unstack(
+    values: Floats, kinds: NDArray[np.str_], channels: list[str], times: Floats | None, name: str
+) -> tuple[Floats, Floats | None]:
+    """A channel for each kind, from a table with one value a row."""
+    SAMPLES.check(len(channels) * len(values), name)
+    rows = [np.flatnonzero(kinds == channel) for channel in channels]
+    clock = None if times is None else np.unique(times)
+    samples = np.full((len(rows), max(map(len, rows)) if clock is None else len(clock)), np.nan)
+    for channel, own, title in zip(samples, rows, channels, strict=True):
+        at = (
+            np.arange(len(own))
+            if clock is None or times is None
+            else np.searchsorted(clock, times[own])
+        )
+        if len(np.unique(at)) < max(len(own), 1):
+            raise InputError(f"{name} needs one value of {title} at each time; check its id column")
+        channel[at] = values[own]
+    return samples, clock
+
+
+def _case_name(
+    name: str, table: Columns, texts: Texts, ids: list[int], rows: Ints, count: int
+) -> str:
+    if count == 1:
+        return name
+    parts = [f"{table.names[column]} {texts[column][rows[0]]}" for column in ids]
+    return ", ".join([name, *(parts or [f"from {table.place(int(rows[0]))}"])])
+
+
+def _label_name(table: Columns, column: int, texts: Texts) -> str:
+    sole_text = not table.has_header and len(texts) == 1 and not table.is_numeric(column)
+    return "label" if sole_text else table.names[column]

@@ -1,0 +1,114 @@
+"""Time columns to seconds: plain numbers, dates and clock times."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+from pullback.dynamics.tabular.columns import Columns
+from pullback.dynamics.tabular.names import SECONDS_IN, split_unit
+
+_DAY = 86400.0
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -][A-Za-z]{3}[ -]\d{4}"
+_CLOCK = r"(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+)?) ?([AP]M)?"
+_STAMP = re.compile(rf"({_DATE})?[T ,]*(?:{_CLOCK})? ?(?:Z|UTC|([+-]\d\d):?(\d\d))?", re.I | re.A)
+_DATE_FORMATS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%m-%y", "%m-%d-%y")
+
+
+def is_stamp(text: str) -> bool:
+    """Whether text is a date, a clock time or both."""
+    parts = _STAMP.fullmatch(text)
+    return parts is not None and bool(parts[1] or parts[3])
+
+
+def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None, str | None]:
+    """The time of each row from the table's time columns, and a note on what was assumed."""
+    numeric = [column for column in columns if table.is_numeric(column)]
+    written = [column for column in columns if column not in numeric]
+    stated = [column for column in numeric if _stated_unit(table, column)]
+    if stated:
+        return table.numbers(stated[:1])[:, 0] * _stated_unit(table, stated[0]), None
+    for choice in (written, *([column] for column in written)) if written else ():
+        texts = [table.text(column).tolist() for column in choice]
+        texts.sort(key=lambda cells: ":" in cells[0])
+        seconds = parse_stamps([" ".join(cells) for cells in zip(*texts, strict=True)])
+        if seconds is not None:
+            return seconds, None
+    if not numeric:
+        return None, f"the times in {table.names[columns[0]]} were not understood and not used"
+    # Beside a date as a serial number, the column that changes most often is the clock.
+    values = table.numbers(numeric)
+    finest = int(np.argmax((values[1:] != values[:-1]).sum(axis=0)))
+    unit = _epoch_unit(values[:, finest])
+    if unit is None:
+        return values[:, finest], f"{table.names[numeric[finest]]} has no unit; taken as seconds"
+    return values[:, finest] * unit, None
+
+
+def parse_stamps(texts: Sequence[str]) -> Floats | None:
+    """Seconds from some origin, or None if the texts are not all dates or clock times."""
+    if all(
+        len(text) > 9 and text[4] == "-" and not re.search("[Z+]|:.*-", text)
+        for text in texts[:: max(len(texts) // 8, 1)]
+    ):
+        try:
+            stamps = np.array(texts, dtype="datetime64[us]")
+            return (stamps - stamps[0]) / np.timedelta64(1, "s")
+        except ValueError:
+            pass
+    dates, seconds = [], np.empty(len(texts))
+    for row, text in enumerate(texts):
+        parts = _STAMP.fullmatch(text)
+        if parts is None or not (parts[1] or parts[3]):
+            return None
+        dates.append(parts[1])
+        seconds[row] = _clock_seconds(*parts.groups()[1:])
+    if not any(dates):
+        past_midnight = np.diff(seconds, prepend=seconds[0]) < -_DAY / 2
+        return seconds + _DAY * np.cumsum(past_midnight)
+    days = _day_numbers(dates)
+    return None if days is None else seconds + _DAY * days
+
+
+def _clock_seconds(*parts: str | None) -> float:
+    hours, minutes, seconds, half, zone_hours, zone_minutes = parts
+    if minutes is None or seconds is None:
+        return 0.0
+    # Two fields are minutes and seconds only when there is a fraction, as in 12:30.5.
+    if hours is None and seconds.isdigit():
+        hours, minutes, seconds = minutes, seconds, "0"
+    hour = float(hours or 0)
+    if half:
+        hour = hour % 12 + 12 * (half.upper() == "PM")
+    if zone_hours and zone_minutes:
+        hour -= float(zone_hours) + float(zone_hours[0] + zone_minutes) / 60
+    return 3600 * hour + 60 * float(minutes) + float(seconds.replace(",", "."))
+
+
+def _day_numbers(dates: list[str | None]) -> Floats | None:
+    """Where both day-first and month-first fit, the reading with the fewest days between rows."""
+    readings = []
+    for pattern in _DATE_FORMATS:
+        try:
+            day = {
+                date: datetime.strptime(re.sub("[/. ]", "-", date or ""), pattern).toordinal()
+                for date in set(dates)
+            }
+        except ValueError:
+            continue
+        readings.append(np.array([day[date] - day[dates[0]] for date in dates], dtype=float))
+    return min(readings, key=lambda days: abs(np.diff(days)).sum(), default=None)
+
+
+def _stated_unit(table: Columns, column: int) -> float:
+    key, unit = split_unit(table.names[column])
+    written = (unit, table.units[column].strip("()[] ").casefold(), *key.split("_")[::-1])
+    return next((SECONDS_IN[each] for each in written if each in SECONDS_IN), 0.0)
+
+
+def _epoch_unit(values: Floats) -> float | None:
+    """The unit in which the values count from 1970 to a date near ours."""
+    first = abs(float(values[0]))
+    return next((unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 6e8 < first * unit < 4e9), None)

@@ -1,0 +1,73 @@
+"""What the text in a table's cell means: a number, a missing value, a word or a unit."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_MISSING = frozenset(
+    {"", "-", "--", "?", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "<na>"}
+    | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+
+
+def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+"
+    digits = rf"(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+"
+    return re.compile(rf"[+-]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)", re.I | re.A)
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_DIGITS_ONLY = {
+    ".": str.maketrans("", "", ", '’"),
+    ",": str.maketrans(",", ".", ". '’"),
+}
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/°%^²].*|units?|-|1|a\.?u\.?|sec(onds?)?|msec|min|h|deg|rad|rpm|db|bpm|counts?"
+    r"|volts?|px|(hh:)?mm:ss.*|[nuμmckh]?(s|m|v|a|g|n|t|w|pa|hz|nm|bar)"
+)
+
+
+def _plain(cell: str) -> str:
+    cell = cell.strip()
+    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell in a column of numbers stands for no value."""
+    return cell.strip().lower() in _MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    cell = _plain(cell)
+    return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    return not is_number(cell) and not is_missing(cell)
+
+
+def to_number(cell: str, decimal: str) -> float | None:
+    """The value of a cell: NaN if it is missing, and None if it is no number."""
+    cell = _plain(cell)
+    if _NUMBER[decimal].fullmatch(cell):
+        return float(cell.translate(_DIGITS_ONLY[decimal]))
+    return math.nan if is_missing(cell) else None
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that cells prove, and "?" for a cell such as 1,234 that proves neither."""
+    marks = set()
+    for cell in map(_plain, cells):
+        if "," in cell or "." in cell:
+            fits = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+            if len(fits) == 1:
+                marks.add(fits[0])
+            elif fits and "," in cell:
+                marks.add("?")
+    return marks
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(_plain(cell).lower()))

@@ -1,0 +1,45 @@
+"""What stands between a damaged or oversized file and the libraries that read it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from zipfile import ZipFile
+
+from pullback.core.errors import InputError, PullbackError
+from pullback.core.limits import EXPANDED_BYTES, Limit
+
+TEXT_BYTES = Limit(1 << 31, "bytes of text", "split the file, or store the data as .npy")
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a format's reader raises into an error that names the file."""
+    try:
+        yield
+    except PullbackError:
+        raise
+    # Readers of binary formats raise almost anything on damaged input.
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            raise InputError(f"{path} cannot be opened: {error.strerror}") from error
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(
+            f"{path} cannot be read as {kind} ({cause}); export or copy it again"
+        ) from error
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Make sure that errors raised in this block name `subject`."""
+    try:
+        yield
+    except InputError as error:
+        if str(subject) in str(error):
+            raise
+        raise type(error)(f"{subject}: {error}") from error
+
+
+def check_zip(path: Path, limit: Limit = EXPANDED_BYTES) -> None:
+    """Refuse an archive that unpacks to more than `limit`. No member yields more than it states."""
+    with reading(path, "a zip archive"), ZipFile(path) as archive:
+        limit.check(sum(member.file_size for member in archive.infolist()), str(path))

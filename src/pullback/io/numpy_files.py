@@ -1,0 +1,36 @@
+"""NumPy's .npy and .npz files. Nothing is ever unpickled."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.errors import InputError
+from pullback.io.guards import check_zip, reading
+
+
+def read_npy(path: Path, mapped: bool) -> NDArray[Any]:
+    """The array in a file, left on disk if `mapped`. Each mapping holds the file open."""
+    with reading(path, "a NumPy array"):
+        # Mapping first checks the stated shape against the file's size, before any allocation.
+        array = np.lib.format.open_memmap(path, mode="r")
+        return array if mapped else np.array(array)
+
+
+def read_npz(path: Path) -> dict[str, NDArray[Any]]:
+    """All the arrays in an archive."""
+    check_zip(path)
+    arrays = {}
+    with reading(path, "a NumPy archive"), np.load(path, allow_pickle=False) as archive:
+        for name in archive.files:
+            try:
+                arrays[name] = np.asarray(archive[name])
+            except ValueError as error:
+                if "allow_pickle" not in str(error):
+                    raise
+                raise InputError(
+                    f"{path}: {name} holds Python objects, and loading those could run code; "
+                    "save labels with .astype(str), and pad unequal recordings with NaN"
+                ) from error
+    return arrays

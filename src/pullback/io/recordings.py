@@ -1,0 +1,132 @@
+"""Recordings from files of any format."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pullback.core.errors import InputError
+from pullback.dynamics.joining import join
+from pullback.dynamics.recordings import Recordings, as_recordings, is_frame
+from pullback.dynamics.tabular.data_frames import from_frame
+from pullback.dynamics.tabular.layouts import from_table
+from pullback.dynamics.tabular.names import find_channels, match_key
+from pullback.dynamics.tabular.options import Options
+from pullback.io.edf import read_edf
+from pullback.io.mat import read_mat
+from pullback.io.numpy_files import read_npy, read_npz
+from pullback.io.sources import Listing, Source, find_sources, read_each
+from pullback.io.tables import TABLE_SUFFIXES, read_table
+from pullback.io.ts import read_ts
+from pullback.io.variables import from_variables
+from pullback.io.wav import read_wav
+
+RECORDING_SUFFIXES = TABLE_SUFFIXES | {".ts", ".npy", ".npz", ".mat", ".wav", ".edf", ".bdf"}
+
+
+def read_recordings(
+    path: Any,
+    *,
+    layout: str | None = None,
+    channels: str | Sequence[str] | None = None,
+    label: str | Sequence[str] | None = None,
+    case: str | None = None,
+    rate: float | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Recordings:
+    """Read a file, a folder (a sub-folder a class), a manifest with a `path` column, or a DataFrame.
+
+    Formats are CSV, TSV, text and xlsx tables, .ts, .npy, .npz, WAV, MAT and EDF. The options are
+    needed only where a file is ambiguous, and the error then names the one to use. Whatever was
+    skipped, assumed or resampled is listed in the result's `notes`.
+
+    Parameters
+    ----------
+    layout : "columns" (a channel a column), "rows" (a recording a row) or "long" (with ids).
+    channels : The columns, signals or variables to read, by name or by number from 1.
+    label : Columns that hold labels although they look like measurements.
+    case : The column that tells the recordings of a long table apart.
+    rate : Samples a second to resample to. Without it, files of different rates are refused.
+    decimal : The decimal mark, "." or ",".
+    sheet : The sheet of a workbook.
+    """
+    options = Options(layout, _as_names(channels), _as_names(label), case, rate)
+    if is_frame(path):
+        return join([from_frame(path, options)], ["the DataFrame"], rate)
+    if not isinstance(path, str) and not hasattr(path, "__fspath__"):
+        raise InputError(f"expected a path or a DataFrame, got {type(path).__name__}")
+    listing = find_sources(path, RECORDING_SUFFIXES, decimal, sheet)
+    return read_listing(listing, options, decimal, sheet)
+
+
+def read_listing(
+    listing: Listing, options: Options, decimal: str | None, sheet: str | None
+) -> Recordings:
+    """Read the files that `find_sources` found."""
+    alone = listing.kind == "file"
+    repeated = Counter(source.path for source in listing.sources).most_common(1)[0]
+    if repeated[1] > 1:
+        raise InputError(
+            f"the manifest lists {repeated[0]} {repeated[1]} times; list each file once"
+        )
+
+    def read(source: Source) -> Recordings:
+        return _with_labels(_read_file(source, options, alone, decimal, sheet), source)
+
+    parts = read_each(listing.sources, read)
+    joined = join(parts, [source.name for source in listing.sources], options.rate)
+    return replace(joined, notes=(*listing.notes, *joined.notes))
+
+
+def _as_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    if isinstance(names, str):
+        return (names,)
+    return () if names is None else tuple(str(name) for name in names if name is not None)
+
+
+def _read_file(
+    source: Source, options: Options, alone: bool, decimal: str | None, sheet: str | None
+) -> Recordings:
+    path, name, suffix = source.path, source.name, source.path.suffix.lower()
+    if suffix in TABLE_SUFFIXES:
+        return from_table(source.table or read_table(path, decimal, sheet), options, name, alone)
+    if suffix in (".edf", ".bdf"):
+        return read_edf(path, name, options)
+    if suffix == ".ts":
+        return _with_chosen_channels(read_ts(path, name, options.rate), options, path)
+    if suffix == ".wav":
+        return _with_chosen_channels(read_wav(path, name), options, path)
+    if suffix not in RECORDING_SUFFIXES:
+        known = " ".join(sorted(RECORDING_SUFFIXES))
+        raise InputError(f"{path} is not a known kind of recording; save it as one of {known}")
+    if suffix == ".npy":
+        variables = {"X": read_npy(path, mapped=alone)}
+    else:
+        variables = read_npz(path) if suffix == ".npz" else read_mat(path)
+    found = from_variables(variables, options, name, alone)
+    names_variables = {*map(match_key, options.channels)} <= {*map(match_key, variables)}
+    return found if names_variables else _with_chosen_channels(found, options, path)
+
+
+def _with_chosen_channels(found: Recordings, options: Options, path: Path) -> Recordings:
+    if not options.channels:
+        return found
+    titles = found.channels or [str(number + 1) for number in range(found.n_channels)]
+    chosen = find_channels(titles, options.channels, str(path))
+    names = [found.describe(case) for case in range(len(found))]
+    checked = as_recordings([case[chosen] for case in found], names)
+    channels = found.channels and tuple(titles[each] for each in chosen)
+    return replace(found, cases=checked.cases, lengths=checked.lengths, channels=channels)
+
+
+def _with_labels(found: Recordings, source: Source) -> Recordings:
+    """Add the labels from the manifest or the folders. A file's own of that name are kept apart."""
+    labels = {column: np.full(len(found), value) for column, value in source.labels.items()}
+    taken = {*map(match_key, labels)}
+    for column, values in found.labels.items():
+        labels[f"{column} in file" if match_key(column) in taken else column] = values
+    return replace(found, labels=labels)

@@ -1,0 +1,208 @@
+"""What DATA names: one file, a folder, a folder a class, or a manifest of files and labels."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pullback.core.errors import InputError
+from pullback.core.progress import track
+from pullback.dynamics.tabular.names import PATH_NAMES, name_some
+from pullback.io.guards import about, reading
+from pullback.io.tables import TABLE_SUFFIXES, Table, read_table
+
+T = TypeVar("T")
+
+_JUNK = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"})
+_DOCUMENTS = ("readme", "license", "licence", "changelog", "citation")
+_MANIFESTS = ("labels", "manifest", "metadata", "index")
+_FILE_NAMES = ("file", "filename", "file_name", "files", "fname")
+_SPLITS = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
+_ESCAPED = re.compile(r"^'(?='*\s*[=+\-@])")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, or a folder that a manifest lists, with the labels that its place gives it."""
+
+    path: Path
+    name: str
+    labels: dict[str, str] = field(default_factory=dict)
+    #: The file's table, if it had to be read to see that it is no manifest.
+    table: Table | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The sources of a data set, and notes on what was passed over."""
+
+    kind: Literal["file", "folder", "manifest"]
+    sources: list[Source]
+    notes: tuple[str, ...] = ()
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sort key under which frame2 comes before frame10."""
+    parts = re.split(r"([0-9]{1,30})", name.casefold())
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)], name
+
+
+def list_folder(folder: Path) -> list[Path]:
+    """A folder's entries in natural order, without hidden files and those that systems leave."""
+    with reading(folder, "a folder"):
+        names = [entry.name for entry in folder.iterdir()]
+    names = [
+        name for name in names if not name.startswith((".", "~$")) and name.lower() not in _JUNK
+    ]
+    return [folder / name for name in sorted(names, key=natural_key)]
+
+
+def find_sources(
+    path: str | Path,
+    suffixes: Collection[str],
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Listing:
+    """List the files that `path` stands for. In folders, only those with one of `suffixes` count.
+
+    `decimal` and `sheet` say how to read `path` if it is a table.
+    """
+    path = Path(path).expanduser()
+    if not _exists(path):
+        raise InputError(f"{path} does not exist; check the path")
+    if path.is_dir():
+        return _list_tree(path, suffixes)
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        return Listing("file", [Source(path, path.name)])
+    table = read_table(path, decimal, sheet)
+    return _list_manifest(path, table) or Listing("file", [Source(path, path.name, table=table)])
+
+
+def read_each(sources: Sequence[Source], reader: Callable[[Source], T]) -> list[T]:
+    """Read every source, and if any are bad, name them all in one error."""
+    results, errors = [], []
+    for source in track(sources, "reading" if len(sources) > 1 else None, len(sources)):
+        try:
+            with about(source.path):
+                if not _exists(source.path):
+                    raise InputError(f"{source.path} does not exist; correct its path or remove it")
+                results.append(reader(source))
+        except InputError as error:
+            errors.append(error)
+    raise_together(errors, len(sources))
+    return results
+
+
+def raise_together(errors: Sequence[InputError], total: int) -> None:
+    """Raise the errors found in `total` files as one, if there are any."""
+    if len(errors) == 1:
+        raise errors[0]
+    if errors:
+        causes = "\n  ".join(dict.fromkeys(map(str, errors)))
+        raise InputError(f"{len(errors)} of {total} files cannot be used:\n  {causes}")
+
+
+def _exists(path: Path) -> bool:
+    # Unlike Path.exists, this does not raise on a name that is too long.
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def _list_manifest(path: Path, table: Table) -> Listing | None:
+    column = table.find(*PATH_NAMES, *_FILE_NAMES)
+    if column is None or table.is_numeric(column):
+        return None
+    entries = _as_written(table, column)
+    # A long table of samples may also have a column that says which file each came from.
+    if table.find(*PATH_NAMES) is None and not _exists(_locate(path.parent, entries[0])):
+        return None
+    if "" in entries:
+        line = table.place(entries.index(""))
+        raise InputError(f"{path}, {line}: the path is empty; fill it in or remove the row")
+    if len(set(table.names)) < len(table.names):
+        raise InputError(f"{path} has two columns of the same name; rename one")
+    labels = {
+        name: _as_written(table, other) for other, name in enumerate(table.names) if other != column
+    }
+    sources = [
+        Source(
+            _locate(path.parent, entry), entry, {name: cells[row] for name, cells in labels.items()}
+        )
+        for row, entry in enumerate(entries)
+    ]
+    return Listing("manifest", sources, tuple(f"{path.name}: {note}" for note in table.notes))
+
+
+def _as_written(table: Table, column: int) -> list[str]:
+    """A column's cells, without the apostrophe that stops a spreadsheet from running a formula."""
+    return [_ESCAPED.sub("", cell) for cell in table.text(column).tolist()]
+
+
+def _locate(folder: Path, entry: str) -> Path:
+    """A manifest's path, which may come from Windows or name a file that macOS decomposed."""
+    forward = entry.replace("\\", "/")
+    spellings = (entry, forward, unicodedata.normalize("NFD", forward))
+    return next((folder / each for each in spellings if _exists(folder / each)), folder / entry)
+
+
+def _list_tree(root: Path, suffixes: Collection[str]) -> Listing:
+    files = list(_walk(root, frozenset()))
+    for file in files:
+        beside = file.parent == root and file.suffix.lower() in TABLE_SUFFIXES
+        if beside and file.stem.lower() in _MANIFESTS:
+            listing = _list_manifest(file, read_table(file))
+            if listing is not None:
+                return _with_unlisted(listing, file, files, suffixes)
+    sources, skipped = [], []
+    for file in files:
+        parts = [_printable(part) for part in file.relative_to(root).parts]
+        document = file.stem.lower() in _DOCUMENTS
+        if file.suffix.lower() in suffixes and not document:
+            sources.append(Source(file, "/".join(parts), _folder_labels(parts[:-1])))
+        else:
+            skipped.append("/".join(parts))
+    if not sources:
+        raise InputError(f"{root} holds no files of these kinds: {' '.join(sorted(suffixes))}")
+    notes = [f"skipped {len(skipped)} other files: {name_some(skipped)}"] if skipped else []
+    return Listing("folder", sources, tuple(notes))
+
+
+def _with_unlisted(
+    listing: Listing, manifest: Path, files: list[Path], suffixes: Collection[str]
+) -> Listing:
+    listed = {manifest, *(source.path for source in listing.sources)}
+    others = [
+        _printable(file.relative_to(manifest.parent).as_posix())
+        for file in files
+        if file.suffix.lower() in suffixes and file not in listed and file.parent not in listed
+    ]
+    note = f"read the files that {manifest.name} lists"
+    note += f", and not {name_some(others)}" if others else ""
+    return Listing("manifest", listing.sources, (note, *listing.notes))
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:
+        raise InputError(f"{folder} links back to a folder that holds it; remove the link")
+    for entry in list_folder(folder):
+        if entry.is_dir():
+            yield from _walk(entry, above | {real})
+        else:
+            yield entry
+
+
+def _printable(name: str) -> str:
+    """A file name in composed form, with any bytes that are not text replaced."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
+
+
+def _folder_labels(folders: list[str]) -> dict[str, str]:
+    labels = {}
+    if len(folders) > 1 and folders[0].lower() in _SPLITS:
+        labels["split"], *folders = folders
+    for depth, folder in enumerate(folders, 1):
+        labels["label" if depth == 1 else f"folder{depth}"] = folder
+    return labels

@@ -1,0 +1,255 @@
+"""Tables as people save them: CSV, TSV, text and xlsx, with titles, units and any decimal mark."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, repeat
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.dynamics.sampling import SAMPLES
+from pullback.dynamics.tabular.columns import Columns
+from pullback.io.cells import decimal_marks, is_number, is_word, to_number
+from pullback.io.delimited import CELL_BREAK, Rows, read_rows, strip_comment_mark
+from pullback.io.headers import find_head
+from pullback.io.xlsx import read_sheet
+
+_WORKBOOKS = (".xlsx", ".xlsm")
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", *_WORKBOOKS})
+
+_SAMPLE_ROWS = 16
+#: Cells parsed in one call. One unusual cell sends only this many down the slow path.
+_CHUNK_CELLS = 1 << 15
+_SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|mean|average|min|max|std|end( of .*)?", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Columns):
+    """The data rows of a file. Cells stay text until a column is asked for as numbers."""
+
+    source: str
+    names: tuple[str, ...]
+    has_header: bool
+    units: tuple[str, ...]
+    notes: tuple[str, ...]
+    #: Every row has at least one cell for each name.
+    rows: Rows
+    line_numbers: NDArray[np.integer]
+    stated_decimal: str | None
+
+    def __len__(self) -> int:
+        return len(self.rows.lines)
+
+    def place(self, row: int) -> str:
+        return f"line {self.line_numbers[row]}"
+
+    def is_numeric(self, column: int) -> bool:
+        cells = [cells[column] for cells in self._sample]
+        if not any(map(is_number, cells)) and not any(map(is_word, cells)):
+            cells = list(set(self.text(column).tolist()))
+        numbers = sum(map(is_number, cells))
+        return numbers > 0 and numbers >= sum(map(is_word, cells))
+
+    def text(self, column: int) -> NDArray[np.str_]:
+        separator, lines = self.rows.separator, self.rows.lines
+        cells = [line.split(separator, column + 1)[column] for line in lines]
+        distinct = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in set(cells)}
+        SAMPLES.check(len(cells) * max(map(len, distinct)), f"{self.source}, {self.names[column]},")
+        return np.array([distinct[cell] for cell in cells], dtype=str)
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        values = np.empty((len(self), len(columns)))
+        step = max(_CHUNK_CELLS // len(self.names), 1)
+        for first in range(0, len(self) if len(columns) else 0, step):
+            lines = self.rows.lines[first : first + step]
+            parsed = self._parse_plain(lines, columns)
+            values[first : first + step] = (
+                self._parse_cells(lines, columns, first) if parsed is None else parsed
+            )
+        return values
+
+    @cached_property
+    def _sample(self) -> list[list[str]]:
+        step = max(len(self) // _SAMPLE_ROWS, 1)
+        return [self.rows.cells(row) for row in range(0, len(self), step)]
+
+    @cached_property
+    def _decimal(self) -> str:
+        separator = self.rows.separator
+        if self.stated_decimal or separator == ",":
+            return self.stated_decimal or "."
+        with_commas = list(islice((line for line in self.rows.lines if "," in line), 200))
+        marks: set[str] = set()
+        for line in with_commas:
+            marks |= decimal_marks(line.split(separator))
+            if marks - {"?"}:
+                break
+        if marks == {"?"}:
+            marks |= decimal_marks(cell for cells in self._sample for cell in cells)
+        if marks == {"?"} and separator != ";":
+            example = next(cell for cell in with_commas[0].split(separator) if "," in cell)
+            raise InputError(
+                f"{self.source}: the comma in {example.strip()} may mark decimals or thousands; "
+                "say which mark is the decimal one with the decimal option"
+            )
+        return "," if "," in marks or marks == {"?"} else "."
+
+    def _parse_plain(self, lines: list[str], columns: Sequence[int]) -> Floats | None:
+        """Parse in C, which takes plain numbers and empty cells."""
+        separator = self.rows.separator
+        if self._decimal == ",":
+            # A point now groups thousands, so it is made into something that will not parse.
+            lines = [line.replace(".", "_").replace(",", ".") for line in lines]
+            if separator == ",":
+                return None
+        for _ in range(2):
+            try:
+                return np.loadtxt(
+                    lines, delimiter=separator, usecols=columns, comments=None, ndmin=2
+                )
+            except ValueError:
+                if separator is None:
+                    break
+                lines = [_fill_empty(line, separator) for line in lines]
+        return None
+
+    def _parse_cells(self, lines: list[str], columns: Sequence[int], first: int) -> Floats:
+        rows = [line.split(self.rows.separator) for line in lines]
+        values = []
+        for row, cells in enumerate(rows, first):
+            numbers = [to_number(cells[column], self._decimal) for column in columns]
+            if None in numbers:
+                column = columns[numbers.index(None)]
+                cell = cells[column].strip()
+                mark = f" with {self._decimal!r} as decimal mark" if is_number(cell) else ""
+                raise InputError(
+                    f"{self.source}, {self.place(row)}: {cell[:40]!r} in {self.names[column]} is "
+                    f"not a number{mark}; correct it, or empty the cell if the value is missing"
+                )
+            values.append(numbers)
+        return np.array(values, dtype=np.float64)
+
+
+def _fill_empty(line: str, separator: str) -> str:
+    empty, filled = separator * 2, f"{separator}nan{separator}"
+    line = f"{separator}{line}{separator}".replace(f"{separator}NA{separator}", filled)
+    return line.replace(empty, filled).replace(empty, filled)[1:-1]
+
+
+def read_table(path: str | Path, decimal: str | None = None, sheet: str | None = None) -> Table:
+    """Read a table, finding its separator, its decimal mark and where its data starts and ends."""
+    path = Path(path)
+    if decimal not in (None, ".", ","):
+        raise InputError(f"the decimal mark is '.' or ',', not {decimal!r}")
+    if path.suffix.lower() in _WORKBOOKS:
+        rows, notes = read_sheet(path, sheet)
+    else:
+        rows, notes = read_rows(path, decimal), []
+    blank = f" \t\xa0{rows.separator or ''}"
+    filled = [
+        row for row, line in enumerate(rows.lines) if line.strip(blank) and not line.isspace()
+    ]
+    if not filled:
+        raise InputError(f"{path} is empty; export it again or remove it")
+    head = find_head(rows, filled)
+    body = [row for row in filled if row >= head.start]
+    skipped = head.titles + _drop_remarks(rows, body)
+    if not body:
+        raise InputError(f"{path} has no rows of data; export it again or remove it")
+    if skipped:
+        first = rows.lines[skipped[0]].replace(CELL_BREAK, " ").strip(blank)[:40]
+        more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
+        notes.append(
+            f"skipped as titles, comments or totals: line {skipped[0] + 1} {first!r}{more}"
+        )
+    if (
+        empty := body[-1]
+        - body[0]
+        + 1
+        - len(body)
+        - sum(body[0] < row < body[-1] for row in skipped)
+    ):
+        notes.append(f"skipped {empty} empty rows between rows of data")
+
+    data = Rows([rows.lines[row] for row in body], rows.separator)
+    line_numbers = np.array(body) + 1
+    data, width = _square(data, head.names, line_numbers, path, notes)
+    names = [unicodedata.normalize("NFC", name) for name in head.names[:width]]
+    names += [""] * (width - len(names))
+    return Table(
+        source=str(path),
+        names=tuple(name or f"column {number}" for number, name in enumerate(names, 1)),
+        has_header=bool(head.names),
+        units=tuple([*head.units, *[""] * width][:width]),
+        notes=tuple(notes),
+        rows=data,
+        line_numbers=line_numbers,
+        stated_decimal=decimal,
+    )
+
+
+def _drop_remarks(rows: Rows, body: list[int]) -> list[int]:
+    """Take comments and closing totals out of `body`, and return them."""
+    lines = rows.lines
+    marked = [row for row in body if lines[row][0] in "#%`"]
+    # A row with all its cells is data whose first cell happens to start with such a mark.
+    width = len(rows.cells(body[len(body) // 2])) if body else 0
+    remarks = [
+        row
+        for row in marked
+        if strip_comment_mark(lines[row]) is not None
+        and (
+            len(rows.cells(row)) != width
+            or lines[row][1:2] in " #`"
+            or (is_number(rows.cells(row)[0][1:]) and len(marked) * 2 < len(body))
+        )
+    ]
+    if remarks:
+        body[:] = sorted(set(body) - set(remarks))
+    while len(body) > 2 and _SUMMARY.fullmatch(word := rows.cells(body[-1])[0].rstrip(":")):
+        if any(lines[row].startswith(word) for row in body[:-1]):
+            break
+        if word.lower() in ("min", "max", "end") and rows.cells(body[0])[0][:1].isalpha():
+            break
+        remarks.append(body.pop())
+    return remarks
+
+
+def _square(
+    data: Rows, names: list[str], line_numbers: NDArray[np.integer], path: Path, notes: list[str]
+) -> tuple[Rows, int]:
+    """Give every row a cell for each column, and count the columns."""
+    lines, separator = data.lines, data.separator
+    if separator is None:
+        counts = np.fromiter(map(len, map(str.split, lines)), np.int64, len(lines))
+    else:
+        counts = np.fromiter(map(str.count, lines, repeat(separator)), np.int64, len(lines)) + 1
+    named = max((number for number, name in enumerate(names, 1) if name), default=0)
+    blank = f" \t{separator or ''}"
+    width = named
+    for row in np.flatnonzero(counts > named) if names else np.argsort(-counts, kind="stable"):
+        if counts[row] <= width:
+            continue
+        used = len(lines[row].rstrip(blank).split(separator))
+        if names and used > len(names):
+            raise InputError(
+                f"{path}, line {line_numbers[row]}: {used} cells under {len(names)} column names; "
+                "name every column, and separate with semicolons if numbers hold commas"
+            )
+        width = max(width, used)
+    short = np.flatnonzero(counts < width)
+    SAMPLES.check(len(lines) * width, str(path))
+    for row in short:
+        lines[row] += (separator or " nan") * int(width - counts[row])
+    if len(short) and path.suffix.lower() not in _WORKBOOKS:
+        notes.append(
+            f"{len(short)} rows have fewer than {width} cells, first line "
+            f"{line_numbers[short[0]]}; the rest of each is taken as missing"
+        )
+    return data, width

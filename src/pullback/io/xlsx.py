@@ -1,0 +1,51 @@
+"""Excel workbooks to rows."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from pullback.core.errors import InputError
+from pullback.core.extras import import_extra
+from pullback.dynamics.sampling import SAMPLES
+from pullback.io.delimited import CELL_BREAK, Rows
+from pullback.io.guards import TEXT_BYTES, check_zip, reading
+
+_SIDE_SHEETS = ("meta", "note", "readme", "info", "about", "setting", "legend")
+
+
+def read_sheet(path: Path, sheet: str | None) -> tuple[Rows, list[str]]:
+    """The rows of the named sheet, or of the only one with data, and notes on the others."""
+    openpyxl = import_extra("openpyxl", "reading .xlsx files")
+    check_zip(path, TEXT_BYTES)
+    with reading(path, "an Excel workbook"), path.open("rb") as file, warnings.catch_warnings():
+        # Its warnings are about styles and extensions, which hold no data.
+        warnings.simplefilter("ignore", UserWarning)
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        for each in book.worksheets:
+            # The size that a sheet states is often wrong, and would cut the data short.
+            each.reset_dimensions()
+        filled = [each.title for each in book.worksheets if any(map(any, each.values))]
+        chosen = _choose_sheet(filled, sheet, path)
+        lines, count = [], 0
+        for row in book[chosen].values:
+            count += len(row) + 1
+            SAMPLES.check(count, str(path))
+            lines.append(CELL_BREAK.join(map(_as_text, row)))
+    notes = [f"skipped sheet {title!r}" for title in filled if title != chosen]
+    return Rows(lines, CELL_BREAK), notes
+
+
+def _choose_sheet(titles: list[str], sheet: str | None, path: Path) -> str:
+    if not titles:
+        raise InputError(f"{path} is empty; export it again or remove it")
+    if sheet is None:
+        found = [title for title in titles if not title.lower().startswith(_SIDE_SHEETS)] or titles
+    else:
+        found = [title for title in titles if title.casefold() == sheet.casefold()]
+    if len(found) != 1:
+        raise InputError(f"{path} has sheets {', '.join(titles)}; choose one with the sheet option")
+    return found[0]
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else str(value)
