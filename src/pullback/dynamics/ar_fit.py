@@ -31,8 +31,9 @@ def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARMod
     One channel is fitted by Burg's method. Several channels, and recordings of over a million
     samples, are fitted by least squares, with any unstable pole mirrored into the unit circle.
 
-    A case too short for the given `order` is refused. With no `order`, one is chosen for the whole
-    batch by an information criterion, and a case too short for it gets a lower one, zero-padded.
+    A case too short for a given `order` above 1 is refused; order 1 is shrunk towards white noise
+    where samples are few. With no `order`, one is chosen for the whole batch by an information
+    criterion, and a case too short for it gets a lower one, zero-padded.
     """
     recordings = as_recordings(X)
     channels, longest = recordings.n_channels, int(recordings.lengths.max())
@@ -82,7 +83,12 @@ def refuse_short(recordings: Recordings, windows: Ints, order: int, fewest: int)
 
 
 def _fewest_windows(order: int, channels: int) -> int:
-    """More equations than unknowns. Burg's method has two a window, one in each direction."""
+    """More equations than unknowns. Burg's method has two a window, one in each direction.
+
+    Below order 1 there is nothing to fall back on, so there shrinkage makes up for short cases.
+    """
+    if order == 1:
+        return 1
     return (order // 2 if channels == 1 else order * channels) + 1
 
 

@@ -13,7 +13,7 @@ from pullback.core.errors import InputError
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch:
-    """A dataclass whose fields are read-only arrays (or None) with one item a row."""
+    """A dataclass whose fields are read-only arrays with one item a row, batches, or None."""
 
     @classmethod
     def unchecked(cls, *arrays: Any) -> Self:
@@ -24,7 +24,7 @@ class Batch:
 
     def _store(self, *arrays: Any) -> None:
         for field, array in zip(fields(self), arrays, strict=True):
-            if array is not None:
+            if isinstance(array, np.ndarray):
                 array = array.view()
                 array.flags.writeable = False
             object.__setattr__(self, field.name, array)
@@ -43,6 +43,18 @@ class Batch:
         if isinstance(index, int | np.integer):
             index = [index]
         return self.unchecked(*(None if a is None else a[index] for a in self._arrays()))
+
+    def equals(self, other: Self) -> Bools:
+        """For each place, whether the two batches hold exactly the same numbers there."""
+        same = np.ones(len(self), dtype=bool)
+        for own, theirs in zip(self._arrays(), other._arrays(), strict=True):
+            if isinstance(own, Batch):
+                same &= own.equals(theirs)
+            elif np.shape(own) != np.shape(theirs):
+                same[:] = False
+            elif own is not None:
+                same &= (own == theirs).all(axis=tuple(range(1, own.ndim)))
+        return same
 
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:

@@ -71,8 +71,8 @@ def _from_lag_sums(block: Floats, lengths: Ints, reflections: Floats, noise: Flo
                 error = np.nan
                 break
             _lattice_stage(ahead, backward, reflection)
-            _add_mirror_image(a[: m + 1], reflection)
-            _add_mirror_image(filtered[m:], reflection)
+            subtract_mirror_image(a[: m + 1], reflection)
+            subtract_mirror_image(filtered[m:], reflection)
         noise[case] = error / (2 * (length - p))
 
 
@@ -119,7 +119,8 @@ def _lattice_stage(forward: Floats, backward: Floats, reflection: float) -> None
 
 
 @fast_kernel
-def _add_mirror_image(values: Floats, reflection: float) -> None:
+def subtract_mirror_image(values: Floats, reflection: float) -> None:
+    """Levinson's step, in place: values - reflection · reversed values."""
     last = len(values) - 1
     for i in range(last // 2 + 1):
         low, high = values[i], values[last - i]

@@ -49,6 +49,16 @@ def as_processes(source: Any) -> LinearModels:
     return _joined(in_one_class(*(driven_by_noise(models, i) for i in range(len(models)))))
 
 
+def as_systems(source: Any) -> LinearSystems:
+    """Like `as_models`, but a model becomes its filter H, with H(∞) = I."""
+    models = as_models(source)
+    if isinstance(models, LinearSystems):
+        return models
+    A, K, C = models.realization()
+    passed = np.tile(np.eye(C.shape[1]), (len(A), 1, 1))
+    return LinearSystems.unchecked(A, K, C, passed, np.ones(len(A)))
+
+
 def comparable(*sources: Any) -> list[LinearModels]:
     """`as_processes` of each source, checked to have the same channels."""
     batches = [as_processes(source) for source in sources]

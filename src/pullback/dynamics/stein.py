@@ -5,19 +5,56 @@ import numpy as np
 from pullback.core.arrays import Floats
 from pullback.core.errors import ConvergenceError
 
-_MOST_DOUBLINGS = 64
+MOST_DOUBLINGS = 64
+TOO_CLOSE = "a model is too close to instability for its covariance to be found; lower its order"
+# Squaring a matrix whose powers swell past this squared norm leaves fewer than nine digits.
+_TRUSTED_SWELL = 1e5
 
 
 def solve_stein(left: Floats, right: Floats, constant: Floats) -> Floats:
     """X = Σ_k left^k · constant · (rightᵀ)^k, which solves X = left X rightᵀ + constant.
 
-    Each step doubles the number of terms, so a pole at 1 - ε costs log₂(1/ε) steps.
+    All are batches of matrices of one length. Each step doubles the number of terms, so a pole at
+    1 - ε costs log₂(1/ε) steps.
     """
-    total, right = constant, right.mT
+    total, swell = _sum_by_doubling(left, right, constant)
+    doubtful = ~(swell < _TRUSTED_SWELL)
+    if doubtful.any():
+        left, left_basis, left_inverse = triangular_form(left[doubtful])
+        right, right_basis, right_inverse = triangular_form(right[doubtful])
+        redone, swell = _sum_by_doubling(
+            left, right, left_inverse @ constant[doubtful] @ right_inverse.mT
+        )
+        if not np.isfinite(swell).all():
+            raise ConvergenceError(TOO_CLOSE)
+        total[doubtful] = left_basis @ redone @ right_basis.mT
+    return total
+
+
+def triangular_form(matrices: Floats) -> tuple[Floats, Floats, Floats]:
+    """(S, T, T⁻¹) with matrices = T S T⁻¹ and S in real Schur form, whose powers keep its poles."""
+    from scipy.linalg import matrix_balance, schur
+
+    forms, bases, inverses = (np.empty(matrices.shape) for _ in range(3))
+    for i, matrix in enumerate(matrices if matrices.size else ()):
+        balanced, (scale, _) = matrix_balance(matrix, permute=False, separate=True)
+        forms[i], axes = schur(balanced)
+        bases[i], inverses[i] = scale[:, None] * axes, axes.T / scale
+    return forms, bases, inverses
+
+
+def _sum_by_doubling(left: Floats, right: Floats, total: Floats) -> tuple[Floats, Floats]:
+    """The sums, and the largest squared norm of a power on the way: inf if they never vanish."""
+    shared, swell = left is right, np.zeros(len(total))
+    right = np.ascontiguousarray(right.mT)
     with np.errstate(over="ignore", invalid="ignore"):
-        for _ in range(_MOST_DOUBLINGS):
+        for _ in range(MOST_DOUBLINGS):
             total = total + left @ total @ right
-            left, right = left @ left, right @ right
-            if np.vdot(left, left) * np.vdot(right, right) < 1e-32:
-                return total
-    raise ConvergenceError("a model is too close to instability for its covariance to be found")
+            left = left @ left
+            right = np.ascontiguousarray(left.mT) if shared else right @ right
+            sizes = np.einsum("nij,nij->n", left, left), np.einsum("nij,nij->n", right, right)
+            swell = np.maximum(swell, np.maximum(*sizes))
+            vanished = sizes[0] * sizes[1] < 1e-32
+            if (vanished | ~np.isfinite(swell)).all():
+                break
+    return total, np.where(vanished, swell, np.inf)

@@ -1,0 +1,32 @@
+"""The log-spectral distance: the chord under the Fisher geodesic."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pullback.core.arrays import Floats, Ints
+from pullback.dynamics.convert import in_arma_form, in_one_class, refuse_textures
+from pullback.dynamics.distances.cepstral_chord import Cepstra, cepstral_chords
+from pullback.dynamics.distances.indexed import IndexedDistance
+from pullback.dynamics.distances.matrix_chord import Spectra, matrix_chords
+
+
+@dataclass(frozen=True)
+class LogSpectralDistance(IndexedDistance):
+    """d² = (1/4π) ∫ ‖log(S₁^-½ S₂ S₁^-½)‖² dω over (-π, π), for spectral densities S.
+
+    It includes the noise, never exceeds the Fisher distance, and is Euclidean for one channel.
+    No frequency grid is fixed, so poles near the unit circle keep the accuracy of 1e-7.
+    """
+
+    tile = 128
+
+    def prepare(self, *batches: Any) -> tuple[Any, ...]:
+        models = in_one_class(*batches)
+        refuse_textures(*models)
+        if models[0].n_channels == 1:
+            return tuple(Cepstra.of(each) for each in in_arma_form(*models))
+        return tuple(Spectra.of(each) for each in models)
+
+    def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+        chords = cepstral_chords if isinstance(a, Cepstra) else matrix_chords
+        return chords(a, b, rows, columns)

@@ -1,0 +1,113 @@
+"""Spaces of free responses (C x, C A x, C A² x, ...), held in orthonormal bases."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import ConvergenceError
+from pullback.dynamics.arma import ARMAModels
+from pullback.dynamics.batch import Batch, refuse_where
+from pullback.dynamics.convert import comparable, in_arma_form, is_texture
+from pullback.dynamics.lags import observer_form, step_down
+from pullback.dynamics.state_space import StateSpaceModels
+from pullback.dynamics.stein import MOST_DOUBLINGS, TOO_CLOSE, triangular_form
+
+
+@dataclass(frozen=True, eq=False)
+class OutputSpaces(Batch):
+    """Pairs with AᵀA + CᵀC = I, so that the observability matrix has orthonormal columns."""
+
+    A: Floats
+    C: Floats
+
+    @property
+    def size(self) -> int:
+        return self.A.shape[1]
+
+    @classmethod
+    def of_lags(cls, lags: Floats) -> Self:
+        """The spaces that have the roots of these lag polynomials as their poles."""
+        if lags.ndim == 4:
+            A, _, C = observer_form(lags, lags[:, :0])
+            return cls.of_pair(A, C)
+        # The normalised lattice filter is orthogonal as it stands.
+        order = lags.shape[1]
+        lattice = np.tile(np.eye(order + 1), (len(lags), 1, 1))
+        for j, k in enumerate(step_down(lags).clip(-1 + 1e-15, 1 - 1e-15).T):
+            rest = np.sqrt((1 - k) * (1 + k))
+            lattice[:, :, j : j + 2] @= np.array([[k, rest], [rest, -k]]).T
+        return cls.unchecked(lattice[:, :order, :order], lattice[:, order:, :order])
+
+    @classmethod
+    def of_pair(cls, A: Floats, C: Floats) -> Self:
+        size = A.shape[1]
+        A, basis, _ = triangular_form(A)
+        C = C @ basis
+        root, power = np.pad(C, ((0, 0), (0, size), (0, 0))), A
+        for _ in range(MOST_DOUBLINGS):
+            root = np.linalg.qr(np.concatenate([root, root @ power], axis=1), mode="r")
+            power = power @ power
+            if np.abs(power).max(initial=0) < 1e-17:
+                break
+        else:
+            raise ConvergenceError(TOO_CLOSE)
+        hidden = np.abs(np.einsum("nii->ni", root)) <= 1e-15 * np.linalg.norm(root, axis=1)
+        refuse_where(
+            hidden.any(axis=1),
+            "has states that no output shows, so its angles are undefined; remove them, "
+            "and pass state-space models of different orders as separate batches",
+        )
+        stacked = np.linalg.solve(root.mT, np.concatenate([root @ A, C], axis=1).mT).mT
+        # The nearest isometry, which takes out what rounding the root's condition let in.
+        left, _, right = np.linalg.svd(stacked, full_matrices=False)
+        stacked = left @ right
+        return cls.unchecked(stacked[:, :size], stacked[:, size:])
+
+    def followed_by(self, other: "OutputSpaces | None") -> Self:
+        """The spaces with the poles of both: these, and the others through these all-pass filters."""
+        if other is None:
+            return self
+        count, size = len(self), self.size
+        complement = np.linalg.qr(np.concatenate([self.A, self.C], axis=1), mode="complete").Q
+        B, D = complement[:, :size, size:], complement[:, size:, size:]
+        # A complement is fixed only up to a rotation; take the one that passes constants as they are.
+        steady = D + self.C @ np.linalg.solve(np.eye(size) - self.A, B)
+        fed = steady.mT @ other.C
+        A = np.block([[self.A, B @ fed], [np.zeros((count, other.size, size)), other.A]])
+        return self.unchecked(A, np.concatenate([self.C, D @ fed], axis=2))
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSpaces(Batch):
+    """The free responses of models, and of their inverses where those count."""
+
+    poles: OutputSpaces
+    zeros: OutputSpaces | None
+
+    @property
+    def entries(self) -> int:
+        """About how many numbers the matrices of one pair hold."""
+        size = self.poles.size + (0 if self.zeros is None else self.zeros.size)
+        return size * (size + self.poles.C.shape[1])
+
+    @classmethod
+    def of_arma(cls, models: ARMAModels) -> Self:
+        zeros = OutputSpaces.of_lags(-models.ma) if models.orders[1] else None
+        return cls.unchecked(OutputSpaces.of_lags(models.ar), zeros)
+
+
+def model_spaces(*sources: Any) -> tuple[ModelSpaces, ...]:
+    batches: list[Any] = comparable(*sources)
+    if batches[0].n_channels == 1 or not any(isinstance(b, StateSpaceModels) for b in batches):
+        return tuple(ModelSpaces.of_arma(models) for models in in_arma_form(*batches))
+    spaces = []
+    for models in batches:
+        A, K, C = models.realization()
+        poles = OutputSpaces.of_pair(A, C)
+        if is_texture(models):
+            poles = OutputSpaces.unchecked(poles.A, models.basis @ poles.C)
+        zeros = None if any(map(is_texture, batches)) else OutputSpaces.of_pair(A - K @ C, C)
+        spaces.append(ModelSpaces.unchecked(poles, zeros))
+    return tuple(spaces)
