@@ -7,6 +7,7 @@ from .estimators.distances import paired_distances, pairwise_distances
 from .estimators.dynamics_classifier import DynamicsClassifier
 from .estimators.evaluation import evaluate
 from .estimators.motion_classifier import MotionClassifier
+from .estimators.neighbors import nearest_neighbors
 from .estimators.scores import Evaluation
 from .estimators.shape_classifier import ShapeClassifier
 from .io.frames import open_frames, read_image
