@@ -67,6 +67,11 @@ class MatrixDistance(Distance):
         return upper + upper.T
 
 
+def prepared(distance: Distance, a: Any, b: Any | None) -> tuple[Any, Any | None]:
+    """`a` and `b` as `distance` measures them; no `b` stays None."""
+    return (distance.prepare(a)[0], None) if b is None else distance.prepare(a, b)
+
+
 def _measure_tile(distance: Distance, a: Any, b: Any | None) -> Floats:
     return distance.within(a) if b is None else distance.cross(a, b)
 
@@ -97,9 +102,9 @@ def distance_tiles(
 
 def distance_matrix(distance: Distance, a: Any, b: Any | None, n_jobs: int | None) -> Floats:
     """All distances from batch `a` to batch `b`, or within `a`."""
+    a, b = prepared(distance, a, b)
     shape = (len(a), len(a if b is None else b))
     limits.MATRIX_ENTRIES.check(shape[0] * shape[1], f"A {shape[0]:,} × {shape[1]:,} matrix")
-    a, b = (*distance.prepare(a), None) if b is None else distance.prepare(a, b)
     matrix = np.empty(shape)
     for rows, columns, tile in distance_tiles(distance, a, b, n_jobs):
         matrix[rows, columns] = tile
@@ -108,12 +113,12 @@ def distance_matrix(distance: Distance, a: Any, b: Any | None, n_jobs: int | Non
 
 def distance_pairs(distance: Distance, a: Any, b: Any, n_jobs: int | None) -> Floats:
     """The distance from each item of batch `a` to the one at the same place in `b`."""
+    a, b = distance.prepare(a, b)
     if len(a) != len(b):
         raise InputError(
             f"paired distances need batches of one length, got {len(a)} and {len(b)}; "
             "use pairwise_distances for all pairs"
         )
-    a, b = distance.prepare(a, b)
     tasks = [(a[span], b[span]) for span in spans(len(a), distance.tile**2)]
     return np.concatenate(
         [np.empty(0), *run_tasks(distance.paired, tasks, n_jobs, "Measuring distances")]
