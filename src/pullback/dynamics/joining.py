@@ -15,7 +15,7 @@ from pullback.dynamics.tabular.names import match_key, name_some
 
 
 def join(parts: Sequence[Recordings], titles: Sequence[str], rate: float | None) -> Recordings:
-    """Join `parts`, which notes and errors call by their `titles`, resampling to `rate` if given."""
+    """Join `parts`, which messages call by their `titles`, resampling to `rate` if it is given."""
     first = parts[0]
     if len(parts) == 1 and (rate is None or first.rate is None or same_rate(rate, first.rate)):
         return replace(first, rate=first.rate or rate)

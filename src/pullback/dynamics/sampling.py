@@ -40,41 +40,37 @@ def on_even_steps(samples: Floats, times: Floats, name: str) -> Sampled:
     if 0 < steps.max() < 1.4 * steps.min():
         return Sampled(samples, float(steps.mean()))
     if (steps < 0).any():
-        order = np.argsort(times, kind="stable")
-        if np.mean(np.diff(times[order]) == 0) > 0.05 or _restarts(times):
-            raise InputError(
-                f"{name}: the time goes back after {int(np.argmax(steps < 0)) + 1} rows; if the "
-                "table holds several recordings, name their id column with the case option"
-            )
-        ordered = on_even_steps(samples[:, order], times[order], name)
-        return ordered._replace(changes=("rows sorted by time", *ordered.changes))
-
+        return _sorted(samples, times, name)
     usual = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
-    stamped_in_bursts = np.mean(steps < 0.1 * usual) > 0.05
-    if stamped_in_bursts:
+    if np.mean(steps < 0.1 * usual) > 0.05:
         # A coarse clock or a buffer gives several samples one time; only long pauses are gaps.
         pauses = steps > 3 * usual
         step = _burst_step(steps, usual, pauses)
         return _with_gaps(samples, np.where(pauses, np.rint(steps / step), 1), step, name)
-    step = float(steps[abs(steps - usual) <= 0.5 * usual].mean())
-    strides = np.maximum(np.rint(steps / step), 1)
-    drift = times - np.linspace(times[0], times[-1], len(times))
-    if np.mean(strides > 1) > 0.1 and np.ptp(drift) <= 1.01 * usual and len(times) > 20:
+    drift = np.ptp(times - np.linspace(times[0], times[-1], len(times)))
+    uneven = np.sum(abs(steps - usual) > 0.25 * usual)
+    if uneven > max(0.1 * len(steps), 8) and drift < 2 * steps.min():
         # Even samples under a clock that is rounded to about one step.
         return Sampled(samples, float(steps.mean()))
+    step = float(steps[abs(steps - usual) <= 0.5 * usual].mean())
+    strides = np.maximum(np.rint(steps / step), 1)
     if np.mean(abs(steps / step - strides) < 0.35) >= 0.9:
         return _with_gaps(samples, np.where(steps > 1.75 * step, strides, 1), step, name)
     return _interpolated(samples, times, step)
 
 
-def _restarts(times: Floats) -> bool:
-    """Whether the times are a few rising runs over the same period, as in joined recordings."""
-    falls = -np.diff(times)
-    return bool(
-        np.mean(falls > 0) < 0.2
-        and falls.max() > 0.5 * np.ptp(times)
-        and np.ptp(times) < 0.75 * -falls[falls < 0].sum()
-    )
+def _sorted(samples: Floats, times: Floats, name: str) -> Sampled:
+    """Order rows that are reversed, shuffled or a little late, but not recordings joined up."""
+    order = np.argsort(times, kind="stable")
+    steps, even = np.diff(times), np.diff(times[order])
+    late = -steps.min() < 3 * np.median(even)
+    if not (late or (steps <= 0).all() or even.max() < 1.4 * even.min()):
+        raise InputError(
+            f"{name}: the time goes back after {int(np.argmax(steps < 0)) + 1} rows; if the "
+            "table holds several recordings, name their id column with the case option"
+        )
+    ordered = on_even_steps(samples[:, order], times[order], name)
+    return ordered._replace(changes=("rows sorted by time", *ordered.changes))
 
 
 def _burst_step(steps: Floats, usual: float, pauses: NDArray[np.bool_]) -> float:
@@ -140,7 +136,7 @@ def resample(samples: NDArray[Any], factor: float, name: str) -> Floats:
     """(channels, times) at `factor` times the rate, filtered against aliasing. Gaps stay gaps."""
     from scipy.signal import resample_poly
 
-    if not 1e-4 <= factor <= 1e3:
+    if not 1e-4 <= factor <= 512:
         raise InputError(f"{name} would be resampled {factor:.3g} times; check its unit of time")
     SAMPLES.check(samples.size * factor, f"{name}, once resampled,")
     up, down = Fraction(factor).limit_denominator(max(1000, round(10 / factor))).as_integer_ratio()

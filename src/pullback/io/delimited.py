@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from pullback.io.text import read_text
 
 #: Joins cells that may themselves hold any usual separator.
 CELL_BREAK = "\x1f"
+_END = "\x1e"
 _SAMPLE_LINES = 24
 _SAMPLE_CHARACTERS = 2000
 _QUOTED = re.compile(r'"[^"]*"')
@@ -55,15 +55,15 @@ def read_rows(path: Path, decimal: str | None) -> Rows:
     if separator is None or any(separator in cell for record in records for cell in record):
         records += [line.split(separator) for line in lines[quoted:]]
         separator, quoted = CELL_BREAK, len(lines)
-    # A lone "" is how a missing value in a single column is told from an empty line.
-    lines[:quoted] = ["nan" if record == [""] else separator.join(record) for record in records]
+    lines[:quoted] = map(separator.join, records)
     return Rows(lines, separator)
 
 
 def _unquote(lines: list[str], separator: str | None, path: Path) -> list[list[str]]:
     if separator is None:
         lines = [line.replace("\t", " ").strip() for line in lines]
-    ended = [line + "\n" for line in [*lines, CELL_BREAK]]
+    # A lone "" is how a missing value in a single column is told from an empty line.
+    ended = ["nan\n" if line == '""' else line + "\n" for line in [*lines, _END]]
     reader = csv.reader(ended, delimiter=separator or " ", skipinitialspace=True)
     records = []
     try:
@@ -72,7 +72,7 @@ def _unquote(lines: list[str], separator: str | None, path: Path) -> list[list[s
     except (csv.Error, ValueError):
         records.append([])
     # An open quote swallows the closing line that was added above.
-    if records.pop() != [CELL_BREAK]:
+    if records.pop() != [_END]:
         raise InputError(f"{path}, line {len(records) + 1}: a quote is never closed; remove it")
     return records
 
@@ -85,7 +85,7 @@ def _find_separator(lines: list[str], decimal: str | None) -> str | None:
         for line in lines[::-step]
         if line.strip() and strip_comment_mark(line) is None
     ]
-    sample = sample[: len(sample) * 2 // 3 + 1]
+    sample = sample[: max(len(sample) * 2 // 3, 1)]
 
     def in_most(mark: str) -> bool:
         return 2 * sum(mark in line for line in sample) > len(sample)
@@ -131,5 +131,4 @@ def _is_one_column(lines: list[str], sample: list[str], decimal: str | None) -> 
         return False
     if any(re.fullmatch(r"-0,\d+|[+-]?\d+,0\d+", line) for line in head):
         return True
-    signs = Counter(",-" in line for line in head)
-    return bool(titles) and not signs[True]
+    return bool(titles) and not any(",-" in line for line in head)

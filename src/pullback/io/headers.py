@@ -10,10 +10,11 @@ from pullback.dynamics.tabular.names import (
     TIME_NAMES,
     split_unit,
 )
-from pullback.io.cells import is_missing, is_number, is_unit, is_word
+from pullback.io.cells import is_number, is_unit, is_word
 from pullback.io.delimited import Rows, strip_comment_mark
 
 _HEAD_ROWS = 500
+_MOST_SETTINGS = 30
 _SAMPLE_ROWS = 12
 #: Columns looked at to tell a row of names from a row of data.
 _SAMPLE_COLUMNS = 40
@@ -56,25 +57,23 @@ def find_head(rows: Rows, filled: list[int]) -> Head:
 
     start = _first_data(rows, head, numeric)
     above = [row for row in head if row < start]
-    candidates = [row for row in above if _could_name(_uncommented(rows, row), width)]
-    units = candidates[-1:] if len(candidates) > 1 else []
-    if not (units and _is_units(_uncommented(rows, units[0]))):
-        units = [row for row in above[-1:] if candidates[:1] < [row] and row not in candidates]
-        units = [row for row in units if candidates and _is_units(rows.cells(row))]
-    candidates = [row for row in candidates if row not in units]
-    if _names_by_number(rows.cells(start), body) and (not candidates or width > 2):
+    cells = {row: _uncommented(rows, row) for row in above}
+    candidates = [row for row in above if _could_name(cells[row], width)]
+    if (
+        start in head
+        and _names_by_number(rows.cells(start), body)
+        and (not candidates or width > 2)
+    ):
         return Head(rows.cells(start), [], start + 1, above)
     if not candidates:
         return Head([], [], start, above)
+    units = above[-1] if candidates[0] < above[-1] and _is_units(cells[above[-1]]) else -1
     names = max(
-        candidates, key=lambda row: (min(len({*_uncommented(rows, row)} - {""}), width), row)
+        (row for row in candidates if row != units),
+        key=lambda row: (min(len({*cells[row]} - {""}), width), row),
     )
-    return Head(
-        _uncommented(rows, names),
-        _uncommented(rows, units[0]) if units else [],
-        start,
-        [row for row in above if row != names and row not in units],
-    )
+    titles = [row for row in above if row not in (names, units)]
+    return Head(cells[names], cells.get(units, []), start, titles)
 
 
 def _manifest_head(rows: Rows, head: list[int]) -> Head | None:
@@ -112,40 +111,37 @@ def _mostly_numbers(cells: list[str]) -> bool:
 
 
 def _first_data(rows: Rows, head: list[int], numeric: list[int]) -> int:
-    """The first row of numbers, unless a row of names closely follows it as it does "rate,100"."""
-    start = None
-    for position, row in enumerate(head):
+    """The first row of data, passing over settings such as "rate,100" that come before names."""
+    run: list[int] = []
+    named = False
+    for row in (row for row in head if not _is_comment(rows, row)):
         cells = rows.cells(row)
         values = [cells[column] if column < len(cells) else "" for column in numeric]
         numbers, words = sum(map(is_number, values)), sum(map(is_word, values))
-        blank = not any(values) or all(value in ("-", "") for value in values)
-        if _is_comment(rows, row) or blank:
-            continue
-        if start is None:
-            stamped = cells[0][:1].isdigit() and not words
-            gap = all(map(is_missing, values)) and len(cells) > numeric[-1]
-            if numbers > words or stamped or gap:
-                start = position
-                if all(not is_word(cell) or cell[0].isdigit() for cell in cells[:_SAMPLE_COLUMNS]):
-                    if len(cells) > numeric[-1]:
-                        break
-            elif numbers and position and _could_name(rows.cells(head[position - 1]), len(cells)):
-                # A first row with a mistyped number is an error to report, not a title.
-                if is_number(cells[0]) and not _is_units(cells):
-                    return row
-        elif words == len(values) and position - start < 30 and _restarts(rows, head, start, row):
-            start = None
-        elif position - start >= 30:
-            break
-    return head[-1] + 1 if start is None and len(head) > 1 else head[start or 0]
+        is_full = len(cells) > numeric[-1]
+        if words == len(values) and (not run or _are_settings(rows, run, row, named)):
+            run, named = [], True
+        elif run:
+            run.append(row)
+            if len(run) > _MOST_SETTINGS:
+                break
+        elif is_full and is_number(cells[0]) and (numbers > words or named):
+            return row
+        elif numbers:
+            # One mistyped number in the first row is an error to report, and does not make a title.
+            run = [row] if numbers >= words and (named or not words) else []
+        elif named and is_full and not words and not _is_units(values):
+            run = [row]
+    return run[0] if run else head[-1] + 1
 
 
-def _restarts(rows: Rows, head: list[int], start: int, row: int) -> bool:
-    """Whether the rows before `row` were settings: each has its own key, or they are narrower."""
-    before = [rows.cells(each) for each in head[start:] if each < row]
-    if all(_width(cells) < _width(rows.cells(row)) for cells in before):
+def _are_settings(rows: Rows, run: list[int], names: int, named: bool) -> bool:
+    """Whether the rows of `run` are narrower than the `names`, or each start with its own key."""
+    before = [rows.cells(row) for row in run]
+    if all(_width(cells) < _width(rows.cells(names)) for cells in before):
         return True
-    return start == 0 and len({cells[0] for cells in before}) == len(before)
+    keys = {cells[0] for cells in before if is_word(cells[0]) and not cells[0][0].isdigit()}
+    return len(keys) == len(before) and (not named or is_word(rows.cells(names)[0]))
 
 
 def _could_name(cells: list[str], width: int) -> bool:

@@ -38,7 +38,7 @@ def read_recordings(
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> Recordings:
-    """Read a file, a folder (a sub-folder a class), a manifest with a `path` column, or a DataFrame.
+    """Read a file, a folder of class folders, a manifest with a `path` column or a DataFrame.
 
     Formats are CSV, TSV, text and xlsx tables, .ts, .npy, .npz, WAV, MAT and EDF. The options are
     needed only where a file is ambiguous, and the error then names the one to use. Whatever was
@@ -75,7 +75,12 @@ def read_listing(
         )
 
     def read(source: Source) -> Recordings:
-        return _with_labels(_read_file(source, options, alone, decimal, sheet), source)
+        # A manifest's label y says nothing about a channel y in the files that it lists.
+        given = {*map(match_key, source.labels)}
+        own = replace(
+            options, labels=tuple(name for name in options.labels if match_key(name) not in given)
+        )
+        return _with_labels(_read_file(source, own, alone, decimal, sheet), source)
 
     parts = read_each(listing.sources, read)
     joined = join(parts, [source.name for source in listing.sources], options.rate)

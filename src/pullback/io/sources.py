@@ -46,7 +46,7 @@ class Listing:
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
     """Sort key under which frame2 comes before frame10."""
-    parts = re.split(r"([0-9]{1,30})", name.casefold())
+    parts = re.split(r"([0-9]{1,30})", unicodedata.normalize("NFC", name).casefold())
     return [int(part) if position % 2 else part for position, part in enumerate(parts)], name
 
 
@@ -158,7 +158,7 @@ def _list_tree(root: Path, suffixes: Collection[str]) -> Listing:
     sources, skipped = [], []
     for file in files:
         parts = [_printable(part) for part in file.relative_to(root).parts]
-        document = file.stem.lower() in _DOCUMENTS
+        document = file.name.lower().partition(".")[0] in _DOCUMENTS
         if file.suffix.lower() in suffixes and not document:
             sources.append(Source(file, "/".join(parts), _folder_labels(parts[:-1])))
         else:

@@ -16,7 +16,7 @@ from pullback.core.errors import InputError
 from pullback.dynamics.sampling import SAMPLES
 from pullback.dynamics.tabular.columns import Columns
 from pullback.io.cells import decimal_marks, is_number, is_word, to_number
-from pullback.io.delimited import CELL_BREAK, Rows, read_rows, strip_comment_mark
+from pullback.io.delimited import Rows, read_rows, strip_comment_mark
 from pullback.io.headers import find_head
 from pullback.io.xlsx import read_sheet
 
@@ -162,24 +162,11 @@ def read_table(path: str | Path, decimal: str | None = None, sheet: str | None =
     skipped = head.titles + _drop_remarks(rows, body)
     if not body:
         raise InputError(f"{path} has no rows of data; export it again or remove it")
-    if skipped:
-        first = rows.lines[skipped[0]].replace(CELL_BREAK, " ").strip(blank)[:40]
-        more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
-        notes.append(
-            f"skipped as titles, comments or totals: line {skipped[0] + 1} {first!r}{more}"
-        )
-    if (
-        empty := body[-1]
-        - body[0]
-        + 1
-        - len(body)
-        - sum(body[0] < row < body[-1] for row in skipped)
-    ):
-        notes.append(f"skipped {empty} empty rows between rows of data")
+    notes += _skipping_notes(rows, body, skipped)
 
     data = Rows([rows.lines[row] for row in body], rows.separator)
     line_numbers = np.array(body) + 1
-    data, width = _square(data, head.names, line_numbers, path, notes)
+    width = _square(data, head.names, line_numbers, path, notes)
     names = [unicodedata.normalize("NFC", name) for name in head.names[:width]]
     names += [""] * (width - len(names))
     return Table(
@@ -194,21 +181,28 @@ def read_table(path: str | Path, decimal: str | None = None, sheet: str | None =
     )
 
 
+def _skipping_notes(rows: Rows, body: list[int], skipped: list[int]) -> list[str]:
+    notes = []
+    if skipped:
+        first = " ".join(filter(None, rows.cells(skipped[0])))[:40]
+        more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
+        notes.append(f"skipped as no data: line {skipped[0] + 1} {first!r}{more}")
+    remarks = sum(body[0] < row < body[-1] for row in skipped)
+    if empty := body[-1] - body[0] + 1 - len(body) - remarks:
+        notes.append(f"skipped {empty} empty rows between rows of data")
+    return notes
+
+
 def _drop_remarks(rows: Rows, body: list[int]) -> list[int]:
     """Take comments and closing totals out of `body`, and return them."""
     lines = rows.lines
-    marked = [row for row in body if lines[row][0] in "#%`"]
-    # A row with all its cells is data whose first cell happens to start with such a mark.
+    marked = {row: strip_comment_mark(lines[row]) for row in body if lines[row][0] in "#%`"}
     width = len(rows.cells(body[len(body) // 2])) if body else 0
+    # A full row such as #3,0.5 is data whose label happens to start with a mark.
     remarks = [
         row
-        for row in marked
-        if strip_comment_mark(lines[row]) is not None
-        and (
-            len(rows.cells(row)) != width
-            or lines[row][1:2] in " #`"
-            or (is_number(rows.cells(row)[0][1:]) and len(marked) * 2 < len(body))
-        )
+        for row, rest in marked.items()
+        if rest is not None and (rest[:1] in " #" or len(rows.cells(row)) != width)
     ]
     if remarks:
         body[:] = sorted(set(body) - set(remarks))
@@ -223,7 +217,7 @@ def _drop_remarks(rows: Rows, body: list[int]) -> list[int]:
 
 def _square(
     data: Rows, names: list[str], line_numbers: NDArray[np.integer], path: Path, notes: list[str]
-) -> tuple[Rows, int]:
+) -> int:
     """Give every row a cell for each column, and count the columns."""
     lines, separator = data.lines, data.separator
     if separator is None:
@@ -233,9 +227,9 @@ def _square(
     named = max((number for number, name in enumerate(names, 1) if name), default=0)
     blank = f" \t{separator or ''}"
     width = named
-    for row in np.flatnonzero(counts > named) if names else np.argsort(-counts, kind="stable"):
+    for row in np.argsort(-counts, kind="stable"):
         if counts[row] <= width:
-            continue
+            break
         used = len(lines[row].rstrip(blank).split(separator))
         if names and used > len(names):
             raise InputError(
@@ -252,4 +246,4 @@ def _square(
             f"{len(short)} rows have fewer than {width} cells, first line "
             f"{line_numbers[short[0]]}; the rest of each is taken as missing"
         )
-    return data, width
+    return width

@@ -26,16 +26,8 @@ Variables = dict[str, NDArray[Any]]
 
 _DATA_NAMES = ("x", "data", "signals", "signal", "recordings", "series", "samples")
 _RATE_NAMES = (
-    "fs",
-    "sr",
-    "rate",
-    "sfreq",
-    "srate",
-    "sample_rate",
-    "samplerate",
-    "sampling_rate",
-    "sampling_frequency",
-    "fsample",
+    *("fs", "sr", "rate", "sfreq", "srate", "fsample"),
+    *("sample_rate", "samplerate", "sampling_rate", "sampling_frequency"),
 )
 _CHANNEL_NAMES = ("channels", "channel_names", "ch_names")
 #: An axis is taken for channels only if the other is this many times as long.
@@ -47,36 +39,31 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
 
     In a file that is `alone`, a matrix is (cases, times). In one of many, it is one recording.
     """
-    keys = {split_unit(title.rpartition(".")[2])[0]: title for title in variables}
+    keys = {_key(title): title for title in variables}
     if "x_train" in keys and "x_test" in keys:
         return _from_split(variables, options, name)
     rest = dict(variables)
     rate = _take_rate(rest, keys, name)
     titles = _data_titles(rest, keys, options, name)
     arrays = [rest.pop(title) for title in titles]
-    if (
-        len(arrays) > 1
-        and all(array.shape == (arrays[0].size,) for array in arrays)
-        and not titles[0].startswith("arr_")
-    ):
-        found = _from_vectors(titles, arrays, rest, options, name)
+    vectors = all(array.shape == (arrays[0].size,) for array in arrays)
+    if len(arrays) > 1 and vectors and not titles[0].startswith("arr_"):
+        found = _from_vectors(titles, arrays, options, name)
     elif len(arrays) > 1 or arrays[0].dtype == np.object_:
-        cases = [
-            _one_recording(np.asarray(each), options, name)
-            for each in (arrays if len(arrays) > 1 else arrays[0])
-        ]
+        stored = arrays if len(arrays) > 1 else arrays[0]
+        cases = [_one_recording(np.asarray(each), options, name) for each in stored]
         found = as_recordings(cases, _case_names(name, len(cases)))
     else:
-        counts = {
-            len(rest[keys[key]])
-            for key in ("y", *CLASS_NAMES)
-            if keys.get(key) in rest and rest[keys[key]].ndim
-        }
+        counts = {array.size for title, array in rest.items() if _key(title) in ("y", *CLASS_NAMES)}
         found = _from_array(arrays[0], options, name, alone, counts)
     found = _with_clock(found, rest, keys)
     found = _with_descriptions(found, rest, name)
     notes = [f"skipped variables: {name_some(list(rest))}"] if rest else []
     return replace(found, rate=rate or found.rate, notes=(*found.notes, *notes))
+
+
+def _key(title: str) -> str:
+    return split_unit(title.rpartition(".")[2])[0]
 
 
 def _from_split(variables: Variables, options: Options, name: str) -> Recordings:
@@ -125,17 +112,12 @@ def _data_titles(rest: Variables, keys: dict[str, str], options: Options, name: 
     named = [keys[key] for key in _DATA_NAMES if keys.get(key) in deep]
     if named:
         return named[:1]
-    if (
-        all(title.startswith("arr_") for title in deep or candidates)
-        and len({rest[title].ndim for title in deep or candidates}) == 1
-    ):
+    if all(title.startswith("arr_") for title in deep or candidates):
         return deep or candidates
-    if len(deep) == 1 and all(
-        rest[deep[0]].size >= rest[title].size or rest[deep[0]].dtype == np.object_
-        for title in candidates
-    ):
+    largest = max(candidates, key=lambda title: rest[title].size)
+    if len(deep) == 1 and (deep == [largest] or rest[deep[0]].dtype == np.object_):
         return deep
-    longest = max(rest[title].size for title in candidates)
+    longest = rest[largest].size
     large = [title for title in candidates if 10 * rest[title].size > longest]
     if len(large) == 1 or all(rest[title].shape == (longest,) for title in large):
         return large
@@ -144,7 +126,7 @@ def _data_titles(rest: Variables, keys: dict[str, str], options: Options, name: 
 
 
 def _from_vectors(
-    titles: list[str], arrays: list[NDArray[Any]], rest: Variables, options: Options, name: str
+    titles: list[str], arrays: list[NDArray[Any]], options: Options, name: str
 ) -> Recordings:
     # A prefix that numbers the file, as in X097_DE_time, would keep files from matching.
     short = [re.sub(r"^[A-Za-z]*\d+_(?=\D)", "", title) for title in titles]
@@ -184,15 +166,10 @@ def _one_recording(array: NDArray[Any], options: Options, name: str) -> NDArray[
     """(channels, times) from a vector, or from a matrix whose longer side is the time."""
     if array.ndim > 2:
         raise InputError(f"{name} has shape {array.shape}; save it as (cases, channels, times)")
-    array = (
-        np.atleast_2d(array)
-        if array.ndim < 2
-        else array.T
-        if options.layout == "columns"
-        else array
-    )
+    if array.ndim < 2:
+        return np.atleast_2d(array)
     upright = options.layout is None and len(array) > max(2 * array.shape[1], 16)
-    return array.T if upright else array
+    return array.T if upright or options.layout == "columns" else array
 
 
 def _case_names(name: str, count: int) -> list[str]:
@@ -201,29 +178,30 @@ def _case_names(name: str, count: int) -> list[str]:
 
 def _with_clock(found: Recordings, rest: Variables, keys: dict[str, str]) -> Recordings:
     """Use a vector of times, taking it out of `rest`."""
-    for title in (keys[key] for key in TIME_NAMES if keys.get(key) in rest):
-        times = rest[title]
-        if (
-            times.dtype.kind in "iuf"
-            and times.shape == (found.cases[0].shape[1],)
-            and len(times) != len(found)
-        ):
-            seconds = rest.pop(title).astype(np.float64)
-            first = on_even_steps(found.cases[0], seconds, found.describe(0))
-            if first.changes and all(case.shape == found.cases[0].shape for case in found.cases):
-                cases = [on_even_steps(case, seconds, title).samples for case in found.cases]
-                even = as_recordings(cases, [found.describe(case) for case in range(len(found))])
-                found = replace(even, channels=found.channels, notes=(*found.notes, *first.changes))
-            counts = times.dtype.kind != "f" or not first.step
-            return replace(found, rate=None if counts else float(f"{1 / (first.step or 1):.9g}"))
-    return found
+    shape = found.cases[0].shape
+    clocks = [
+        title
+        for title in (keys[key] for key in TIME_NAMES if keys.get(key) in rest)
+        if rest[title].dtype.kind in "iuf" and rest[title].shape == shape[1:] != (len(found),)
+    ]
+    if not clocks or any(case.shape != shape for case in found.cases):
+        return found
+    times = rest.pop(clocks[0])
+    seconds, names = times.astype(np.float64), [found.describe(case) for case in range(len(found))]
+    _, step, changes = on_even_steps(found.cases[0], seconds, names[0])
+    if changes:
+        even = as_recordings([on_even_steps(x, seconds, names[0])[0] for x in found.cases], names)
+        found = replace(found, cases=even.cases, lengths=even.lengths, notes=found.notes + changes)
+    return replace(
+        found, rate=float(f"{1 / step:.9g}") if step and times.dtype.kind == "f" else None
+    )
 
 
 def _with_descriptions(found: Recordings, rest: Variables, name: str) -> Recordings:
     """Attach channel names and every array with an entry a case, taking them out of `rest`."""
     channels, labels = found.channels, dict(found.labels)
     for title, array in list(rest.items()):
-        key = split_unit(title.rpartition(".")[2])[0]
+        key = _key(title)
         values = np.atleast_1d(np.squeeze(array))
         if values.dtype.kind == "S":
             values = np.char.decode(values, "utf-8", "replace")
@@ -235,7 +213,8 @@ def _with_descriptions(found: Recordings, rest: Variables, name: str) -> Recordi
             labels[title] = values
         elif key in ("y", "label") and len(found) > 1:
             raise InputError(
-                f"{name} has {len(found)} recordings but {len(values)} labels in {title}; save the samples as (cases, channels, times)"
+                f"{name} has {len(found)} recordings but {len(values)} labels in {title}; "
+                "save the samples as (cases, channels, times)"
             )
         else:
             continue

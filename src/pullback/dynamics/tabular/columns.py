@@ -43,6 +43,9 @@ class Columns(ABC):
         """How a message names a row."""
         return f"row {row}"
 
+    def is_unnamed(self, column: int) -> bool:
+        return self.names[column] == f"column {column + 1}"
+
     def find(self, *names: str) -> int | None:
         """The column with the first of `names` that occurs, whatever its case or its unit."""
         return find_name(self.names, names)

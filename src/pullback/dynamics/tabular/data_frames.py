@@ -13,7 +13,7 @@ from pullback.dynamics.tabular.columns import ArrayColumns
 from pullback.dynamics.tabular.layouts import from_table
 from pullback.dynamics.tabular.names import CASE_NAMES, LABEL_NAMES, split_unit, without_counter
 from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.roles import find_roles
+from pullback.dynamics.tabular.roles import SHORTEST_ROW, find_roles
 
 _NAME = "the DataFrame"
 
@@ -33,10 +33,9 @@ def frames_as_cases(X: Any) -> Recordings:
     table = _columns(X, _NAME)
     roles = find_roles(table, Options())
     repeats = any(2 * len(set(table.text(column))) <= len(table) for column in roles.ids)
-    long = roles.times or (repeats and (roles.counters or len(roles.channels) < 12))
-    return from_table(
-        table, Options(layout="long" if long and roles.ids else None if long else "rows"), _NAME
-    )
+    if roles.times or (repeats and (roles.counters or len(roles.channels) < SHORTEST_ROW)):
+        return from_table(table, Options("long" if roles.ids or roles.labels else "columns"), _NAME)
+    return from_table(table, Options("rows"), _NAME)
 
 
 def from_frame(frame: Any, options: Options, name: str = _NAME) -> Recordings:
@@ -73,11 +72,9 @@ def _columns(frame: Any, name: str) -> ArrayColumns:
 
 def _id_name(name: Any, level: int) -> str:
     """A name by which an outer level of the index is known to tell cases apart."""
-    known = name is not None and without_counter(split_unit(str(name))[0]) in (
-        *CASE_NAMES,
-        *LABEL_NAMES,
-    )
-    return str(name) if known else f"{f'outer{level}' if name is None else name}_id"
+    title = f"outer{level}" if name is None else str(name)
+    known = without_counter(split_unit(title)[0]) in (*CASE_NAMES, *LABEL_NAMES)
+    return title if known else f"{title}_id"
 
 
 def _values(series: Any) -> NDArray[Any]:

@@ -12,11 +12,9 @@ from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.dynamics.tabular.columns import Columns
 from pullback.dynamics.tabular.names import name_some, split_unit
 from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.roles import Roles, find_roles, is_ramp
+from pullback.dynamics.tabular.roles import SHORTEST_ROW, Roles, find_roles, is_ramp
 from pullback.dynamics.tabular.sample_rows import from_sample_rows
 
-#: With fewer columns than this, a row is too short to be a recording.
-_SHORTEST_ROW = 12
 #: With more columns than this, they are not taken for channels without a sign that they are.
 _USUAL_CHANNELS = 32
 _NUMBERED = re.compile(r"(.*?)_?(\d+)(_\d+)?")
@@ -45,7 +43,7 @@ def from_table(table: Columns, options: Options, name: str, alone: bool = True) 
 def _layout(
     table: Columns, roles: Roles, values: Floats, options: Options, name: str, alone: bool
 ) -> str | None:
-    """ "rows", or None for a sample a row. A table that could be either is refused."""
+    """The layout, or None for a sample a row. A table that could be either way is refused."""
     height, width = values.shape
     if options.case or options.channels or width < 2:
         return None
@@ -62,14 +60,14 @@ def _layout(
         stem = _numbered_stem([table.names[column] for column in roles.channels])
         if stem is None or _CHANNEL_STEM.fullmatch(stem) or (roles.ids and in_runs):
             return None
-        if marks and not in_runs and (width >= _SHORTEST_ROW or stem == "t" or not stem):
+        if marks and not in_runs and (width >= SHORTEST_ROW or stem == "t" or not stem):
             return "rows"
-        if width >= _SHORTEST_ROW and stem and _TIME_STEM.fullmatch(stem):
+        if width >= SHORTEST_ROW and stem and _TIME_STEM.fullmatch(stem):
             return "rows"
-    if width < _SHORTEST_ROW and (unnamed is None or not alone):
+    if width < SHORTEST_ROW and (unnamed is None or not alone):
         return None
     from_archive = re.search(r"_(TRAIN|TEST)\b", name) is not None
-    if marks and width >= _SHORTEST_ROW:
+    if marks and width >= SHORTEST_ROW:
         if from_archive or not in_runs or width > min(height, _USUAL_CHANNELS):
             return "rows"
     elif height == 1:
@@ -96,12 +94,12 @@ def _label_position(values: Floats) -> int | None:
     middle = values[:1000, 1:-1] if width > 2 else values[:1000, 1:]
     middle = middle[np.isfinite(middle)]
     fractions = (middle != np.round(middle)).any()
-    for position in (0, width - 1) if width >= _SHORTEST_ROW else (0,):
+    for position in (0, width - 1) if width >= SHORTEST_ROW else (0,):
         column = values[:, position]
         if not (np.isfinite(column) & (column == np.round(column))).all():
             continue
         distinct = len(np.unique(column))
-        if width < _SHORTEST_ROW:
+        if width < SHORTEST_ROW:
             changes = np.count_nonzero(np.diff(column))
             if 1 < distinct == changes + 1 and 8 * distinct <= height:
                 return position
@@ -130,7 +128,7 @@ def _from_recording_rows(
             column
             for column in columns
             if stem is not None
-            and (table.names[column] == "column 1" or not re.search(r"\d", table.names[column]))
+            and (table.is_unnamed(column) or not re.search(r"\d", table.names[column]))
         ]
     else:
         position = None if marks or options.channels else _label_position(values)

@@ -62,7 +62,7 @@ def split_unit(name: str) -> tuple[str, str]:
 
 
 def without_counter(key: str) -> str:
-    """ "subject" for subject_id, subject_no and the like."""
+    """The first part of subject_id, subject_no and the like."""
     return re.sub(r"_(id|idx|index|no|nr|num|number|name)$", "", key)
 
 

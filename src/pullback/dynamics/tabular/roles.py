@@ -12,6 +12,8 @@ from pullback.dynamics.tabular.names import find_channels, split_unit, without_c
 from pullback.dynamics.tabular.options import Options
 from pullback.dynamics.tabular.stamps import is_stamp
 
+#: With fewer columns than this, a row is too short to be a recording.
+SHORTEST_ROW = 12
 _TIME_WORD = re.compile(r"(^|_)(time|timestamp|datetime|elapsed)(_|$)")
 #: Names that are also those of physical quantities, such as T for temperature and I for current.
 _WEAK_NAMES = frozenset(
@@ -63,9 +65,9 @@ def is_ramp(values: Floats) -> bool:
 
 
 def _role(table: Columns, column: int) -> str:
-    key, _ = split_unit(table.names[column])
+    key, _ = split_unit(table.names[column].rstrip(" #") or "#")
     stem = without_counter(key)
-    if not table.is_numeric(column):
+    if not table.is_numeric(column) or _mixes_words_and_codes(table, column):
         if is_stamp(str(table.text(column)[0])) or key in usual.TIME_NAMES:
             return "times"
         return "ids" if _names_case(key, stem) else "labels"
@@ -79,9 +81,17 @@ def _role(table: Columns, column: int) -> str:
         return "times"
     if stem in usual.LABEL_NAMES:
         return "labels"
-    if _names_case(key, stem) and _is_whole(table.numbers([column])):
+    if _names_case(key, stem) and is_whole(table.numbers([column])):
         return "ids"
     return "channels"
+
+
+def _mixes_words_and_codes(table: Columns, column: int) -> bool:
+    """Whether an unnamed column at the edge of a wide table holds labels such as 1, 2 and rest."""
+    if table.has_header or len(table.names) <= SHORTEST_ROW or 0 < column < len(table.names) - 1:
+        return False
+    cells = set(table.text(column).tolist()) - {"nan", "NaN", "NA", "inf", ""}
+    return any(map(str.isalpha, cells)) and all(map(str.isalnum, cells))
 
 
 def _names_case(key: str, stem: str) -> bool:
@@ -102,5 +112,5 @@ def _mostly_rises(table: Columns, column: int) -> bool:
     )
 
 
-def _is_whole(values: Floats) -> bool:
+def is_whole(values: Floats) -> bool:
     return bool((np.isnan(values) | (values == np.round(values))).all())

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from pullback.dynamics.sampling import SAMPLES, Sampled, at_one_rate, on_even_st
 from pullback.dynamics.tabular.columns import Columns
 from pullback.dynamics.tabular.names import CHANNEL_NAMES, name_some, numbered_apart
 from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.roles import Roles, is_ramp
+from pullback.dynamics.tabular.roles import Roles, is_ramp, is_whole
 from pullback.dynamics.tabular.stamps import read_seconds
 
 Texts = dict[int, NDArray[np.str_]]
@@ -69,61 +70,69 @@ def from_sample_rows(
 def _without_unnamed_roles(
     table: Columns, roles: Roles, values: Floats, options: Options, notes: list[str]
 ) -> Floats:
-    """Move leading columns that are ids, counters or a clock, though not named so, to their role."""
+    """Take ids, counters and clocks that are not named as such out of the channels."""
     if options.layout == "long" and not roles.ids and not roles.labels and values.shape[1] > 1:
         roles.ids.append(roles.channels.pop(0))
         notes.append(f"{table.names[roles.ids[0]]} taken as the id")
         values = values[:, 1:]
-    first_case = slice(None)
-    if roles.ids and values.shape[1] > 1:
-        ids = table.text(roles.ids[0])
-        first_case = ids == ids[0] if ids[0] in ids[1:] else first_case
-    while values.shape[1] > 1:
-        column, ramp = roles.channels[0], values[first_case, 0]
-        unnamed = table.names[column] == f"column {column + 1}"
+    ids = table.text(roles.ids[0]) if roles.ids else np.zeros(len(table))
+    first_case = ids == ids[0] if ids[0] in ids[1:] else slice(None)
+    while values.shape[1] > 1 and table.is_unnamed(column := roles.channels[0]):
+        ramp = values[first_case, 0]
         counts = len(ramp) > 1 and ramp[0] in (0, 1) and (np.diff(ramp) == 1).all()
-        if (
-            unnamed
-            and (
-                counts
-                or (
-                    table.has_header
-                    and column == 0
-                    and not roles.times
-                    and (ramp == np.round(ramp)).all()
-                )
-            )
-        ) or (unnamed and table.has_header and column == 0 and roles.times):
-            roles.counters.append(column)
-        elif unnamed and not roles.times and is_ramp(ramp):
+        # pandas and R leave the name above their row index empty.
+        is_index = table.has_header and column == 0 and is_whole(ramp)
+        if counts or is_index:
+            roles.counters.insert(0, column)
+        elif not roles.times and is_ramp(ramp):
             roles.times.append(column)
         else:
             break
         notes.append(f"{table.names[column]} counts the time, so is not a channel")
         roles.channels.pop(0)
         values = values[:, 1:]
-    return values
+    return _without_codes(table, roles, values, ids, notes) if roles.ids else values
+
+
+def _without_codes(
+    table: Columns, roles: Roles, values: Floats, ids: NDArray[Any], notes: list[str]
+) -> Floats:
+    """Make labels of the columns that hold one whole number a case."""
+    same_case = ids[1:] == ids[:-1]
+    if 2 * same_case.sum() < len(ids):
+        return values
+    changes = values[1:] != values[:-1]
+    steady = changes.any(axis=0) & ~changes[same_case].any(axis=0)
+    codes = [at for at in np.flatnonzero(steady) if is_whole(values[:, at])]
+    if not codes or len(codes) == values.shape[1]:
+        return values
+    for at in reversed(codes):
+        roles.labels.append(roles.channels.pop(at))
+        notes.append(f"{table.names[roles.labels[-1]]} has one number a case, so is a label")
+    return np.delete(values, codes, axis=1)
 
 
 def _clock(table: Columns, roles: Roles, notes: list[str]) -> tuple[Floats | None, bool]:
     """Each row's time, and whether it is in seconds and not a count."""
     if roles.times:
         times, assumption = read_seconds(table, roles.times)
-        if times is not None and assumption is not None:
-            steps = np.diff(times[np.isfinite(times)])
-            if (steps == np.round(steps)).all() and np.mean(
-                steps[steps > 0] == 1 if (steps > 0).any() else 1
-            ) > 0.5:
-                return times, False
+        if times is not None and assumption is not None and _counts(times):
+            return times, False
         notes += [assumption] if assumption else []
         if times is not None:
             return times, True
-    if roles.counters and table.is_numeric(roles.counters[-1]):
+    if roles.counters:
         counts = table.numbers(roles.counters[-1:])[:, 0]
-        # A counter that wraps round, as a device's packet number does, says nothing of order.
-        if roles.ids or roles.labels or (np.diff(counts) > 0).all():
-            return counts, False
+        # A device's packet number wraps round, and does not mean that a new case starts.
+        wraps = counts.max() in (255, 65535) and (np.diff(counts) < 0).any()
+        return (None if wraps and not roles.ids else counts), False
     return None, False
+
+
+def _counts(times: Floats) -> bool:
+    """Whether times are whole numbers that mostly step by one."""
+    steps = np.diff(np.unique(times[np.isfinite(times)]))
+    return is_whole(times) and 2 * np.sum(steps == 1) >= len(steps)
 
 
 def _case_rows(
@@ -159,20 +168,16 @@ def _case_rows(
     for column in keys + others:
         changes = np.diff(codes[column][order]) != 0
         restless = _SHORTEST_RUN * np.sum(changes & ~cuts) >= height
-        if (
-            column in others
-            and column not in asked
-            and (restless or (options.layout == "columns" and changes.any()))
-        ):
+        unwanted = restless or (options.layout == "columns" and changes.any())
+        if unwanted and column in others and column not in asked:
             skipped.append(column)
             continue
         if column in others and (changes & ~cuts).any():
             notes.append(f"cut into separate recordings where {table.names[column]} changes")
         cuts |= changes
+    blank = [column for column in skipped if (texts.pop(column) == "").all()]
     titles = [
-        table.names[column]
-        for column in skipped
-        if (texts.pop(column) != "").any() or table.names[column] != f"column {column + 1}"
+        table.names[each] for each in skipped if each not in blank or not table.is_unnamed(each)
     ]
     if titles:
         notes.append(f"skipped, as neither measurements nor one label a case: {name_some(titles)}")
@@ -199,14 +204,13 @@ def _unstack(
     """A channel for each kind, from a table with one value a row."""
     SAMPLES.check(len(channels) * len(values), name)
     rows = [np.flatnonzero(kinds == channel) for channel in channels]
-    clock = None if times is None else np.unique(times)
-    samples = np.full((len(rows), max(map(len, rows)) if clock is None else len(clock)), np.nan)
-    for channel, own, title in zip(samples, rows, channels, strict=True):
-        at = (
-            np.arange(len(own))
-            if clock is None or times is None
-            else np.searchsorted(clock, times[own])
-        )
+    if times is None:
+        clock, places = None, [np.arange(len(own)) for own in rows]
+    else:
+        clock, place = np.unique(times, return_inverse=True)
+        places = [place[own] for own in rows]
+    samples = np.full((len(rows), np.concatenate(places).max() + 1), np.nan)
+    for channel, own, at, title in zip(samples, rows, places, channels, strict=True):
         if len(np.unique(at)) < max(len(own), 1):
             raise InputError(f"{name} needs one value of {title} at each time; check its id column")
         channel[at] = values[own]

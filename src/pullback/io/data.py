@@ -1,0 +1,159 @@
+"""Recordings or shapes: which of the two a path holds."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.errors import InputError
+from pullback.dynamics.recordings import Recordings
+from pullback.dynamics.tabular.options import Options
+from pullback.dynamics.tabular.roles import find_roles, is_ramp, is_whole
+from pullback.io.numpy_files import read_npy, read_npz
+from pullback.io.recordings import RECORDING_SUFFIXES, read_recordings
+from pullback.io.sources import Source, find_sources
+from pullback.io.tables import TABLE_SUFFIXES, Table, read_table
+
+if TYPE_CHECKING:
+    from pullback.shapes.collection import ShapeSet
+
+_OPTIONS_OF = {
+    "recordings": ("layout", "channels", "case", "rate"),
+    "shapes": ("sequences", "closed"),
+}
+_SAMPLE_FILES = 3
+#: An outline is at most this many times as long as it is wide. A signal goes round far more often.
+_LONGEST_OUTLINE = 10
+
+
+def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Recordings | ShapeSet":
+    """Read `path` as recordings or as shapes, with the options of the reader for that `kind`.
+
+    Without a `kind`, it follows from the options, or else from the files.
+    """
+    options = {name: value for name, value in options.items() if value is not None}
+    if kind not in (None, *_OPTIONS_OF):
+        raise InputError(f"the kind of data is recordings or shapes, not {kind!r}")
+    implied = {
+        each: name for each, names in _OPTIONS_OF.items() for name in names if name in options
+    }
+    kind = kind or next(iter(implied), None)
+    for other, option in implied.items():
+        if other != kind:
+            raise InputError(f"the {option} option is for {other}, not {kind}; leave it out")
+    note = None
+    if kind is None:
+        kind, note = _find_kind(Path(path), options.get("decimal"), options.get("sheet"))
+    if kind == "recordings":
+        return read_recordings(path, **options)
+    # The shape readers bring in the compiler and the imaging libraries.
+    from pullback.io.shapes import read_shapes
+
+    options.pop("label", None)
+    shapes = read_shapes(path, **options)
+    return replace(shapes, notes=(note, *shapes.notes)) if note else shapes
+
+
+def _find_kind(path: Path, decimal: str | None, sheet: str | None) -> tuple[str, str | None]:
+    """The kind, and a note if it was judged from the numbers in a table."""
+    known = set(RECORDING_SUFFIXES)
+    if path.suffix.lower() not in known or path.is_dir():
+        from pullback.io.shape_files import SHAPE_SUFFIXES
+
+        known |= SHAPE_SUFFIXES
+    sources = find_sources(path, known, decimal, sheet).sources
+    either = [source for source in sources if source.path.suffix.lower() in RECORDING_SUFFIXES]
+    # A table of labels beside one of outlines says nothing about the kind.
+    either = [source for source in either if not source.path.stem.endswith("_meta")] or either
+    if 4 * len(either) <= len(sources):
+        if path.is_file() and path.suffix.lower() not in known:
+            raise InputError(f"{path} is of no known format: {' '.join(sorted(known))}")
+        return "shapes", None
+    sample = either[:: -(-len(either) // _SAMPLE_FILES)]
+    if 2 * sum(_holds_shapes(source, decimal, sheet) for source in sample) > len(sample):
+        is_table = sample[0].path.suffix.lower() in TABLE_SUFFIXES
+        note = "the tables are read as outlines (the kind option can make them recordings)"
+        return "shapes", note if is_table else None
+    if 4 * len(either) < 3 * len(sources):
+        raise InputError(
+            f"{path} holds {len(either)} files that may be recordings and "
+            f"{len(sources) - len(either)} that may be shapes; choose with the kind option"
+        )
+    return "recordings", None
+
+
+def _holds_shapes(source: Source, decimal: str | None, sheet: str | None) -> bool:
+    path, suffix = source.path, source.path.suffix.lower()
+    try:
+        if suffix in TABLE_SUFFIXES:
+            return _is_outline_table(source.table or read_table(path, decimal, sheet))
+        if suffix == ".npy":
+            return _is_shape_array(read_npy(path, mapped=True))
+        if suffix == ".npz":
+            arrays = read_npz(path).values()
+            return any(_is_shape_array(each) for each in sorted(arrays, key=np.size)[-1:])
+    except InputError:
+        # The reader names this file, together with any other bad ones.
+        pass
+    return False
+
+
+def _is_outline_table(table: Table) -> bool:
+    """Whether the only measurements are x and y, and they trace a curve rather than a signal."""
+    if sum(bool(re.fullmatch(r"[xy][ ._]?\d+", name, re.I)) for name in table.names) >= 6:
+        return table.find("y1", "y_1", "y.1") is not None and table.find("z1", "z_1") is None
+    if len(table.names) > 2 and not table.has_header:
+        return False
+    if table.has_header and not any(
+        re.search(r"(\b|_)y(\b|_)", name, re.I) for name in table.names
+    ):
+        return False
+    roles = find_roles(table, Options())
+    axes = [
+        column
+        for column in roles.channels
+        if re.search(r"(\b|_)[xy](\b|_)", table.names[column], re.I)
+    ]
+    axes = axes if table.has_header else roles.channels
+    others = [column for column in roles.channels if column not in axes]
+    if len(axes) != 2:
+        return False
+    # The rows of one outline share an id and a frame, while a recording's time never stands still.
+    first = np.ones(len(table), dtype=bool)
+    for column in roles.ids + roles.labels + roles.times + roles.counters:
+        cells = table.text(column)
+        same = cells == cells[0]
+        if same[:3].all():
+            first &= same
+        elif column in roles.times:
+            return False
+    extras = table.numbers(others)[first]
+    points = table.numbers(axes)[first]
+    return is_whole(extras) and not is_ramp(points[:, 0]) and _is_curve(points)
+
+
+def _is_shape_array(array: NDArray[Any]) -> bool:
+    if array.ndim < 2 or array.size == 0 or array.dtype.kind not in "biuf":
+        return False
+    if array.ndim > 3:
+        return True
+    middle = np.asarray(array if array.ndim == 2 else array[len(array) // 2])
+    if middle.shape[1] == 2:
+        return _is_curve(middle.astype(np.float64))
+    # In a mask, most pixels equal their neighbours in both directions.
+    flat = (middle[1:, 1:] == middle[:-1, 1:]) & (middle[1:, 1:] == middle[1:, :-1])
+    return min(middle.shape) >= 4 and (array.dtype == bool or bool(flat.mean() > 0.6))
+
+
+def _is_curve(points: NDArray[Any]) -> bool:
+    points = points[(abs(points) < 1e100).all(axis=1)]
+    if len(points) < 3:
+        return False
+    steps = np.diff(points, axis=0)
+    is_short = np.hypot(*steps.T).sum() <= _LONGEST_OUTLINE * np.hypot(*np.ptp(points, axis=0))
+    # Noise turns back on itself at most steps.
+    turns_back = len(points) > 12 and np.mean((steps[1:] * steps[:-1]).sum(axis=1) < 0) > 0.35
+    return bool(is_short and not turns_back)

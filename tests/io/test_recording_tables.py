@@ -1,0 +1,215 @@
+"""Each layout of a table, as a file and as a DataFrame."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pullback as pb
+from pullback.dynamics.recordings import as_recordings
+
+X = np.random.default_rng(0).normal(size=(6, 2, 40)).round(4)
+Y = ["01", "NA", "é", "01", "NA", "01"]
+STEPS = np.arange(40)
+STAMPS = pd.date_range("2024-01-31 23:59:59.7", periods=40, freq="20ms")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(frame, header=True, index=False, name="a.csv", **options):
+        if name.endswith("xlsx"):
+            frame.to_excel(tmp_path / name, header=header, index=index)
+        else:
+            frame.to_csv(tmp_path / name, header=header, index=index)
+        return pb.read_recordings(tmp_path / name, **options)
+
+    return read
+
+
+def one(**more):
+    return pd.DataFrame({**more, "x": X[0, 0], "y": X[0, 1]})
+
+
+def long():
+    cases = [
+        pd.DataFrame({"id": 9 - case, "t": STEPS / 50, "x": x, "y": y, "label": Y[case]})
+        for case, (x, y) in enumerate(X)
+    ]
+    return pd.concat(cases, ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    ("columns", "rate"),
+    [
+        ({}, None),
+        ({"Time (s)": STEPS / 50}, 50),
+        ({"t": STEPS / 50}, 50),
+        ({"Zeit [ms]": STEPS * 20}, 50),
+        ({"time_ms": STEPS * 20}, 50),
+        ({"timeMs": STEPS * 20}, 50),
+        ({"t/s": STEPS / 50}, 50),
+        ({"seconds_elapsed": STEPS / 50}, 50),
+        ({"TIMESTAMP": 1_700_000_000_000 + STEPS * 20}, 50),
+        ({"when": STAMPS}, 50),
+        ({"when": STAMPS.tz_localize("Europe/Paris")}, 50),
+        ({"clock": STAMPS.strftime("%H:%M:%S.%f")}, 50),
+        ({"Time": STAMPS.strftime("%I:%M:%S.%f %p"), "Date": STAMPS.strftime("%d/%m/%Y")}, 50),
+        ({"date": pd.date_range("2024-01-01", periods=40).strftime("%m/%d/%Y")}, 1 / 86400),
+        ({"time": STEPS}, None),
+        ({"Sample #": STEPS + 1}, None),
+        ({"Unnamed: 0": STEPS}, None),
+        ({"frame": STEPS, "time": STEPS / 50}, 50),
+    ],
+)
+def test_time_and_index_columns_are_not_channels(read, columns, rate):
+    for found in (read(one(**columns)), pb.read_recordings(one(**columns))):
+        np.testing.assert_array_equal(found.X, X[:1])
+        assert found.channels == ("x", "y")
+        assert found.rate == (rate and pytest.approx(rate, rel=1e-4))
+
+
+def test_unnamed_time_and_index_columns(read):
+    for found in (
+        read(one(), header=False),
+        read(one(), index=True),
+        read(one(), header=False, index=True),
+        read(one(t=3 + STEPS / 50), header=False),
+        read(pd.DataFrame(X[0].T), index=True),
+        read(one(t=STAMPS), name="a.xlsx"),
+    ):
+        np.testing.assert_array_equal(found.X, X[:1])
+
+
+def test_measurements_with_names_like_time_stay(read):
+    found = read(one(T=X[1, 0], I=X[1, 1], reaction_time=X[2, 0], trend=STEPS * 0.5))
+    assert found.channels == ("T", "I", "reaction_time", "trend", "x", "y")
+
+
+def test_the_unit_of_time_may_be_in_a_row_of_units(tmp_path):
+    (tmp_path / "a.txt").write_text("time\tU\nms\tmV\n0\t1\n4\t3\n8\t2\n")
+    assert pb.read_recordings(tmp_path / "a.txt").rate == 250
+
+
+def test_missing_cells_and_missing_rows_are_gaps(read):
+    frame, expected = one(t=STEPS / 50), X[:1].copy()
+    frame.loc[5, "x"] = expected[0, 0, 5] = expected[0, :, 20:23] = np.nan
+    found = read(frame.drop([20, 21, 22]))
+    np.testing.assert_array_equal(found.X, expected)
+    assert any("gaps" in note for note in found.notes)
+
+
+def test_newest_first_is_put_in_order(read):
+    np.testing.assert_array_equal(read(one(time=STEPS / 50)[::-1]).X, X[:1])
+
+
+def test_remarks_are_skipped_with_a_note(read):
+    found = read(one(marker=["go"] + [""] * 39, comment=[f"n{step % 3}" for step in STEPS]))
+    np.testing.assert_array_equal(found.X, X[:1])
+    assert "marker, comment" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda frame: frame,
+        lambda frame: frame[frame.columns[[4, 2, 3, 1, 0]]],
+        lambda frame: frame.sort_values("t", kind="stable"),
+        lambda frame: frame.drop(columns="t"),
+        lambda frame: frame.rename(columns={"id": "Series ID", "t": "step"}),
+        lambda frame: frame.assign(id=frame.id.map("r{}".format)).rename(columns={"id": "name"}),
+        lambda frame: frame.melt(["id", "t", "label"]),
+        lambda frame: frame.assign(subject=frame.id // 2, id=frame.id % 2),
+    ],
+)
+def test_long_tables(read, arrange):
+    frame = arrange(long())
+    for found in (read(frame), pb.read_recordings(frame)):
+        np.testing.assert_array_equal(found.X, X)
+        assert (found.channels, found.y.tolist()) == (("x", "y"), Y)
+
+
+def test_long_table_with_unequal_lengths(read):
+    assert read(long()[:-15]).lengths.tolist() == [40] * 5 + [25]
+
+
+def test_one_whole_number_a_case_is_a_label(read):
+    found = read(long().assign(dose=lambda frame: frame.id % 3))
+    np.testing.assert_array_equal(found.X, X)
+    assert found.labels["dose"].tolist() == list("021021")
+
+
+def test_a_recording_is_cut_where_its_label_changes(read):
+    found = read(one(activity=np.repeat([3, 1, 3], [10, 20, 10])))
+    assert (found.lengths.tolist(), found.y.tolist()) == ([10, 20, 10], ["3", "1", "3"])
+
+
+def test_an_unknown_id_column_needs_the_option(read):
+    frame = long().drop(columns="label").rename(columns={"id": "mouse"})
+    with pytest.raises(pb.InputError, match=r"time goes back after 40 rows.*case option"):
+        read(frame)
+    np.testing.assert_array_equal(read(frame, case="Mouse").X, X)
+    np.testing.assert_array_equal(read(frame, label="mouse").X, X)
+    np.testing.assert_array_equal(read(frame, header=False).X, X)
+    with pytest.raises(pb.InputError, match="time goes back"):
+        read(frame[:80])
+
+
+@pytest.mark.parametrize("labels", [Y, ["1", "-1", "1", "2", "2", "1"]])
+@pytest.mark.parametrize("position", [0, 40])
+@pytest.mark.parametrize("names", [None, "{}", "t{}", "V{}"])
+def test_a_recording_a_row(read, labels, position, names):
+    frame = pd.DataFrame(X[:, 0]).rename(columns=(names or "{}").format)
+    frame.insert(position, "Class", labels)
+    found = read(frame, header=names is not None)
+    np.testing.assert_array_equal(found.X, X[:, :1])
+    assert found.y.tolist() == labels
+
+
+def test_rows_of_unequal_length(tmp_path):
+    rows = [[label, *x[: 40 - 5 * label]] for label, x in enumerate(X[:, 0].tolist())]
+    (tmp_path / "a.tsv").write_text("\n".join("\t".join(map(str, row)) for row in rows))
+    found = pb.read_recordings(tmp_path / "a.tsv")
+    assert [case[0].tolist() for case in found] == [row[1:] for row in rows]
+
+
+def test_many_numbered_channels_are_not_rows(read, rng):
+    frame = pd.DataFrame(rng.normal(size=(30, 64))).add_prefix("ch").assign(label="rest")
+    assert read(frame).X.shape == (1, 64, 30)
+
+
+def test_a_bare_matrix_needs_the_layout(read):
+    frame = pd.DataFrame(X[:, 0])
+    with pytest.raises(pb.InputError, match=r"6 rows of 40 numbers.*layout option"):
+        read(frame, header=False)
+    assert read(frame, header=False, layout="rows").X.shape == (6, 1, 40)
+    assert read(frame, header=False, layout="columns").X.shape == (1, 40, 6)
+
+
+def test_frames_as_an_estimator_gets_them():
+    nested = pd.DataFrame({name: list(map(pd.Series, X[:, k])) for k, name in enumerate("xy")})
+    swapped = [
+        pd.DataFrame({"x": x, "y": y})[["x", "y"][:: (-1) ** k]] for k, (x, y) in enumerate(X)
+    ]
+    indexed = long().set_index(["id", "t"])
+    for frames in (
+        long(),
+        long().convert_dtypes(),
+        indexed,
+        indexed.rename_axis([None] * 2),
+        nested,
+        swapped,
+    ):
+        np.testing.assert_array_equal(as_recordings(frames).X, X)
+    for wide in (pd.DataFrame(X[:, 0]), pd.DataFrame(X[:, 0]).add_prefix("t").assign(id=range(6))):
+        np.testing.assert_array_equal(as_recordings(wide).X, X[:, :1])
+    assert as_recordings(one().set_index(STAMPS)).rate == pytest.approx(50)
+
+
+def test_reading_a_table_imports_nothing_heavy(tmp_path):
+    one().to_csv(tmp_path / "a.csv")
+    heavy = {"pandas", "numba", "sklearn", "scipy", "matplotlib", "openpyxl"}
+    code = "import sys, pullback; pullback.read_recordings('a.csv'); "
+    code += f"assert not {heavy} & {{*sys.modules}}"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
