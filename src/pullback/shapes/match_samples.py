@@ -6,18 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.errors import InputError
 from pullback.core.jit import fast_kernel
 from pullback.shapes.match_blocks import FEATURES, LANES
 from pullback.shapes.shape import Shape
 
 #: Target samples for each source sample.
 REFINEMENT = 4
-#: Source samples along a length of one size, and the most on a shape, unless a count is asked for.
-DENSITY, MOST_SAMPLES = 16, 512
-#: Columns of `Samples.frames`: the centre, the size, and the largest ring's centre from the centre.
-X, Y, SIZE, MAIN_X, MAIN_Y = range(5)
+#: Source samples along a length of one size, and the fewest and most on a shape, by default.
+DENSITY, FEWEST_SAMPLES, MOST_SAMPLES = 16, 96, 512
+#: Columns of `Samples.frames`: the centre and size; the largest ring's number, and its centre
+#: and length in sizes; and the number of rings that are no specks.
+X, Y, SIZE, MAIN, MAIN_X, MAIN_Y, MAIN_LENGTH, LARGE_RINGS = range(8)
+#: The length, in sizes, up to which a ring counts as a speck.
+SPECK = 1.0
 # Half the length, in sizes, over which the bend is measured.
-_BEND_REACH = 0.12
+_BEND_REACH = 0.25
 _TINY = 1e-300
 
 
@@ -30,7 +34,7 @@ class Samples(NamedTuple):
     shape_offsets: Ints  # where each shape starts among the rings
     spacings: Floats  # arc length between each ring's samples, in the caller's units
     closed: Bools  # for each shape
-    frames: Floats  # (shapes, 5)
+    frames: Floats  # (shapes, 8)
     most: int  # samples on any one shape
 
 
@@ -48,56 +52,62 @@ def sample(shapes: Sequence[Shape], count: int | None) -> Samples:
         np.array(shape_offsets),
         np.empty(rings),
         np.array([shape.closed for shape in shapes], bool),
-        np.empty((len(shapes), 5)),
+        np.empty((len(shapes), 8)),
     )
     points = np.concatenate([shape.points for shape in shapes])
     offsets = np.concatenate([shape.offsets for shape in shapes])
-    return Samples(*arrays, _sample(points, offsets, count or 0, _BEND_REACH, *arrays))
+    most = _sample(points, offsets, count or 0, *arrays)
+    if not most:
+        raise InputError("a shape to match has no extent, or points that are not finite")
+    return Samples(*arrays, most)
 
 
 @fast_kernel
 def _measure(
     points: Floats, offsets: Ints, closed: bool, lengths: Floats, rings: Floats, frame: Floats
 ) -> float:
-    """Write edge lengths, each ring's length and centre, and the frame; return the perimeter.
+    """Write edge lengths, each ring's centre and length, and the frame; return the perimeter.
 
-    The size is the root mean square distance of the outline from its own ring's centre, so that
-    parts which lie far apart do not coarsen the sampling.
+    The size is the outline's root mean square radius, with outer rings weighted by their areas,
+    so that neither holes nor specks change it.
     """
-    perimeter = spread = mass = sum_x = sum_y = 0.0
-    main, main_mass = 0, -np.inf
+    perimeter = mass = sum_x = sum_y = 0.0
+    outer = outer_x = outer_y = outer_squares = 0.0
+    main, main_weight = 0, -np.inf
     for ring in range(len(offsets) - 1):
         first, end = offsets[ring], offsets[ring + 1]
         length = line_x = line_y = squares = area = area_x = area_y = 0.0
         for i in range(first, end):
             j = i + 1 if i + 1 < end else first if closed else i
             dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
-            x = points[i, 0] - points[first, 0] + 0.5 * dx
-            y = points[i, 1] - points[first, 1] + 0.5 * dy
+            x, y = points[i, 0] - points[0, 0] + 0.5 * dx, points[i, 1] - points[0, 1] + 0.5 * dy
             edge = lengths[i] = np.sqrt(dx * dx + dy * dy)
             swept = 0.5 * (x * dy - y * dx)
             length, line_x, line_y = length + edge, line_x + edge * x, line_y + edge * y
             area, area_x, area_y = area + swept, area_x + swept * x, area_y + swept * y
             squares += edge * (x * x + y * y + edge * edge / 12)
         perimeter += length
-        spread += squares - (line_x * line_x + line_y * line_y) / (length + _TINY)
+        line_x, line_y = line_x / (length + _TINY), line_y / (length + _TINY)
         # The region's centroid is the steadier, but a curve or a figure of eight has none.
-        if closed and abs(area) > 1e-4 * length * length:
+        weight, x, y = 1e-4 * length * length, line_x, line_y
+        if closed and abs(area) > weight:
             weight, x, y = area, area_x / (1.5 * area), area_y / (1.5 * area)
-        else:
-            weight, x, y = (
-                1e-4 * length * length,
-                line_x / (length + _TINY),
-                line_y / (length + _TINY),
-            )
-        x, y = x + points[first, 0], y + points[first, 1]
-        rings[ring, 0], rings[ring, 1], rings[ring, 2] = x, y, length
+        rings[ring, 0], rings[ring, 1], rings[ring, 2] = x + points[0, 0], y + points[0, 1], length
         mass, sum_x, sum_y = mass + weight, sum_x + weight * x, sum_y + weight * y
-        if weight > main_mass:
-            main, main_mass = ring, weight
-    frame[X], frame[Y], frame[SIZE] = sum_x / mass, sum_y / mass, np.sqrt(spread / perimeter)
-    frame[MAIN_X] = (rings[main, 0] - frame[X]) / frame[SIZE]
-    frame[MAIN_Y] = (rings[main, 1] - frame[Y]) / frame[SIZE]
+        if weight > main_weight:
+            main, main_weight = ring, weight
+        # A hole counts a little, for the sake of a shape that has been turned inside out.
+        share = max(weight, -1e-9 * weight)
+        outer, outer_squares = outer + share, outer_squares + share * squares / (length + _TINY)
+        outer_x, outer_y = outer_x + share * line_x, outer_y + share * line_y
+    size = np.sqrt(outer_squares / outer - (outer_x / outer) ** 2 - (outer_y / outer) ** 2)
+    frame[X], frame[Y] = points[0, 0] + sum_x / mass, points[0, 1] + sum_y / mass
+    frame[SIZE], frame[MAIN], frame[LARGE_RINGS] = size, main, 0
+    frame[MAIN_LENGTH] = rings[main, 2] / size
+    frame[MAIN_X] = (rings[main, 0] - frame[X]) / size
+    frame[MAIN_Y] = (rings[main, 1] - frame[Y]) / size
+    for ring in range(len(offsets) - 1):
+        frame[LARGE_RINGS] += rings[ring, 2] > SPECK * size
     return perimeter
 
 
@@ -129,7 +139,6 @@ def _sample(
     all_points: Floats,
     all_offsets: Ints,
     wanted: int,
-    bend_reach: float,
     features: Floats,
     arcs: Floats,
     ring_offsets: Ints,
@@ -138,6 +147,7 @@ def _sample(
     all_closed: Bools,
     frames: Floats,
 ) -> int:
+    """Fill the arrays of `Samples`. Return the most samples on a shape, or 0 if one is unfit."""
     lengths, rings = np.empty(len(all_points)), np.empty((len(spacings), 3))
     used = most = 0
     for shape in range(len(frames)):
@@ -145,9 +155,14 @@ def _sample(
         offsets = all_offsets[first_ring + shape : shape_offsets[shape + 1] + shape + 1]
         points = all_points[used : used + offsets[-1]]
         used += offsets[-1]
+        if not len(points):
+            return 0
         perimeter = _measure(points, offsets, closed, lengths, rings, frame)
         centre_x, centre_y, size = frame[X], frame[Y], frame[SIZE]
-        spacing = perimeter / wanted if wanted else max(size / DENSITY, perimeter / MOST_SAMPLES)
+        if not (size > 0 and abs(centre_x) + abs(centre_y) + size < np.inf):
+            return 0
+        natural = min(max(DENSITY * perimeter / size, FEWEST_SAMPLES), MOST_SAMPLES)
+        spacing = perimeter / (wanted if wanted else natural)
         for ring in range(len(offsets) - 1):
             first, end, length = offsets[ring], offsets[ring + 1], rings[ring, 2]
             blocks = length / spacing * REFINEMENT / LANES
@@ -181,7 +196,7 @@ def _sample(
                 y = points[i, 1] - centre_y + fraction * (points[j, 1] - points[i, 1])
                 features[0, k], features[1, k], arcs[k] = x / size, y / size, min(arc, length)
                 arc += step
-            reach = min(bend_reach * size / (step + _TINY) + 0.5, count / 4)
+            reach = min(_BEND_REACH * size / (step + _TINY) + 0.5, count / 4)
             distinct = count if closed else count - REFINEMENT + 1
             _describe(features, out, distinct, closed, int(reach) if reach > 2 else 2)
             for k in range(out + distinct, out + count):

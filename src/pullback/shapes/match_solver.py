@@ -1,6 +1,7 @@
 """Posed pairs of sampled shapes through the dynamic programme, many to a kernel call.
 
-Lengths are in units of the source's size.
+Lengths are in units of the source's size. `a` and `b` number the source and the target among the
+samples, and `ratio` is the target's size in those units.
 """
 
 from typing import NamedTuple
@@ -8,19 +9,46 @@ from typing import NamedTuple
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel, kernel
-from pullback.shapes.match_blocks import FEATURES, LANES, ROW
-from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING
-from pullback.shapes.match_programme import BLOCK, Programme, best_path
-from pullback.shapes.match_samples import MAIN_X, MAIN_Y, REFINEMENT, SIZE, Samples, X, Y
+from pullback.core.jit import kernel
+from pullback.shapes.match_blocks import FEATURES, LANES
+from pullback.shapes.match_costs import (
+    BEND_SHARE,
+    PINNED_JUMP,
+    TANGENT_SHARE,
+    break_costs,
+    natural_stiffness,
+)
+from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING, smooth_knots
+from pullback.shapes.match_layout import load_ring, load_target, new_programme
+from pullback.shapes.match_placement import (
+    ANGLE,
+    MIRRORED,
+    SHIFT_X,
+    SHIFT_Y,
+    gap_between,
+    refit,
+    settle,
+    turned_source,
+    write_alignment,
+)
+from pullback.shapes.match_programme import best_path
+from pullback.shapes.match_samples import (
+    LARGE_RINGS,
+    MAIN,
+    MAIN_LENGTH,
+    MAIN_X,
+    MAIN_Y,
+    REFINEMENT,
+    SIZE,
+    SPECK,
+    Samples,
+    X,
+    Y,
+)
 
-#: Columns of a pose: the source is mirrored in y if MIRRORED, turned by ANGLE, then shifted.
-ANGLE, MIRRORED, SHIFT_X, SHIFT_Y = range(4)
-
-TUNING = np.array([0.4, 1.0, 0.3, 3.0, 0.7, 2.0, 0.1, 0.05])
-_PROBES = 32
-# A ring with landmarks breaks this much less readily, so that it follows them.
-_PINNED_JUMP = 30.0
+# Shrinking to a point would beat stretching to twice the size, so the programme sees no more
+# difference in size than this. The rest is paid for as a uniform stretch.
+_MOST_STRETCH = 1.4
 
 
 class Freedom(NamedTuple):
@@ -57,220 +85,141 @@ def solve(
         np.empty((count * samples.most // REFINEMENT, 5)),
         np.zeros(count + 1, np.int64),
     )
-    _solve(*samples[:-1], pairs, *freedom[:3], stiffness, pins, TUNING, *solutions)
+    _solve(samples, pairs, freedom, stiffness, pins, solutions)
     return solutions
 
 
 @kernel
-def _new_programme(blocks: int, rows: int) -> Programme:
-    return Programme(
-        np.empty((blocks + 2) * BLOCK, np.float32),
-        np.empty((blocks + LANES) * 2 * FEATURES, np.float32),
-        np.empty(blocks, np.int64),
-        np.empty(blocks, np.int64),
-        np.empty(rows * ROW, np.float32),
-        np.empty(rows, np.int64),
-        np.empty(3, np.float32),
-        np.empty(rows * (blocks + 2) * LANES, np.float32),
-        np.empty(rows, np.float32),
-        np.empty(rows, np.int64),
-        np.empty((2, blocks + 2), np.int64),
-        np.empty((2, blocks + 1), np.int64),
-        np.empty((2, blocks + 1), np.float32),
-    )
-
-
-@kernel
-def load_target(
-    programme: Programme, features: Floats, rings: Ints, closed: bool, forward: int, scales: Floats
-) -> None:
-    """Lay out the rings that start at `rings`: `forward` blocks as they run, then all backwards."""
-    target, boxes, before, after = programme[:4]
-    blocks = len(before)
-    for k in range(len(boxes)):
-        boxes[k] = np.inf
-    for k in range(blocks * BLOCK, len(target)):
-        target[k] = 0
-    for block in range(blocks):
-        before[block], after[block] = block - 1, block + 1
-        direction = 1 if block < forward else -1
-        first = (
-            rings[0] + block * LANES
-            if block < forward
-            else rings[-1] - 1 - (block - forward) * LANES
-        )
-        for feature in range(FEATURES):
-            scale = np.float32(scales[feature] * (direction if feature > 1 else 1))
-            low, high = np.float32(np.inf), np.float32(-np.inf)
-            for lane in range(LANES):
-                value = scale * features[feature, np.uintp(first + direction * lane)]
-                target[np.uintp(block * BLOCK + feature * LANES + lane)] = value
-                low, high = min(low, value), max(high, value)
-            box = 2 * FEATURES * (block - block % LANES) + 2 * LANES * feature + block % LANES
-            boxes[box], boxes[box + LANES] = low, high
-    for ring in range(len(rings) - 1):
-        head, tail = (rings[ring] - rings[0]) // LANES, (rings[ring + 1] - rings[0]) // LANES - 1
-        if forward:
-            before[head], after[tail] = (tail, head) if closed else (blocks + 1, tail)
-        if forward < blocks:
-            head, tail = blocks - 1 - tail, blocks - 1 - head
-            before[head], after[tail] = (tail, head) if closed else (blocks + 1, tail)
-
-
-@fast_kernel
-def _gap(
-    source: Floats, shift_x: float, shift_y: float, features: Floats, rings: Ints, ratio: float
-) -> float:
-    """The mean distance from a few of the posed source's samples to the target."""
-    xs, ys = features[0, rings[0] : rings[-1]], features[1, rings[0] : rings[-1]]
-    probes, total = min(_PROBES, len(source)), 0.0
-    for probe in range(probes):
-        i = probe * len(source) // probes
-        x = np.float32((source[i, 0] + shift_x) / ratio)
-        y = np.float32((source[i, 1] + shift_y) / ratio)
-        # Floats of one sign sort as their bits do, and a minimum of integers vectorises.
-        least = np.int32(0x7F000000)
-        for j in range(len(xs)):
-            squared = np.float32((xs[j] - x) * (xs[j] - x) + (ys[j] - y) * (ys[j] - y))
-            least = min(least, squared.view(np.int32))
-        total += np.sqrt(np.int32(least).view(np.float32))
-    return ratio * total / probes
-
-
-@kernel
 def _solve(
-    features: Floats,
-    arcs: Floats,
-    ring_offsets: Ints,
-    shape_offsets: Ints,
-    spacings: Floats,
-    closed: Ints,
-    frames: Floats,
+    samples: Samples,
     pairs: Ints,
-    shifts: bool,
-    scales: bool,
-    turns: bool,
+    freedom: Freedom,
     stiffness: float,
     pins: Ints,
-    tuning: Floats,
-    energies: Floats,
-    alignments: Floats,
-    poses: Floats,
-    all_knots: Floats,
-    knot_offsets: Ints,
+    solutions: Solutions,
 ) -> None:
+    features, arcs, ring_offsets, shape_offsets, spacings, closed, frames, _ = samples
+    energies, alignments, poses, all_knots, knot_offsets = solutions
     for job in range(len(pairs)):
         a, b, pose = pairs[job, 0], pairs[job, 1], poses[job]
         own = ring_offsets[shape_offsets[a] : shape_offsets[a + 1] + 1]
         rings = ring_offsets[shape_offsets[b] : shape_offsets[b + 1] + 1]
-        count, states = (own[-1] - own[0]) // REFINEMENT, rings[-1] - rings[0]
-        knot_offsets[job + 1] = knot_offsets[job] + count
-        knots = all_knots[knot_offsets[job] : knot_offsets[job + 1]]
+        unit = frames[b if freedom.scale else a, SIZE]
+        ratio, alike = frames[b, SIZE] / unit, frames[a, LARGE_RINGS] == frames[b, LARGE_RINGS]
+        # Parts that move apart change the size, and folds change the length: a stretch does both.
+        lengthening = ratio * frames[b, MAIN_LENGTH] / frames[a, MAIN_LENGTH]
+        stretch = seen = max(min(ratio, lengthening), min(max(ratio, lengthening), 1.0))
+        if freedom.translation or (closed[a] and closed[b]):
+            seen = min(max(stretch, 1 / _MOST_STRETCH), _MOST_STRETCH)
+        ratio *= seen / stretch
+        source, gap = _place(samples, a, b, pose, unit, ratio, freedom.translation)
+        write_alignment(pose, frames[a], frames[b], unit, alignments[job])
 
-        unit = frames[b if scales else a, SIZE]
-        ratio = frames[b, SIZE] / unit
-        cos, sin, flip = np.cos(pose[ANGLE]), np.sin(pose[ANGLE]), 1 - 2 * pose[MIRRORED]
-        source = np.empty((count, FEATURES))
-        for i in range(count):
-            k = own[0] + REFINEMENT * i
-            for axis in (0, 2):
-                x, y = features[axis, k], flip * features[axis + 1, k]
-                source[i, axis], source[i, axis + 1] = cos * x - sin * y, sin * x + cos * y
-            source[i, 4] = flip * features[4, k]
-        shift_x, shift_y = pose[SHIFT_X], pose[SHIFT_Y]
-        if not shifts:
-            shift_x = (frames[a, X] - frames[b, X]) / unit
-            shift_y = (frames[a, Y] - frames[b, Y]) / unit
-        gap = _gap(source, shift_x, shift_y, features, rings, ratio)
-        # A part that only one shape has pulls its centroid away, so try the largest rings too.
-        x, y = frames[a, MAIN_X], flip * frames[a, MAIN_Y]
-        main_x = ratio * frames[b, MAIN_X] - cos * x + sin * y
-        main_y = ratio * frames[b, MAIN_Y] - sin * x - cos * y
-        if shifts and main_x * main_x + main_y * main_y > 1e-4:
-            main_gap = _gap(source, main_x, main_y, features, rings, ratio)
-            if main_gap < gap:
-                gap, shift_x, shift_y = main_gap, main_x, main_y
-
-        alpha = (stiffness if stiffness else tuning[0] + tuning[1] * gap) ** 2
-        jump = alpha * (tuning[2] + tuning[3] * gap)
-        vanish = alpha * (tuning[4] + tuning[5] * gap) + 9 * gap * gap
-        weights = np.empty(FEATURES)
-        weights[0] = weights[1] = ratio
-        weights[2] = weights[3] = np.sqrt(tuning[6] * alpha)
-        weights[4] = np.sqrt(tuning[7] * alpha)
+        alpha = (stiffness if stiffness else natural_stiffness(gap, alike)) ** 2
+        scales = np.empty(FEATURES)
+        scales[0] = scales[1] = ratio
+        scales[2] = scales[3] = np.sqrt(TANGENT_SHARE * alpha)
+        scales[4] = np.sqrt(BEND_SHARE * alpha)
         # A mirrored ring runs the other way round, and an open curve may run either way.
-        both_ways = not (closed[a] and closed[b])
-        forward = states if both_ways or flip > 0 else 0
-        programme = _new_programme(states // LANES * (1 + both_ways), count + 1)
-        load_target(programme, features, rings, closed[b], forward // LANES, weights)
-        rows, gone = programme.rows, LANES * len(programme.before)
-        path, steps = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
-
-        energy = length = matched = 0.0
-        sum_a = sum_b = sum_product = 0j
+        states, both_ways = rings[-1] - rings[0], not (closed[a] and closed[b])
+        forward = states if both_ways or not pose[MIRRORED] else 0
+        longest = 0
         for ring in range(len(own) - 1):
-            first = (own[ring] - own[0]) // REFINEMENT
-            last = (own[ring + 1] - own[ring]) // REFINEMENT
-            spacing = REFINEMENT * spacings[shape_offsets[a] + ring] / frames[a, SIZE] + 1e-9
-            for i in range(last):
-                row, behind = (i + 1) * ROW, i - 1 if i else last - 1 if closed[a] else 0
-                rows[row], rows[row + 1] = (
-                    source[first + i, 0] + shift_x,
-                    source[first + i, 1] + shift_y,
-                )
-                for feature in range(2, FEATURES):
-                    rows[row + feature] = weights[feature] * source[first + i, feature]
-                for axis in range(2):
-                    rows[row + FEATURES + axis] = (
-                        source[first + i, axis] - source[first + behind, axis]
-                    )
-                programme.pins[i + 1] = -1
-            # Costs are divided by α / spacing, the weight of a step.
-            programme.costs[0] = spacing * spacing / alpha
-            programme.costs[1] = jump * spacing / alpha
-            programme.costs[2] = vanish * spacing * spacing / alpha
+            longest = max(longest, (own[ring + 1] - own[ring]) // REFINEMENT)
+        programme = new_programme(states // LANES * (1 + both_ways), longest)
+        load_target(programme, features, rings, closed[b], forward // LANES, scales)
+
+        knot_offsets[job + 1] = knot_offsets[job] + len(source)
+        path, steps = np.empty(longest + 1, np.int64), np.empty(longest + 1, np.int64)
+        landed = np.empty(len(source), np.int64)
+        energy = length = 0.0
+        for ring in range(len(own) - 1):
+            first, end = (own[ring] - own[0]) // REFINEMENT, (own[ring + 1] - own[0]) // REFINEMENT
+            arc_step = REFINEMENT * spacings[shape_offsets[a] + ring]
+            spacing = arc_step / frames[a, SIZE] + 1e-9
+            load_ring(programme, source[first:end], closed[a], scales)
+            jump, vanish = break_costs(alpha, gap, alike and (end - first) * spacing > SPECK)
+            pinned = False
             for pin in range(len(pins)):
-                if first <= pins[pin, 0] < first + last:
+                if first <= pins[pin, 0] < end:
                     state = pins[pin, 1] if forward else states - 1 - pins[pin, 1]
-                    programme.pins[pins[pin, 0] - first + 1] = state
-                    programme.costs[1] = _PINNED_JUMP * jump * spacing / alpha
-            energy += best_path(programme, last, closed[a], path, steps) * alpha / spacing
-            length += last * spacing
+                    programme.pins[pins[pin, 0] - first + 1], pinned = state, True
+            # The programme gives a step the weight 1, where the energy gives it α / spacing.
+            share, costs = spacing / alpha, programme.costs
+            costs[0], costs[2] = spacing * share, vanish * spacing * share
+            costs[1] = jump * share * (PINNED_JUMP if pinned else 1)
+            energy += best_path(programme, end - first, closed[a], path, steps) / share
+            length += (end - first) * spacing
 
-            landing_ring = 0
-            for i in range(last):
-                knot, state = knots[first + i], path[i + 1]
-                knot[RING] = ring
-                knot[ARC] = arcs[own[ring]] + REFINEMENT * i * spacings[shape_offsets[a] + ring]
-                knot[LANDING_RING], knot[LANDING], knot[ADVANCE] = -1, 0, np.nan
-                if state == gone:
-                    continue
-                k = rings[0] + state if state < forward else rings[-1] - 1 - (state - forward)
-                while not rings[landing_ring] <= k < rings[landing_ring + 1]:
-                    landing_ring += 1 if k >= rings[landing_ring] else -1
-                knot[LANDING_RING], knot[LANDING] = landing_ring, arcs[k]
-                step = steps[i + 2] if i + 1 < last else steps[1] if closed[a] else -1
-                if step >= 0:
-                    step = step if state < forward else -step
-                    knot[ADVANCE] = step * spacings[shape_offsets[b] + landing_ring]
-                    if not closed[b]:
-                        knot[ADVANCE] = arcs[k + step] - arcs[k]
-                here = complex(source[first + i, 0], source[first + i, 1])
-                there = complex(ratio * features[0, k], ratio * features[1, k])
-                matched, sum_a, sum_b = matched + 1, sum_a + here, sum_b + there
-                sum_product += there * here.conjugate()
-        energies[job] = energy / length
+            knots = all_knots[knot_offsets[job] + first : knot_offsets[job] + end]
+            _write_landings(samples, b, forward, path, steps, closed[a], knots)
+            smooth_knots(knots)
+            for i in range(end - first):
+                knots[i, RING], knots[i, ARC] = ring, arcs[own[ring]] + i * arc_step
+                landed[first + i] = path[i + 1]
+        energies[job] = energy / length + (1 + alpha) * ((stretch - 1) ** 2 - (seen - 1) ** 2)
+        refit(pose, source, landed, features, ratio, freedom.rotation)
 
-        scale, alignment = unit / frames[a, SIZE], alignments[job]
-        alignment[0, 0], alignment[0, 1] = scale * cos, -scale * sin * flip
-        alignment[1, 0], alignment[1, 1] = scale * sin, scale * cos * flip
-        alignment[0, 2], alignment[1, 2] = unit * shift_x, unit * shift_y
-        for axis in range(2):
-            moved = alignment[axis, 0] * frames[a, X] + alignment[axis, 1] * frames[a, Y]
-            alignment[axis, 2] += frames[b, axis] - moved
-        if matched:
-            mean_a = sum_a * (1 / matched)
-            turn = sum_product - sum_b * mean_a.conjugate()
-            angle = np.arctan2(turn.imag, turn.real) if turns else 0.0
-            shift = sum_b * (1 / matched) - complex(np.cos(angle), np.sin(angle)) * mean_a
-            pose[ANGLE], pose[SHIFT_X], pose[SHIFT_Y] = pose[ANGLE] + angle, shift.real, shift.imag
+
+@kernel
+def _place(
+    samples: Samples, a: int, b: int, pose: Floats, unit: float, ratio: float, shifts: bool
+) -> tuple[Floats, float]:
+    """The source in its pose, whose shift is chosen here, and its gap from the target."""
+    features, _, ring_offsets, shape_offsets, spacings, _, frames, _ = samples
+    own = ring_offsets[shape_offsets[a] : shape_offsets[a + 1] + 1]
+    first, end = ring_offsets[shape_offsets[b]], ring_offsets[shape_offsets[b + 1]]
+    xs, ys, here, there = features[0, first:end], features[1, first:end], frames[a], frames[b]
+    turn, flip = complex(np.cos(pose[ANGLE]), np.sin(pose[ANGLE])), 1 - 2 * pose[MIRRORED]
+    source = turned_source(features, own[0], own[-1], turn, flip)
+    alike, main = here[LARGE_RINGS] == there[LARGE_RINGS], int(here[MAIN])
+    shift = complex(pose[SHIFT_X], pose[SHIFT_Y])
+    if not shifts:
+        shift = complex(here[X] - there[X], here[Y] - there[Y]) * (1 / unit)
+
+    gap = 0.0
+    for ring in range(len(own) - 1):
+        part = source[(own[ring] - own[0]) // REFINEMENT : (own[ring + 1] - own[0]) // REFINEMENT]
+        large = REFINEMENT * len(part) * spacings[shape_offsets[a] + ring] > SPECK * here[SIZE]
+        if ring == main and shifts and alike and here[LARGE_RINGS] == 1:
+            gap, shift = settle(part, shift, xs, ys, ratio)
+        elif ring == main or (alike and large):
+            gap = max(gap, gap_between(part, shift, xs, ys, ratio)[0])
+        # A part that only one shape has pulls its centroid away from the ring that both have.
+        growth = ratio * there[MAIN_LENGTH] / here[MAIN_LENGTH]
+        if ring == main and shifts and not alike and 3 / 4 < growth < 4 / 3:
+            main_shift = ratio * complex(there[MAIN_X], there[MAIN_Y])
+            main_shift -= turn * complex(here[MAIN_X], flip * here[MAIN_Y])
+            main_gap = gap_between(part, main_shift, xs, ys, ratio)[0]
+            if main_gap < gap:
+                gap, shift = main_gap, main_shift
+    pose[SHIFT_X], pose[SHIFT_Y] = shift.real, shift.imag
+    for i in range(len(source)):
+        source[i, 0] += shift.real
+        source[i, 1] += shift.imag
+    return source, gap
+
+
+@kernel
+def _write_landings(
+    samples: Samples, b: int, forward: int, path: Ints, steps: Ints, closed: bool, knots: Floats
+) -> None:
+    """Turn one ring's path over shape `b` into knots, and its states into sample numbers or -1."""
+    ring_offsets, arcs = samples.ring_offsets, samples.arcs
+    ring, end_ring = samples.shape_offsets[b], samples.shape_offsets[b + 1]
+    first_ring, first, end = ring, ring_offsets[ring], ring_offsets[end_ring]
+    gone = (end - first) * (1 if closed and samples.closed[b] else 2)
+    for i in range(len(knots)):
+        state, path[i + 1] = path[i + 1], -1
+        knots[i, LANDING_RING], knots[i, LANDING], knots[i, ADVANCE] = -1, 0, np.nan
+        if state == gone:
+            continue
+        k = path[i + 1] = first + state if state < forward else end - 1 - (state - forward)
+        while not ring_offsets[ring] <= k < ring_offsets[ring + 1]:
+            ring += 1 if k >= ring_offsets[ring] else -1
+        knots[i, LANDING_RING], knots[i, LANDING] = ring - first_ring, arcs[k]
+        step = steps[i + 2] if i + 1 < len(knots) else steps[1] if closed else -1
+        if step >= 0:
+            step = step if state < forward else -step
+            on_ring = step * samples.spacings[ring]
+            knots[i, ADVANCE] = on_ring if samples.closed[b] else arcs[k + step] - arcs[k]

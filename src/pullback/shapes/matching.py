@@ -13,16 +13,18 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.inputs import as_shape
+from pullback.shapes.match_blocks import LANES
 from pullback.shapes.match_landmarks import Landmarks
 from pullback.shapes.match_poses import COARSE_SAMPLES, best_poses
 from pullback.shapes.match_result import Match
-from pullback.shapes.match_samples import sample
+from pullback.shapes.match_samples import MOST_SAMPLES, REFINEMENT, sample
 from pullback.shapes.match_solver import Freedom, Solutions, solve
 from pullback.shapes.shape import Shape
 
 __all__ = ["Match", "match", "match_energies", "match_pairs"]
 
-_PAIRS_A_TASK = 256
+# A task has up to 256 pairs, and fewer if their tables are larger than usual.
+_PAIRS_A_TASK, _USUAL_CELLS = 256, 640**2
 _ONE_PAIR = np.array([[0, 1]])
 _NO_PINS = np.empty((0, 2), np.int64)
 _SAMPLES = limits.Limit(4_096, "samples", "ask for fewer; the match is interpolated between them")
@@ -71,8 +73,8 @@ def match_pairs(
 
     A shape is sampled once for each run of 256 pairs that it is in, so keep its pairs together.
     """
-    tiles = _Tiles(shapes, pairs)
     matcher = _Matcher.of(invariance, stiffness, samples)
+    tiles = _Tiles(shapes, pairs, matcher.samples)
     results = run_tasks(matcher.solve, tiles, n_jobs, "Matching outlines")
     for solutions, span in zip(results, tiles.spans, strict=True):
         for row, (i, j) in enumerate(tiles.pairs[span].tolist()):
@@ -90,7 +92,8 @@ def match_energies(
 ) -> Floats:
     """The energy of each of `match_pairs`."""
     matcher = _Matcher.of(invariance, stiffness, samples)
-    results = run_tasks(matcher.energies, _Tiles(shapes, pairs), n_jobs, "Matching outlines")
+    tiles = _Tiles(shapes, pairs, matcher.samples)
+    results = run_tasks(matcher.energies, tiles, n_jobs, "Matching outlines")
     return np.concatenate([np.empty(0), *results])
 
 
@@ -103,10 +106,16 @@ def _unpack(solutions: Solutions, row: int, source: Shape, target: Shape) -> Mat
 class _Tiles:
     """Runs of pairs, each with only the shapes that it needs."""
 
-    def __init__(self, shapes: Sequence[Shape], pairs: ArrayLike) -> None:
-        self.shapes = shapes
+    def __init__(self, shapes: Sequence[Shape], pairs: ArrayLike, samples: int | None) -> None:
         self.pairs = np.asarray(pairs, np.int64).reshape(-1, 2)
-        self.spans = spans(len(self.pairs), _PAIRS_A_TASK)
+        used = np.unique(self.pairs).tolist()
+        if used and not 0 <= used[0] <= used[-1] < len(shapes):
+            raise InputError(f"pairs must hold indices from 0 to {len(shapes) - 1}")
+        self.shapes = shapes
+        rings = max((len(shapes[index].offsets) for index in used), default=0)
+        cells = ((samples or MOST_SAMPLES) + LANES // REFINEMENT * rings) ** 2
+        size = min(max(_PAIRS_A_TASK * _USUAL_CELLS // cells, 1), _PAIRS_A_TASK)
+        self.spans = spans(len(self.pairs), size)
 
     def __len__(self) -> int:
         return len(self.spans)
