@@ -1,11 +1,13 @@
-"""Seeded random models for the tests."""
+"""Seeded random models and recordings for the tests."""
 
 import numpy as np
+from scipy import signal
 
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.lags import characteristic_lags
 from pullback.dynamics.reflections import from_reflections
+from pullback.dynamics.state_space import StateSpaceModels
 
 
 def random_ar(rng, count, order, channels=1, size=0.7):
@@ -27,3 +29,22 @@ def with_poles(*poles):
     """One AR model with these poles and the conjugates of the complex ones."""
     roots = np.array([*poles, *(np.conj(pole) for pole in poles if np.iscomplex(pole))])
     return ARModels(characteristic_lags(roots[None]))
+
+
+def in_another_basis(rng, models):
+    A, K, C = models.realization()
+    change = np.linalg.qr(rng.normal(size=A.shape)).Q * rng.uniform(0.3, 3, A.shape[1])
+    back = np.linalg.inv(change)
+    return StateSpaceModels(change @ A @ back, change @ K, C @ back, models.noise)
+
+
+def awkward_recordings(rng):
+    """Three channels of 400 samples, degenerate in a different way in each case but the first."""
+    x, times = rng.normal(size=(3, 400)), np.arange(400)
+    constant, multiple = np.vstack([x[:2], np.full(400, 0.1)]), np.vstack([x[:2], -2.5 * x[0]])
+    average_reference = (x - x.mean(axis=0)).astype(np.float32)
+    sines = np.sin(np.outer([0.3, 0.3, 0.01], times) + np.arange(3)[:, None])
+    trends, explosive = [times, times**2, times + x[0]], signal.lfilter([1], [1, -1.05], x)
+    spikes, still = [(-1.0) ** times, times == 0, times == 399], np.full((3, 400), 7.3)
+    cases = x, constant, multiple, average_reference, sines, trends, explosive, spikes, still
+    return np.array(cases)

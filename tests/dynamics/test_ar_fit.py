@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from random_models import random_ar, with_poles
+from random_models import awkward_recordings, random_ar, with_poles
 from scipy import signal
 from statsmodels.regression.linear_model import burg
 from statsmodels.tsa.api import VAR
@@ -10,8 +10,6 @@ from statsmodels.tsa.api import VAR
 from pullback import ARModels, InputError, fit_ar
 from pullback.dynamics.distances.named import model_distance
 from pullback.dynamics.stabilise import stabilised
-
-TIMES = np.arange(400)
 
 
 @pytest.mark.parametrize(("length", "order"), [(1000, 10), (30, 8), (16, 10), (5, 1), (200, 33)])
@@ -81,24 +79,10 @@ def test_units_and_offset_change_only_the_noise(rng, channels, scale, offset):
     np.testing.assert_allclose(changed.noise / scale**2, plain.noise, rtol=1e-6)
 
 
-def awkward_channels(x):
-    return {
-        "constant": np.vstack([x[:2], np.full(400, 0.1)]),
-        "all constant": np.full((3, 400), 7.3),
-        "multiple": np.vstack([x[:2], -2.5 * x[0]]),
-        "average reference": (x - x.mean(axis=0)).astype(np.float32),
-        "sines": np.sin(np.outer([0.3, 0.3, 0.01], TIMES) + np.arange(3)[:, None]),
-        "trends": np.vstack([TIMES, TIMES**2, TIMES + x[0]]),
-        "explosive": signal.lfilter([1], [1, -1.05], x),
-        "alternating": np.vstack([(-1.0) ** TIMES, TIMES == 0, TIMES == 399]),
-    }
-
-
 @pytest.mark.parametrize("order", [None, 1, 2, 4, 10])
 @pytest.mark.parametrize("together", [True, False])
 def test_awkward_recordings_give_stable_models_and_finite_distances(rng, order, together):
-    x = rng.normal(size=(3, 400))
-    X = np.array([x, *awkward_channels(x).values()])
+    X = awkward_recordings(rng)
     models = fit_ar(X if together else X.reshape(-1, 400), order)
     ARModels(models.coefficients, models.noise)
     for name in ("log_spectral", "martin", "subspace_angles", "nu_gap", "gap"):
@@ -118,7 +102,7 @@ def test_a_redundant_channel_leaves_the_spectrum_of_the_others(rng):
 
 
 def test_a_pure_sine_is_found():
-    poles = fit_ar([np.sin(0.3 * TIMES)], 2).poles()
+    poles = fit_ar([np.sin(0.3 * np.arange(400))], 2).poles()
     np.testing.assert_allclose(np.sort(poles[0]), np.exp([-0.3j, 0.3j]), atol=2e-3)
 
 

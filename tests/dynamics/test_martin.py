@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from random_models import random_ar, random_arma, with_poles
+from random_models import in_another_basis, random_ar, random_arma, with_poles
 from scipy.linalg import subspace_angles
 
 from pullback import ARModels, InputError
@@ -86,3 +86,10 @@ def test_textures_of_different_orders(rng):
     for name in ("log_spectral", "frobenius", "nu_gap"):
         with pytest.raises(InputError, match="martin"):
             measure(name, textures[0], textures[0])
+
+
+@pytest.mark.parametrize("name", ["martin", "subspace_angles"])
+def test_idle_states_change_nothing(rng, name):
+    a, b = (in_another_basis(rng, random_arma(rng, 1, order, 1, 2)) for order in (1, 2))
+    joined = StateSpaceModels.concatenate([a, b])
+    np.testing.assert_allclose(measure(name, joined, joined[::-1]), measure(name, a, b)[0])

@@ -9,9 +9,7 @@ from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.linear import LinearModels
-from pullback.dynamics.systems import LinearSystems
-
-_NEGLIGIBLE = 1e-10
+from pullback.dynamics.systems import LinearSystems, reachable_basis
 
 
 def from_foreign(source: Any) -> LinearModels | LinearSystems | None:
@@ -42,7 +40,7 @@ def from_foreign(source: Any) -> LinearModels | LinearSystems | None:
         return _arma(source.arcoefs, source.macoefs, 1.0)
     if has("dt", "A", "B", "C", "D"):
         return _system(source.A, source.B, source.C, source.D, source.dt)
-    if has("dt", "to_tf"):  # scipy.signal, with one row of the numerator for each output
+    if has("dt", "to_zpk"):  # scipy.signal, with one row of the numerator for each output
         ratio = source.to_tf()
         rows = [[(numerator, ratio.den)] for numerator in np.atleast_2d(ratio.num)]
         return _system(*_realized(rows), source.dt)
@@ -77,15 +75,16 @@ def _realized(rows: list[list[tuple[Any, Any]]]) -> tuple[Floats, Floats, Floats
         B, C = B / scale[:, None], C * scale
     if len(entries) > 1:
         # Entries that share an unstable pole would each hold a copy that no feedback can reach.
-        kept = _reachable(A, B)
+        kept = reachable_basis(A, B)
         A, B, C = kept.T @ A @ kept, kept.T @ B, C @ kept
-        kept = _reachable(A.T, C.T)
+        kept = reachable_basis(A.T, C.T)
         A, B, C = kept.T @ A @ kept, kept.T @ B, C @ kept
     return A, B, C, D
 
 
 def _controller_form(numerator: Any, denominator: Any) -> tuple[Floats, Floats, Floats, Floats]:
-    numerator, denominator = np.trim_zeros(numerator, "f"), np.trim_zeros(denominator, "f")
+    numerator = np.trim_zeros(np.asarray(numerator, dtype=np.float64), "f")
+    denominator = np.trim_zeros(np.asarray(denominator, dtype=np.float64), "f")
     if len(numerator) > len(denominator):
         raise InputError("a transfer function has more zeros than poles; add a fast pole to it")
     order = len(denominator) - 1
@@ -95,16 +94,3 @@ def _controller_form(numerator: Any, denominator: Any) -> tuple[Floats, Floats, 
     A[:1] = -feedback
     C = numerator[1:] - numerator[0] * feedback
     return A, np.eye(order, 1), C[None], numerator[None, :1]
-
-
-def _reachable(A: Floats, B: Floats) -> Floats:
-    """An orthonormal basis of the span of B, AB, A²B, ..."""
-    basis, fresh = B[:, :0], B
-    while fresh.size and basis.shape[1] < len(A):
-        floor = _NEGLIGIBLE * np.linalg.norm(A if basis.size else B)
-        for _ in range(2):
-            fresh = fresh - basis @ (basis.T @ fresh)
-        directions, sizes, _ = np.linalg.svd(fresh, full_matrices=False)
-        directions = directions[:, sizes > floor]
-        basis, fresh = np.hstack([basis, directions]), A @ directions
-    return basis

@@ -14,7 +14,7 @@ _TRUSTED_SWELL = 1e5
 def solve_stein(left: Floats, right: Floats, constant: Floats) -> Floats:
     """X = Σ_k left^k · constant · (rightᵀ)^k, which solves X = left X rightᵀ + constant.
 
-    All are batches of matrices of one length. Each step doubles the number of terms, so a pole at
+    All are matrices, or batches of one length. Each step doubles the number of terms, so a pole at
     1 - ε costs log₂(1/ε) steps.
     """
     total, swell = _sum_by_doubling(left, right, constant)
@@ -45,14 +45,14 @@ def triangular_form(matrices: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _sum_by_doubling(left: Floats, right: Floats, total: Floats) -> tuple[Floats, Floats]:
     """The sums, and the largest squared norm of a power on the way: inf if they never vanish."""
-    shared, swell = left is right, np.zeros(len(total))
+    shared, swell = left is right, np.zeros(total.shape[:-2])
     right = np.ascontiguousarray(right.mT)
     with np.errstate(over="ignore", invalid="ignore"):
         for _ in range(MOST_DOUBLINGS):
             total = total + left @ total @ right
             left = left @ left
             right = np.ascontiguousarray(left.mT) if shared else right @ right
-            sizes = np.einsum("nij,nij->n", left, left), np.einsum("nij,nij->n", right, right)
+            sizes = [np.einsum("...ij,...ij", power, power) for power in (left, right)]
             swell = np.maximum(swell, np.maximum(*sizes))
             vanished = sizes[0] * sizes[1] < 1e-32
             if (vanished | ~np.isfinite(swell)).all():

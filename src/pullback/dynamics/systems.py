@@ -11,6 +11,8 @@ from pullback.core.arrays import Complexes, Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.batch import Batch, finite_copy, refuse_where
 
+_NEGLIGIBLE = 1e-10
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LinearSystems(Batch):
@@ -81,3 +83,16 @@ class LinearSystems(Batch):
         return self._with(
             A=A, B=np.pad(self.B, (same, more, same)), C=np.pad(self.C, (same, same, more))
         )
+
+
+def reachable_basis(A: Floats, B: Floats) -> Floats:
+    """An orthonormal basis of the span of B, AB, A²B, ..."""
+    basis, fresh = B[:, :0], B
+    while fresh.size and basis.shape[1] < len(A):
+        floor = _NEGLIGIBLE * np.linalg.norm(A if basis.size else B)
+        for _ in range(2):
+            fresh = fresh - basis @ (basis.T @ fresh)
+        directions, sizes, _ = np.linalg.svd(fresh, full_matrices=False)
+        directions = directions[:, sizes > floor]
+        basis, fresh = np.hstack([basis, directions]), A @ directions
+    return basis

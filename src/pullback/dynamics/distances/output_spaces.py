@@ -5,14 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import ConvergenceError
 from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.batch import Batch, refuse_where
-from pullback.dynamics.convert import comparable, in_arma_form, is_texture
+from pullback.dynamics.batch import Batch
+from pullback.dynamics.convert import comparable, in_arma_form, is_texture, to_state_space
 from pullback.dynamics.lags import observer_form, step_down
 from pullback.dynamics.state_space import StateSpaceModels
 from pullback.dynamics.stein import MOST_DOUBLINGS, TOO_CLOSE, triangular_form
+from pullback.dynamics.systems import reachable_basis
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,37 +43,26 @@ class OutputSpaces(Batch):
 
     @classmethod
     def of_pair(cls, A: Floats, C: Floats) -> Self:
+        """The spaces of observable pairs."""
         size = A.shape[1]
-        A, basis, _ = triangular_form(A)
-        C = C @ basis
-        root, power = np.pad(C, ((0, 0), (0, size), (0, 0))), A
-        for _ in range(MOST_DOUBLINGS):
-            root = np.linalg.qr(np.concatenate([root, root @ power], axis=1), mode="r")
-            power = power @ power
-            if np.abs(power).max(initial=0) < 1e-17:
-                break
-        else:
-            raise ConvergenceError(TOO_CLOSE)
-        hidden = np.abs(np.einsum("nii->ni", root)) <= 1e-15 * np.linalg.norm(root, axis=1)
-        refuse_where(
-            hidden.any(axis=1),
-            "has states that no output shows, so its angles are undefined; remove them, "
-            "and pass state-space models of different orders as separate batches",
-        )
+        A, C, root = _gramian_roots(A, C)
         stacked = np.linalg.solve(root.mT, np.concatenate([root @ A, C], axis=1).mT).mT
         # The nearest isometry, which takes out what rounding the root's condition let in.
         left, _, right = np.linalg.svd(stacked, full_matrices=False)
         stacked = left @ right
         return cls.unchecked(stacked[:, :size], stacked[:, size:])
 
+    def leading(self, size: int) -> Self:
+        return self.unchecked(self.A[:, :size, :size], self.C[:, :, :size])
+
     def followed_by(self, other: "OutputSpaces | None") -> Self:
-        """The spaces with the poles of both: these, and the others through these all-pass filters."""
+        """The spaces with the poles of both: these, and `other` through these all-pass filters."""
         if other is None:
             return self
         count, size = len(self), self.size
         complement = np.linalg.qr(np.concatenate([self.A, self.C], axis=1), mode="complete").Q
         B, D = complement[:, :size, size:], complement[:, size:, size:]
-        # A complement is fixed only up to a rotation; take the one that passes constants as they are.
+        # A complement is fixed only up to a rotation; take the one that leaves constants alone.
         steady = D + self.C @ np.linalg.solve(np.eye(size) - self.A, B)
         fed = steady.mT @ other.C
         A = np.block([[self.A, B @ fed], [np.zeros((count, other.size, size)), other.A]])
@@ -85,6 +75,8 @@ class ModelSpaces(Batch):
 
     poles: OutputSpaces
     zeros: OutputSpaces | None
+    #: How many states of each model no output shows. As many last rows and columns are padding.
+    hidden: Ints
 
     @property
     def entries(self) -> int:
@@ -95,19 +87,55 @@ class ModelSpaces(Batch):
     @classmethod
     def of_arma(cls, models: ARMAModels) -> Self:
         zeros = OutputSpaces.of_lags(-models.ma) if models.orders[1] else None
-        return cls.unchecked(OutputSpaces.of_lags(models.ar), zeros)
+        return cls.unchecked(OutputSpaces.of_lags(models.ar), zeros, np.zeros(len(models), int))
+
+    def shown(self, hidden: int) -> tuple[OutputSpaces, OutputSpaces | None]:
+        zeros = None if self.zeros is None else self.zeros.leading(self.zeros.size - hidden)
+        return self.poles.leading(self.poles.size - hidden), zeros
 
 
 def model_spaces(*sources: Any) -> tuple[ModelSpaces, ...]:
     batches: list[Any] = comparable(*sources)
     if batches[0].n_channels == 1 or not any(isinstance(b, StateSpaceModels) for b in batches):
         return tuple(ModelSpaces.of_arma(models) for models in in_arma_form(*batches))
-    spaces = []
-    for models in batches:
-        A, K, C = models.realization()
-        poles = OutputSpaces.of_pair(A, C)
-        if is_texture(models):
-            poles = OutputSpaces.unchecked(poles.A, models.basis @ poles.C)
-        zeros = None if any(map(is_texture, batches)) else OutputSpaces.of_pair(A - K @ C, C)
-        spaces.append(ModelSpaces.unchecked(poles, zeros))
-    return tuple(spaces)
+    textures = any(map(is_texture, batches))
+    return tuple(_of_state_space(to_state_space(models), textures) for models in batches)
+
+
+def _of_state_space(models: StateSpaceModels, without_zeros: bool) -> ModelSpaces:
+    A, K, C = models.realization()
+    count, size = len(models), models.order
+    bases, hidden = np.tile(np.eye(size), (count, 1, 1)), np.zeros(count, dtype=int)
+    roots = _gramian_roots(A, C)[2]
+    singular = np.abs(np.einsum("nii->ni", roots)) <= 1e-14 * np.linalg.norm(roots, axis=1)
+    for case in np.flatnonzero(singular.any(axis=1)):
+        shown = reachable_basis(A[case].T, C[case].T)
+        bases[case, :, : shown.shape[1]], hidden[case] = shown, size - shown.shape[1]
+
+    def spaces_of(moves: Floats) -> OutputSpaces:
+        all_A, all_C = np.zeros(A.shape), np.zeros(C.shape)
+        for kept in size - np.unique(hidden[hidden < size]):
+            group = hidden == size - kept
+            basis = bases[group, :, :kept]
+            spaces = OutputSpaces.of_pair(basis.mT @ moves[group] @ basis, C[group] @ basis)
+            all_A[group, :kept, :kept], all_C[group, :, :kept] = spaces.A, spaces.C
+        return OutputSpaces.unchecked(
+            all_A, all_C if models.basis is None else models.basis @ all_C
+        )
+
+    return ModelSpaces.unchecked(
+        spaces_of(A), None if without_zeros else spaces_of(A - K @ C), hidden
+    )
+
+
+def _gramian_roots(A: Floats, C: Floats) -> tuple[Floats, Floats, Floats]:
+    """The pair in Schur form, and a triangular root of its observability Gramian."""
+    A, basis, _ = triangular_form(A)
+    C = C @ basis
+    root, power = np.pad(C, ((0, 0), (0, A.shape[1]), (0, 0))), A
+    for _ in range(MOST_DOUBLINGS):
+        root = np.linalg.qr(np.concatenate([root, root @ power], axis=1), mode="r")
+        power = power @ power
+        if np.abs(power).max(initial=0) < 1e-17:
+            return A, C, root
+    raise ConvergenceError(TOO_CLOSE)

@@ -12,7 +12,7 @@ from pullback.core.arrays import Floats
 from pullback.core.jit import fast_kernel
 from pullback.dynamics.burg import subtract_mirror_image
 
-#: Relative accuracy. At the nu-gap itself s has roots on the circle, so levels start this far above.
+#: Relative accuracy. At the nu-gap s has roots on the circle, so levels start this far above it.
 TOLERANCE = 2e-6
 _MOST_STEPS = 60
 

@@ -65,9 +65,14 @@ def _measure(
     rows: Ints,
     columns: Ints,
 ) -> Floats:
-    a, b = a[rows], b[columns]
-    first, second = a.poles.followed_by(b.zeros), b.poles.followed_by(a.zeros)
-    return measure(first, second) if first.size >= second.size else measure(second, first)
+    distances, hidden = np.empty(len(rows)), np.column_stack([a.hidden[rows], b.hidden[columns]])
+    for counts in set(map(tuple, hidden.tolist())):
+        pairs = (hidden == counts).all(axis=1)
+        a_poles, a_zeros = a[rows[pairs]].shown(counts[0])
+        b_poles, b_zeros = b[columns[pairs]].shown(counts[1])
+        spaces = a_poles.followed_by(b_zeros), b_poles.followed_by(a_zeros)
+        distances[pairs] = measure(*sorted(spaces, key=lambda each: -each.size))
+    return distances
 
 
 def _norm_of_angles(larger: OutputSpaces, smaller: OutputSpaces) -> Floats:

@@ -1,0 +1,125 @@
+"""One table says which laws each distance obeys, and drives the tests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from random_models import in_another_basis, random_ar, random_arma
+
+from pullback import ARModels, InputError
+from pullback.core.distance import distance_matrix, distance_pairs
+from pullback.dynamics.distances.named import NAMES, model_distance
+
+
+@dataclass(frozen=True)
+class Laws:
+    tolerance: float
+    #: The changes, made to both models, that leave the distance as it is.
+    invariant_to: tuple[str, ...]
+    #: Distances that never exceed this one.
+    at_least: tuple[str, ...] = ()
+    at_most: float = np.inf
+    triangle_with_several_channels: bool = True
+
+
+RIGID = ("state basis", "rotation", "units")
+FILTER_ONLY = (*RIGID, "noise", "padding")
+TABLE = {
+    "fisher": Laws(2e-4, (*RIGID, "mixing"), at_least=("log_spectral",)),
+    "log_spectral": Laws(1e-7, (*RIGID, "mixing", "padding")),
+    "martin": Laws(1e-7, FILTER_ONLY, ("subspace_angles",), triangle_with_several_channels=False),
+    "subspace_angles": Laws(1e-7, FILTER_ONLY),
+    "frobenius": Laws(1e-9, FILTER_ONLY),
+    "gap": Laws(1e-5, FILTER_ONLY, at_least=("nu_gap",), at_most=1),
+    "nu_gap": Laws(1e-6, FILTER_ONLY, at_most=1),
+}
+KINDS = {
+    "AR(2)": lambda rng: random_ar(rng, 6, 2, size=0.95),
+    "AR(5)": lambda rng: random_ar(rng, 5, 5),
+    "VAR(2)": lambda rng: random_ar(rng, 4, 2, 2, size=0.4),
+    "ARMA(2,1)": lambda rng: random_arma(rng, 4, 2, 1),
+    "VARMA(1,1)": lambda rng: random_arma(rng, 3, 1, 1, 2, size=0.4),
+}
+
+
+def mixed(models, matrix):
+    coefficients = matrix @ models.matrices @ np.linalg.inv(matrix)
+    return ARModels(coefficients, matrix @ models.covariances @ matrix.T)
+
+
+def random_square(rng, models):
+    return rng.normal(size=(models.n_channels, models.n_channels))
+
+
+CHANGES = {
+    "state basis": in_another_basis,
+    "rotation": lambda rng, models: mixed(models, np.linalg.qr(random_square(rng, models)).Q),
+    "mixing": lambda rng, models: mixed(models, random_square(rng, models)),
+    "units": lambda rng, models: ARModels(models.coefficients, 1e-24 * models.noise),
+    "noise": lambda rng, models: models.with_unit_noise(),
+    "padding": lambda rng, models: models.padded(models.order + 1),
+}
+
+
+def all_pairs(name, models):
+    return distance_matrix(model_distance(name), models, models, None)
+
+
+def test_every_distance_has_a_row():
+    assert set(TABLE) == set(NAMES)
+    with pytest.raises(InputError, match="choose from fisher"):
+        model_distance("euclidean")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", TABLE)
+def test_metric_laws_and_bounds(rng, name, kind):
+    laws, models = TABLE[name], KINDS[kind](rng)
+    square = all_pairs(name, models)
+    np.testing.assert_array_equal(square > 0, ~np.eye(len(models), dtype=bool))
+    assert np.isfinite(square).all() and square.min() == 0 and square.max() <= laws.at_most
+    np.testing.assert_allclose(square, square.T, rtol=laws.tolerance, atol=laws.tolerance)
+    if models.n_channels == 1 or laws.triangle_with_several_channels:
+        assert (square <= (square[:, :, None] + square).min(axis=1) + laws.tolerance).all()
+    for lower in laws.at_least:
+        assert (all_pairs(lower, models) <= square + laws.tolerance).all()
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize(
+    ("name", "change"), [(name, change) for name in TABLE for change in TABLE[name].invariant_to]
+)
+def test_invariances(rng, name, change, channels):
+    models = random_ar(rng, 4, 2, channels, size=0.5)
+    if change == "state basis":
+        # The Fisher geodesic of state-space models may use zeros, so both sides are of that class.
+        models = in_another_basis(rng, random_arma(rng, 1, 1, 1, channels)[[0] * 4])
+        models = type(models)(models.A * [[[1]], [[0.9]], [[0.8]], [[0.7]]], models.K, models.C)
+    before, after = (
+        distance_pairs(model_distance(name), each[:2], each[2:], None)
+        for each in (models, CHANGES[change](rng, models))
+    )
+    np.testing.assert_allclose(
+        after, before, rtol=TABLE[name].tolerance, atol=TABLE[name].tolerance
+    )
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("name", sorted(set(TABLE) - {"fisher"}))
+def test_the_class_of_a_model_does_not_matter(rng, name, channels):
+    a, b = random_ar(rng, 2, 1, channels, size=0.5), random_arma(rng, 2, 2, 1, channels, size=0.4)
+    distance = model_distance(name)
+    np.testing.assert_allclose(
+        distance_pairs(distance, in_another_basis(rng, a), in_another_basis(rng, b), None),
+        distance_pairs(distance, a, b, None),
+        atol=10 * TABLE[name].tolerance,
+    )
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("name", TABLE)
+def test_white_noises_and_empty_batches(name, channels):
+    white = ARModels(np.zeros((2, 0, channels, channels)), [1, np.e])
+    expected = 0 if "noise" in TABLE[name].invariant_to else np.sqrt(channels / 2)
+    assert all_pairs(name, white)[0, 1] == pytest.approx(expected, abs=TABLE[name].tolerance)
+    assert all_pairs(name, white.padded(2)[:0]).shape == (0, 0)
