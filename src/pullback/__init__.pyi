@@ -2,6 +2,7 @@ from .core.distance import Distance
 from .core.errors import ConvergenceError, InputError, LimitError, MissingExtraError, PullbackError
 from .dynamics.ar import ARModels
 from .dynamics.ar_fit import fit_ar
+from .dynamics.bank.model_bank import ModelBank
 from .dynamics.recordings import Recordings
 from .estimators.distances import paired_distances, pairwise_distances
 from .estimators.dynamics_classifier import DynamicsClassifier
@@ -15,6 +16,7 @@ from .io.keys import read_key_masks
 from .io.mask_writers import write_masks
 from .io.recordings import read_recordings
 from .io.shapes import read_shapes
+from .learning.discriminant.map import DiscriminantMap
 from .learning.pullback_metric import PullbackMetric
 from .motion.walker import Walker
 from .shapes.collection import ShapeSet
