@@ -42,7 +42,7 @@ def join_drawings(drawings: Sequence[Drawing], frames: range | None = None) -> l
             )
         else:
             followed.setdefault(drawing.identity, {}).setdefault(drawing.frame, []).append(drawing)
-    if frames is None:
+    if frames is None or not followed:
         return singles
     limits.FRAMES.check(frames.stop - frames.start, "The sequence")
     TRACKED.check(len(followed) * len(frames), "The sequence")

@@ -1,7 +1,6 @@
 """Image files and stacks, page by page, as mask regions or as pictures."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
 from pullback.core import limits
 from pullback.core.errors import InputError
@@ -96,8 +96,7 @@ def _pixels(page: Page) -> NDArray:
 def _open(path: Path) -> Image.Image | None:
     """The image, or None for a TIFF that only tifffile reads rightly."""
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(path, formats=_FORMATS)
+        image = Image.open(path, formats=_FORMATS)
     except Image.DecompressionBombError as error:
         limits.PIXELS.check(int(re.findall(r"\d+", str(error))[0]), str(path))
         raise
@@ -147,12 +146,13 @@ def _pages(path: Path) -> Iterator[Page]:
 
 
 def _turn_page(image: Image.Image) -> bool:
-    # Where a stack is cut short Pillow only warns, and then acts as if it had ended.
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        try:
-            image.seek(image.tell() + 1)
-        except EOFError:
-            return False
+    try:
+        image.seek(image.tell() + 1)
+    except EOFError:
+        # Where a TIFF's list of pages breaks off, Pillow acts as if the stack had ended.
+        if isinstance(image, TiffImageFile) and getattr(image.tag_v2, "next", None) != 0:
+            raise OSError("it is cut short") from None
+        return False
     return True
 
 

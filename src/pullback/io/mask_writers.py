@@ -15,6 +15,7 @@ from pullback.core.atomic import PathLike, atomic_file, atomic_folder, check_fil
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
 from pullback.io.coco import write_coco
+from pullback.io.guards import reading
 from pullback.io.imagej import write_imagej
 from pullback.io.images import LABELS_MARK, MASK_MARK, TIFF_SUFFIXES
 from pullback.shapes.packed import PackedMask, pack, pack_labels
@@ -37,6 +38,13 @@ def check_mask_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) ->
         check_file(path, inputs)
     else:
         check_folder(path, _FRAME_FILES, inputs)
+        # Masks that someone drew may well be named as ours are.
+        for file in Path(path).glob(_FRAME_FILES):
+            with reading(file, "an image"), Image.open(file) as image:
+                if image.info.get("Software") not in (MASK_MARK, LABELS_MARK):
+                    raise InputError(
+                        f"{path} already holds {file.name}; name a new or empty folder"
+                    )
 
 
 def write_masks(

@@ -103,8 +103,8 @@ def _id_columns(table: Table, cells: dict[int, np.ndarray], rest: list[int]) -> 
     if named in rest and named is not None and len(set(cells[named])) < len(table):
         ids = cells[named]
         runs = np.cumsum(np.concatenate([[0], ids[1:] != ids[:-1]]))
-        # Ids may start again in each group, so a column that changes only between runs counts.
-        outer = [column for column in in_runs if _is_constant(cells[column], runs)]
+        # Ids may start again in each group, which is named further left or changes only with them.
+        outer = [each for each in in_runs if each < named or _is_constant(cells[each], runs)]
         is_unique = all(_is_constant(cells[column], _codes([ids])) for column in outer)
         return [named] if is_unique else list(dict.fromkeys([*outer, named]))
     in_runs = [column for column in in_runs if len(set(cells[column])) > 1]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pullback.core import limits
 from pullback.core.errors import InputError
-from pullback.io.guards import check_zip, reading
+from pullback.io.numpy_files import read_npy, read_npz
 from pullback.io.sources import natural_key
 from pullback.shapes.inputs import is_frame, naming, tracks_of
 from pullback.shapes.tracks import Track
@@ -17,19 +17,10 @@ ARRAY_SUFFIXES = frozenset({".npy", ".npz"})
 _DATA_NAMES = ("masks", "mask", "silhouettes", "outlines", "shapes", "contours", "points", "x")
 
 
-def load_arrays(path: Path) -> dict[str, NDArray]:
-    """The arrays of a file by name. A .npy file is mapped, not loaded."""
-    with reading(path, "NumPy arrays of numbers"):
-        if path.suffix.lower() == ".npy":
-            return {path.stem: np.asarray(np.load(path, mmap_mode="r"))}
-        check_zip(path)
-        with np.load(path) as archive:
-            return {name: np.asarray(archive[name]) for name in archive.files}
-
-
 def read_shape_arrays(path: Path, notes: list[str]) -> list[Track]:
     """A stack of masks is a sequence. One of outlines, or one with labels beside it, is a set."""
-    arrays = load_arrays(path)
+    is_archive = path.suffix.lower() == ".npz"
+    arrays = read_npz(path) if is_archive else {path.stem: read_npy(path, mapped=True)}
     data = sorted((name for name in arrays if arrays[name].ndim >= 2), key=natural_key)
     data = [name for name in data if name.casefold() in _DATA_NAMES][:1] or data
     if not data:

@@ -1,5 +1,7 @@
 """The TPS format of tpsDig: landmarks, curves and outlines of specimens."""
 
+import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,12 +53,13 @@ def _shape(specimen: _Specimen, scale: float, notes: list[str]) -> Shape:
         raise InputError("it has no points; digitise it or remove it")
     kind, *unused = kinds
     if unused:
-        notes.append(f"the shapes are the {kind}; the points under {' and '.join(unused)} are not")
+        notes.append(f"the shapes are the {kind}; points under {' and '.join(unused)} are not used")
     blocks = specimen.blocks[kind]
     points = np.concatenate(blocks)
-    missing = (points == -1).all(axis=1)
-    if missing.any() and (points[~missing] >= 0).all():
-        raise InputError("-1 -1 marks a missing point; estimate it or remove the specimen")
+    # tpsDig marks a missing point as -1 -1, and other programs as NaN.
+    marked = (points == -1).all(axis=1)
+    if np.isnan(points).any() or (marked.any() and (points[~marked] >= 0).all()):
+        raise InputError(f"a point under {kind} is missing; estimate it or remove the specimen")
     with np.errstate(over="ignore"):
         rings = [block * scale for block in blocks]
     if kind != "OUTLINES" and len(rings) == 1 and len(points) >= _FEWEST_ON_AN_OUTLINE:
@@ -102,10 +105,10 @@ def _parse(text: list[str]) -> list[_Specimen]:
 def _numbers(number: int, line: str, count: int) -> list[float]:
     # tpsDig writes the decimal mark of the computer that it runs on.
     try:
-        values = [float(cell) for cell in line.replace(",", ".").split()]
+        values = [float(cell) for cell in re.sub(r"\bNA\b", "nan", line).replace(",", ".").split()]
     except ValueError:
         values = []
-    if len(values) != count or not all(abs(value) < np.inf for value in values):
+    if len(values) != count or any(map(math.isinf, values)):
         raise InputError(
             f"line {number}: expected {count} number{'s' * (count > 1)}, got {line[:40]!r}; "
             "correct it, or the count of points above it"

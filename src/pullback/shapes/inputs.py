@@ -194,7 +194,8 @@ def _is_nested_numbers(x: Any) -> bool:
     """Whether `x` is a list of rows of numbers."""
     if not (isinstance(x, list | tuple) and x and isinstance(x[0], list | tuple | np.ndarray)):
         return False
-    return getattr(x[0], "ndim", 1) == 1 and len(x[0]) > 0 and np.isscalar(x[0][0])
+    is_row = getattr(x[0], "ndim", 1) == 1 and len(x[0]) > 0
+    return is_row and np.isscalar(x[0][0]) and not np.iscomplexobj(x[0][0])
 
 
 def _is_points(x: np.ndarray) -> bool:

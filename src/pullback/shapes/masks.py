@@ -14,6 +14,8 @@ from pullback.core.errors import InputError
 BACKGROUND_BORDER = 0.7
 #: Grey levels that differ by less than this, out of 255, cannot be told apart by eye.
 _FAINT = 32
+#: White at each bit depth, and as a colour.
+WHITES = (255, 65535, 0xFFFFFF)
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,15 @@ class Regions:
         pixels: Bool for an image of two tones, true on the lighter. Otherwise labels, 0 for none.
         tone: The value of the lighter tone, which may be an object's label in a stack.
         white_border: Evidence, from 0 to 1, that the lighter tone is the background. None where
-            the image has no say: it is blank, or its type leaves no doubt.
-        reversible: Whether the tones swap if the sequence as a whole is black on white.
+            the image has no say.
+        dark_tone: The label of the darker tone, should the sequence as a whole be black on
+            white. None where the image's type leaves no doubt.
     """
 
     pixels: NDArray
     tone: int = 1
     white_border: float | None = None
-    reversible: bool = False
+    dark_tone: int | None = None
 
     @property
     def is_labelled(self) -> bool:
@@ -39,7 +42,8 @@ class Regions:
 
     def objects(self) -> NDArray:
         """The mask or label image, for an image that stands alone."""
-        return ~self.pixels if is_black_on_white([self.white_border]) else self.pixels
+        is_reversed = self.dark_tone is not None and is_black_on_white([self.white_border])
+        return ~self.pixels if is_reversed else self.pixels
 
 
 def as_mask(image: ArrayLike) -> Bools:
@@ -68,7 +72,10 @@ def as_labels(image: ArrayLike) -> Ints:
     """
     regions = find_regions(image)
     objects = regions.objects()
-    return objects if regions.is_labelled else objects * np.int32(regions.tone)
+    if regions.is_labelled:
+        return objects
+    tone = regions.tone if objects is regions.pixels else regions.dark_tone or 1
+    return objects * np.int32(1 if tone in WHITES else tone)
 
 
 def split_labels(image: ArrayLike) -> dict[int, Bools]:
@@ -99,13 +106,13 @@ def find_regions(image: ArrayLike, lossy: bool = False) -> Regions:
     return _grey_regions(pixels, lossy) if pixels.ndim == 2 else _colour_regions(pixels, lossy)
 
 
-def two_tones(light: Bools, tone: int = 1) -> Regions:
+def two_tones(light: Bools, tone: int = 1, dark_tone: int = 1) -> Regions:
     """The regions of a black and white picture, in which either tone may be the object."""
     corners = int(light[0, 0]) + int(light[0, -1]) + int(light[-1, 0]) + int(light[-1, -1])
     if corners < 3:
-        return Regions(light, tone, 0.0 if light.any() else None, reversible=True)
+        return Regions(light, tone, 0.0 if light.any() else None, dark_tone)
     share = None if light.all() else float(_border(light).mean())
-    return Regions(light, tone, share, reversible=True)
+    return Regions(light, tone, share, dark_tone)
 
 
 def _checked(image: ArrayLike) -> NDArray:
@@ -167,32 +174,36 @@ def _colour_regions(rgb: NDArray, lossy: bool) -> Regions:
         codes = _colour_codes(rgb)
         low, high = int(codes.min()), int(codes.max())
         if ((codes == low) | (codes == high)).all():
-            light = max(high, low, key=lambda code: sum(code.to_bytes(3)))
-            return two_tones((codes == light) & (light != 0), _label_of(light))
+            dark, light = sorted((low, high), key=lambda code: sum(code.to_bytes(3)))
+            return two_tones((codes == light) & (light != 0), _label_of(light), _label_of(dark))
         if is_flat(codes):
-            return Regions(_without_background(codes))
+            return _label_regions(codes)
     channels = np.moveaxis(rgb, 2, 0)
     clearest = max(channels, key=lambda channel: float(channel.max()) - float(channel.min()))
     return _grey_regions(np.ascontiguousarray(clearest), lossy=True)
 
 
 def _label_of(tone: float) -> int:
-    """White is no label of its own, at whatever bit depth."""
-    is_label = tone == int(tone) and 0 < tone < 2**31 and tone not in (255, 65535, 0xFFFFFF)
-    return int(tone) if is_label else 1
+    return int(tone) if tone == int(tone) and 0 < tone < 2**31 else 1
 
 
 def _grey_regions(grey: NDArray, lossy: bool) -> Regions:
     low, high = grey.min(), grey.max()
     if low == high:
-        is_light = high > 127 if lossy and grey.dtype == np.uint8 else high > 0
+        is_light = high > 127 if lossy and grey.dtype == np.uint8 else high > 127 or 0 < high <= 1
         return two_tones(np.full(grey.shape, is_light), 1 if lossy else _label_of(float(high)))
     light = grey == high
     if np.count_nonzero(light) + np.count_nonzero(grey == low) == grey.size:
-        return two_tones(light, _label_of(float(high)) if low == 0 and not lossy else 1)
+        if lossy:
+            is_blank = grey.dtype == np.uint8 and high - low < _FAINT
+            return two_tones(np.full(grey.shape, high > 127) if is_blank else light)
+        if low == 0 and 1 < high < 128:
+            # Too dark for a background, so it is a label wherever it lies.
+            return Regions(light, _label_of(float(high)), 0.0)
+        return two_tones(light, _label_of(float(high)), _label_of(float(low)))
     whole = grey.dtype.kind != "f" or (high < 2**53 and np.array_equal(grey, np.rint(grey)))
     if not lossy and whole and is_flat(grey):
-        return Regions(_without_background(grey.astype(np.int64 if high >= 2**31 else np.int32)))
+        return _label_regions(grey.astype(np.int64 if high >= 2**31 else np.int32))
     white = 255 if whole else 1
     if float(high) - float(low) < _FAINT * white / 255 and (lossy or not whole):
         return two_tones(np.full(grey.shape, high > white / 2))
@@ -201,12 +212,12 @@ def _grey_regions(grey: NDArray, lossy: bool) -> Regions:
 
 def is_flat(values: NDArray) -> bool:
     """Whether the values fill regions, as labels do, and do not fringe them, as soft edges do."""
-    if values.min() >= 0 and values.max() < _FAINT:
+    across, down = values[:, 1:] == values[:, :-1], values[1:] == values[:-1]
+    if values.size > 256 and across.sum() + down.sum() < (across.size + down.size) / 2:
+        return False
+    if values.min() >= -1 and values.max() < _FAINT:
         # Too dark to be a picture of anything, so even one-pixel regions are labels.
         return True
-    across, down = values[:, 1:] == values[:, :-1], values[1:] == values[:-1]
-    if across.sum() + down.sum() < (across.size + down.size) / 3:
-        return False
     solid = np.pad(across, ((0, 0), (1, 0))) | np.pad(across, ((0, 0), (0, 1)))
     solid &= np.pad(down, ((1, 0), (0, 0))) | np.pad(down, ((0, 1), (0, 0)))
     levels, areas = np.unique(values, return_counts=True)
@@ -214,14 +225,17 @@ def is_flat(values: NDArray) -> bool:
     return bool(np.mean(fringes / areas) < 0.3)
 
 
-def _without_background(labels: Ints) -> Ints:
+def _label_regions(labels: Ints) -> Regions:
     """Set the background to 0. It is 0 already, unless white or one tone runs around the border."""
     tones, counts = np.unique(_border(labels), return_counts=True)
     tone = tones[counts.argmax()]
-    is_white = tone in (255, 65535, 0xFFFFFF)
+    is_white = tone in WHITES
     if counts.max() >= BACKGROUND_BORDER * counts.sum() and (is_white or labels.all()):
-        return np.where(labels == tone, 0, np.where(labels == 0, tone, labels)).clip(0)
-    return labels.clip(0)
+        # A black object cannot keep the label 0.
+        black = tone if (labels == 1).any() else 1
+        labels = np.where(labels == tone, 0, np.where(labels == 0, black, labels))
+        return Regions(labels.clip(0), white_border=float(is_white))
+    return Regions(labels.clip(0), white_border=0.0)
 
 
 def _soft_mask(grey: NDArray, low: float, high: float) -> Bools:

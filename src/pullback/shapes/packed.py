@@ -34,11 +34,11 @@ class PackedMask:
 
 def pack(mask: Bools) -> PackedMask | None:
     """Pack `mask`; an empty one gives None."""
-    rows = mask.any(axis=1).nonzero()[0]
+    rows = np.flatnonzero(mask.any(axis=1))
     if not len(rows):
         return None
     top, bottom = int(rows[0]), int(rows[-1]) + 1
-    columns = mask[top:bottom].any(axis=0).nonzero()[0]
+    columns = np.flatnonzero(mask[top:bottom].any(axis=0))
     left, right = int(columns[0]), int(columns[-1]) + 1
     return _pack_crop(mask[top:bottom, left:right], top, left, mask.shape)
 

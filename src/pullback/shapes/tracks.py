@@ -8,7 +8,7 @@ import numpy as np
 from pullback.core import limits
 from pullback.core.arrays import Bools
 from pullback.core.errors import InputError
-from pullback.shapes.masks import Regions, is_black_on_white
+from pullback.shapes.masks import WHITES, Regions, is_black_on_white
 from pullback.shapes.packed import PackedMask, pack, pack_labels
 from pullback.shapes.shape import Shape
 
@@ -76,31 +76,36 @@ def follow_objects(
     says. Whatever the user should know about the reading is added to `notes`.
     """
     objects: list[Mapping[int, Frame]] = []
-    reversible: dict[int, Size] = {}
+    reversible: dict[int, tuple[Size, int]] = {}
     votes = []
-    size = None
+    size, has_labels = None, False
     for number, image in enumerate(images):
         limits.FRAMES.check(number + 1, "The sequence")
         if not isinstance(image, Regions):
-            objects.append({} if image is None else {1: image})
+            objects.append({1: image})
             continue
         frame_size = (image.pixels.shape[0], image.pixels.shape[1])
         size = size or frame_size
-        if image.is_labelled:
-            objects.append(pack_labels(image.pixels))
-            continue
-        objects.append({image.tone: pack(image.pixels)})
+        has_labels |= image.is_labelled
         votes.append(image.white_border)
-        if image.reversible:
-            reversible[number] = frame_size
-    if is_black_on_white(votes):
-        notes.append("white runs around the border, so the dark part is taken as the object")
-        for number, frame_size in reversible.items():
-            (light,) = objects[number].values()
-            dark = ~light.unpack() if isinstance(light, PackedMask) else np.ones(frame_size, bool)
-            objects[number] = {1: pack(dark)}
+        if image.dark_tone is not None:
+            reversible[number] = frame_size, image.dark_tone
+        pixels = image.pixels
+        objects.append(pack_labels(pixels) if image.is_labelled else {image.tone: pack(pixels)})
     if not objects:
         raise InputError("there are no frames; pass at least one")
+    if is_black_on_white(votes):
+        notes.append("white runs around the border, so the dark part is taken as the object")
+        for number, (frame_size, tone) in reversible.items():
+            (light,) = objects[number].values()
+            dark = ~light.unpack() if isinstance(light, PackedMask) else np.ones(frame_size, bool)
+            objects[number] = {tone: pack(dark)}
+    if not has_labels:
+        # Among plain masks, 0/1 and 0/255 show the same object.
+        objects = [
+            {1 if tone in WHITES else tone: mask for tone, mask in frame.items()}
+            for frame in objects
+        ]
     is_sequence = len(objects) > 1 if is_sequence is None else is_sequence
     labels = sorted({label for frame in objects for label in frame if frame[label] is not None})
     if len(labels) <= 1:
