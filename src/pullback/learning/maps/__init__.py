@@ -1,0 +1,1 @@
+"""Families of maps of the stable models into themselves."""

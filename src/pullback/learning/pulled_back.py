@@ -1,0 +1,129 @@
+"""The distance d(F(a), F(b)) for a map F and a base d, and the geometry that F carries over."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pullback.core.arrays import Floats
+from pullback.core.distance import Distance
+from pullback.core.errors import InputError
+from pullback.dynamics.ar import ARModels
+from pullback.dynamics.distances.chart import ChartDistance
+from pullback.learning.maps.family import ModelMap
+
+
+class PulledBack(Distance):
+    """Maps every batch, then leaves the measuring to the base.
+
+    F is an isometry from the pullback to the base, so geodesics and means are the base's, mapped
+    back. Tangents and tensors are in the coordinates of the Fisher distance: the coefficients,
+    then the noise.
+    """
+
+    @abstractmethod
+    def _parts(self) -> tuple[Distance, ModelMap]:
+        """The base and the map."""
+
+    @property
+    def tile(self) -> int:  # type: ignore[override]
+        return self._parts()[0].tile
+
+    @property
+    def symmetric(self) -> bool:  # type: ignore[override]
+        return self._parts()[0].symmetric
+
+    @property
+    def lower_bound(self) -> Distance | None:  # type: ignore[override]
+        base, mapping = self._parts()
+        return None if base.lower_bound is None else FixedPullback(base.lower_bound, mapping)
+
+    def prepare(self, *batches: Any) -> tuple[Any, ...]:
+        base, mapping = self._parts()
+        if isinstance(base, ChartDistance):
+            # The images need not be turned into models, only to be turned back into points.
+            return tuple(mapping.moved(mapping.chart.points(each)) for each in batches)
+        return base.prepare(*map(mapping.forward, batches))
+
+    def paired(self, a: Any, b: Any) -> Floats:
+        return self._parts()[0].paired(a, b)
+
+    def cross(self, a: Any, b: Any) -> Floats:
+        return self._parts()[0].cross(a, b)
+
+    def within(self, a: Any) -> Floats:
+        return self._parts()[0].within(a)
+
+    def transform(self, models: Any) -> ARModels:
+        """F(m) for each model: stable models of the fitted order."""
+        return self._parts()[1].forward(models)
+
+    def inverse_transform(self, models: Any) -> ARModels:
+        """The models that `transform` takes to these."""
+        return self._parts()[1].backward(models)
+
+    def jacobian(self, models: Any) -> Floats:
+        """The (n, m, m) derivative J of F at each model."""
+        return self._parts()[1].jacobian(models)
+
+    def push_forward(self, models: Any, tangents: ArrayLike) -> Floats:
+        """J v, as (n, m): where F takes a tangent at each model."""
+        jacobians = self.jacobian(models)
+        vectors = np.asarray(tangents, dtype=np.float64)
+        count, size, _ = jacobians.shape
+        if vectors.ndim != 2 or vectors.shape[1] != size or count not in (1, len(vectors)):
+            raise InputError(
+                f"tangents have shape {vectors.shape}; give ({count}, {size}): "
+                "a row for each model, holding its coefficients and then its noise"
+            )
+        return (jacobians @ vectors[:, :, None])[:, :, 0]
+
+    def metric_tensor(self, models: Any) -> Floats:
+        """Jᵀ G(F(m)) J at each model, as (n, m, m), where G is the base's tensor."""
+        tensors = self._base_method("metric_tensor")(self.transform(models))
+        jacobians = self.jacobian(models)
+        return jacobians.mT @ tensors @ jacobians
+
+    def log_volume(self, models: Any) -> Floats:
+        """The log of the volume element √det(Jᵀ G J) at each model."""
+        volumes = self._base_method("log_volume")(self.transform(models))
+        return volumes + np.linalg.slogdet(self.jacobian(models)).logabsdet
+
+    def geodesic(self, a: Any, b: Any, steps: int = 10) -> ARModels:
+        """`steps` evenly spaced models on the shortest path from the one model `a` to `b`."""
+        path = self._base_method("geodesic")(self.transform(a), self.transform(b), steps)
+        return self.inverse_transform(path)
+
+    def log(self, a: Any, b: Any) -> Floats:
+        """The (n, m) tangents at `a` whose geodesics reach `b` at time 1."""
+        pushed = self._base_method("log")(self.transform(a), self.transform(b))
+        return np.linalg.solve(self.jacobian(a), pushed[:, :, None])[:, :, 0]
+
+    def exp(self, models: Any, tangents: ArrayLike) -> ARModels:
+        """Where the geodesics along `tangents` are at time 1. None may leave the stable models."""
+        follow = self._base_method("exp")
+        ends = follow(self.transform(models), self.push_forward(models, tangents))
+        return self.inverse_transform(ends)
+
+    def mean(self, models: Any, weights: ArrayLike | None = None) -> ARModels:
+        """The Fréchet mean, as a batch of one."""
+        return self.inverse_transform(self._base_method("mean")(self.transform(models), weights))
+
+    def _base_method(self, name: str) -> Any:
+        base = self._parts()[0]
+        if not hasattr(base, name):
+            raise InputError(f'{type(base).__name__} has no {name}; fit with base="fisher"')
+        return getattr(base, name)
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPullback(PulledBack):
+    """The pullback of a base by a map that is already known."""
+
+    base: Distance
+    mapping: ModelMap
+
+    def _parts(self) -> tuple[Distance, ModelMap]:
+        return self.base, self.mapping
