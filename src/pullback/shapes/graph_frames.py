@@ -1,0 +1,115 @@
+"""Sequences cut at their gaps into runs of frames, and the motion from one frame to the next."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from pullback.core.arrays import Floats, Ints
+from pullback.shapes.graph_nodes import Nodes, starts_of
+from pullback.shapes.matching import Match
+from pullback.shapes.shape import Shape
+
+# This many successive frames count as near copies of each other.
+_GROUP = 16
+# A centroid that strays from steady travel by more than this share of the size a frame is being
+# moved by the camera or by cropping, not by the limbs.
+_WOBBLE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Nodes in runs of successive frames.
+
+    Attributes:
+        lengths: the number of frames in each run.
+        anchors: each node's centre once the run's travel is taken out, in the caller's units.
+    """
+
+    nodes: Nodes
+    lengths: Ints
+    anchors: Floats
+
+    @classmethod
+    def of(cls, runs: Sequence[Sequence[Shape]]) -> "Frames":
+        nodes = Nodes.of([shape for run in runs for shape in run])
+        lengths = np.array([len(run) for run in runs])
+        sizes = nodes.sizes[starts_of(lengths)[:-1]]
+        travel = [_travel(run, size) for run, size in zip(runs, sizes, strict=True)]
+        return cls(nodes, lengths, nodes.centres - np.concatenate(travel))
+
+    def followed_by(self, more: "Frames") -> "Frames":
+        return Frames(
+            Nodes.joined([self.nodes, more.nodes]),
+            np.concatenate([self.lengths, more.lengths]),
+            np.concatenate([self.anchors, more.anchors]),
+        )
+
+    @property
+    def runs(self) -> Ints:
+        """The run of each node."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    @property
+    def groups(self) -> Ints:
+        """For each node, the first of its short stretch of frames."""
+        nodes = np.arange(len(self.nodes))
+        return nodes - (nodes - starts_of(self.lengths)[self.runs]) % _GROUP
+
+    @property
+    def steps(self) -> Ints:
+        """Each pair of a frame and the next, as (k, 2)."""
+        return np.flatnonzero(np.diff(self.runs) == 0)[:, None] + (0, 1)
+
+    def motion(self, step: Match, source: int, target: int) -> Floats:
+        """The field between two matched frames of a run, in the source node's units.
+
+        Nodes have lost their position and size, so the changes in both are put back.
+        """
+        points, sizes = step.source.points, self.nodes.sizes
+        ends = (points + step.field) * sizes[target] + self.anchors[target] - self.anchors[source]
+        return ends / sizes[source] - points
+
+
+def runs_of(sequence: Iterable[Shape | None]) -> list[list[Shape]]:
+    """The stretches of a sequence between its empty frames."""
+    stretches = groupby(sequence, lambda frame: frame is None)
+    return [[frame for frame in run if frame is not None] for gap, run in stretches if not gap]
+
+
+def training_runs(sequences: Iterable[Iterable[Shape | None]]) -> list[list[Shape]]:
+    """All runs, in an order that depends on their content alone.
+
+    A frame that repeats the one before is dropped, or a pause would crowd out the motion near it.
+    """
+    runs = [
+        [next(copies) for _, copies in groupby(run, lambda shape: shape.points.tobytes())]
+        for sequence in sequences
+        for run in runs_of(sequence)
+    ]
+    return sorted(runs, key=_content)
+
+
+def _content(run: list[Shape]) -> tuple[int, float, int]:
+    # The checksum only breaks ties, because it changes with units and start points.
+    checksum = 0
+    for shape in run:
+        checksum = zlib.crc32(shape.points, checksum)
+    return len(run), round(run[0].perimeter / run[0].size, 9), checksum
+
+
+def _travel(run: Sequence[Shape], size: float) -> Floats:
+    """How far the shape as a whole has gone by each frame: its centroid's path, less the wobble.
+
+    The wobble stays in the motion. An arm that rises moves the centroid, but not the trunk.
+    """
+    if len(run) == 1:
+        return np.zeros((1, 2))
+    moves = np.diff([shape.centroid for shape in run], axis=0)
+    steady = np.median(moves, axis=0)
+    wobble = np.linalg.norm(moves - steady, axis=1) / size
+    if np.median(wobble) < _WOBBLE:
+        moves[wobble < 2 * _WOBBLE] = steady
+    return np.cumsum([(0, 0), *moves], axis=0)

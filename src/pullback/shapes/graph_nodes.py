@@ -1,0 +1,100 @@
+"""Shapes as the graph holds them: centred, of unit size, evenly sampled and packed together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.parallel import spans
+from pullback.shapes.match_samples import REFINEMENT, SIZE, X, Y, sample
+from pullback.shapes.shape import Shape
+
+# With at most this many rings, a node has under 1,024 points, so a position fits 16 bits.
+_MOST_RINGS = 64
+_SHAPES_A_STEP = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes(Sequence[Shape]):
+    """Node i stands for a caller's shape, which is `centres[i] + sizes[i] * nodes[i].points`."""
+
+    points: Floats
+    ring_counts: Ints
+    ring_sizes: Ints
+    closed: Bools
+    centres: Floats
+    sizes: Floats
+
+    @classmethod
+    def of(cls, shapes: Sequence[Shape]) -> "Nodes":
+        """The nodes for some shapes. Specks are left out."""
+        if len(shapes) > _SHAPES_A_STEP:
+            return cls.joined([cls.of(shapes[span]) for span in spans(len(shapes), _SHAPES_A_STEP)])
+        samples = sample([_main_rings(shape) for shape in shapes], None)
+        return cls(
+            np.ascontiguousarray(samples.features[:2, : samples.ring_offsets[-1] : REFINEMENT].T),
+            np.diff(samples.shape_offsets),
+            np.diff(samples.ring_offsets) // REFINEMENT,
+            samples.closed,
+            samples.frames[:, [X, Y]],
+            samples.frames[:, SIZE].copy(),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Nodes"]) -> "Nodes":
+        names = cls.__dataclass_fields__
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, node: Any) -> Any:
+        offsets = self._ring_starts[self._first_rings[node] : self._first_rings[node + 1] + 1]
+        points = self.points[offsets[0] : offsets[-1]]
+        return Shape(points, offsets - offsets[0], bool(self.closed[node]))
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each node starts in `points`, and then where the last one ends."""
+        return self._ring_starts[self._first_rings]
+
+    @cached_property
+    def successors(self) -> Ints:
+        """The next point on each point's ring, counted from its node's first."""
+        following = np.arange(1, len(self.points) + 1, dtype=np.int32)
+        last = self._ring_starts[1:] - 1
+        closed = np.repeat(self.closed, self.ring_counts)
+        following[last] = np.where(closed, self._ring_starts[:-1], last)
+        following -= np.repeat(self.starts[:-1].astype(np.int32), np.diff(self.starts))
+        return following.astype(np.uint16)
+
+    @cached_property
+    def edges(self) -> Floats:
+        """The vector from each point to its successor."""
+        firsts = np.repeat(self.starts[:-1], np.diff(self.starts))
+        return self.points[firsts + self.successors] - self.points
+
+    @cached_property
+    def _ring_starts(self) -> Ints:
+        return starts_of(self.ring_sizes)
+
+    @cached_property
+    def _first_rings(self) -> Ints:
+        return starts_of(self.ring_counts)
+
+
+def starts_of(counts: Ints) -> Ints:
+    """Where each of some runs starts when they are laid end to end, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def _main_rings(shape: Shape) -> Shape:
+    if shape.closed:
+        shape = shape.without_specks()
+    if len(shape.offsets) - 1 <= _MOST_RINGS:
+        return shape
+    ranks = np.argsort(np.argsort(-shape.ring_lengths, kind="stable"))
+    return shape.select_rings(ranks < _MOST_RINGS)

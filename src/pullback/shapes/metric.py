@@ -1,0 +1,151 @@
+"""A metric on the deformations of every shape, learned from examples."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.shapes.correspondence import Correspondence, correspond
+from pullback.shapes.graph import ShapeGraph
+from pullback.shapes.graph_frames import Frames, training_runs
+from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.inputs import as_sequences, as_shape
+from pullback.shapes.local_metric import LocalMetric, principal_axes, weighted_pca
+from pullback.shapes.lookalikes import thumbnails
+from pullback.shapes.shape import Shape
+from pullback.shapes.smoothing import KernelDensity
+from pullback.shapes.sobolev import Sobolev
+from pullback.shapes.transport import ENTRIES, Neighbourhood
+from pullback.shapes.transport_choice import TURNINGS, held_out_scores
+
+
+class ShapeMetric(BaseEstimator):
+    """Learns how shapes deform, and gives the metric that says so at any shape.
+
+    Close shapes are matched into a graph. The metric at a shape is the weighted H¹ PCA of the
+    deformations observed near it, each transported along its most reliable path (Charpiat,
+    "Estimating metrics suitable to an empirical manifold of shapes", 2011). Position and size
+    do not matter; orientation does.
+
+    Args:
+        n_modes: how many modes each local metric has.
+        turning: how vectors are transported. None keeps their direction; a number turns them with
+            the outline, on average over that share of the shape's size; "auto" takes whichever
+            explains most held-out motion.
+        smoothing: ε, to weigh neighbours by solving (I + εΔ) C = C⁰ for the local covariances.
+            None weighs each by its path's reliability.
+        n_jobs: workers for tracing and matching, as in joblib.
+
+    Attributes:
+        graph_: the training shapes and their matches.
+        turning_: the transport in use, as `turning`.
+        turning_scores_: with "auto", (turning, share of held-out motion explained) for each tried.
+    """
+
+    def __init__(
+        self,
+        n_modes: int = 20,
+        turning: float | str | None = "auto",
+        smoothing: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_modes = n_modes
+        self.turning = turning
+        self.smoothing = smoothing
+        self.n_jobs = n_jobs
+
+    def fit(self, sequences: Any, y: Any = None) -> Self:
+        """Learn from a list of sequences, or from one flat unordered list; masks or outlines.
+
+        An empty frame is a gap, across which nothing is learned.
+        """
+        return self._learn(sequences, None)
+
+    def partial_fit(self, sequences: Any, y: Any = None) -> Self:
+        """Add sequences or shapes, without matching the old ones again."""
+        return self._learn(sequences, getattr(self, "graph_", None))
+
+    def at(self, shape: Any) -> LocalMetric:
+        """The metric at any shape, seen or not, on its own points and in its own units."""
+        check_is_fitted(self)
+        given = as_shape(shape)
+        place, fields, weights = self._transport_to(given)
+        # The search for axes runs on the node's few points; only those found go to the shape's.
+        sobolev = Sobolev(place[0])
+        rows = sobolev.whiten(fields) * np.sqrt(weights)[:, None]
+        variances, axes = principal_axes(rows, self.n_modes + 1)
+        if len(axes):
+            fields = sobolev.unwhiten(axes * np.sqrt(variances * len(axes))[:, None])
+        return weighted_pca(
+            given, _on_shape(fields, place, given), np.ones(len(axes)), self.n_modes
+        )
+
+    def distribution(self, shape: Any, bandwidth: float | None = None) -> KernelDensity:
+        """The deformations transported to a shape, as a kernel density.
+
+        `bandwidth` is in the shape's units; by default, the root of the local metric's floor.
+        """
+        check_is_fitted(self)
+        if bandwidth is not None and not _is_positive(bandwidth):
+            raise InputError(f"the bandwidth must be a positive number or None, got {bandwidth!r}")
+        given = as_shape(shape)
+        place, fields, weights = self._transport_to(given)
+        fields = _on_shape(fields, place, given)
+        if not len(fields):
+            fields, weights = np.zeros((1, *given.points.shape)), np.ones(1)
+        bandwidth = bandwidth or weighted_pca(given, fields, weights, self.n_modes).floor ** 0.5
+        return KernelDensity(Sobolev(given), fields, weights, bandwidth)
+
+    def correspond(self, a: Any, b: Any) -> Correspondence:
+        """Where each place on `a` goes on `b`, along the most reliable path through the graph."""
+        check_is_fitted(self)
+        return correspond(self.graph_, as_shape(a), as_shape(b), self.turning_)
+
+    def _learn(self, sequences: Any, old: ShapeGraph | None) -> Self:
+        self._check_parameters()
+        traced = as_sequences(sequences, self.n_jobs)
+        is_unordered = all(len(sequence) == 1 for sequence in traced)
+        frames = Frames.of(training_runs(traced))
+        # The full outlines take more memory than the graph does.
+        del traced
+        graph = ShapeGraph.build(frames, is_unordered, old, self.n_jobs)
+        self.turning_scores_: list[tuple[float | None, float]] = []
+        if isinstance(self.turning, str):
+            scores = zip(TURNINGS, held_out_scores(graph).tolist(), strict=True)
+            self.turning_scores_ = [pair for pair in scores if np.isfinite(pair[1])]
+            best = max(self.turning_scores_, key=lambda pair: round(pair[1], 3), default=(None,))
+            self.turning_ = best[0]
+        else:
+            self.turning_ = None if self.turning is None else float(self.turning)
+        self.graph_ = graph
+        return self
+
+    def _check_parameters(self) -> None:
+        if not (isinstance(self.n_modes, Integral) and _is_positive(self.n_modes)):
+            raise InputError(f"n_modes must be a whole number from 1 up, got {self.n_modes!r}")
+        if self.turning not in ("auto", None) and not _is_positive(self.turning):
+            raise InputError(f'turning must be "auto", None or positive, got {self.turning!r}')
+        if self.smoothing is not None and not _is_positive(self.smoothing):
+            raise InputError(f"smoothing must be None or positive, got {self.smoothing!r}")
+
+    def _transport_to(self, shape: Shape) -> tuple[Nodes, Floats, Floats]:
+        """The shape as a node, the deformations brought to that node, and their weights."""
+        place = Nodes.of([shape])
+        (entries,) = self.graph_.index.nearest(thumbnails(place), ENTRIES)
+        near = Neighbourhood.around(self.graph_, place[0], entries)
+        return place, *near.deformations(self.turning_, self.smoothing)
+
+
+def _on_shape(fields: Floats, place: Nodes, shape: Shape) -> Floats:
+    """Fields on a shape's node, as fields on the shape itself. Specks move with what is nearest."""
+    node, size = place[0], place.sizes[0]
+    positions = node.locate((shape.points - place.centres[0]) / size)
+    return size * np.moveaxis(node.interpolate(np.moveaxis(fields, 1, 0), positions), 0, 1)
+
+
+def _is_positive(value: Any) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < np.inf

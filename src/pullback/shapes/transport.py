@@ -1,0 +1,141 @@
+"""Transport of the observed deformations to any shape, along the graph's most reliable paths."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.shapes import graph_kernels
+from pullback.shapes.connection import turns
+from pullback.shapes.graph import Paths, ShapeGraph, stored
+from pullback.shapes.matching import match_pairs
+from pullback.shapes.shape import Shape
+from pullback.shapes.smoothing import laplacian_weights
+from pullback.shapes.sobolev import Sobolev
+
+#: Look-alikes by which a shape enters the graph.
+ENTRIES = 8
+#: Nodes from which deformations are brought.
+REACH = 96
+#: Transported fields are smoothed over this share of the size, as masks are noisy pixel by pixel.
+DENOISING = 0.1
+#: The variance of the ways to the neighbours themselves, as a share of the observed variance.
+OFFSET_SHARE = 0.25
+FAR = 0.0
+AMP = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhood:
+    """The training shapes nearest to one node along the graph, in correspondence with it.
+
+    Attributes:
+        entries, entry_costs: the look-alikes that `node` was matched to, and those energies.
+        positions: (len(paths.nodes), n), where each of `node`'s points lands on each neighbour.
+    """
+
+    graph: ShapeGraph
+    node: Shape
+    entries: Ints
+    entry_costs: Floats
+    paths: Paths
+    positions: Floats
+
+    @classmethod
+    def around(
+        cls, graph: ShapeGraph, node: Shape, entries: Ints, barred: Bools | None = None
+    ) -> "Neighbourhood":
+        """Match `node` to `entries`, and compose stored maps from there on, avoiding `barred`."""
+        nodes = graph.nodes
+        shapes = [node, *(nodes[entry] for entry in entries)]
+        matches = list(match_pairs(shapes, [(0, k) for k in range(1, len(shapes))]))
+        costs = np.array([found.energy for found in matches])
+        paths = graph.links.search(entries, costs, REACH, barred=barred)
+        positions = np.empty((len(paths.nodes), len(node.points)), np.float32)
+        inner = paths.parents >= 0
+        for row in np.flatnonzero(~inner):
+            positions[row] = stored(matches[paths.edges[row]].positions) / graph_kernels.PARTS
+        starts, at = nodes.starts[paths.nodes], np.zeros(len(inner), np.int64)
+        at[inner] = graph.map_starts[graph.outgoing[paths.edges[inner]]]
+        route = paths.parents, starts[paths.parents], starts, at
+        graph_kernels.compose(positions, *route, graph.edges.maps, nodes.successors)
+        return cls(graph, node, entries, costs, paths, positions)
+
+    def weights(self, smoothing: float | None) -> Floats:
+        """Each neighbour's weight: its path's reliability, or its share under Laplacian smoothing.
+
+        Only ratios matter, so the cost of the way in, which all paths share, is left out.
+        """
+        graph, paths = self.graph, self.paths
+        scale = graph.scale + FAR * paths.costs[0]
+        if smoothing is None:
+            return np.exp((paths.costs[0] - paths.costs) / scale)
+        # The shape itself is one more node, in the last row.
+        edges, rows = graph.edges_from(paths.nodes)
+        rows = np.append(rows, np.full(len(self.entries), -1))
+        targets = np.append(graph.edges.pairs[edges, 1], self.entries)
+        costs = np.append(graph.edges.energies[edges], self.entry_costs - paths.costs[0])
+        kept, columns = np.nonzero(targets[:, None] == paths.nodes)
+        reliabilities = np.zeros((len(paths.nodes) + 1,) * 2)
+        reliabilities[rows[kept], columns] = np.exp(-costs[kept] / scale)
+        return laplacian_weights(reliabilities, smoothing, -1)[:-1]
+
+    def deformations(
+        self, turning: float | None, smoothing: float | None = None
+    ) -> tuple[Floats, Floats]:
+        """The transported fields (m, n, 2) on the node, and their weights, which sum to 1."""
+        rows, fields = self._observed
+        if turning is not None and len(rows):
+            tangents = self._read_nodes(self.graph.nodes.edges)
+            turned = fields.view(complex) * turns(self.node, tangents, turning)[rows, :, None]
+            fields = turned.view(float)
+        shares = self.weights(smoothing)
+        weights, squares = shares[rows], _mean_squares(fields)
+        if not weights @ squares > 0:
+            return fields[:0], weights[:0]
+        variance = weights @ squares / weights.sum()
+        # One violent step, or one failed match, must not outvote many ordinary ones.
+        weights = weights / (squares + 0.1 * variance) ** AMP
+        weights *= variance / (weights @ squares)
+        # A shape can also deform into its neighbours. That shows directions, but not how fast it
+        # moves in them, so these fields are given a fixed share of the variance.
+        offsets = self._read_nodes(self.graph.nodes.points) - self.node.points
+        spread = shares @ _mean_squares(offsets) / shares.sum()
+        offsets *= np.sqrt(variance / (spread + _NEGLIGIBLE * variance))
+        fields = np.concatenate([fields, offsets])
+        weights = np.concatenate([weights, OFFSET_SHARE * shares / shares.sum()]) / (
+            1 + OFFSET_SHARE
+        )
+        return fields * np.sqrt(weights.sum()), weights / weights.sum()
+
+    @cached_property
+    def _observed(self) -> tuple[Ints, Floats]:
+        """The row that each deformation near by was observed at, and its plain transport."""
+        graph = self.graph
+        edges, rows = graph.edges_from(self.paths.nodes)
+        observed = graph.edges.is_observed[edges]
+        edges, rows = edges[observed], rows[observed]
+        fields = self._read(graph.edges.fields, graph.field_starts[edges], rows)
+        if len(rows):
+            fields = Sobolev(self.node, DENOISING).gradient(fields)
+        return rows, np.ascontiguousarray(fields, float)
+
+    def _read_nodes(self, values: Floats) -> Floats:
+        """Vectors given at every point of the graph, as each neighbour has them."""
+        nodes = self.paths.nodes
+        return self._read(values, self.graph.nodes.starts[nodes], np.arange(len(nodes)))
+
+    def _read(self, values: Floats, at: Ints, rows: Ints) -> Floats:
+        nodes = self.graph.nodes
+        found = np.empty((len(rows), len(self.node.points), 2), np.float32)
+        own = nodes.starts[self.paths.nodes[rows]]
+        graph_kernels.read_vectors(self.positions, rows, own, at, values, nodes.successors, found)
+        return found
+
+
+_NEGLIGIBLE = 0.1
+
+
+def _mean_squares(fields: Floats) -> Floats:
+    return np.einsum("mnx,mnx->m", fields, fields) / fields.shape[1]

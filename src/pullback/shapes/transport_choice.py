@@ -1,0 +1,59 @@
+"""Choosing the transport by how much held-out motion its modes explain."""
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+from pullback.core.parallel import run_tasks
+from pullback.shapes.graph import ShapeGraph
+from pullback.shapes.local_metric import weighted_pca
+from pullback.shapes.shape import Shape
+from pullback.shapes.transport import ENTRIES, Neighbourhood
+
+#: The transports compared: plain, then turning at three scales.
+TURNINGS = (None, 2.0, 0.7, 0.25)
+_HELD_OUT = 24
+_MODES = 10
+
+
+def unexplained_motion(shape: Shape, field: Floats, modes: Floats) -> tuple[float, float]:
+    """The sums of squares of a field's normal part: after a least-squares fit by `modes`, and before.
+
+    Only the normal part counts, because sliding along an outline cannot be seen.
+    """
+    normals = shape.normals
+    motion, basis = np.vecdot(field, normals), np.vecdot(modes, normals).T
+    rest = motion - basis @ np.linalg.lstsq(basis, motion)[0]
+    return float(rest @ rest), float(motion @ motion)
+
+
+def held_out_scores(graph: ShapeGraph) -> Floats:
+    """For each of `TURNINGS`, the share of some observed deformations that the others explain.
+
+    Each is predicted without its own run of frames; or, if that run is most of the data, without
+    the frames near it. NaN if nothing can be held out.
+    """
+    observed = np.flatnonzero(graph.edges.is_observed)
+    picks = np.linspace(0, len(observed), min(_HELD_OUT, len(observed)), endpoint=False)
+    tasks = [(graph, edge) for edge in observed[picks.astype(int)]]
+    sums = sum(
+        run_tasks(_held_out, tasks, 1, "Choosing the transport"), np.zeros((len(TURNINGS), 2))
+    )
+    return 1 - sums[:, 0] / np.where(sums[:, 1] > 0, sums[:, 1], np.nan)
+
+
+def _held_out(graph: ShapeGraph, edge: int) -> Floats:
+    (source, target), runs = graph.edges.pairs[edge], graph.frames.runs
+    barred = runs == runs[source]
+    if barred.mean() > 0.5:
+        barred &= np.abs(np.arange(len(runs)) - source) <= max(2, barred.sum() // 6)
+    # The target knows the way back, which would give the answer away.
+    barred[target] = True
+    others = np.flatnonzero(~barred)
+    if not len(others):
+        return np.zeros((len(TURNINGS), 2))
+    entries = graph.index.nearest_among(source, others, ENTRIES)
+    node = graph.nodes[source]
+    near = Neighbourhood.around(graph, node, entries, barred)
+    field = graph.edges.fields[graph.field_starts[edge] : graph.field_starts[edge + 1]]
+    metrics = (weighted_pca(node, *near.deformations(turning), _MODES) for turning in TURNINGS)
+    return np.array([unexplained_motion(node, field, metric.modes) for metric in metrics])
