@@ -15,7 +15,7 @@ def measure(name, a, b):
     return distance_pairs(model_distance(name), as_models(a), as_models(b), None)
 
 
-def gap_by_projection(a, b, length=150):
+def gap_by_projection(a, b, length):
     """The definition, with one graph cut to inputs of finite length: a close lower bound."""
 
     def graph(models, columns):
@@ -35,7 +35,7 @@ def gap_by_projection(a, b, length=150):
 def test_the_gap_is_the_distance_between_graphs(rng, channels):
     a, b = random_arma(rng, 2, 2, 1, channels), random_ar(rng, 2, 1, channels)
     for first, second in zip(a, b, strict=True):
-        expected = gap_by_projection(first, second, 150 // channels)
+        expected = gap_by_projection(first, second, 100 // channels)
         assert expected - 1e-5 <= measure("gap", first, second) <= expected + 2e-3
 
 
@@ -51,6 +51,26 @@ def test_polynomials_and_state_space_agree(rng, name, step):
         if step < 1:
             b = a.unchecked(a.ar * (1 - step) ** np.arange(1, a.orders[0] + 1), a.ma, a.noise)
         np.testing.assert_allclose(measure(name, a, b), measure(name, as_systems(a), b), atol=1e-5)
+
+
+def test_pairs_whose_gap_exceeds_their_nu_gap(rng):
+    a, b = random_ar(rng, 300, 4, size=0.95), random_ar(rng, 300, 4, size=0.95)
+    gaps, nu_gaps = measure("gap", a, b), measure("nu_gap", a, b)
+    apart = gaps > nu_gaps + 1e-4
+    assert apart.any()
+    np.testing.assert_allclose(
+        gaps[apart], measure("gap", as_systems(a[apart]), b[apart]), atol=1e-5
+    )
+
+
+def test_skewed_peaks_against_a_fine_grid(rng):
+    a, b = random_ar(rng, 400, 10, size=0.9), random_ar(rng, 400, 10, size=0.9)
+    m1, m2 = (np.fft.rfft(np.insert(-m.coefficients, 0, 1, axis=1), 1 << 13) for m in (a, b))
+    inner, outer = 1 + m2.conj() * m1, np.abs(m1 - m2)
+    winds = np.abs(np.unwrap(np.angle(inner))[:, -1] - np.angle(inner[:, 0])) > 1
+    expected = np.where(winds, 1, (outer / np.hypot(outer, np.abs(inner))).max(axis=1))
+    excess = measure("nu_gap", a, b) - expected
+    assert winds.any() and excess.min() > -1e-7 and excess.max() < 1e-4
 
 
 def test_a_narrow_feature_is_not_missed():

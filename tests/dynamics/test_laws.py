@@ -19,7 +19,8 @@ class Laws:
     #: Distances that never exceed this one.
     at_least: tuple[str, ...] = ()
     at_most: float = np.inf
-    triangle_with_several_channels: bool = True
+    #: The kinds of model for which the triangle inequality can fail.
+    not_a_metric_on: tuple[str, ...] = ()
 
 
 RIGID = ("state basis", "rotation", "units")
@@ -27,8 +28,10 @@ FILTER_ONLY = (*RIGID, "noise", "padding")
 TABLE = {
     "fisher": Laws(2e-4, (*RIGID, "mixing"), at_least=("log_spectral",)),
     "log_spectral": Laws(1e-7, (*RIGID, "mixing", "padding")),
-    "martin": Laws(1e-7, FILTER_ONLY, ("subspace_angles",), triangle_with_several_channels=False),
-    "subspace_angles": Laws(1e-7, FILTER_ONLY),
+    "martin": Laws(
+        1e-7, FILTER_ONLY, ("subspace_angles",), not_a_metric_on=("VAR(2)", "VARMA(1,1)")
+    ),
+    "subspace_angles": Laws(1e-7, FILTER_ONLY, not_a_metric_on=("VARMA(1,1)",)),
     "frobenius": Laws(1e-9, FILTER_ONLY),
     "gap": Laws(1e-5, FILTER_ONLY, at_least=("nu_gap",), at_most=1),
     "nu_gap": Laws(1e-6, FILTER_ONLY, at_most=1),
@@ -79,7 +82,7 @@ def test_metric_laws_and_bounds(rng, name, kind):
     np.testing.assert_array_equal(square > 0, ~np.eye(len(models), dtype=bool))
     assert np.isfinite(square).all() and square.min() == 0 and square.max() <= laws.at_most
     np.testing.assert_allclose(square, square.T, rtol=laws.tolerance, atol=laws.tolerance)
-    if models.n_channels == 1 or laws.triangle_with_several_channels:
+    if kind not in laws.not_a_metric_on:
         assert (square <= (square[:, :, None] + square).min(axis=1) + laws.tolerance).all()
     for lower in laws.at_least:
         assert (all_pairs(lower, models) <= square + laws.tolerance).all()

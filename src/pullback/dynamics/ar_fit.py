@@ -49,7 +49,9 @@ def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARMod
             recordings, recordings.lengths - order, order, _fewest_windows(order, channels)
         )
     limits.STATE_SIZE.check(order * channels, "Each model")
-    tasks = [(recordings[span], order, adapt) for span in recordings.batches(BLOCK_VALUES)]
+    # The moments of a short case can take more memory than its samples.
+    swell = 1 if channels == 1 else channels * (order + 1) ** 2 // int(recordings.lengths.min()) + 1
+    tasks = [(recordings[span], order, adapt) for span in recordings.batches(BLOCK_VALUES // swell)]
     parts = run_tasks(_fit_block, tasks, n_jobs, "Fitting models")
     matrices, noise, windows = (np.concatenate(each) for each in zip(*parts, strict=True))
     if adapt:

@@ -65,9 +65,7 @@ def _fit_case(recording: Recordings, p: int, q: int) -> tuple[Floats, Floats, Fl
     variances, axes = np.linalg.eigh(samples[whole].T @ samples[whole] / whole.sum())
     kept = variances > 100 * RIDGE
     axes, sizes = axes[:, kept], np.sqrt(variances[kept])
-    lags, noise = np.zeros((p + q, len(sizes), len(sizes))), np.eye(len(sizes))
-    if lags.size:
-        lags, noise = _fit_components(samples @ (axes / sizes), p, q)
+    lags, noise = _fit_components(samples @ (axes / sizes), p, q)
     outward = deviations[:, None] * axes * sizes
     lags = outward @ lags @ (axes / sizes).T / deviations
     return lags[:p], lags[p:], outward @ noise @ outward.T + RIDGE * np.diag(deviations**2)
@@ -76,6 +74,8 @@ def _fit_case(recording: Recordings, p: int, q: int) -> tuple[Floats, Floats, Fl
 def _fit_components(samples: Floats, p: int, q: int) -> tuple[Floats, Floats]:
     """The AR lags followed by the MA lags, and the noise."""
     channels = samples.shape[1]
+    if channels == 0 or p + q == 0:
+        return np.zeros((p + q, channels, channels)), np.eye(channels)
     # Restarting the filter at each of a few long pieces costs nothing, and bounds the memory.
     longest = max(_DERIVATIVES_A_PIECE // ((p + q) * channels**3), 50 * (p + q))
     pieces = [

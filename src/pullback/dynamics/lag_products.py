@@ -55,7 +55,7 @@ def add_window_moments(block: Floats, lengths: Ints, origins: Floats, moments: F
             total += shift_and_sum(block[case, c, :length], origins[case, c], y[c])
         own.fill(0.0)
         products.fill(0.0)
-        start = 0
+        start = np.intp(0)  # A literal 0 would have the callees compiled twice.
         while start < length:
             stop = _end_of_run(y, start, length) if np.isnan(total) else length
             if stop - start > order:

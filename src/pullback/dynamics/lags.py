@@ -116,7 +116,7 @@ def are_stable(lags: Floats) -> Bools:
     if lags.ndim == 4:
         return _powers_vanish(companion(lags))
     with np.errstate(all="ignore"):
-        return (np.abs(step_down(lags)) < 1).all(axis=1)
+        return np.abs(step_down(lags)).max(axis=1, initial=0) < 1
 
 
 def _powers_vanish(matrices: Floats) -> Bools:

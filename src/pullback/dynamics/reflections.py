@@ -59,7 +59,9 @@ def from_reflections(reflections: Floats, noise: Floats | None = None) -> ARMode
     reflections = np.asarray(reflections, dtype=np.float64)
     scalar = reflections.ndim == 2
     sizes = np.abs(reflections) if scalar else np.linalg.norm(reflections, 2, axis=(2, 3))
-    refuse_where(~(sizes < 1).all(axis=1), "has a reflection coefficient of size 1 or more")
+    refuse_where(
+        ~(sizes.max(axis=1, initial=0) < 1), "has a reflection coefficient of size 1 or more"
+    )
     count, order = sizes.shape
     if scalar:
         return ARModels.unchecked(step_up(reflections), checked_noise(noise, count, 1))

@@ -96,7 +96,7 @@ class StateSpaceModels(LinearModels):
     def transfer(self, frequencies: ArrayLike) -> Complexes:
         z = np.exp(1j * np.atleast_2d(frequencies))[:, :, None, None]
         states = np.linalg.solve(z * np.eye(self.order) - self.A[:, None], self.K[:, None])
-        return np.eye(self.C.shape[1]) + self.C[:, None] @ states
+        return np.eye(self.C.shape[1], dtype=np.complex128) + self.C[:, None] @ states
 
     def poles(self) -> Complexes:
         return np.linalg.eigvals(self.A).astype(np.complex128)

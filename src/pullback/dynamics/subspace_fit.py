@@ -46,7 +46,7 @@ def fit_state_space(X: Any, order: int, n_jobs: int | None = None) -> StateSpace
 
 def _fit_texture(recording: Recordings, order: int) -> StateSpaceModels:
     frames = recording[0].astype(np.float64)
-    whole = ~np.isnan(frames).any(axis=0)
+    whole = ~np.isnan(frames.sum(axis=0))
     steps = np.count_nonzero(whole[1:] & whole[:-1])
     if steps <= order:
         raise InputError(
@@ -71,7 +71,7 @@ def _fit_canonical_variates(recording: Recordings, order: int) -> StateSpaceMode
     now = np.pad(to_states, ((0, 0), (0, half)))
     after = np.vstack([np.roll(now, channels, axis=1), np.eye(channels, 2 * half, half)])
     weights = after @ joint @ now.T
-    roots = np.linalg.qr(((after - weights @ now) @ np.linalg.cholesky(joint)).T, mode="r").T
+    roots = np.linalg.qr(((after - weights @ now) @ np.linalg.cholesky(joint)).T).R.T
     B, D = roots[:order], roots[order:]
     A, C = stabilised(weights[None, None, :order], np.eye(order)[None])[0, 0], weights[order:]
     noise = D @ D.T

@@ -19,6 +19,10 @@ _TABLE_ENTRIES_A_CALL = 1 << 29
 _LARGEST_STEP = 0.4
 # A resolved peak is at most this share of its height above the grid.
 _OVERSHOOT = 0.2
+# Three points that bend by less than this share are at the top of a peak.
+_FLAT = 1e-6
+_ROUNDING = 1e-14
+_MOST_CLIMBS = 50
 
 Ratios = tuple[Floats, Floats]
 
@@ -137,15 +141,22 @@ def _refined_peak(n1: Floats, m1: Floats, n2: Floats, m2: Floats, grid: Floats) 
         if middle < max(before, after):
             continue
         frequency, reach, real, imag = k * spacing, spacing, x[k], y[k]
-        for _ in range(3):
+        for climb in range(_MOST_CLIMBS):
             bend = 2 * middle - before - after
-            shift = min(max((after - before) / (2 * bend), -1.0), 1.0) if bend > 0 else 0.0
-            frequency = min(max(frequency + reach * shift, 0.0), np.pi)
-            reach /= 6
+            if middle < max(before, after) - _ROUNDING * np.sqrt(middle):
+                frequency += reach if after > before else -reach
+            elif climb and bend <= _FLAT * middle + _ROUNDING * np.sqrt(middle):
+                break
+            else:
+                frequency += reach * (after - before) / (2 * max(bend, abs(after - before), 1e-300))
+                reach /= 8
+            frequency = np.pi - abs(np.pi - abs(frequency))
             before, _, _ = _compare_at(n1, m1, n2, m2, frequency - reach)
             after, _, _ = _compare_at(n1, m1, n2, m2, frequency + reach)
             middle, real, imag = _compare_at(n1, m1, n2, m2, frequency)
-            peak = max(peak, middle)
+        else:
+            return np.nan
+        peak = max(peak, middle)
         # The inner product passes closest to zero here, so its path must take in this point.
         k = min(int(frequency / spacing), last - 1)
         x0, x1, real = sign * x[k], sign * x[k + 1], sign * real

@@ -75,7 +75,8 @@ def _geometry(panels: Ints) -> tuple[Floats, Floats]:
 def _integrate(a: Spectra, b: Spectra, rows: Ints, columns: Ints) -> Floats:
     count = len(rows)
     totals = np.zeros(count)
-    pairs, panels = np.arange(count), np.ones(count, dtype=np.int64)
+    pairs: Ints = np.arange(count)
+    panels: Ints = np.ones(count, dtype=np.int64)
     while len(pairs):
         pairs, panels = np.repeat(pairs, 2), (2 * panels[:, None] + [0, 1]).ravel()
         if panels[0] > _FINEST_PANEL or len(pairs) > _MOST_PANELS_A_PAIR * count:

@@ -134,7 +134,7 @@ def _gramian_roots(A: Floats, C: Floats) -> tuple[Floats, Floats, Floats]:
     C = C @ basis
     root, power = np.pad(C, ((0, 0), (0, A.shape[1]), (0, 0))), A
     for _ in range(MOST_DOUBLINGS):
-        root = np.linalg.qr(np.concatenate([root, root @ power], axis=1), mode="r")
+        root = np.linalg.qr(np.concatenate([root, root @ power], axis=1)).R
         power = power @ power
         if np.abs(power).max(initial=0) < 1e-17:
             return A, C, root

@@ -173,7 +173,7 @@ def _norm_of_quotient(A: Floats, B: Floats) -> float:
             for j in range(p):
                 A[row, j] -= weight * A[i, j]
                 B[row, j] -= weight * B[i, j]
-    gram = np.empty((p, p))
+    gram = np.empty_like(B)
     trace = _unit_gram(B, gram)
     power, spare = gram.copy(), A
     for _ in range(24):

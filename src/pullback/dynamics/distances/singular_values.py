@@ -67,6 +67,9 @@ def _divide(stack: Floats, sums: Floats, mix: Floats) -> None:
 def _sweep(stack: Floats, sums: Floats, mix: Floats, progress: Floats) -> bool:
     """Rotate each pair of P's columns once; tell whether they were all but orthogonal before."""
     d = len(stack)
+    # With the row lengths known, the compiler sees that rows do not overlap, and vectorises.
+    sums, mix = sums.reshape(4, _LANES), mix.reshape(5, _LANES)
+    progress = progress.reshape(2, _LANES)
     progress.fill(0.0)
     for i in range(d):
         for j in range(i + 1, d):

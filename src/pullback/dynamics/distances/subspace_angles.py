@@ -21,7 +21,7 @@ class SubspaceAngleDistance(IndexedDistance):
 
     They lie between the ranges of two infinite observability matrices: that of one model's poles
     with the other's zeros, and the reverse. Dynamic textures are compared by (A, C) alone. The
-    noise plays no part.
+    noise plays no part. With zeros and several channels, the triangle inequality can fail.
     """
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
