@@ -1,0 +1,56 @@
+"""Euclidean distances between the rows of wide tables, as tiled matrix products."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+from pullback.core.distance import MatrixDistance
+from pullback.core.parallel import run_tasks, spans
+
+_TILE = 640
+
+
+def squared_norms(rows: Floats) -> Floats:
+    return np.vecdot(rows, rows)
+
+
+def squared_distances(a: Floats, b: Floats | None = None, n_jobs: int | None = 1) -> Floats:
+    """‖a[i] - b[j]‖², in the dtype of the rows; with no `b`, within `a` at half the cost."""
+    other = a if b is None else b
+    places = [
+        (rows, columns)
+        for rows in spans(len(a), _TILE)
+        for columns in spans(len(other), _TILE)
+        if b is not None or columns.start >= rows.start
+    ]
+    tiles = run_tasks(np.matmul, [(a[rows], other[columns].T) for rows, columns in places], n_jobs)
+    squares = np.empty((len(a), len(other)), dtype=np.result_type(a, other))
+    for tile, (rows, columns) in zip(tiles, places, strict=True):
+        np.multiply(tile, -2, out=squares[rows, columns])
+        if b is None and rows != columns:
+            squares[columns, rows] = squares[rows, columns].T
+    if b is None:
+        norms = other_norms = -0.5 * squares.diagonal()
+    else:
+        norms, other_norms = squared_norms(a), squared_norms(b)
+    squares += norms[:, None]
+    squares += other_norms
+    return np.maximum(squares, 0, out=squares)
+
+
+@dataclass(frozen=True)
+class EmbeddedDistance(MatrixDistance):
+    """The Euclidean distance pulled back through a fitted transformer."""
+
+    transformer: Any
+
+    def prepare(self, *batches: Any) -> tuple[Floats, ...]:
+        return tuple(self.transformer.transform(batch) for batch in batches)
+
+    def paired(self, a: Floats, b: Floats) -> Floats:
+        return np.sqrt(squared_norms(a - b), dtype=np.float64)
+
+    def cross(self, a: Floats, b: Floats) -> Floats:
+        return np.sqrt(squared_distances(a.astype(np.float64), b.astype(np.float64)))

@@ -1,0 +1,24 @@
+"""Samples of cases that need no random numbers."""
+
+import numpy as np
+
+from pullback.core.arrays import Ints
+
+
+def evenly(ordered: Ints, count: int) -> Ints:
+    """At most `count` of `ordered`, evenly spaced."""
+    if len(ordered) <= count:
+        return ordered
+    return ordered[((np.arange(count) + 0.5) * len(ordered) / count).astype(np.int64)]
+
+
+def evenly_by_class(ordered: Ints, codes: Ints, count: int) -> Ints:
+    """At most `count` of `ordered`, evenly spaced in each class and shared alike between classes."""
+    if len(ordered) <= count:
+        return ordered
+    ordered = ordered[np.argsort(codes[ordered], kind="stable")]
+    sizes = np.bincount(codes[ordered])
+    rank = np.arange(len(ordered)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    # Golden-ratio steps put each class in an order whose every beginning is evenly spread.
+    shuffled = np.lexsort((rank * 0.6180339887 % 1, codes[ordered]))
+    return ordered[np.sort(shuffled[np.argsort(rank, kind="stable")[:count]])]

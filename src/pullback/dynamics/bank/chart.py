@@ -1,0 +1,85 @@
+"""A view's Yule-Walker models, as points of a flat chart.
+
+Take the k observables at lags 1, ..., p and then at lag 0, and the Cholesky factor of their
+correlation matrix. Its last k rows hold the regression on the past and the innovation's own factor.
+The chart is (means, log standard deviations, log of those rows' diagonal, the rest of those rows).
+It determines the model, and every point of it that the data can give is a stable one.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.lanes import WIDTH, aligned_zeros
+from pullback.dynamics.bank.chart_kernels import chart_models
+from pullback.dynamics.bank.signals import Signals
+from pullback.dynamics.bank.views import View
+
+# Added to an observable's variance, by its curve, so that a flat stretch has a finite log.
+_VARIANCE_FLOORS = np.array([1e-7, 1e-4, 1e-3], dtype=np.float32)
+
+
+def chart_size(view: View, channels: int) -> int:
+    """Coordinates of the models of all parts of one group of `channels`."""
+    k = channels * len(view.observables)
+    return view.parts * (3 * k + view.order * k * k + k * (k - 1) // 2)
+
+
+def chart_view(
+    view: View, signals: Signals, groups: Ints, channels: int, out: Floats, column: int
+) -> None:
+    """Write from `column` on the chart of each group: `channels` channels from each of `groups`."""
+    observables = np.array(view.observables)
+    k = channels * len(observables)
+    rows, shifts, entries = _products(k, view.order)
+    margin = -(-(view.order + 4) * signals.spacing // WIDTH) * WIDTH
+    longest_part = -(-int(signals.lengths.max()) // view.parts) + 1
+    stride = 2 * margin + (longest_part // WIDTH + 2) * WIDTH
+    chart_models(
+        signals.values,
+        signals.offsets,
+        signals.lengths,
+        signals.spacing,
+        groups,
+        view.parts,
+        observables,
+        np.tile(_VARIANCE_FLOORS[observables[:, 1]], channels),
+        view.ridge,
+        rows * stride + margin + shifts * signals.spacing,
+        int(shifts.max()) * signals.spacing,
+        entries,
+        aligned_zeros(k * stride).reshape(k, stride),
+        margin,
+        aligned_zeros(WIDTH * (WIDTH * len(rows) + k)).reshape(WIDTH, -1),
+        aligned_zeros(WIDTH * entries.size),
+        aligned_zeros(WIDTH * chart_size(view, channels) // view.parts).reshape(-1, WIDTH),
+        out,
+        column,
+    )
+
+
+@lru_cache(maxsize=256)
+def _products(k: int, order: int) -> tuple[Ints, Ints, Ints]:
+    """Cover the lagged products Σ z_a[t] z_b[t - l] with tiles of four sequences by four.
+
+    Returns each tile's eight (observable, shift) pairs as two arrays, and for each entry of the
+    stacked covariance matrix, which of the tiles' sums it is.
+    """
+    # With under four observables, shifted copies fill the tile, and one tile gives several lags.
+    copies = max(4 // k, 1)
+    left = [(a, shift) for shift in range(copies) for a in range(k)]
+    right = [(b, -lag) for lag in range(0, order + 1, copies) for b in range(k)]
+    fours = [np.resize(np.array(side), (-(-len(side) // 4), 4, 2)) for side in (left, right)]
+    tiles = np.concatenate(np.broadcast_arrays(fours[0][:, None], fours[1][None]), axis=2)
+    rows, shifts = tiles.reshape(-1, 8, 2).transpose(2, 0, 1)
+    lags = shifts[:, :4, None] - shifts[:, None, 4:]
+    place = np.zeros((lags.max() + 1, k, k), dtype=np.int64)
+    place[lags, rows[:, :4, None], rows[:, None, 4:]] = np.arange(lags.size).reshape(lags.shape)
+    lag = np.repeat(np.r_[1 : order + 1, 0], k)
+    a = np.tile(np.arange(k), order + 1)
+    apart = lag - lag[:, None]
+    entries = np.where(
+        apart >= 0, place[abs(apart), a[:, None], a], place[abs(apart), a, a[:, None]]
+    )
+    return np.ascontiguousarray(rows), np.ascontiguousarray(shifts), entries

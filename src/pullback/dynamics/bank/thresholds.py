@@ -1,0 +1,103 @@
+"""AR(2) models of the indicators "the level, slope or bend is above a threshold".
+
+They see the distribution of each filter's output, and how long it stays high, and no outlier can
+move them far. Indicators are packed 64 to a word, so their lagged products are counts of bits.
+"""
+
+import numpy as np
+
+from pullback.core import lanes
+from pullback.core.arrays import Floats, Ints
+from pullback.core.jit import kernel
+from pullback.core.lanes import WIDTH, count_ones, spread
+from pullback.dynamics.bank.chart_kernels import filtered
+from pullback.dynamics.bank.signals import Signals
+from pullback.dynamics.bank.views import LEVEL
+
+_THRESHOLDS = 6
+_ORDER = 2
+#: Coordinates for each channel: a mean and the autocorrelations of each indicator.
+THRESHOLD_CHART_SIZE = 3 * _THRESHOLDS * (1 + _ORDER)
+
+_SAMPLES_FOR_QUANTILES = 2048
+# Quantised data lies exactly on its own quantiles, where rounding would decide the indicator.
+_CLEARANCE = 1e-4
+
+
+def choose_thresholds(signals: Signals) -> Floats:
+    """Evenly spaced quantiles of each filter, as (channels, filters, thresholds)."""
+    ends = np.cumsum(signals.lengths)
+    # Golden-ratio steps fall evenly without keeping step with any period of the signal.
+    picks = (np.arange(_SAMPLES_FOR_QUANTILES) * 0.6180339887 % 1 * ends[-1]).astype(np.int64)
+    picks.sort()
+    case = np.searchsorted(ends, picks, side="right")
+    time = picks - (ends - signals.lengths)[case]
+    x0, x1, x2 = (signals.values[case, :, time + lag * signals.spacing].T for lag in range(3))
+    outputs = np.stack([x0 + signals.offsets[case].T, x1 - x0, x2 - 2 * x1 + x0], axis=1)
+    ranks = ((np.arange(_THRESHOLDS) + 0.5) / _THRESHOLDS * len(picks)).astype(np.int64)
+    return np.ascontiguousarray(np.sort(outputs)[:, :, ranks] + _CLEARANCE)
+
+
+def chart_thresholds(signals: Signals, thresholds: Floats, out: Floats, column: int) -> None:
+    """Write the chart of every channel's indicators from `column` on."""
+    words = np.zeros((_THRESHOLDS, signals.values.shape[2] // 64 + 2), dtype=np.uint64)
+    _chart_indicators(
+        signals.values,
+        signals.offsets,
+        signals.lengths,
+        signals.spacing,
+        thresholds,
+        words,
+        words.view(np.uint16),
+        out,
+        column,
+    )
+
+
+@kernel
+def _chart_indicators(
+    values: Floats,
+    offsets: Floats,
+    lengths: Ints,
+    spacing: int,
+    thresholds: Floats,
+    words: Ints,
+    quarter_words: Ints,
+    out: Floats,
+    column: int,
+) -> None:
+    channels, one = values.shape[1], np.uint64(1)
+    for row in range(len(values) * channels):
+        case, channel = divmod(row, channels)
+        length, to = lengths[case], column + channel * THRESHOLD_CHART_SIZE
+        for kind in range(3):
+            offset = spread(offsets[case, channel] if kind == LEVEL else np.float32(0))
+            for step in range((length + WIDTH - 1) // WIDTH):
+                at = row * values.shape[2] + step * WIDTH
+                value = filtered(values, at, spacing, kind) + offset
+                for i in range(_THRESHOLDS):
+                    bits = lanes.above(value, spread(thresholds[channel, kind, i]))
+                    quarter_words[i, step] = bits
+            for i in range(_THRESHOLDS):
+                variance = np.float32(0)
+                for lag in range(_ORDER + 1):
+                    # Lag 0 counts the ones; the others count changes across the lag.
+                    shift = np.uint64(lag * spacing)
+                    pairs, found = max(length - lag * spacing, 0), 0
+                    for w in range((pairs + 63) >> 6):
+                        word = words[i, w]
+                        if lag:
+                            word ^= word >> shift | words[i, w + 1] << np.uint64(64) - shift
+                        if pairs - 64 * w < 64:
+                            word &= (one << np.uint64(pairs - 64 * w)) - one
+                        found += count_ones(word)
+                    share = np.float32(found) / np.float32(max(pairs, 1))
+                    if lag == 0:
+                        rest = np.float32(1) - share
+                        variance = share * rest
+                        # Close to the arcsine, under which a share's sampling variance is even.
+                        out[case, to] = np.sqrt(share) - np.sqrt(rest)
+                    else:
+                        covariance = variance - np.float32(0.5) * share
+                        out[case, to] = covariance / (variance + np.float32(0.01)) * np.float32(0.4)
+                    to += 1

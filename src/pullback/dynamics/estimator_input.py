@@ -1,0 +1,45 @@
+"""Recordings as the input of a scikit-learn estimator."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from pullback.core.errors import InputError
+from pullback.dynamics.recordings import Recordings, as_recordings
+
+
+def checked_recordings(estimator: BaseEstimator, X: Any, reset: bool) -> Recordings:
+    """`as_recordings`, with scikit-learn's conventions for a table of one recording a row.
+
+    Only such a table has a fixed width, `n_features_in_`; other recordings may be of any length.
+    """
+    if issparse(X):
+        raise InputError("sparse matrices are not recordings; pass X.toarray()")
+    if not isinstance(X, Recordings | list | tuple) and not hasattr(X, "shape"):
+        X = np.asarray(X)
+    width = X.shape[1] if isinstance(X, np.ndarray) and X.ndim == 2 else None
+    if width == 0:
+        raise InputError(f"found 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    recordings = as_recordings(X)
+    if reset:
+        vars(estimator).pop("n_features_in_", None)
+        if width is not None:
+            estimator.n_features_in_ = width
+    elif width is not None and width != getattr(estimator, "n_features_in_", width):
+        raise InputError(
+            f"X has {width} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input; pass recordings of another length as "
+            "(cases, 1, times) or as a list"
+        )
+    return recordings
+
+
+def recording_tags(tags: Tags) -> Tags:
+    tags.input_tags.three_d_array = True
+    tags.input_tags.allow_nan = True
+    if tags.transformer_tags is not None:
+        tags.transformer_tags.preserves_dtype = ["float32"]
+    return tags

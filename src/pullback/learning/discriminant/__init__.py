@@ -1,0 +1,1 @@
+"""The one-to-one map that the classifier learns from labels."""
