@@ -17,10 +17,9 @@ PINNED_JUMP = 30.0
 
 
 @inlined
-def natural_stiffness(gap: float, alike: bool) -> float:
-    """√α for shapes that lie `gap` apart."""
-    stiffness = 0.25 + 8 * gap
-    return stiffness if alike else min(stiffness, 0.7)
+def natural_stiffness(gap: float, offset: float, alike: bool) -> float:
+    """√α for outlines that lie `gap` apart, with an `offset` of centres that is not taken out."""
+    return min(0.25 + 8 * gap, (1.5 if alike else 0.7) + 8 * offset)
 
 
 @inlined

@@ -189,7 +189,8 @@ def best_path(programme: Programme, last: int, closed: bool, path: Ints, steps: 
     Whatever costs φ row 0 is given, (cost of reaching j in the last row) - φ(j) is a lower bound
     on every closed path through j. With φ from a run-up over the ring's end the bounds are tight,
     and one sweep usually finds a closed path and proves it best. If not, the states whose bound
-    is still lower are split in two and swept again: branch and bound.
+    is still lower are split in two and swept again, the most promising first, with φ from the last
+    sweep: branch and bound.
 
     An open curve pays half a jump at each end that misses the ends of an open target.
     """
@@ -215,17 +216,20 @@ def best_path(programme: Programme, last: int, closed: bool, path: Ints, steps: 
 
     best = enough = _NEVER
     pending = np.empty((gone + 2, 2), np.int64)
-    pending[0, 0], pending[0, 1], waiting = 0, gone + 1, 1
+    pending[0, 0], pending[0, 1], waiting, retried = 0, gone + 1, 1, False
     while waiting:
-        waiting -= 1
-        low, high = pending[waiting, 0], pending[waiting, 1]
-        undecided = 0
+        chosen, lowest = -1, enough
+        for k in range(waiting):
+            for state in range(pending[k, 0], pending[k, 1]):
+                if bounds[state] < lowest and potentials[state] < _NEVER:
+                    chosen, lowest = k, bounds[state]
+        if chosen < 0:
+            break
+        low, high, waiting = pending[chosen, 0], pending[chosen, 1], waiting - 1
+        pending[chosen, 0], pending[chosen, 1] = pending[waiting, 0], pending[waiting, 1]
         for state in range(gone + 1):
             wanted = (low <= state) & (state < high) & (bounds[state] < enough)
             table[state] = potentials[state] if wanted else _NEVER
-            undecided += table[state] < _NEVER
-        if not undecided:
-            continue
         sweep(programme, np.int64(0), last)
         finish, lowest = low, _NEVER
         for state in range(low, high):
@@ -254,8 +258,14 @@ def best_path(programme: Programme, last: int, closed: bool, path: Ints, steps: 
                 for row in range(last + 1):
                     path[row], steps[row] = trial[row], trial_steps[row]
         if closed and lowest < enough:
-            middle = (start + finish + 1) // 2
-            pending[waiting, 1] = pending[waiting + 1, 0] = middle
-            pending[waiting + 1, 1] = high
-            waiting += 2
+            for state in range(low, high):
+                potentials[state] = table[end + state] - lowest
+            pending[waiting, 0], pending[waiting, 1] = low, high
+            waiting += 1
+            # The whole range gets a second try, since a full lap is a better run-up.
+            if retried:
+                pending[waiting - 1, 1] = pending[waiting, 0] = (start + finish + 1) // 2
+                pending[waiting, 1] = high
+                waiting += 1
+            retried = True
     return max(best, np.float32(0))

@@ -115,7 +115,8 @@ def _solve(
         source, gap = _place(samples, a, b, pose, unit, ratio, freedom.translation)
         write_alignment(pose, frames[a], frames[b], unit, alignments[job])
 
-        alpha = (stiffness if stiffness else natural_stiffness(gap, alike)) ** 2
+        offset = 0.0 if freedom.translation else np.hypot(pose[SHIFT_X], pose[SHIFT_Y])
+        alpha = (stiffness if stiffness else natural_stiffness(gap, offset, alike)) ** 2
         scales = np.empty(FEATURES)
         scales[0] = scales[1] = ratio
         scales[2] = scales[3] = np.sqrt(TANGENT_SHARE * alpha)
