@@ -79,7 +79,7 @@ def martin():
 
     def by_lyapunov(first, second):
         A = block_diag(*(companion(np.append(1, -phi)) for phi in (first, second)))
-        C = np.tile(np.eye(1, len(first)), 2)
+        C = np.tile(np.eye(len(first))[-1:], 2)
         gram, p = solve_discrete_lyapunov(A.T, C.T @ C), len(first)
         own, other, cross = (
             np.linalg.slogdet(g)[1] for g in (gram[:p, :p], gram[p:, p:], gram[:p, p:])

@@ -21,6 +21,7 @@ class Laws:
     at_most: float = np.inf
     #: The kinds of model for which the triangle inequality can fail.
     not_a_metric_on: tuple[str, ...] = ()
+    takes_zeros: bool = True
 
 
 RIGID = ("state basis", "rotation", "units")
@@ -33,6 +34,7 @@ TABLE = {
     ),
     "subspace_angles": Laws(1e-7, FILTER_ONLY, not_a_metric_on=("VARMA(1,1)",)),
     "frobenius": Laws(1e-9, FILTER_ONLY),
+    "chart": Laws(1e-9, ("units", "padding"), takes_zeros=False),
     "gap": Laws(1e-5, FILTER_ONLY, at_least=("nu_gap",), at_most=1),
     "nu_gap": Laws(1e-6, FILTER_ONLY, at_most=1),
 }
@@ -74,8 +76,15 @@ def test_every_distance_has_a_row():
         model_distance("euclidean")
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", TABLE)
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        (name, kind)
+        for name in TABLE
+        for kind in KINDS
+        if TABLE[name].takes_zeros or "MA" not in kind
+    ],
+)
 def test_metric_laws_and_bounds(rng, name, kind):
     laws, models = TABLE[name], KINDS[kind](rng)
     square = all_pairs(name, models)
@@ -108,7 +117,10 @@ def test_invariances(rng, name, change, channels):
 
 
 @pytest.mark.parametrize("channels", [1, 2])
-@pytest.mark.parametrize("name", sorted(set(TABLE) - {"fisher"}))
+@pytest.mark.parametrize(
+    "name",
+    [name for name in TABLE if TABLE[name].takes_zeros and "padding" in TABLE[name].invariant_to],
+)
 def test_the_class_of_a_model_does_not_matter(rng, name, channels):
     a, b = random_ar(rng, 2, 1, channels, size=0.5), random_arma(rng, 2, 2, 1, channels, size=0.4)
     distance = model_distance(name)

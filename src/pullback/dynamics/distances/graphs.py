@@ -74,8 +74,8 @@ class Graph:
             A, B, C, D = _normalised_image(system.transposed(), discrete).transposed()
         except ValueError as error:
             raise InputError(
-                "a system has an unstable mode that its inputs or outputs do not reach; "
-                "cancel common factors, or pass a minimal realisation"
+                "a system has an unstable mode that its inputs or outputs do not reach, or "
+                "channels in units over 1e8 apart; cancel common factors, or rescale the channels"
             ) from error
         B, D = (np.hstack([-each[:, inputs:], each[:, :inputs]]) for each in (B, D))
         return cls(image, _System(A, B, C, D))

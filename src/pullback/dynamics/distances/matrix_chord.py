@@ -78,7 +78,7 @@ def _integrate(a: Spectra, b: Spectra, rows: Ints, columns: Ints) -> Floats:
     pairs: Ints = np.arange(count)
     panels: Ints = np.ones(count, dtype=np.int64)
     while len(pairs):
-        pairs, panels = np.repeat(pairs, 2), (2 * panels[:, None] + [0, 1]).ravel()
+        pairs, panels = np.repeat(pairs, 2), np.column_stack([2 * panels, 2 * panels + 1]).ravel()
         if panels[0] > _FINEST_PANEL or len(pairs) > _MOST_PANELS_A_PAIR * count:
             raise ConvergenceError(
                 "the log-spectral integral did not settle, because a spectrum is singular to "

@@ -14,6 +14,7 @@ _CLASSES = {
     "frobenius": "FrobeniusDistance",
     "gap": "GapDistance",
     "nu_gap": "NuGapDistance",
+    "chart": "ChartDistance",
 }
 NAMES = tuple(_CLASSES)
 
