@@ -281,3 +281,16 @@ def test_a_damaged_video_is_named_or_noted(tmp_path):
     frames = open_frames(path)
     assert len(list(frames)) < 30
     assert "cut short" in frames.notes[0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"compression": "zlib"}, {"byteorder": ">"}, {"bigtiff": True, "compression": "zlib"}],
+)
+def test_a_long_stack_is_read_whole_and_left_unchanged(tmp_path, rng, options):
+    masks = np.pad(rng.random((300, 6, 7)) > 0.5, ((0, 0), (1, 1), (1, 1)))
+    tifffile.imwrite(tmp_path / "a.tif", grey(masks), **options)
+    content = (tmp_path / "a.tif").read_bytes()
+    assert_array_equal(read_shapes(tmp_path / "a.tif").masks(0), masks)
+    assert open_frames(tmp_path / "a.tif").count == 300
+    assert (tmp_path / "a.tif").read_bytes() == content

@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
 from pullback.core import limits
 from pullback.core.errors import InputError
-from pullback.core.extras import import_extra
 from pullback.io.guards import reading
+from pullback.io.tiff import TIFF_SUFFIXES, needs_tifffile, pillow_pages, tifffile_pages
 from pullback.shapes.masks import Regions, find_regions, is_flat, two_tones
 
-TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
 IMAGE_SUFFIXES = TIFF_SUFFIXES | {
     *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".pbm", ".pgm", ".ppm")
 }
@@ -26,7 +25,7 @@ MASK_MARK, LABELS_MARK = "pullback mask", "pullback labels"
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "BMP", "WEBP", "PPM")
 _LOSSY = ("JPEG", "MPO")
-_DESCRIPTION, _PLANAR_CONFIGURATION, _SOFTWARE = 270, 284, 305
+_SOFTWARE = 305
 #: The palette index by which PASCAL VOC and DAVIS mark pixels that were not labelled.
 _VOID = 255
 
@@ -67,24 +66,16 @@ def as_rgb(pixels: NDArray, span: tuple[float, float] | None) -> NDArray[np.uint
 
 
 def count_pages(path: Path) -> int:
-    with reading(path, "an image"):
-        image = _open(path)
-        if image is None:
-            return sum(1 for _ in _tifffile_pages(path))
-        with image:
-            return 1 if image.format in _LOSSY else getattr(image, "n_frames", 1)
+    return sum(1 for _ in _pages(path, decode=False))
 
 
-def single_page_size(path: Path) -> tuple[int, int] | None:
+def single_page_size(path: Path) -> tuple[int, ...] | None:
     """(width, height) of a file that holds one picture; None for a stack."""
-    with reading(path, "an image"):
-        image = _open(path)
-        if image is None:
-            first, *more = islice(_tifffile_pages(path), 2)
-            return None if more else (first.shape[1], first.shape[0])
-        with image:
-            is_stack = image.format not in _LOSSY and getattr(image, "is_animated", False)
-            return None if is_stack else image.size
+    sizes = [
+        page.shape[1::-1] if isinstance(page, np.ndarray) else page.size
+        for page in islice(_pages(path, decode=False), 2)
+    ]
+    return sizes[0] if len(sizes) == 1 else None
 
 
 def _pixels(page: Page) -> NDArray:
@@ -104,75 +95,31 @@ def _open(path: Path) -> Image.Image | None:
         if path.suffix.lower() in TIFF_SUFFIXES:
             return None
         raise
-    tags = getattr(image, "tag_v2", {})
-    # tifffile stores a stack of three or four frames as the colour planes of one page.
-    is_planar = tags.get(_PLANAR_CONFIGURATION) == 2
-    description = str(tags.get(_DESCRIPTION, ""))
-    if (is_planar and '"shape"' in description) or _is_scientific(description):
+    if isinstance(image, TiffImageFile) and needs_tifffile(image):
         image.close()
         return None
     return image
 
 
-def _is_scientific(description: str) -> bool:
-    """Whether a TIFF's description says that its pages may be more than a plain run of frames."""
-    if description.startswith("ImageJ="):
-        return len(re.findall(r"^(?:channels|slices|frames)=(?!1$)", description, re.M)) > 1
-    if description.startswith('{"shape"'):
-        return description.partition("]")[0].count(",") > 2
-    return "<OME" in description
-
-
-def _pages(path: Path) -> Iterator[Page]:
+def _pages(path: Path, decode: bool = True) -> Iterator[Page]:
     with reading(path, "an image"):
         image = _open(path)
         if image is None:
-            yield from _tifffile_pages(path)
+            yield from tifffile_pages(path)
             return
         with image:
-            description = str(getattr(image, "tag_v2", {}).get(_DESCRIPTION, ""))
-            for number in count():
-                limits.FRAMES.check(number + 1, str(path))
-                limits.PIXELS.check(image.width * image.height, str(path))
-                image.load()
-                ImageOps.exif_transpose(image, in_place=True)
-                yield image
-                if image.format in _LOSSY or not _turn_page(image):
-                    break
-        stated = re.search(r"^images=(\d+)$", description, re.M)
-        if stated and int(stated[1]) > number + 1:
-            # ImageJ lists only the first page of a very large stack.
-            yield from (page for at, page in enumerate(_tifffile_pages(path)) if at > number)
-
-
-def _turn_page(image: Image.Image) -> bool:
-    try:
-        image.seek(image.tell() + 1)
-    except EOFError:
-        # Where a TIFF's list of pages breaks off, Pillow acts as if the stack had ended.
-        if isinstance(image, TiffImageFile) and getattr(image.tag_v2, "next", None) != 0:
-            raise OSError("it is cut short") from None
-        return False
-    return True
-
-
-def _tifffile_pages(path: Path) -> Iterator[NDArray]:
-    tifffile = import_extra("tifffile", f"Reading {path.name}")
-    with tifffile.TiffFile(path) as tiff:
-        for series in tiff.series:
-            axes = dict(zip(series.axes, series.shape, strict=True))
-            is_colour = series.axes.endswith("S")
-            page_shape = series.shape[-3:] if is_colour else series.shape[-2:]
-            stacked = [length for length in series.shape[: -len(page_shape)] if length > 1]
-            if len(stacked) > 1:
-                raise InputError(f"{path} has the axes {axes}; save one channel and plane of it")
-            limits.PIXELS.check(page_shape[0] * page_shape[1], str(path))
-            limits.FRAMES.check(max(stacked, default=1), str(path))
-            limits.EXPANDED_BYTES.check(series.nbytes, str(path))
-            is_contiguous = series.dataoffset is not None
-            for part in [series] if is_contiguous else series.pages:
-                block = part.asarray(out="memmap" if is_contiguous else None)
-                yield from np.asarray(block).reshape(-1, *page_shape)
+            pages: Iterator[Image.Image] = ImageSequence.Iterator(image)
+            if isinstance(image, TiffImageFile):
+                pages = pillow_pages(path)
+            elif image.format in _LOSSY:
+                # The further pictures in a camera's JPEG are previews and depth maps.
+                pages = iter([image])
+            for count, page in enumerate(pages, 1):
+                limits.FRAMES.check(count, str(path))
+                limits.PIXELS.check(page.width * page.height, str(path))
+                if decode:
+                    ImageOps.exif_transpose(page, in_place=True)
+                yield page
 
 
 def _regions(page: Image.Image, notes: list[str]) -> Regions:

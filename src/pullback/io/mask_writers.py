@@ -17,7 +17,8 @@ from pullback.core.extras import import_extra
 from pullback.io.coco import write_coco
 from pullback.io.guards import reading
 from pullback.io.imagej import write_imagej
-from pullback.io.images import LABELS_MARK, MASK_MARK, TIFF_SUFFIXES
+from pullback.io.images import LABELS_MARK, MASK_MARK
+from pullback.io.tiff import TIFF_SUFFIXES
 from pullback.shapes.packed import PackedMask, pack, pack_labels
 from pullback.shapes.tracks import Size
 

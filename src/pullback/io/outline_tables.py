@@ -17,7 +17,7 @@ from pullback.shapes.tracks import Track
 X_NAMES = ("x", "pos_x", "position_x", "x_coord", "coord_x", "x_coordinate", "x_pos")
 Y_NAMES = tuple(name.replace("x", "y") for name in X_NAMES)
 ID_NAMES = (
-    *("id", "specimen_id", "specimen", "shape_id", "shape", "outline_id", "outline"),
+    *("id", "specimen_id", "specimen id", "specimen", "shape_id", "shape", "outline_id", "outline"),
     *("object_id", "object", "track_id", "track", "case", "sample_id", "name"),
 )
 _FRAME_NAMES = ("frame", "frame_id", "frame_number", "slice")
@@ -53,6 +53,8 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
     rings = np.zeros(len(table), int) if ring is None else _codes([cells[ring]])
     ids = _id_columns(table, cells, rest)
     cases = _codes([cells[column] for column in ids]) if ids else np.zeros(len(table), int)
+    if ids and ids != [table.find(*ID_NAMES)]:
+        notes.append(f"outlines are told apart by {' and '.join(table.names[at] for at in ids)}")
     if not ids and ranks is not None and frame is None and ring is None:
         cases = np.cumsum(ranks == ranks[0]) - 1
     constant = [column for column in rest if _is_constant(cells[column], cases)]

@@ -1,0 +1,104 @@
+"""Valid files of each shape format, for mutate.py to damage."""
+
+import json
+import warnings
+
+import numpy as np
+import pandas as pd
+import roifile
+import tifffile
+from PIL import Image
+
+from pullback.io.keys import read_key_masks
+from pullback.io.mask_writers import write_masks
+from pullback.io.shapes import read_shapes
+from pullback.shapes.inputs import as_sequences
+
+LABELS = np.zeros((12, 16), np.uint8)
+LABELS[2:9, 2:8], LABELS[4:6, 4:6], LABELS[3:10, 8:13] = 1, 0, 2
+STACK = np.stack([LABELS, 0 * LABELS, np.roll(LABELS, 1)])
+ANGLES = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+RING = np.column_stack([8 + 5 * np.cos(ANGLES), 6 + 4 * np.sin(ANGLES)]).round(2)
+
+
+def trace(path):
+    with warnings.catch_warnings():
+        # Pillow remarks on damaged metadata, and goes on.
+        warnings.filterwarnings("ignore", module="PIL")
+        as_sequences(read_shapes(path))
+
+
+def trace_and_paint(path):
+    trace(path)
+    read_key_masks(path)
+
+
+def tables(folder):
+    one = pd.DataFrame(RING, columns=["x", "y"])
+    one.to_csv(folder / "one.csv")
+    one.to_csv(folder / "bare.txt", sep=" ", header=False)
+    many = pd.concat(one.assign(id=name, kind="k", point=range(12)) for name in "abcde")
+    many.to_csv(folder / "many.csv", sep=";", decimal=",", index=False)
+    moving = pd.concat(one.assign(frame=frame, ring=0, z=0) for frame in (1, 2, 4))
+    moving.to_csv(folder / "moving.csv", index=False)
+    names = [f"{axis}{number}" for number in range(12) for axis in "xy"]
+    pd.DataFrame([RING.ravel()] * 2, columns=names).to_csv(folder / "wide.csv", index_label="id")
+
+
+def tps_files(folder):
+    points = "".join(f"{x} {y}\n" for x, y in RING)
+    heads = ["LM=12", "LM=0\nOUTLINES=1\nPOINTS=12", "LM=1\n1 2\nCURVES=1\nPOINTS=12"]
+    (folder / "a.tps").write_text("".join(f"{head}\n{points}SCALE=2\nID=a\n" for head in heads))
+
+
+def roi_files(folder):
+    write_masks(folder / "set.zip", dict(enumerate(STACK)))
+    roifile.ImagejRoi.frompoints(RING, name="a", t=1).tofile(folder / "ring.roi")
+    roifile.roiread(folder / "set.zip")[0].tofile(folder / "composite.roi")
+    roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, right=9, bottom=7).tofile(folder / "oval.roi")
+
+
+def coco_files(folder):
+    write_masks(folder / "text.json", dict(enumerate(STACK)))
+    document = json.loads((folder / "text.json").read_text())
+    first, second, *_ = document["annotations"]
+    first["segmentation"] = [RING.ravel().tolist(), [1, 1, 9, 1, 9, 7]]
+    second["segmentation"]["counts"] = [30, 5, 157]
+    (folder / "mixed.json").write_text(json.dumps(document))
+
+
+def labelme_files(folder):
+    kinds = {"polygon": RING, "rectangle": RING[[1, 7]], "circle": RING[:2], "point": RING[:1]}
+    shapes = [
+        {"label": "a", "shape_type": kind, "points": points.tolist(), "group_id": at // 2}
+        for at, (kind, points) in enumerate(kinds.items())
+    ]
+    document = {"shapes": shapes, "imageHeight": 12, "imageWidth": 16}
+    (folder / "a.json").write_text(json.dumps(document))
+
+
+def images(folder):
+    first, *rest = (Image.fromarray((page > 0) * np.uint8(255)) for page in STACK)
+    for suffix in ("png", "jpg", "bmp"):
+        first.save(folder / f"a.{suffix}")
+    for suffix in ("gif", "tif"):
+        first.save(folder / f"stack.{suffix}", save_all=True, append_images=rest)
+    write_masks(folder / "palette.png", {0: LABELS})
+    tifffile.imwrite(folder / "float.tif", STACK.astype(np.float32), photometric="minisblack")
+
+
+def arrays(folder):
+    np.save(folder / "stack.npy", STACK.astype(float))
+    np.save(folder / "rings.npy", [RING, RING])
+    np.savez(folder / "set.npz", masks=STACK > 0, y=["a", "b", "c"])
+
+
+TARGETS = {
+    "outline-table": (trace, tables),
+    "tps": (trace, tps_files),
+    "imagej": (trace_and_paint, roi_files),
+    "coco": (trace_and_paint, coco_files),
+    "labelme": (trace_and_paint, labelme_files),
+    "image": (trace, images),
+    "shape-arrays": (trace, arrays),
+}
