@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -86,7 +88,7 @@ def test_charts_match_a_plain_factorisation(seed, observables, channels, order, 
         ends = z.shape[1] * np.arange(parts + 1) / parts
         expected = [
             plain_chart(z[:, int(start) : int(np.ceil(stop))], floors, order, spacing, 0.01)
-            for start, stop in zip(ends, ends[1:], strict=False)
+            for start, stop in pairwise(ends)
         ]
         np.testing.assert_allclose(chart, np.concatenate(expected), atol=3e-3)
 

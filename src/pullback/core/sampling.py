@@ -13,7 +13,7 @@ def evenly(ordered: Ints, count: int) -> Ints:
 
 
 def evenly_by_class(ordered: Ints, codes: Ints, count: int) -> Ints:
-    """At most `count` of `ordered`, evenly spaced in each class and shared alike between classes."""
+    """At most `count` of `ordered`, spread through each class, and alike for all classes."""
     if len(ordered) <= count:
         return ordered
     ordered = ordered[np.argsort(codes[ordered], kind="stable")]

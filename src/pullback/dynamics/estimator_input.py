@@ -1,5 +1,6 @@
 """Recordings as the input of a scikit-learn estimator."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,16 @@ def checked_recordings(estimator: BaseEstimator, X: Any, reset: bool) -> Recordi
     """
     if issparse(X):
         raise InputError("sparse matrices are not recordings; pass X.toarray()")
-    if not isinstance(X, Recordings | list | tuple) and not hasattr(X, "shape"):
+    is_sequence = isinstance(X, Recordings | list | tuple)
+    if _is_nested_table(X) or not (is_sequence or hasattr(X, "shape")):
         X = np.asarray(X)
     width = X.shape[1] if isinstance(X, np.ndarray) and X.ndim == 2 else None
     if width == 0:
         raise InputError(f"found 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    if width is not None and X.dtype == np.object_:
+        # scikit-learn expects NumPy's own TypeError for a cell that is no kind of number.
+        with suppress(ValueError):
+            X = X.astype(np.float64)
     recordings = as_recordings(X)
     if reset:
         vars(estimator).pop("n_features_in_", None)
@@ -35,6 +41,16 @@ def checked_recordings(estimator: BaseEstimator, X: Any, reset: bool) -> Recordi
             "(cases, 1, times) or as a list"
         )
     return recordings
+
+
+def _is_nested_table(X: Any) -> bool:
+    return (
+        isinstance(X, list)
+        and all(
+            isinstance(row, list) and len(row) == len(X[0]) > 0 and np.isscalar(row[0]) for row in X
+        )
+        and len(X) > 0
+    )
 
 
 def recording_tags(tags: Tags) -> Tags:

@@ -30,7 +30,7 @@ _CASES_FOR_GROUP_WEIGHTS = 320
 # Below this many numbers, double precision costs nothing.
 _SMALL_TABLE = 1 << 17
 #: Two unrelated cases are this far apart in the weighted chart; two classes' scores are √2 apart.
-BASE_SHARE = 0.3
+BASE_SHARE = 0.5
 
 
 class DiscriminantMap(TransformerMixin, BaseEstimator):

@@ -17,9 +17,11 @@ def class_indicators(codes: Ints, classes: int, dtype: np.dtype) -> Floats:
 
 
 def coordinate_weights(X: Floats, codes: Ints) -> Floats:
-    """The root of each coordinate's ratio of variance between classes to that within them.
+    """The root of the share of each coordinate's variance that lies between the classes.
 
-    No ratio is taken below what chance gives, so every weight is positive and the map one-to-one.
+    Unlike a ratio to the variance within them, a share is bounded, so a coordinate that happens to
+    be constant through one day's recordings cannot take over. No share is taken below what chance
+    gives, so every weight is positive and the map one-to-one.
     """
     count, sizes = len(X), np.bincount(codes)
     members = csr_array((np.ones(count, dtype=X.dtype), (codes, np.arange(count))))
@@ -29,7 +31,7 @@ def coordinate_weights(X: Floats, codes: Ints) -> Floats:
     total = np.einsum("ij,ij->j", X, X) - overall
     chance = max(np.count_nonzero(sizes) - 1, 1) / max(count - 1, 1)
     share = np.clip(between / np.maximum(total, np.finfo(np.float32).tiny), chance, 1)
-    return np.sqrt(share / (1.05 - share)).astype(X.dtype)
+    return np.sqrt(share).astype(X.dtype)
 
 
 def inverse_with_noise(kernel: Floats, noise: float) -> Floats:
