@@ -3,10 +3,16 @@ from .core.errors import ConvergenceError, InputError, LimitError, MissingExtraE
 from .dynamics.ar import ARModels
 from .dynamics.ar_fit import fit_ar
 from .dynamics.bank.model_bank import ModelBank
+from .dynamics.chart import Chart
+from .dynamics.convert import as_models, to_ar, to_arma, to_state_space
+from .dynamics.distances.chart import ChartDistance
 from .dynamics.recordings import Recordings
+from .estimators.clustering import Clustering
 from .estimators.distances import paired_distances, pairwise_distances
 from .estimators.dynamics_classifier import DynamicsClassifier
 from .estimators.evaluation import evaluate
+from .estimators.kernels import DistanceKernel
+from .estimators.layout import DistanceEmbedding
 from .estimators.motion_classifier import MotionClassifier
 from .estimators.neighbors import nearest_neighbors
 from .estimators.scores import Evaluation
@@ -17,6 +23,9 @@ from .io.mask_writers import write_masks
 from .io.recordings import read_recordings
 from .io.shapes import read_shapes
 from .learning.discriminant.map import DiscriminantMap
+from .learning.maps.family import MapFamily
+from .learning.objectives.distance_objective import DistanceObjective
+from .learning.objectives.objective import Objective
 from .learning.pullback_metric import PullbackMetric
 from .motion.walker import Walker
 from .shapes.collection import ShapeSet
