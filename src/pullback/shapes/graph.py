@@ -114,9 +114,8 @@ class Edges:
 
 
 def stored(positions: Floats) -> Ints:
-    """Positions on a node in 16 bits. One at the very end of an edge stays on that edge."""
-    parts = graph_kernels.PARTS
-    return (positions * parts).astype(np.uint16)
+    """Positions on a node in 16 bits, rounded down so that each stays on its edge."""
+    return (positions * graph_kernels.PARTS).astype(np.uint16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +186,9 @@ class ShapeGraph:
     @cached_property
     def field_starts(self) -> Ints:
         return starts_of(np.diff(self.map_starts) * self.edges.is_observed)
+
+    def observed_field(self, edge: int) -> Floats:
+        return self.edges.fields[self.field_starts[edge] : self.field_starts[edge + 1]]
 
     def edges_from(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Every edge that leaves one of `nodes`, and the place in `nodes` of its source."""

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby, pairwise
 
 import numpy as np
 
@@ -79,17 +79,24 @@ def runs_of(sequence: Iterable[Shape | None]) -> list[list[Shape]]:
     return [[frame for frame in run if frame is not None] for gap, run in stretches if not gap]
 
 
-def training_runs(sequences: Iterable[Iterable[Shape | None]]) -> list[list[Shape]]:
-    """All runs, in an order that depends on their content alone.
+def training_runs(sequences: Sequence[Sequence[Shape | None]]) -> tuple[list[list[Shape]], Ints]:
+    """All runs, in an order that depends on their content alone; and each frame's node, or -1.
 
     A frame that repeats the one before is dropped, or a pause would crowd out the motion near it.
     """
-    runs = [
-        [next(copies) for _, copies in groupby(run, lambda shape: shape.points.tobytes())]
-        for sequence in sequences
-        for run in runs_of(sequence)
-    ]
-    return sorted(runs, key=_content)
+    runs, places = [], []
+    for run in (run for sequence in sequences for run in runs_of(sequence)):
+        is_new = [True, *(not np.array_equal(a.points, b.points) for a, b in pairwise(run))]
+        runs.append(list(compress(run, is_new)))
+        places.append(np.cumsum(is_new) - 1)
+    order = sorted(range(len(runs)), key=lambda run: _content(runs[run]))
+    firsts = starts_of(np.array([len(runs[run]) for run in order]))[np.argsort(order)]
+    present = [frame is not None for sequence in sequences for frame in sequence]
+    nodes = np.full(len(present), -1)
+    nodes[present] = np.concatenate(
+        [first + place for first, place in zip(firsts, places, strict=True)]
+    )
+    return [runs[run] for run in order], nodes
 
 
 def _content(run: list[Shape]) -> tuple[int, float, int]:

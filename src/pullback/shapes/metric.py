@@ -1,26 +1,31 @@
 """A metric on the deformations of every shape, learned from examples."""
 
+from functools import cached_property
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.shapes.correspondence import Correspondence, correspond
 from pullback.shapes.graph import ShapeGraph
-from pullback.shapes.graph_frames import Frames, training_runs
+from pullback.shapes.graph_distance import GraphDistance
+from pullback.shapes.graph_frames import Frames, runs_of, training_runs
 from pullback.shapes.graph_nodes import Nodes
-from pullback.shapes.inputs import as_sequences, as_shape
+from pullback.shapes.inputs import as_sequences, as_shape, as_shape_set
 from pullback.shapes.local_metric import LocalMetric, principal_axes, weighted_pca
 from pullback.shapes.lookalikes import thumbnails
+from pullback.shapes.reference_basis import ReferenceBasis
 from pullback.shapes.shape import Shape
 from pullback.shapes.smoothing import KernelDensity
 from pullback.shapes.sobolev import Sobolev
 from pullback.shapes.transport import ENTRIES, Neighbourhood
-from pullback.shapes.transport_choice import TURNINGS, held_out_scores
+from pullback.shapes.transport_choice import held_out_scores, motion_explained
 
 
 class ShapeMetric(BaseEstimator):
@@ -42,6 +47,8 @@ class ShapeMetric(BaseEstimator):
 
     Attributes:
         graph_: the training shapes and their matches.
+        names_, lengths_: the name and number of frames of each training sequence.
+        frame_nodes_: the graph's node for each training frame, or -1 if it is empty.
         turning_: the transport in use, as `turning`.
         turning_scores_: with "auto", (turning, share of held-out motion explained) for each tried.
     """
@@ -77,7 +84,7 @@ class ShapeMetric(BaseEstimator):
         # The search for axes runs on the node's few points; only those found go to the shape's.
         sobolev = Sobolev(place[0])
         rows = sobolev.whiten(fields) * np.sqrt(weights)[:, None]
-        variances, axes = principal_axes(rows, self.n_modes + 1)
+        variances, axes = principal_axes(rows.astype(np.float32), self.n_modes + 1)
         if len(axes):
             fields = sobolev.unwhiten(axes * np.sqrt(variances * len(axes))[:, None])
         return weighted_pca(
@@ -105,23 +112,79 @@ class ShapeMetric(BaseEstimator):
         check_is_fitted(self)
         return correspond(self.graph_, as_shape(a), as_shape(b), self.turning_)
 
+    def distance(self, a: Any, b: Any) -> float:
+        """The length, under the learned metric, of the shortest path from `a` to `b` in the graph.
+
+        For many pairs, pass the fitted metric to `pairwise_distances`.
+        """
+        distance = self.as_distance()
+        return float(distance.paired(*distance.prepare([as_shape(a)], [as_shape(b)]))[0])
+
+    def as_distance(self) -> GraphDistance:
+        check_is_fitted(self)
+        return self._distance
+
+    def coefficients(self, sequence: Any) -> Floats:
+        """Each step of any sequence in `reference_basis`, as (frames - 1, n_modes); NaN at gaps."""
+        return self.reference_basis.transform(sequence, self.n_jobs)
+
+    @cached_property
+    def reference_basis(self) -> ReferenceBasis:
+        """One set of modes for all shapes. It is built on first use, by one match a node."""
+        check_is_fitted(self)
+        return ReferenceBasis.of(self.graph_, self.n_modes, self.n_jobs)
+
+    def score(self, sequences: Any, y: Any = None) -> float:
+        """The share of the sequences' next-frame normal motion that the local modes explain."""
+        runs = (run for each in as_sequences(sequences, self.n_jobs) for run in runs_of(each))
+        steps = (step for run in runs for step in pairwise(run))
+        return motion_explained(steps, lambda shape: self.at(shape).modes)
+
+    def training_shape(self, sequence: int = 0, frame: int = 0) -> Shape:
+        """A shape that was trained on, as the graph keeps it: resampled, and without specks."""
+        check_is_fitted(self)
+        if not 0 <= sequence < len(self.lengths_):
+            raise InputError(
+                f"there is no sequence {sequence}; choose from 0 to {len(self.lengths_) - 1}"
+            )
+        name, length = self.names_[sequence], self.lengths_[sequence]
+        if not 0 <= frame < length:
+            raise InputError(f"{name} has no frame {frame}; choose from 0 to {length - 1}")
+        node, nodes = self.frame_nodes_[self.lengths_[:sequence].sum() + frame], self.graph_.nodes
+        if node < 0:
+            raise InputError(f"frame {frame} of {name} is empty; choose another")
+        return nodes[node].transform(nodes.sizes[node], nodes.centres[node])
+
+    @cached_property
+    def _distance(self) -> GraphDistance:
+        return GraphDistance(self.graph_, self.n_modes, self.turning_, self.smoothing, self.n_jobs)
+
     def _learn(self, sequences: Any, old: ShapeGraph | None) -> Self:
         self._check_parameters()
-        traced = as_sequences(sequences, self.n_jobs)
-        is_unordered = all(len(sequence) == 1 for sequence in traced)
-        frames = Frames.of(training_runs(traced))
+        cases = as_shape_set(sequences)
+        names, lengths = cases.names, cases.lengths
+        runs, frame_nodes = training_runs(as_sequences(cases, self.n_jobs))
+        frames = Frames.of(runs)
         # The full outlines take more memory than the graph does.
-        del traced
-        graph = ShapeGraph.build(frames, is_unordered, old, self.n_jobs)
-        self.turning_scores_: list[tuple[float | None, float]] = []
-        if isinstance(self.turning, str):
-            scores = zip(TURNINGS, held_out_scores(graph).tolist(), strict=True)
-            self.turning_scores_ = [pair for pair in scores if np.isfinite(pair[1])]
-            best = max(self.turning_scores_, key=lambda pair: round(pair[1], 3), default=(None,))
-            self.turning_ = best[0]
+        del runs
+        graph = ShapeGraph.build(frames, bool(lengths.max() == 1), old, self.n_jobs)
+        scores = held_out_scores(graph) if self.turning == "auto" else []
+        if old is not None:
+            frame_nodes[frame_nodes >= 0] += len(old.nodes)
+            frame_nodes = np.append(self.frame_nodes_, frame_nodes)
+            names, lengths = np.append(self.names_, names), np.append(self.lengths_, lengths)
+        self.graph_: ShapeGraph = graph
+        self.names_: NDArray[np.str_] = names
+        self.lengths_: Ints = lengths
+        self.frame_nodes_: Ints = frame_nodes
+        self.turning_scores_ = scores
+        if self.turning in ("auto", None):
+            # Plain transport comes first, so it wins a tie.
+            self.turning_ = max(scores, key=lambda pair: round(pair[1], 3), default=(None, 0))[0]
         else:
-            self.turning_ = None if self.turning is None else float(self.turning)
-        self.graph_ = graph
+            self.turning_ = float(self.turning)
+        for cached in ("reference_basis", "_distance"):
+            vars(self).pop(cached, None)
         return self
 
     def _check_parameters(self) -> None:

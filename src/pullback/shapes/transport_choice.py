@@ -1,11 +1,15 @@
 """Choosing the transport by how much held-out motion its modes explain."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
 from pullback.shapes.graph import ShapeGraph
 from pullback.shapes.local_metric import weighted_pca
+from pullback.shapes.matching import match
 from pullback.shapes.shape import Shape
 from pullback.shapes.transport import ENTRIES, Neighbourhood
 
@@ -13,6 +17,24 @@ from pullback.shapes.transport import ENTRIES, Neighbourhood
 TURNINGS = (None, 2.0, 0.7, 0.25)
 _HELD_OUT = 24
 _MODES = 10
+
+
+def motion_explained(
+    steps: Iterable[tuple[Shape, Shape]], modes_at: Callable[[Shape], Floats]
+) -> float:
+    """The share of the motion between pairs of frames that modes at the first of each can fit.
+
+    Centroids are aligned, and sums of squares are pooled over the pairs.
+    """
+    rest = total = 0.0
+    for a, b in steps:
+        sums = unexplained_motion(a, match(a, b).field + a.centroid - b.centroid, modes_at(a))
+        rest, total = rest + sums[0], total + sums[1]
+    if not total:
+        raise InputError(
+            "there is no motion to explain; give sequences of two or more frames that differ"
+        )
+    return 1 - rest / total
 
 
 def unexplained_motion(shape: Shape, field: Floats, modes: Floats) -> tuple[float, float]:
@@ -26,11 +48,11 @@ def unexplained_motion(shape: Shape, field: Floats, modes: Floats) -> tuple[floa
     return float(rest @ rest), float(motion @ motion)
 
 
-def held_out_scores(graph: ShapeGraph) -> Floats:
-    """For each of `TURNINGS`, the share of some observed deformations that the others explain.
+def held_out_scores(graph: ShapeGraph) -> list[tuple[float | None, float]]:
+    """Each of `TURNINGS`, with the share of some observed deformations that the others explain.
 
     Each is predicted without its own run of frames; or, if that run is most of the data, without
-    the frames near it. NaN if nothing can be held out.
+    the frames near it. Empty if nothing can be held out.
     """
     observed = np.flatnonzero(graph.edges.is_observed)
     picks = np.linspace(0, len(observed), min(_HELD_OUT, len(observed)), endpoint=False)
@@ -38,7 +60,11 @@ def held_out_scores(graph: ShapeGraph) -> Floats:
     sums = sum(
         run_tasks(_held_out, tasks, 1, "Choosing the transport"), np.zeros((len(TURNINGS), 2))
     )
-    return 1 - sums[:, 0] / np.where(sums[:, 1] > 0, sums[:, 1], np.nan)
+    return [
+        (turning, float(1 - rest / total))
+        for turning, (rest, total) in zip(TURNINGS, sums, strict=True)
+        if total
+    ]
 
 
 def _held_out(graph: ShapeGraph, edge: int) -> Floats:
@@ -54,6 +80,6 @@ def _held_out(graph: ShapeGraph, edge: int) -> Floats:
     entries = graph.index.nearest_among(source, others, ENTRIES)
     node = graph.nodes[source]
     near = Neighbourhood.around(graph, node, entries, barred)
-    field = graph.edges.fields[graph.field_starts[edge] : graph.field_starts[edge + 1]]
+    field = graph.observed_field(edge)
     metrics = (weighted_pca(node, *near.deformations(turning), _MODES) for turning in TURNINGS)
     return np.array([unexplained_motion(node, field, metric.modes) for metric in metrics])

@@ -1,0 +1,113 @@
+"""The distance between shapes along the graph, each step measured by the metric where it starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.distance import Distance
+from pullback.core.parallel import run_tasks, spans
+from pullback.shapes.graph import Links, ShapeGraph
+from pullback.shapes.graph_kernels import PARTS
+from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.inputs import as_shapes
+from pullback.shapes.local_metric import LocalMetric, weighted_pca
+from pullback.shapes.lookalikes import thumbnails
+from pullback.shapes.matching import match
+from pullback.shapes.shape import Shape
+from pullback.shapes.transport import ENTRIES, Neighbourhood
+
+_NODES_A_TASK = 64
+
+
+@dataclass(frozen=True, eq=False)
+class _Foothold:
+    """A shape's own metric, and the lengths in it of the steps to its look-alikes."""
+
+    local: LocalMetric
+    entries: Ints
+    lengths: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class GraphDistance(Distance):
+    """The length of the shortest path through the graph, in standard deviations of motion.
+
+    The straight step between two shapes counts as a path too, so the distance is finite in a graph
+    that is in pieces. The first use measures every edge, which takes one local metric a node.
+    """
+
+    graph: ShapeGraph
+    n_modes: int
+    turning: float | None
+    smoothing: float | None
+    n_jobs: int | None
+
+    tile = 16
+
+    def prepare(self, *batches: Any) -> tuple[Any, ...]:
+        self.links  # noqa: B018 (measured once here, not by each tile's worker)
+        return tuple(self._footholds(Nodes.of(as_shapes(batch))) for batch in batches)
+
+    def paired(self, a: Any, b: Any) -> Floats:
+        return np.array([self._from(start, [end])[0] for start, end in zip(a, b, strict=True)])
+
+    def cross(self, a: Any, b: Any) -> Floats:
+        return np.array([self._from(start, b) for start in a])
+
+    def within(self, a: Any) -> Floats:
+        upper = np.zeros((len(a), len(a)))
+        for row in range(len(a) - 1):
+            upper[row, row + 1 :] = self._from(a[row], a[row + 1 :])
+        return upper + upper.T
+
+    @cached_property
+    def links(self) -> Links:
+        """The graph's edges, with their learned lengths as costs."""
+        graph = self.graph
+        tasks = [(span,) for span in spans(len(graph.nodes), _NODES_A_TASK)]
+        lengths = run_tasks(self._edge_lengths, tasks, self.n_jobs, "Measuring the graph")
+        pairs = graph.edges.pairs[graph.outgoing]
+        return Links.both_ways(len(graph.nodes), pairs, np.concatenate(list(lengths)))
+
+    def _edge_lengths(self, span: slice) -> Floats:
+        graph, lengths = self.graph, []
+        for node in np.arange(span.start, span.stop)[:, None]:
+            local = self._metric_at(graph.nodes[node[0]], node)
+            for edge in graph.edges_from(node)[0]:
+                target = graph.nodes[graph.edges.pairs[edge, 1]]
+                landings = graph.edges.maps[graph.map_starts[edge] : graph.map_starts[edge + 1]]
+                ends = target.interpolate(target.points, landings / PARTS)
+                lengths.append(local.norm(ends - local.shape.points))
+        return np.array(lengths)
+
+    def _footholds(self, nodes: Nodes) -> Any:
+        tasks = list(zip(nodes, self.graph.index.nearest(thumbnails(nodes), ENTRIES), strict=True))
+        found = run_tasks(self._foothold, tasks, self.n_jobs, "Placing shapes in the graph")
+        return np.array(list(found), dtype=object)
+
+    def _foothold(self, node: Shape, entries: Ints) -> _Foothold:
+        local = self._metric_at(node, entries)
+        lengths = [_step(local, self.graph.nodes[entry]) for entry in entries]
+        return _Foothold(local, entries, np.array(lengths))
+
+    def _metric_at(self, node: Shape, entries: Ints) -> LocalMetric:
+        near = Neighbourhood.around(self.graph, node, entries)
+        return weighted_pca(node, *near.deformations(self.turning, self.smoothing), self.n_modes)
+
+    def _from(self, start: _Foothold, ends: Sequence[_Foothold]) -> Floats:
+        paths = self.links.search(start.entries, start.lengths)
+        reached = np.full(len(self.graph.nodes), np.inf)
+        reached[paths.nodes] = paths.costs
+        around = [(reached[end.entries] + end.lengths).min() for end in ends]
+        a = start.local
+        straight = [(_step(a, end.local.shape) + _step(end.local, a.shape)) / 2 for end in ends]
+        return np.minimum(around, straight)
+
+
+def _step(local: LocalMetric, target: Shape) -> float:
+    ends = target.interpolate(target.points, match(local.shape, target).positions)
+    return float(local.norm(ends - local.shape.points))
