@@ -31,12 +31,9 @@ def squared_distances(a: Floats, b: Floats | None = None, n_jobs: int | None = 1
         np.multiply(tile, -2, out=squares[rows, columns])
         if b is None and rows != columns:
             squares[columns, rows] = squares[rows, columns].T
-    if b is None:
-        norms = other_norms = -0.5 * squares.diagonal()
-    else:
-        norms, other_norms = squared_norms(a), squared_norms(b)
+    norms = -0.5 * squares.diagonal() if b is None else squared_norms(a)
     squares += norms[:, None]
-    squares += other_norms
+    squares += norms if b is None else squared_norms(b)
     return np.maximum(squares, 0, out=squares)
 
 

@@ -10,11 +10,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 
 WIDTH = 16
+
+# Numba's own annotations mistake an intrinsic's typing context for one of its arguments.
+intrinsic: Any = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)

@@ -50,7 +50,7 @@ class DynamicsClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.map_: DiscriminantMap | None = None
         if not self.learn:
             self.coordinates_ = self.bank_.fit_transform(recordings)
-            self.voters_ = np.argsort(self.codes_, kind="stable")
+            self.voters_: Ints = np.argsort(self.codes_, kind="stable")
             return self
         if len(recordings) <= MOST_EXACT_CASES:
             table = self.bank_.fit_transform(recordings)

@@ -151,7 +151,7 @@ def _batches(lengths: Ints, channels: int, coordinates: int) -> list[slice]:
     while start < len(sizes):
         ahead = sizes[start : start + BATCH_VALUES // sizes[start] + 1]
         count = np.count_nonzero(ahead * np.arange(1, len(ahead) + 1) <= BATCH_VALUES)
-        batches.append(slice(start, start + max(count, 1)))
+        batches.append(slice(start, start + max(int(count), 1)))
         start = batches[-1].stop
     return batches
 

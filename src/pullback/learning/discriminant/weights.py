@@ -29,7 +29,7 @@ def coordinate_weights(X: Floats, codes: Ints) -> Floats:
     overall = sums.sum(axis=0) ** 2 / count
     between = (1 / np.maximum(sizes, 1)) @ sums**2 - overall
     total = np.einsum("ij,ij->j", X, X) - overall
-    chance = max(np.count_nonzero(sizes) - 1, 1) / max(count - 1, 1)
+    chance = max(int(np.count_nonzero(sizes)) - 1, 1) / max(count - 1, 1)
     share = np.clip(between / np.maximum(total, np.finfo(np.float32).tiny), chance, 1)
     return np.sqrt(share).astype(X.dtype)
 
