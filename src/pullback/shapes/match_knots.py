@@ -14,19 +14,6 @@ Outline = tuple[Floats, Ints, bool]
 
 
 @kernel
-def smooth_knots(knots: Floats) -> None:
-    """Slide one ring's landings along the target, to even out the steps between its samples."""
-    behind = closing = knots[-1, ADVANCE]
-    for i in range(len(knots)):
-        ahead = knots[i, ADVANCE] if i + 1 < len(knots) else closing
-        slide, behind = 0.25 * (ahead - behind), ahead
-        if not np.isnan(slide):
-            knots[i, LANDING] += slide
-            knots[i, ADVANCE] -= slide
-            knots[i - 1, ADVANCE] += slide
-
-
-@kernel
 def _travelled(outline: Outline) -> Floats:
     """The length of all edges before each point, and then of all."""
     points, offsets, closed = outline

@@ -18,7 +18,7 @@ from pullback.shapes.match_costs import (
     break_costs,
     natural_stiffness,
 )
-from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING, smooth_knots
+from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING
 from pullback.shapes.match_layout import load_ring, load_target, new_programme
 from pullback.shapes.match_placement import (
     ANGLE,
@@ -31,6 +31,7 @@ from pullback.shapes.match_placement import (
     turned_source,
     write_alignment,
 )
+from pullback.shapes.match_polish import find_slides
 from pullback.shapes.match_programme import best_path
 from pullback.shapes.match_samples import (
     LARGE_RINGS,
@@ -113,6 +114,13 @@ def _solve(
             seen = min(max(stretch, 1 / _MOST_STRETCH), _MOST_STRETCH)
         ratio *= seen / stretch
         source, gap = _place(samples, a, b, pose, unit, ratio, freedom.translation)
+        # Landmarks can show that outlines which lie close are far from corresponding so.
+        for pin in range(len(pins)):
+            i, k = pins[pin, 0], rings[0] + pins[pin, 1]
+            apart = complex(
+                ratio * features[0, k] - source[i, 0], ratio * features[1, k] - source[i, 1]
+            )
+            gap = max(gap, 0.5 * abs(apart))
         write_alignment(pose, frames[a], frames[b], unit, alignments[job])
 
         offset = 0.0 if freedom.translation else np.hypot(pose[SHIFT_X], pose[SHIFT_Y])
@@ -153,8 +161,8 @@ def _solve(
             length += (end - first) * spacing
 
             knots = all_knots[knot_offsets[job] + first : knot_offsets[job] + end]
-            _write_landings(samples, b, forward, path, steps, closed[a], knots)
-            smooth_knots(knots)
+            slides = find_slides(programme, end - first, closed[a], path, steps)
+            _write_landings(samples, b, forward, path, steps, slides, closed[a], knots)
             for i in range(end - first):
                 knots[i, RING], knots[i, ARC] = ring, arcs[own[ring]] + i * arc_step
                 landed[first + i] = path[i + 1]
@@ -203,7 +211,14 @@ def _place(
 
 @kernel
 def _write_landings(
-    samples: Samples, b: int, forward: int, path: Ints, steps: Ints, closed: bool, knots: Floats
+    samples: Samples,
+    b: int,
+    forward: int,
+    path: Ints,
+    steps: Ints,
+    slides: Floats,
+    closed: bool,
+    knots: Floats,
 ) -> None:
     """Turn one ring's path over shape `b` into knots, and its states into sample numbers or -1."""
     ring_offsets, arcs = samples.ring_offsets, samples.arcs
@@ -218,9 +233,13 @@ def _write_landings(
         k = path[i + 1] = first + state if state < forward else end - 1 - (state - forward)
         while not ring_offsets[ring] <= k < ring_offsets[ring + 1]:
             ring += 1 if k >= ring_offsets[ring] else -1
-        knots[i, LANDING_RING], knots[i, LANDING] = ring - first_ring, arcs[k]
-        step = steps[i + 2] if i + 1 < len(knots) else steps[1] if closed else -1
-        if step >= 0:
-            step = step if state < forward else -step
-            on_ring = step * samples.spacings[ring]
-            knots[i, ADVANCE] = on_ring if samples.closed[b] else arcs[k + step] - arcs[k]
+        direction, spacing = 1 if state < forward else -1, samples.spacings[ring]
+        knots[i, LANDING_RING] = ring - first_ring
+        knots[i, LANDING] = arcs[k] + direction * slides[i] * spacing
+        following = i + 1 if i + 1 < len(knots) else 0
+        step = steps[following + 1]
+        if step >= 0 and (closed or following):
+            advance = direction * step * spacing
+            if not samples.closed[b]:
+                advance = arcs[k + direction * step] - arcs[k]
+            knots[i, ADVANCE] = advance + direction * (slides[following] - slides[i]) * spacing
