@@ -194,5 +194,7 @@ def test_bad_options_are_refused(options, cause):
 def test_shapes_that_cannot_be_matched_are_refused():
     with pytest.raises(LimitError, match="rings"):
         match((X % 2 == 0) & (Y % 2 == 0), star())
+    with pytest.raises(InputError, match="same units"):
+        match(star(), star() + 1e9, invariance=())
     with pytest.raises(InputError, match="no extent"):
         match(Shape.from_points(star()).transform(0), star())

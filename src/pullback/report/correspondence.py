@@ -33,7 +33,7 @@ def draw_match(match: Match, left: Axes, middle: Axes, right: Axes) -> None:
         (right, target, ends, match.appeared),
     ):
         _draw_edges(axes, shape, "0.7", 1)
-        axes.scatter(*dots.T, s=6, c=colours, linewidths=0, zorder=3)
+        axes.scatter(dots[:, 0], dots[:, 1], s=6, c=colours, linewidths=0, zorder=3)
         _draw_edges(axes, shape, "black", 2, unmatched)
 
     linear, shift = match.alignment[:, :2], match.alignment[:, 2]

@@ -21,6 +21,8 @@ FEATURES = 5
 #: A source row is its features, then the x and y of the edge that leads to it.
 ROW = FEATURES + 2
 
+# Numba's annotations count the typing context among the caller's arguments.
+_intrinsic: Any = intrinsic
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 
@@ -69,7 +71,7 @@ class _Vectors:
         )
 
 
-@intrinsic
+@_intrinsic
 def relax_block(
     _: Any,
     table: Any,
@@ -126,7 +128,7 @@ def relax_block(
     return real(*kinds), emit
 
 
-@intrinsic
+@_intrinsic
 def boxes_within(_: Any, boxes: Any, group: Any, rows: Any, row: Any, reach: Any) -> Any:
     """A bit for each of 16 boxes whose squared distance from the row's features is under `reach`.
 

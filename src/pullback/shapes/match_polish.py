@@ -67,7 +67,7 @@ def find_slides(programme: Programme, count: int, closed: bool, path: Ints, step
 
 @fast_kernel
 def _solve_cyclic(diagonal: Floats, behind: Floats, right: Floats) -> None:
-    """Solve a positive definite system in place; `behind[i]` couples i and i - 1, round the ring."""
+    """Solve a positive definite system in place; `behind[i]` couples i and i - 1, cyclically."""
     last = len(right) - 1
     # Elimination fills in the last column.
     border = np.zeros(last)

@@ -119,7 +119,7 @@ def sweep(programme: Programme, first: int, last: int) -> None:
             for group in range(0, blocks, LANES):
                 near = boxes_within(boxes, 2 * FEATURES * group, rows, row * ROW, reach)
                 while near:
-                    block = group + trailing_zeros(near)
+                    block = group + trailing_zeros(near)  # type: ignore[call-arg]
                     near &= near - 1
                     queues[new, np.uintp(queued)] = block
                     queued += stamps[new, np.uintp(block)] != row
@@ -268,4 +268,4 @@ def best_path(programme: Programme, last: int, closed: bool, path: Ints, steps: 
                 pending[waiting, 1] = high
                 waiting += 1
             retried = True
-    return max(best, np.float32(0))
+    return max(float(best), 0.0)

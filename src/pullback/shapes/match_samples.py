@@ -7,7 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
-from pullback.core.jit import fast_kernel
+from pullback.core.jit import fast_kernel, inlined
 from pullback.shapes.match_blocks import FEATURES, LANES
 from pullback.shapes.shape import Shape
 
@@ -111,6 +111,14 @@ def _measure(
     return perimeter
 
 
+@inlined
+def _neighbours(i: int, reach: int, count: int, closed: bool) -> tuple[np.uintp, np.uintp]:
+    """The samples `reach` behind and ahead, unsigned so that indexing needs no sign check."""
+    behind = i - reach if i >= reach else i - reach + count if closed else 0
+    ahead = i + reach if i + reach < count else i + reach - count if closed else count - 1
+    return np.uintp(behind), np.uintp(ahead)
+
+
 @fast_kernel
 def _describe(features: Floats, first: int, count: int, closed: bool, reach: int) -> None:
     """Add unit tangents, and the bend: how far the tangent turns within `reach` samples."""
@@ -118,18 +126,14 @@ def _describe(features: Floats, first: int, count: int, closed: bool, reach: int
     along_x, along_y = features[2, first : first + count], features[3, first : first + count]
     bend = features[4, first : first + count]
     for i in range(count):
-        behind, ahead = i - REFINEMENT // 2, i + REFINEMENT // 2
-        behind = np.uintp(behind if behind >= 0 else behind + count if closed else 0)
-        ahead = np.uintp(ahead if ahead < count else ahead - count if closed else count - 1)
+        behind, ahead = _neighbours(i, REFINEMENT // 2, count, closed)
         along_x[i], along_y[i] = x[ahead] - x[behind], y[ahead] - y[behind]
     for i in range(count):
         length = np.sqrt(along_x[i] * along_x[i] + along_y[i] * along_y[i]) + np.float32(1e-12)
         along_x[i] /= length
         along_y[i] /= length
     for i in range(count):
-        behind, ahead = i - reach, i + reach
-        behind = np.uintp(behind if behind >= 0 else behind + count if closed else 0)
-        ahead = np.uintp(ahead if ahead < count else ahead - count if closed else count - 1)
+        behind, ahead = _neighbours(i, reach, count, closed)
         turn_x, turn_y = along_x[ahead] - along_x[behind], along_y[ahead] - along_y[behind]
         bend[i] = along_x[i] * turn_y - along_y[i] * turn_x
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.errors import InputError
 from pullback.core.jit import kernel
 from pullback.shapes.match_blocks import FEATURES, LANES
 from pullback.shapes.match_costs import (
@@ -50,6 +51,7 @@ from pullback.shapes.match_samples import (
 # Shrinking to a point would beat stretching to twice the size, so the programme sees no more
 # difference in size than this. The rest is paid for as a uniform stretch.
 _MOST_STRETCH = 1.4
+_FARTHEST = 1e5
 
 
 class Freedom(NamedTuple):
@@ -86,7 +88,11 @@ def solve(
         np.empty((count * samples.most // REFINEMENT, 5)),
         np.zeros(count + 1, np.int64),
     )
-    _solve(samples, pairs, freedom, stiffness, pins, solutions)
+    if not _solve(samples, pairs, freedom, stiffness, pins, solutions):
+        raise InputError(
+            f"the shapes are over {_FARTHEST:,.0f} times their size apart, or as unequal in size; "
+            'give them in the same units, or match with invariance=("translation", "scale")'
+        )
     return solutions
 
 
@@ -98,7 +104,8 @@ def _solve(
     stiffness: float,
     pins: Ints,
     solutions: Solutions,
-) -> None:
+) -> bool:
+    """Fill `solutions`, and return whether every pair was within the range of float32."""
     features, arcs, ring_offsets, shape_offsets, spacings, closed, frames, _ = samples
     energies, alignments, poses, all_knots, knot_offsets = solutions
     for job in range(len(pairs)):
@@ -124,6 +131,8 @@ def _solve(
         write_alignment(pose, frames[a], frames[b], unit, alignments[job])
 
         offset = 0.0 if freedom.translation else np.hypot(pose[SHIFT_X], pose[SHIFT_Y])
+        if not max(offset, ratio, 1 / ratio) < _FARTHEST:
+            return False
         alpha = (stiffness if stiffness else natural_stiffness(gap, offset, alike)) ** 2
         scales = np.empty(FEATURES)
         scales[0] = scales[1] = ratio
@@ -168,6 +177,7 @@ def _solve(
                 landed[first + i] = path[i + 1]
         energies[job] = energy / length + (1 + alpha) * ((stretch - 1) ** 2 - (seen - 1) ** 2)
         refit(pose, source, landed, features, ratio, freedom.rotation)
+    return True
 
 
 @kernel

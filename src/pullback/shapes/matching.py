@@ -27,7 +27,7 @@ __all__ = ["Match", "match", "match_energies", "match_pairs"]
 _PAIRS_A_TASK, _USUAL_CELLS = 256, 640**2
 _ONE_PAIR = np.array([[0, 1]])
 _NO_PINS = np.empty((0, 2), np.int64)
-_SAMPLES = limits.Limit(4_096, "samples", "ask for fewer; the match is interpolated between them")
+_SAMPLES = limits.Limit(2_048, "samples", "ask for fewer; the match is interpolated between them")
 _RINGS = limits.Limit(2_000, "rings", "remove the specks, as Shape.without_specks does")
 
 

@@ -40,13 +40,13 @@ class Shape:
 
     def __post_init__(self) -> None:
         # Kernels are compiled for one dtype and layout.
-        object.__setattr__(self, "points", np.require(self.points, np.float64, "CW"))
-        object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, "CW"))
+        object.__setattr__(self, "points", np.require(self.points, np.float64, ["C", "W"]))
+        object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, ["C", "W"]))
 
     @classmethod
     def from_mask(cls, mask: ArrayLike) -> "Shape":
         """The smooth sub-pixel outline of a mask image, of which `to_mask` is the exact inverse."""
-        points, offsets = trace(np.require(as_mask(mask), bool, "CW"))
+        points, offsets = trace(np.require(as_mask(mask), bool, ["C", "W"]))
         if not len(points):
             raise InputError("the mask is empty, so it has no outline; give one with an object")
         return cls(points, offsets)

@@ -60,7 +60,7 @@ def _survey(pixels: Ints) -> tuple[int, int, int]:
         bottom = r + 1
         # Each run of pixels, along a row or down a column, has a crack at either end.
         above = pixels[max(r - 1, 0)]
-        runs = np.int64(row[0] != 0)
+        runs = 1 if row[0] else 0
         for c in range(width - 1):
             runs += (row[c] == 0) & (row[c + 1] != 0)
         for c in range(width):
