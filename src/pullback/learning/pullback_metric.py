@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.distance import Distance
 from pullback.core.errors import InputError
 from pullback.dynamics.chart import Chart, as_ar_models
-from pullback.dynamics.distances.chart import ChartDistance
 from pullback.dynamics.distances.named import NAMES, model_distance
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.maps.linear import LinearMaps
@@ -25,10 +24,7 @@ from pullback.learning.objectives.volume import InverseVolume
 from pullback.learning.pulled_back import PulledBack
 from pullback.learning.supervision import ClassLabels, KnownPairs, Supervision, as_supervision
 
-BASES: dict[str, Callable[[], Distance]] = {
-    **{name: partial(model_distance, name) for name in NAMES},
-    "chart": ChartDistance,
-}
+BASES: dict[str, Callable[[], Distance]] = {name: partial(model_distance, name) for name in NAMES}
 FAMILIES: dict[str, Callable[[], MapFamily]] = {
     "simplex": SimplexMaps,
     "cyclic": CyclicMaps,

@@ -70,15 +70,13 @@ class PulledBack(Distance):
 
     def push_forward(self, models: Any, tangents: ArrayLike) -> Floats:
         """J v, as (n, m): where F takes a tangent at each model."""
-        jacobians = self.jacobian(models)
-        vectors = np.asarray(tangents, dtype=np.float64)
-        count, size, _ = jacobians.shape
-        if vectors.ndim != 2 or vectors.shape[1] != size or count not in (1, len(vectors)):
-            raise InputError(
-                f"tangents have shape {vectors.shape}; give ({count}, {size}): "
-                "a row for each model, holding its coefficients and then its noise"
-            )
-        return (jacobians @ vectors[:, :, None])[:, :, 0]
+        from pullback.dynamics.fisher.coordinates import checked_rows
+
+        models = self._parts()[1].chart.admit(models)
+        vectors = checked_rows(tangents, models, "tangents")
+        if len(models) != len(vectors) and 1 not in (len(models), len(vectors)):
+            raise InputError(f"{len(models)} models have {len(vectors)} tangents; give one each")
+        return (self.jacobian(models) @ vectors[:, :, None])[:, :, 0]
 
     def metric_tensor(self, models: Any) -> Floats:
         """Jᵀ G(F(m)) J at each model, as (n, m, m), where G is the base's tensor."""

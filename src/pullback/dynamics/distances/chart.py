@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pullback.core import euclidean
 from pullback.core.arrays import Floats
 from pullback.core.distance import MatrixDistance
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.chart import Chart, as_ar_models
 from pullback.dynamics.convert import in_one_class
 
-#: A squared distance below this share of the squared lengths has lost digits in the product.
+#: A squared distance below this share of a row's squared length has lost digits in the product.
 _CANCELLED = 1e-5
 
 
@@ -30,7 +31,7 @@ class ChartDistance(MatrixDistance):
         return np.linalg.norm(a - b, axis=1)
 
     def cross(self, a: Floats, b: Floats) -> Floats:
-        return np.sqrt(squared_distances(a, b))
+        return np.sqrt(accurate_squares(a, b))
 
     def mean(self, models: Any, weights: ArrayLike | None = None) -> ARModels:
         """The model that minimises the weighted sum of squared distances, as a batch of one."""
@@ -38,16 +39,12 @@ class ChartDistance(MatrixDistance):
         return chart.models(np.average(chart.points(models), 0, weights, keepdims=True))
 
 
-def squared_distances(a: Floats, b: Floats) -> Floats:
-    """All squared distances between rows, by one matrix product; equal rows give exactly 0."""
+def accurate_squares(a: Floats, b: Floats) -> Floats:
+    """All squared distances between rows, by a matrix product; equal rows give exactly 0."""
     origin = a[:1].sum(axis=0)
     a, b = a - origin, b - origin
-    lengths = np.vecdot(a, a)[:, None] + np.vecdot(b, b)
-    squares = (-2 * a) @ b.T
-    squares += lengths
-    lengths *= _CANCELLED
-    close = squares <= lengths
+    squares = euclidean.squared_distances(a, b)
+    close = squares <= _CANCELLED * euclidean.squared_norms(a)[:, None]
     for row in np.flatnonzero(close.any(axis=1)):
-        gaps = b[close[row]] - a[row]
-        squares[row, close[row]] = np.vecdot(gaps, gaps)
+        squares[row, close[row]] = euclidean.squared_norms(b[close[row]] - a[row])
     return squares

@@ -15,20 +15,24 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.distance import Distance, distance_matrix, distance_pairs
 from pullback.core.errors import InputError
 from pullback.core.progress import listen
-from pullback.dynamics.distances.chart import ChartDistance, squared_distances
+from pullback.dynamics.distances.chart import ChartDistance, accurate_squares
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.objectives.first_guess import first_guess
 from pullback.learning.objectives.objective import Objective, Training
 from pullback.learning.optimiser import Loss, compass_search, descend, penalised
 
 #: The most models whose pairs enter the loss: under the stand-in, and under the base itself.
+#: A slow base, which says so by a small tile, gets fewer.
 _SAMPLE = 1000
 _EXACT_SAMPLE = 256
 #: The weight of a squared parameter, against the loss summed over the models.
-_PENALTY = 4.0
+_PENALTY = 6.0
 #: Families with no more parameters than this are searched under the base itself.
 _FEW_PARAMETERS = 12
-_SHARES_TRIED = (0.0, 0.5, 0.75, 1.0)
+#: A whole map must lower the loss by this over √models, or the gain may be chance.
+_MARGIN = 0.5
+#: The unit of the squares spans this many neighbours, which keeps the loss smooth.
+_NEIGHBOURS = 5
 
 
 class DistanceObjective(Objective):
@@ -39,7 +43,7 @@ class DistanceObjective(Objective):
         """A value to minimise, of order 1, and its (n, n) gradient in `squares`.
 
         `squares` holds the squared distances between n training models. Their mean is held fixed,
-        so that no map gains by scale, in a unit that starts as the typical one between nearest
+        so that no map gains by scale, in a unit that starts as the typical one between near
         neighbours. `relations` is 1 for pairs that are alike, -1 for unlike ones, and 0 for
         unknown ones and on the diagonal.
         """
@@ -50,7 +54,7 @@ class DistanceObjective(Objective):
         parameters = np.zeros(training.family.n_parameters(chart.width))
         if len(parameters) and np.ptp(points, axis=0).any():
             with listen(None):
-                parameters = self._search(training, len(parameters))
+                parameters = self._search(training, parameters)
         return ModelMap(chart, training.family, parameters, chart.width)
 
     def stand_in_loss(
@@ -58,12 +62,12 @@ class DistanceObjective(Objective):
     ) -> Loss:
         """The loss as a function of the parameters, under the stand-in with these `weights`."""
         first = family.apply(start, points) * weights
-        size = _mean_in_neighbour_units(squared_distances(first, first))
+        size = _mean_in_neighbour_units(accurate_squares(first, first))
 
         def value_and_gradient(parameters: Floats) -> tuple[float, Floats]:
             images = family.apply(parameters, points) * weights
             images -= images.mean(axis=0)
-            squares = squared_distances(images, images)
+            squares = accurate_squares(images, images)
             scale = _scale(squares, size)
             squares *= scale
             value, slopes = self.loss(squares, relations)
@@ -73,38 +77,44 @@ class DistanceObjective(Objective):
 
         return value_and_gradient
 
-    def _search(self, training: Training, count: int) -> Floats:
-        family = training.family
+    def _search(self, training: Training, identity: Floats) -> Floats:
         if training.chart.channels > 1 or isinstance(training.base, ChartDistance):
-            return self._descend(training, count)
-        exact = self._exact_loss(training, count)
-        if count <= _FEW_PARAMETERS and np.isfinite(family.bounds).all():
-            steps = [0.5, 0.25, 0.125, 0.0625] if count <= 2 else [0.5, 0.25]
-            origin = np.zeros(count)
-            weight = _PENALTY * training.regularization / len(_exact_sample(training)[0])
-            return compass_search(lambda p: exact(p) + weight * p @ p, origin, family.bounds, steps)
-        found = self._descend(training, count)
-        return min((share * found for share in _SHARES_TRIED), key=exact)
+            return self._descend(training, identity)
+        bounds = training.family.bounds
+        chosen, relations = _sample(training, min(_EXACT_SAMPLE, 2 * _judge(training).tile))
+        exact = self._exact_loss(replace(training, points=training.points[chosen]), relations)
+        if len(identity) > _FEW_PARAMETERS or not np.isfinite(bounds).all():
+            return _useful_share(self._descend(training, identity), exact, len(chosen))
+        steps = [0.5, 0.25, 0.125, 0.0625] if len(identity) <= 2 else [0.5, 0.25]
+        weight = _PENALTY * training.regularization / len(chosen)
+        return compass_search(lambda p: exact(p) + weight * float(p @ p), identity, bounds, steps)
 
-    def _descend(self, training: Training, count: int) -> Floats:
+    def _descend(self, training: Training, identity: Floats) -> Floats:
         family, points, known = training.family, training.points, training.supervision
-        start = np.zeros(count)
-        if known is not None:
-            start = family.resembling(first_guess(points, known.scatter(points)))
         chosen, relations = _sample(training, _SAMPLE)
-        loss = self.stand_in_loss(family, start, points[chosen], relations, _weights(training))
-        total = penalised(loss, _PENALTY * training.regularization / len(chosen), start)
-        return descend(total, start, family.bounds, tolerance=1e-4)
+        weights = _weights(training)
 
-    def _exact_loss(self, training: Training, count: int) -> Callable[[Floats], float]:
-        chosen, relations = _exact_sample(training)
-        judge = _judge(training)
+        def loss_from(start: Floats) -> Loss:
+            return self.stand_in_loss(family, start, points[chosen], relations, weights)
+
+        start = identity
+        if known is not None:
+            guess = family.resembling(first_guess(points, known.scatter(points)))
+            loss = loss_from(identity)
+            start = _useful_share(guess, lambda p: loss(p)[0], len(chosen))
+        weight = _PENALTY * training.regularization / len(chosen)
+        return descend(penalised(loss_from(start), weight, start), start, family.bounds, 1e-4)
+
+    def _exact_loss(self, training: Training, relations: Ints) -> Callable[[Floats], float]:
+        judge, family = _judge(training), training.family
 
         def squares_under(parameters: Floats) -> Floats:
-            images = training.family.apply(parameters, training.points[chosen])
+            images = family.apply(parameters, training.points)
             return distance_matrix(judge, training.chart.models(images), None, None) ** 2
 
-        size = _mean_in_neighbour_units(squares_under(np.zeros(count)))
+        size = _mean_in_neighbour_units(
+            squares_under(np.zeros(family.n_parameters(training.chart.width)))
+        )
 
         def value(parameters: Floats) -> float:
             try:
@@ -124,9 +134,12 @@ def _sample(training: Training, size: int) -> tuple[Ints, Ints]:
     return chosen, np.zeros((len(chosen), len(chosen)), dtype=np.int64)
 
 
-def _exact_sample(training: Training) -> tuple[Ints, Ints]:
-    """A distance's tile is its own statement of how many pairs it measures quickly."""
-    return _sample(training, min(_EXACT_SAMPLE, _judge(training).tile))
+def _useful_share(parameters: Floats, loss: Callable[[Floats], float], models: int) -> Floats:
+    """All of `parameters`, half, or none, whichever does best once the margin is charged."""
+    margin = _MARGIN / np.sqrt(models)
+    return parameters * min(
+        (0, 0.5, 1), key=lambda share: loss(share * parameters) + margin * share
+    )
 
 
 def _judge(training: Training) -> Distance:
@@ -146,8 +159,10 @@ def _weights(training: Training) -> Floats:
 
 
 def _mean_in_neighbour_units(squares: Floats) -> float:
-    nearest = squares.min(axis=1, where=squares > 0, initial=np.inf)
-    return float(squares.mean() / np.median(nearest)) or 1.0
+    apart = np.sort(np.where(squares > 0, squares, squares.max()), axis=1)
+    nearest, further = apart[:, 0], apart[:, min(_NEIGHBOURS, len(apart) // 4)]
+    unit = max(np.median(nearest), np.median(further - nearest))
+    return float(squares.mean() / unit) if unit else 1.0
 
 
 def _scale(squares: Floats, size: float) -> float:

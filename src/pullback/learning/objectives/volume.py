@@ -28,7 +28,7 @@ from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.objectives.objective import Objective, Training
 from pullback.learning.optimiser import Loss, descend, penalised
 
-#: How far the parameters may move from the identity at a regularization of 1.
+#: At a regularization of 1, no chart coordinate of a training model moves further than this.
 _RADIUS = 0.2
 _LOG2_NODES = 12
 
@@ -41,7 +41,7 @@ class InverseVolume(Objective):
     """Maximum likelihood under the normalised inverse volume element. It needs no labels.
 
     The volume element is |det J(m)| √det g(F(m)). `printed` takes g at m instead, as the paper's
-    (6) does. Left alone, both forms flatten the space, so a penalty keeps the map near the identity.
+    (6) does. Left alone, both forms flatten the space, so a penalty holds F near the identity.
     """
 
     printed: bool = False
@@ -50,7 +50,7 @@ class InverseVolume(Objective):
 
     def choose(self, training: Training) -> ModelMap:
         chart = training.chart
-        density = _volume_element(training.base, chart)
+        density = volume_element(training.base, chart)
         points = training.points[:, : chart.own_width]
         family = training.family.adapted(chart, points)
         parameters = np.zeros(family.n_parameters(chart.own_width))
@@ -61,6 +61,9 @@ class InverseVolume(Objective):
             weight = training.regularization * pull / (2 * _RADIUS)
             total = penalised(loss, weight, parameters)
             parameters = descend(total, parameters, family.bounds, tolerance=1e-8)
+            # Near an edge even small parameters can move a model far, as the cyclic maps do.
+            while training.regularization * _reach(family, parameters, points) > _RADIUS:
+                parameters = 0.8 * parameters
         return ModelMap(chart, family, parameters, chart.own_width)
 
     def loss(self, density: LogDensity, family: MapFamily, chart: Chart, data: Floats) -> Loss:
@@ -86,7 +89,12 @@ class InverseVolume(Objective):
         return value_and_gradient
 
 
-def _volume_element(base: Distance, chart: Chart) -> LogDensity:
+def _reach(family: MapFamily, parameters: Floats, points: Floats) -> float:
+    at_rest = family.apply(np.zeros_like(parameters), points)
+    return float(np.abs(family.apply(parameters, points) - at_rest).max())
+
+
+def volume_element(base: Distance, chart: Chart) -> LogDensity:
     """log √det g of the base metric in the coefficients, as a function of chart points."""
     known = {
         type(model_distance("fisher")): _fisher_powers(chart),

@@ -1,0 +1,78 @@
+"""`pullback distances`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pullback.cli.data import DataSource, case_names, reads_data
+from pullback.cli.measuring import Among, Measurable, Metric, Order, read_measurable
+from pullback.cli.options import Jobs, Json
+from pullback.cli.output import note, wants_json, write_json, write_table
+from pullback.core.atomic import atomic_file
+from pullback.core.errors import InputError
+
+_MOST_AS_TEXT = 10_000_000
+
+
+@reads_data
+def command(
+    source: DataSource,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="Write to this .csv, .json or .xlsx file, or stream any size to a .npy file.",
+        ),
+    ] = None,
+    metric: Metric = None,
+    among: Among = None,
+    order: Order = None,
+    as_json: Json = False,
+    jobs: Jobs = -1,
+) -> None:
+    """Give the matrix of distances between recordings or between shapes."""
+    data = read_measurable(source, metric, order, jobs, output, among=among)
+    from pullback.estimators.distances import pairwise_distances
+
+    rows, columns = case_names(data.cases), case_names(data.targets)
+    size = f"{len(rows):,} × {len(columns):,}"
+    if output is not None and output.suffix.lower() == ".npy":
+        _stream(data, output, jobs)
+        note(f"Saved {size} distances as {output}, in the order in which the cases were read.")
+        return
+    if len(rows) * len(columns) > _MOST_AS_TEXT:
+        raise InputError(f"{size} distances are too many for text; use -o FILE.npy, or `neighbors`")
+    matrix = pairwise_distances(data.items, data.other_items, data.metric, jobs)
+    if wants_json(output, as_json):
+        write_json({"rows": rows, "columns": columns, "distances": matrix}, output)
+    else:
+        lines = ([name, *line.tolist()] for name, line in zip(rows, matrix, strict=True))
+        write_table(["case", *columns], lines, output)
+
+
+def _stream(data: Measurable, output: Path, jobs: int) -> None:
+    import shutil
+
+    from numpy.lib.format import open_memmap
+
+    from pullback.core.distance import distance_tiles, prepared
+    from pullback.estimators.distances import resolve_metric
+
+    shape = len(data.cases), len(data.targets)
+    needed = 8 * shape[0] * shape[1]
+    # A mapped file that outgrows its disk kills the process instead of raising.
+    if needed > shutil.disk_usage(output.resolve().parent).free:
+        raise InputError(
+            f"{output} needs {needed / 1e9:,.1f} GB; free some space, or use `neighbors`"
+        )
+    distance, a, b = resolve_metric(data.metric, data.items, data.other_items)
+    with atomic_file(output) as draft:
+        matrix = open_memmap(draft, "w+", float, shape)
+        for rows, columns, tile in distance_tiles(distance, *prepared(distance, a, b), jobs):
+            matrix[rows, columns] = tile
+        matrix.flush()
+        # Windows cannot move a file that is still mapped.
+        del matrix

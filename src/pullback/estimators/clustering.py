@@ -1,0 +1,152 @@
+"""Clustering around mean models, or around medoids under any distance."""
+
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.metrics import silhouette_score
+from sklearn.utils.validation import check_is_fitted
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.distance import Distance
+from pullback.core.errors import ConvergenceError, InputError
+from pullback.core.parallel import run_tasks
+from pullback.core.progress import listen, track
+from pullback.dynamics.ar import ARModels
+from pullback.dynamics.convert import as_models
+from pullback.estimators.landmarks import Landmarks, check_count, take, training_set
+from pullback.estimators.medoids import choose_medoids
+from pullback.estimators.neighbors import nearest_neighbors
+
+#: Medoids, which also seed the means, are chosen among this many items, or 10 a cluster if more.
+_SAMPLE = 500
+_COUNTS_TRIED = range(2, 13)
+_MOST_ROUNDS = 300
+_LEAST_GAIN = 1e-4
+
+
+class Clustering(ClusterMixin, BaseEstimator):
+    """k-means whose centres are stable models, or k-medoids where a metric has no mean.
+
+    Parameters
+    ----------
+    n_clusters
+        None picks the number from 2 to 12 with the best silhouette.
+    metric
+        As in `pairwise_distances`. An unfitted one is learned in `fit`.
+    centers
+        "means" are Fréchet means, which AR models have under "fisher", "chart" and their
+        pullbacks. "medoids" are members of the data. "auto" takes means where they exist.
+
+    Attributes
+    ----------
+    labels_, distances_
+        Each item's cluster, numbered from the largest, and its distance to that centre.
+    cluster_centers_
+        A batch of one model, or shape, a cluster.
+    inertia_
+        What was minimised: the sum of `distances_`, squared for means.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        metric: Any = None,
+        centers: Literal["auto", "means", "medoids"] = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.centers = centers
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.n_clusters is not None:
+            check_count(self.n_clusters, "n_clusters")
+        self.metric_, items = training_set(self.metric, X, y)
+        uses_means = self._uses_means(items)
+        items = as_models(items) if uses_means else items
+        centers = take(items, self._seeds(items, uses_means))
+        distances, labels = self._assign(items, centers)
+        if uses_means:
+            centers, distances, labels = self._settle(items, centers, distances, labels)
+        by_size = np.argsort(-np.bincount(labels, minlength=len(centers)), kind="stable")
+        self.cluster_centers_, self.labels_ = take(centers, by_size), by_size.argsort()[labels]
+        self.distances_ = distances
+        self.inertia_ = float(distances @ distances if uses_means else distances.sum())
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """The cluster whose centre is nearest to each item."""
+        check_is_fitted(self)
+        return self._assign(X, self.cluster_centers_)[1]
+
+    def _uses_means(self, items: Any) -> bool:
+        if self.centers not in ("auto", "means", "medoids"):
+            raise InputError(f"centers={self.centers!r} is unknown; choose auto, means or medoids")
+        possible = _has_mean(self.metric_) and isinstance(as_models(items), ARModels)
+        if self.centers == "means" and not possible:
+            raise InputError(
+                'means exist for AR models under "fisher", "chart" and their pullbacks; '
+                'use one of those, or centers="medoids"'
+            )
+        return possible and self.centers != "medoids"
+
+    def _seeds(self, items: Any, uses_means: bool) -> Ints:
+        size = max(_SAMPLE, 10 * (self.n_clusters or 0))
+        sample = Landmarks.drawn(self.metric_, items, size)
+        if uses_means and self.metric_.lower_bound is not None:
+            # Seeds only have to be near, so the cheap distance will do.
+            sample = replace(sample, distance=self.metric_.lower_bound)
+        distances = sample.among_themselves(self.n_jobs)
+        costs = distances**2 if uses_means else distances
+        if self.n_clusters is None:
+            choices = [choose_medoids(costs, count) for count in _COUNTS_TRIED]
+            return sample.indices[max(choices, key=lambda each: _silhouette(distances, each))]
+        medoids = choose_medoids(costs, self.n_clusters)
+        if len(medoids) < self.n_clusters:
+            raise InputError(
+                f"cannot make {self.n_clusters} clusters of {len(medoids)} different items; "
+                "ask for fewer"
+            )
+        return sample.indices[medoids]
+
+    def _assign(self, items: Any, centers: Any) -> tuple[Floats, Ints]:
+        distances, labels = nearest_neighbors(items, centers, 1, self.metric_, self.n_jobs)
+        return distances[:, 0], labels[:, 0]
+
+    def _settle(
+        self, models: Any, seeds: ARModels, distances: Floats, labels: Ints
+    ) -> tuple[ARModels, Floats, Ints]:
+        """Lloyd's rounds. A mean is found anew only if its members have changed."""
+        centers = [seeds[cluster] for cluster in range(len(seeds))]
+        changed = np.unique(labels)
+        for _ in track(range(_MOST_ROUNDS), "Moving the means", None):
+            groups = [(models[labels == cluster],) for cluster in changed]
+            means = run_tasks(self.metric_.mean, groups, self.n_jobs)  # type: ignore[attr-defined]
+            for cluster, mean in zip(changed, means, strict=True):
+                centers[cluster] = mean
+            joined, before, inertia = ARModels.concatenate(centers), labels, distances @ distances
+            with listen(None):
+                distances, labels = self._assign(models, joined)
+            moved = labels != before
+            changed = np.intersect1d(np.union1d(before[moved], labels[moved]), labels)
+            if not moved.any() or distances @ distances > (1 - _LEAST_GAIN) * inertia:
+                return joined, distances, labels
+        raise ConvergenceError(
+            f'the means were still moving after {_MOST_ROUNDS} rounds; use centers="medoids"'
+        )
+
+
+def _has_mean(distance: Distance) -> bool:
+    """A pullback has a mean if its base has one."""
+    base = getattr(distance, "base_", None)
+    return hasattr(distance, "mean") if base is None else _has_mean(base)
+
+
+def _silhouette(distances: Floats, medoids: Ints) -> float:
+    labels = distances[:, medoids].argmin(axis=1)
+    if not 1 < len(np.unique(labels)) < len(labels):
+        return -1.0
+    return silhouette_score(distances, labels, metric="precomputed")

@@ -1,0 +1,115 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import pullback as pb
+from pullback.cli.app import run
+
+KINDS = pb.ARModels([[1.2, -0.6], [-0.5, 0.2]])
+Y = np.array([0, 1, 0, 0, 1, 0, 1, 0])
+
+
+@pytest.fixture
+def X():
+    return KINDS[Y].simulate(400)
+
+
+@pytest.fixture
+def data(tmp_path, X):
+    np.savez(tmp_path / "data.npz", X=X, y=Y)
+    return tmp_path / "data.npz"
+
+
+@pytest.fixture
+def table(capsys):
+    def rows_printed(*arguments):
+        assert run([*map(str, arguments)]) == 0, capsys.readouterr().err
+        return list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
+
+    return rows_printed
+
+
+def test_distances_in_every_format(data, X, table, tmp_path):
+    expected = pb.pairwise_distances(pb.fit_ar(X, 2))
+    rows = table("distances", data, "--order", 2)
+    np.testing.assert_allclose(np.array([list(r.values())[1:] for r in rows], float), expected)
+    for name in ("d.npy", "d.json"):
+        table("distances", data, "--order", 2, "-o", tmp_path / name)
+    np.testing.assert_allclose(np.load(tmp_path / "d.npy"), expected)
+    np.testing.assert_allclose(json.loads((tmp_path / "d.json").read_text())["distances"], expected)
+
+
+def test_neighbors_among_other_data(data, X, table, tmp_path):
+    queries = KINDS.simulate(300, seed=1)
+    np.save(tmp_path / "new.npy", queries)
+    options = "--among", data, "--metric", "martin", "--order", 3, "--label", "y", "-k", 2
+    rows = table("neighbors", tmp_path / "new.npy", *options)
+    expected = pb.pairwise_distances(pb.fit_ar(queries, 3), pb.fit_ar(X, 3), "martin")
+    assert [row["neighbor y"] for row in rows] == ["0", "0", "1", "1"]
+    distances = [float(row["distance"]) for row in rows]
+    np.testing.assert_allclose(distances, np.sort(expected)[:, :2].ravel())
+
+
+def test_channels_of_the_two_sets_are_matched_by_name(table, tmp_path, rng):
+    samples = rng.normal(size=(300, 2)) * [1, 50]
+    for name, header, values in (("a", "x,z", samples), ("b", "z,x", samples[:, ::-1])):
+        np.savetxt(tmp_path / f"{name}.csv", values, delimiter=",", header=header, comments="")
+    (row,) = table("neighbors", tmp_path / "a.csv", "--among", tmp_path / "b.csv")
+    assert float(row["distance"]) < 1e-6
+
+
+def test_cluster_finds_the_kinds(data, table):
+    rows = table("cluster", data, "--label", "y", "--embed", "--order", 2)
+    assert [int(row["cluster"]) for row in rows] == Y.tolist()
+    x = np.array([float(row["x"]) for row in rows])
+    assert len(set(zip(x > 0, Y, strict=True))) == 2
+
+
+@pytest.mark.parametrize("labelled", [(), ("--label", "y")])
+def test_a_saved_model_is_a_metric(data, X, table, tmp_path, labelled):
+    model = tmp_path / "model"
+    table("fit", data, "-o", model, *labelled)
+    table("distances", data, "--metric", model, "-o", tmp_path / "d.npy")
+    expected = pb.pairwise_distances(X if labelled else pb.fit_ar(X), metric=pb.load(model))
+    np.testing.assert_allclose(np.load(tmp_path / "d.npy"), expected, atol=1e-5)
+    rows = table("cluster", data, "--metric", model, "-k", 2)
+    assert [int(row["cluster"]) for row in rows] == Y.tolist()
+
+
+def test_shapes_are_clustered(table, tmp_path):
+    y, x = np.mgrid[-32:32, -32:32]
+    for number in range(5):
+        width = 20 + number
+        mask = np.hypot(x, y) < width if number < 3 else (abs(x) < width) & (abs(y) < 6)
+        Image.fromarray(mask).save(tmp_path / f"shape{'abcde'[number]}.png")
+    rows = table("cluster", tmp_path, "--singles", "-k", 2)
+    assert [row["cluster"] for row in rows] == list("00011")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--metric", "euclid"], "nor one of fisher"),
+        (["-k", "9"], "9 clusters of 8"),
+        (["--label", "person"], "no column 'person'"),
+    ],
+)
+def test_bad_options_get_one_error(data, capsys, options, cause):
+    assert run(["cluster", str(data), *options]) != 0
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert cause in printed.err.splitlines()[-1]
+
+
+def test_no_input_is_overwritten(data, table, tmp_path, capsys):
+    model, other = tmp_path / "model", tmp_path / "other.npy"
+    pb.save(pb.PullbackMetric().fit(KINDS), model)
+    np.save(other, KINDS.simulate(100))
+    for victim in (data, model, other):
+        options = "--metric", model, "--among", other, "-o", victim
+        assert run([*map(str, ("distances", data, *options))]) != 0
+        assert "would overwrite" in capsys.readouterr().err

@@ -1,0 +1,97 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
+
+import pullback as pb
+from pullback.dynamics.chart import Chart
+from pullback.dynamics.distances.chart import ChartDistance
+from pullback.estimators import clustering
+from pullback.estimators.clustering import Clustering
+from pullback.estimators.medoids import choose_medoids
+
+
+def blobs(rng, sizes=(14, 10, 6), spread=0.05):
+    y = rng.permutation(np.repeat(np.arange(3), sizes))
+    centres = np.array([[0.8, -0.5, 0], [-0.7, -0.3, 0], [0, 0.6, 0]])
+    return Chart(2, 1).models(centres[y] + spread * rng.normal(size=(len(y), 3))), y
+
+
+@pytest.mark.parametrize("metric", ["fisher", "martin", ChartDistance(), pb.PullbackMetric()])
+def test_the_clusters_and_their_number_are_found(rng, metric):
+    models, y = blobs(rng)
+    fitted = Clustering(metric=metric).fit(models)
+    np.testing.assert_array_equal(fitted.labels_, y)
+    np.testing.assert_array_equal(fitted.predict(models), y)
+    own = pb.paired_distances(models, fitted.cluster_centers_[y], fitted.metric_)
+    np.testing.assert_allclose(fitted.distances_, own, atol=1e-7)
+
+
+def test_means_beat_every_member_and_every_nearby_model(rng):
+    models, _ = blobs(rng, spread=0.4)
+    fitted = Clustering(3).fit(models)
+    for cluster in range(3):
+        members, mean = models[fitted.labels_ == cluster], fitted.cluster_centers_[cluster]
+        nearby = Chart(2, 1).models(Chart(2, 1).points(mean) + 0.02 * rng.normal(size=(20, 3)))
+        rivals = pb.ARModels.concatenate([mean, members, nearby])
+        assert (pb.pairwise_distances(rivals, members) ** 2).sum(axis=1).argmin() == 0
+
+
+def test_medoids_are_members(rng):
+    models, _ = blobs(rng)
+    fitted = Clustering(3, centers="medoids").fit(models)
+    assert (fitted.distances_ < 1e-7).sum() == 3
+
+
+def test_no_swap_improves_the_medoids(rng):
+    points = rng.normal(size=(25, 2))
+    costs = cdist(points, points)
+    medoids = choose_medoids(costs, 4)
+    for place, item in itertools.product(range(4), range(25)):
+        swapped = [*np.delete(medoids, place), item]
+        assert costs[:, swapped].min(axis=1).sum() >= costs[:, medoids].min(axis=1).sum() - 1e-9
+
+
+def test_items_beyond_the_sample_are_assigned(rng, monkeypatch):
+    monkeypatch.setattr(clustering, "_SAMPLE", 30)
+    models, y = blobs(rng, (100, 80, 60))
+    assert adjusted_rand_score(Clustering(3, "martin").fit_predict(models), y) == 1
+
+
+def test_any_distance_clusters_any_items():
+    class Length(pb.Distance):
+        def prepare(self, *batches):
+            return tuple(np.array([float(len(word)) for word in words]) for words in batches)
+
+        def paired(self, a, b):
+            return np.abs(a - b)
+
+    fitted = Clustering(2, Length()).fit(["a", "bb", "ccc", "a long phrase", "a long phrase"])
+    assert fitted.labels_.tolist() == [0, 0, 0, 1, 1]
+    assert fitted.cluster_centers_ == ["bb", "a long phrase"]
+
+
+def test_it_can_be_saved(rng, tmp_path):
+    models, y = blobs(rng)
+    pb.save(Clustering(3).fit(models), tmp_path / "clusters")
+    np.testing.assert_array_equal(pb.load(tmp_path / "clusters").predict(models), y)
+
+
+def test_equal_models_make_one_cluster():
+    assert not Clustering().fit_predict(pb.ARModels([[0.5]] * 4)).any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"n_clusters": 0}, "1 or more"),
+        ({"n_clusters": 3}, "3 clusters of 2 different"),
+        ({"metric": "gap", "centers": "means"}, "medoids"),
+        ({"centers": "modes"}, "unknown"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(pb.InputError, match=message):
+        Clustering(**settings).fit(pb.ARModels([[0.5], [0.5], [0.1]]))

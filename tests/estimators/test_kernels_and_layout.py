@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from random_models import random_ar
+from scipy.spatial.distance import cdist
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+import pullback as pb
+from pullback.estimators import kernels, layout
+from pullback.estimators.kernels import DistanceKernel
+from pullback.estimators.layout import DistanceEmbedding
+
+
+def test_an_indefinite_gaussian_is_mended_for_old_and_new_models(rng):
+    models = random_ar(rng, 90, 2, size=0.98).with_unit_noise()
+    train = models[:60]
+    kernel = DistanceKernel("fisher", width=4)
+    gram = kernel.fit_transform(train)
+    values, axes = np.linalg.eigh(np.exp(-kernel.gamma_ * pb.pairwise_distances(train) ** 2))
+    assert values[0] < -1e-3
+    np.testing.assert_allclose(gram, (axes * values.clip(0)) @ axes.T, atol=1e-6)
+    np.testing.assert_allclose(kernel.transform(train), gram, atol=1e-6)
+    features = kernel.features(models)
+    np.testing.assert_allclose(kernel.transform(models), features @ features[:60].T, atol=1e-6)
+
+
+def test_a_euclidean_distance_keeps_its_gaussian(rng):
+    train, new = random_ar(rng, 30, 4), random_ar(rng, 5, 4)
+    kernel = DistanceKernel().fit(train)
+    squares = pb.pairwise_distances(new, train, "log_spectral") ** 2
+    np.testing.assert_allclose(kernel.transform(new), np.exp(-kernel.gamma_ * squares), atol=1e-8)
+
+
+def test_a_sample_of_landmarks_stays_consistent(rng, monkeypatch):
+    monkeypatch.setattr(kernels, "_MOST_LANDMARKS", 10)
+    models, kernel = random_ar(rng, 40, 3), DistanceKernel("nu_gap")
+    gram = kernel.fit_transform(models)
+    assert np.linalg.eigvalsh(gram)[0] > -1e-10
+    np.testing.assert_allclose(kernel.transform(models), gram, atol=1e-6)
+
+
+@pytest.mark.parametrize("metric", ["log_spectral", pb.PullbackMetric()])
+def test_an_svm_is_cross_validated_with_the_metric_learned_in_each_fold(rng, metric):
+    models = random_ar(rng, 90, 2)
+    pipeline = make_pipeline(DistanceKernel(metric), SVC(kernel="precomputed"))
+    assert cross_val_score(pipeline, models, models.coefficients[:, 1] > 0, cv=3).mean() > 0.85
+
+
+@pytest.mark.parametrize("landmarks", [10, 200])
+def test_a_plane_is_laid_out_exactly(rng, monkeypatch, landmarks):
+    monkeypatch.setattr(layout, "_MOST_LANDMARKS", landmarks)
+    models = random_ar(rng, 50, 2)
+    embedding = DistanceEmbedding("frobenius")
+    places = np.vstack([embedding.fit_transform(models[:40]), embedding.transform(models[40:])])
+    expected = cdist(models.coefficients, models.coefficients)
+    np.testing.assert_allclose(cdist(places, places), expected, atol=1e-8)
+    assert embedding.explained_.sum() == pytest.approx(1)
+
+
+def test_missing_dimensions_are_zero():
+    places = DistanceEmbedding().fit_transform(pb.ARModels([[0.0], [0.5], [-0.8]]))
+    assert np.ptp(places[:, 0]) == pytest.approx(np.arcsin(0.5) + np.arcsin(0.8))
+    assert not places[:, 1].any()
+    assert not DistanceEmbedding().fit_transform(pb.ARModels([[0.5]])).any()
+
+
+@pytest.mark.parametrize("kind", [DistanceKernel, DistanceEmbedding])
+def test_they_can_be_saved(rng, tmp_path, kind):
+    models = random_ar(rng, 12, 2)
+    fitted = kind().fit(models)
+    pb.save(fitted, tmp_path / "fitted")
+    loaded = pb.load(tmp_path / "fitted")
+    np.testing.assert_array_equal(loaded.transform(models), fitted.transform(models))
+
+
+@pytest.mark.parametrize("bad", [DistanceKernel(width=0), DistanceEmbedding(n_components=1.5)])
+def test_bad_settings_are_refused(rng, bad):
+    with pytest.raises(pb.InputError):
+        bad.fit(random_ar(rng, 3, 2))
