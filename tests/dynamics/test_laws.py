@@ -8,6 +8,7 @@ from random_models import in_another_basis, random_ar, random_arma
 
 from pullback import ARModels, InputError
 from pullback.core.distance import distance_matrix, distance_pairs
+from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.distances.named import NAMES, model_distance
 
 
@@ -22,12 +23,14 @@ class Laws:
     #: The kinds of model for which the triangle inequality can fail.
     not_a_metric_on: tuple[str, ...] = ()
     takes_zeros: bool = True
+    #: Whether models with zeros must be close to each other.
+    local: bool = False
 
 
 RIGID = ("state basis", "rotation", "units")
 FILTER_ONLY = (*RIGID, "noise", "padding")
 TABLE = {
-    "fisher": Laws(2e-4, (*RIGID, "mixing"), at_least=("log_spectral",)),
+    "fisher": Laws(2e-4, (*RIGID, "mixing"), at_least=("log_spectral",), local=True),
     "log_spectral": Laws(1e-7, (*RIGID, "mixing", "padding")),
     "martin": Laws(
         1e-7, FILTER_ONLY, ("subspace_angles",), not_a_metric_on=("VAR(2)", "VARMA(1,1)")
@@ -45,6 +48,12 @@ KINDS = {
     "ARMA(2,1)": lambda rng: random_arma(rng, 4, 2, 1),
     "VARMA(1,1)": lambda rng: random_arma(rng, 3, 1, 1, 2, size=0.4),
 }
+
+
+def close_together(rng, count, channels):
+    """ARMA(1, 1) models whose poles are well away from their zeros."""
+    ar, ma = 0.5 * np.eye(channels) + rng.normal(scale=0.07, size=(2, count, 1, channels, channels))
+    return ARMAModels(ar, ma, rng.uniform(1, 1.3, count))
 
 
 def mixed(models, matrix):
@@ -87,6 +96,8 @@ def test_every_distance_has_a_row():
 )
 def test_metric_laws_and_bounds(rng, name, kind):
     laws, models = TABLE[name], KINDS[kind](rng)
+    if laws.local and "MA" in kind:
+        models = close_together(rng, len(models), models.n_channels)
     square = all_pairs(name, models)
     np.testing.assert_array_equal(square > 0, ~np.eye(len(models), dtype=bool))
     assert np.isfinite(square).all() and square.min() == 0 and square.max() <= laws.at_most
@@ -104,9 +115,7 @@ def test_metric_laws_and_bounds(rng, name, kind):
 def test_invariances(rng, name, change, channels):
     models = random_ar(rng, 4, 2, channels, size=0.5)
     if change == "state basis":
-        # The Fisher geodesic of state-space models may use zeros, so both sides are of that class.
-        models = in_another_basis(rng, random_arma(rng, 1, 1, 1, channels)[[0] * 4])
-        models = type(models)(models.A * [[[1]], [[0.9]], [[0.8]], [[0.7]]], models.K, models.C)
+        models = close_together(rng, 4, channels)
     before, after = (
         distance_pairs(model_distance(name), each[:2], each[2:], None)
         for each in (models, CHANGES[change](rng, models))

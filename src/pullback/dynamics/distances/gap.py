@@ -11,6 +11,7 @@ from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.distances.indexed import IndexedDistance, in_chunks
 from pullback.dynamics.distances.nu_gap import (
     GRAPH_PAIRS_A_CHUNK,
+    GRAPH_TILE,
     NuGapDistance,
     graph_pairs,
     ratios,
@@ -32,6 +33,9 @@ class GapDistance(IndexedDistance):
     """
 
     lower_bound = _NU_GAP
+
+    def tile_for(self, a: Any) -> int:
+        return 64 if isinstance(a, ARMAModels) else GRAPH_TILE
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         return _NU_GAP.prepare(*batches)

@@ -18,7 +18,8 @@ class LogSpectralDistance(IndexedDistance):
     No frequency grid is fixed, so poles near the unit circle keep the accuracy of 1e-7.
     """
 
-    tile = 128
+    def tile_for(self, a: Any) -> int:
+        return 256 if isinstance(a, Cepstra) else max(min(192 // a.models.n_channels, 64), 2)
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         models = in_one_class(*batches)

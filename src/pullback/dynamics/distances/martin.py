@@ -29,7 +29,8 @@ class MartinDistance(IndexedDistance):
     the triangle inequality can fail. The noise plays no part.
     """
 
-    tile = 256
+    def tile_for(self, a: Any) -> int:
+        return 64 if isinstance(a, ModelSpaces) else 256
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         models = comparable(*batches)

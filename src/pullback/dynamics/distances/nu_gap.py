@@ -19,6 +19,7 @@ from pullback.dynamics.linear import LinearModels
 if TYPE_CHECKING:
     from pullback.dynamics.distances.graphs import Graph
 
+GRAPH_TILE = 6
 GRAPH_PAIRS_A_CHUNK = 256
 
 
@@ -31,7 +32,8 @@ class NuGapDistance(IndexedDistance):
     own gain, and may be unstable or in continuous time.
     """
 
-    tile = 128
+    def tile_for(self, a: Any) -> int:
+        return 128 if isinstance(a, ARMAModels) else GRAPH_TILE
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         models = [as_models(batch) for batch in batches]
