@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from statsmodels.stats.proportion import proportion_confint
 
 import pullback as pb
-from pullback.estimators.evaluation import evaluate
+from pullback.estimators.choice import as_cases, describe_cases
 
 NEAREST = {"nearest": KNeighborsClassifier(1)}
 
@@ -20,7 +20,7 @@ def points(rng):
 
 def test_scores_agree_with_scikit_learn_and_statsmodels(points):
     X, y = points
-    result = evaluate(X, y, classifiers=NEAREST)
+    result = pb.evaluate(X, y, classifiers=NEAREST)
     expected = cross_val_predict(NEAREST["nearest"], X, y, cv=PredefinedSplit(result.folds))
     np.testing.assert_array_equal(result.predictions["nearest"], expected)
     np.testing.assert_array_equal(result.confusion(), metrics.confusion_matrix(y, expected))
@@ -37,7 +37,7 @@ def test_no_group_is_on_both_sides(count, folds, made):
     # Labels alternate from one group to the next, so the nearest other group is always wrong.
     groups = np.repeat(np.arange(count), 3)
     X = 2.0 ** groups[:, None]
-    result = evaluate(X, groups % 2, groups=groups, folds=folds, classifiers=NEAREST)
+    result = pb.evaluate(X, groups % 2, groups=groups, folds=folds, classifiers=NEAREST)
     assert len(set(result.folds)) == made
     assert len(set(zip(groups, result.folds, strict=True))) == count
     assert result.accuracy() <= (0 if made == count else 0.5)
@@ -47,21 +47,21 @@ def test_errors_that_cluster_in_groups_widen_the_interval():
     groups = np.repeat(np.arange(8), 50)
     always_zero = {"zero": DummyClassifier(strategy="constant", constant=0)}
     X, y = np.zeros((400, 1)), (groups < 2).astype(int)
-    grouped = evaluate(X, y, groups=groups, classifiers=always_zero).interval()
+    grouped = pb.evaluate(X, y, groups=groups, classifiers=always_zero).interval()
     # The evidence is 6 right of 8, not 300 of 400.
     assert grouped == pytest.approx(proportion_confint(6, 8, method="wilson"), abs=0.1)
-    assert np.ptp(evaluate(X, y, classifiers=always_zero).interval()) < 0.1
+    assert np.ptp(pb.evaluate(X, y, classifiers=always_zero).interval()) < 0.1
 
 
 @pytest.mark.parametrize("marks", [(False, True), (0, 1), ("Train", "test "), ("0", "1")])
 def test_a_split_column_is_followed(points, marks):
-    result = evaluate(*points, split=np.resize(marks, 60), classifiers=NEAREST)
+    result = pb.evaluate(*points, split=np.resize(marks, 60), classifiers=NEAREST)
     assert result.cases.tolist() == list(range(1, 60, 2))
 
 
 def test_a_class_with_one_case_counts_as_wrong_and_is_noted():
     X = [[0.0], [0.1], [0.2], [9.0]]
-    result = evaluate(X, ["a", "a", "a", "b"], classifiers=NEAREST)
+    result = pb.evaluate(X, ["a", "a", "a", "b"], classifiers=NEAREST)
     assert result.confusion().tolist() == [[3, 0], [1, 0]]
     assert "no training case" in result.notes[0]
 
@@ -81,4 +81,28 @@ def test_a_class_with_one_case_counts_as_wrong_and_is_noted():
 )
 def test_bad_requests_are_refused(y, options, cause):
     with pytest.raises(pb.InputError, match=cause):
-        evaluate(np.eye(4), list(y), classifiers=NEAREST, **options)
+        pb.evaluate(np.eye(4), list(y), classifiers=NEAREST, **options)
+
+
+def test_baselines_take_unequal_lengths_and_gaps(rng):
+    X = [rng.normal(size=(2, length)) for length in rng.integers(150, 200, size=20)]
+    X[::2] = [case.cumsum(axis=1) for case in X[::2]]
+    X[3][0, ::20] = np.nan
+    result = pb.evaluate(X, np.arange(20) % 2, folds=2)
+    assert list(result.predictions) == ["learned", "unlearned", "log_spectral", "martin"]
+    assert all(result.accuracy(name) >= 0.9 for name in result.predictions)
+
+
+def test_the_kind_of_data_is_told_from_arrays(rng):
+    masks = np.zeros((2, 8, 8), np.uint8)
+    masks[:, 2:6, 2:5] = 255
+    triangle = np.array([[0.0, 0], [3, 0], [0, 2]])
+    for X, words in [
+        (rng.normal(size=(2, 50)), "2 recordings"),
+        ([np.zeros((3, 50)), rng.normal(size=(3, 40))], "2 recordings"),
+        (masks, "2 shapes"),
+        ([triangle, 2 * triangle], "2 shapes"),
+        ([masks, masks], "2 sequences (4 frames)"),
+        ([[None, pb.Shape.from_points(triangle)]] * 2, "2 sequences (4 frames)"),
+    ]:
+        assert describe_cases(as_cases(X)) == words

@@ -1,5 +1,6 @@
 """The `pullback` command: finds the sub-commands, and turns every failure into one line."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -25,9 +26,16 @@ def main() -> NoReturn:
     for library in _THREAD_POOLS:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    # Importing Numba and scikit-learn makes many lasting objects. Searching them for garbage, as
+    # they are made and again at exit, would be a large part of a short command.
+    gc.set_threshold(100_000)
     signals.stop_promptly()
     status = run(sys.argv[1:])
     signals.exit_if_stopped()
+    if status:
+        # What could not be written to a closed pipe or a full disk would be tried again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()
     sys.exit(status)
 
 
@@ -41,6 +49,8 @@ def run(arguments: Sequence[object]) -> int:
             sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        return 1
     except typer.TyperException as error:
         helper = f"pullback {words[0]}" if words[0] in _command_names() else "pullback"
         return _fail(f"{error.format_message()} See '{helper} --help'.", error.exit_code)

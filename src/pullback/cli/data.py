@@ -37,6 +37,13 @@ class DataSource:
     rate: Annotated[float | None, _option("HZ", "Resample recordings to this rate.")] = None
     decimal: Annotated[str | None, _option("MARK", "The decimal mark of tables.")] = None
     sheet: Annotated[str | None, _option("NAME", "The worksheet to read.")] = None
+    sequences: Annotated[
+        bool | None,
+        typer.Option("--sequences/--singles", help="Whether a folder of masks is one sequence."),
+    ] = None
+    closed: Annotated[
+        bool | None, typer.Option("--closed/--open", help="Whether outlines in tables are closed.")
+    ] = None
 
     def read(self, *columns: str | None, output: Path | None = None) -> Any:
         """Read the recordings or shapes, and print what was skipped or changed on the way.
@@ -48,7 +55,7 @@ class DataSource:
             check_file(output, self.files())
         from pullback.io.data import read_data
 
-        options = {name: value for name, value in asdict(self).items() if value is not None}
+        options = asdict(self)
         if self.channels is not None:
             options["channels"] = [name.strip() for name in self.channels.split(",")]
         if any(columns):
@@ -72,6 +79,19 @@ class DataSource:
         if name not in data.labels and len(matches) != 1:
             raise InputError(f"{self.path} has no column {name!r}; {list_columns(data)}")
         return data.labels[name if name in data.labels else matches[0]]
+
+    def classes(self, data: Any, name: str) -> Any:
+        """A column in which every case must have a value. Fractions are taken as names."""
+        from pullback.io.sources import name_some
+
+        values = self.column(data, name)
+        cells = zip(case_names(data), values.tolist(), strict=True)
+        blank = [case for case, value in cells if value == "" or value != value]
+        if blank:
+            raise InputError(
+                f"{self.path} gives no {name} for {name_some(blank)}; fill it in, or leave them out"
+            )
+        return values.astype(str) if values.dtype.kind == "f" and (values % 1).any() else values
 
 
 def case_names(data: Any) -> list[str]:

@@ -71,6 +71,7 @@ def _opened(output: Path | None) -> Iterator[TextIO]:
     if output is None:
         progress.clear()
         yield sys.stdout
+        sys.stdout.flush()
         return
     # A file name that is not valid UTF-8 goes out as the bytes that it came in as.
     with (

@@ -3,7 +3,7 @@
 Estimators are imported where they are made, so that each half of the library loads alone.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -25,7 +25,11 @@ class RecordingsTask:
     def baselines(self, n_jobs: int | None) -> dict[str, "BaseEstimator"]:
         from pullback.estimators.fixed_metric import FixedMetricClassifier
 
-        return {name: FixedMetricClassifier(name, n_jobs) for name in ("log_spectral", "martin")}
+        return {
+            "unlearned": self.classifier(n_jobs).set_params(learn=False),
+            "log_spectral": FixedMetricClassifier("log_spectral", n_jobs),
+            "martin": FixedMetricClassifier("martin", n_jobs),
+        }
 
     def fit_metric(self, cases: Any, n_jobs: int | None) -> "BaseEstimator":
         from pullback.dynamics.ar_fit import fit_ar
@@ -60,8 +64,8 @@ def task_for(cases: Any) -> RecordingsTask | ShapesTask:
     return SequencesTask() if cases.has_sequences else ShapesTask()
 
 
-def data_kind(model: Any) -> str:
-    """What a fitted classifier reads: "recordings" or "shapes"."""
+def data_kind(model: Any) -> Literal["recordings", "shapes"]:
+    """What a fitted classifier reads."""
     return "recordings" if type(model).__name__ == "DynamicsClassifier" else "shapes"
 
 
@@ -75,21 +79,23 @@ def describe_cases(cases: Any) -> str:
 
 
 def as_cases(X: Any) -> Any:
-    """`X` as a `ShapeSet` if it holds Shapes or two-valued masks, and as `Recordings` otherwise."""
+    """`X` as a `ShapeSet` if it holds masks, outlines or their sequences, else as `Recordings`."""
+    if isinstance(X, Recordings):
+        return X
     from pullback.shapes.collection import ShapeSet
     from pullback.shapes.inputs import as_shape_set
     from pullback.shapes.shape import Shape
 
-    first = X
+    first = X[0] if isinstance(X, np.ndarray) and X.ndim and len(X) else X
     while isinstance(first, list | tuple) and first:
-        first = first[0]
-    if isinstance(first, np.ndarray) and first is X and first.size:
-        first = first[0]
-    is_mask = (
-        isinstance(first, np.ndarray)
-        and first.ndim >= 2
-        and (first.ndim > 2 or (len(first) > 2 and len(np.unique(first)) <= 2))
-    )
-    if is_mask or first is None or isinstance(first, Shape | ShapeSet):
+        first = next((each for each in first if each is not None), None)
+    if isinstance(first, Shape | ShapeSet) or (isinstance(first, np.ndarray) and _is_shape(first)):
         return as_shape_set(X)
     return as_recordings(X)
+
+
+def _is_shape(case: np.ndarray) -> bool:
+    """Whether an array is a stack of masks, (n, 2) points or a mask, and so not a recording."""
+    if case.ndim != 2:
+        return case.ndim > 2
+    return len(case) > 2 and (case.shape[1] == 2 or case.dtype == bool or len(np.unique(case)) == 2)

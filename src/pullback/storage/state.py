@@ -34,7 +34,7 @@ class Encoder:
         self._size = 0
 
     def encode(self, value: Any) -> Any:
-        kind = type(value)
+        kind: type = type(value)
         if kind in (np.ndarray, np.memmap):
             return self._array(value)
         if value is None or kind in (bool, int, str):
@@ -76,7 +76,7 @@ class Encoder:
         return ["array", array.dtype.str, array.shape, self._offsets[id(array)], flags]
 
     def _object(self, value: Any) -> list[Any]:
-        kind = type(value)
+        kind: type = type(value)
         name = kind.__name__
         if self.classes.setdefault(name, kind.__module__) != kind.__module__:
             raise TypeError(f"two classes that are saved share the name {name}")

@@ -7,7 +7,8 @@ import typer
 
 from pullback.cli.data import DataSource, case_names, list_columns, reads_data
 from pullback.cli.options import Jobs, Json, Label
-from pullback.cli.output import aligned, note, wants_json, write_json, write_table, write_text
+from pullback.cli.output import note, wants_json, write_json, write_table, write_text
+from pullback.cli.scores import score_records, score_table
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,8 +66,8 @@ def command(
         note(f"Using the split in the column {split}; --folds or --group cross-validates instead.")
     result = evaluate(
         data,
-        source.column(data, label),
-        groups=source.column(data, group) if group else None,
+        source.classes(data, label),
+        groups=source.classes(data, group) if group else None,
         split=source.column(data, split) if split else None,
         folds=len(data) if leave_one_out else folds,
         classifiers=None if baselines else {"learned": task_for(data).classifier(jobs)},
@@ -76,7 +77,7 @@ def command(
     if wants_json(output, as_json):
         write_json(_in_full(result, label, case_names(data)), output)
     elif output is not None:
-        scores = [_scores(result, name) for name in result.predictions]
+        scores = score_records(result)
         write_table(list(scores[0]), [each.values() for each in scores], output)
     else:
         tested = f"{len(result.cases):,} of {len(data):,} cases tested"
@@ -84,32 +85,12 @@ def command(
         write_text(score_table(result))
 
 
-def score_table(result: "Evaluation") -> str:
-    """The scores of each metric, for reading."""
-    rows = [["metric", "accuracy", "95% interval", "balanced", "errors"]]
-    for name in result.predictions:
-        row = "{metric}|{accuracy:.1%}|{low:.1%} to {high:.1%}|{balanced_accuracy:.1%}|{errors:,}"
-        rows.append(row.format(**_scores(result, name)).split("|"))
-    return aligned(rows)
-
-
 def _only_label(source: DataSource, data: Any, taken: tuple[str | None, ...]) -> str:
-    columns = [column for column in data.labels if column not in taken]
+    others = {column.casefold() for column in taken if column}
+    columns = [column for column in data.labels if column.casefold() not in others]
     if len(columns) != 1:
         raise InputError(f"say with --label what to predict in {source.path}; {list_columns(data)}")
     return columns[0]
-
-
-def _scores(result: "Evaluation", name: str) -> dict[str, Any]:
-    low, high = result.interval(name)
-    return {
-        "metric": name,
-        "accuracy": result.accuracy(name),
-        "low": low,
-        "high": high,
-        "balanced_accuracy": result.balanced_accuracy(name),
-        "errors": (result.predictions[name] != result.truth).sum(),
-    }
 
 
 def _in_full(result: "Evaluation", label: str, names: list[str]) -> dict[str, Any]:
@@ -119,8 +100,8 @@ def _in_full(result: "Evaluation", label: str, names: list[str]) -> dict[str, An
         "accuracy": result.accuracy(),
         "classes": result.classes,
         "metrics": [
-            _scores(result, name) | {"confusion": result.confusion(name)}
-            for name in result.predictions
+            scores | {"confusion": result.confusion(scores["metric"])}
+            for scores in score_records(result)
         ],
         "cases": [
             {

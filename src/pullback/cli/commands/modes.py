@@ -1,0 +1,168 @@
+"""`pullback modes`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pullback.cli.data import DataSource
+from pullback.cli.options import Json, Model
+from pullback.cli.output import note, write_table
+from pullback.core.atomic import check_file
+from pullback.core.errors import InputError
+
+if TYPE_CHECKING:
+    from pullback.shapes.collection import ShapeSet
+    from pullback.shapes.local_metric import LocalMetric
+    from pullback.shapes.metric import ShapeMetric
+    from pullback.shapes.shape import Shape
+
+_PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+_ANIMATION = ".gif"
+_FRAMES_TRIED = 24
+
+
+def command(
+    model: Model,
+    data: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="DATA", exists=True, help="A mask, outline or sequence, seen before or not."
+        ),
+    ] = None,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="PATH",
+            help="A folder for modes.png and modes.gif, or one .png, .pdf, .svg or .gif file.",
+        ),
+    ] = Path(),
+    sequence: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A sequence, by a part of its name or by its number."),
+    ] = None,
+    frame: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="A frame of that sequence, or of all in a row."),
+    ] = None,
+    count: Annotated[int, typer.Option(metavar="N", min=1, help="How many modes to show.")] = 6,
+    as_json: Json = False,
+) -> None:
+    """Draw and animate the main ways in which a shape deforms.
+
+    MODEL comes from `fit` on silhouettes. The shape is a frame of DATA, or else of the training
+    data. Numbers count from 0, and with no --frame a lively one is chosen.
+    """
+    source = None if data is None else DataSource(data, kind="shapes")
+    paths = _destinations(output)
+    # A folder that is still to be made needs only a place in its parent.
+    for path in paths if output.exists() else [output]:
+        check_file(path, [model, *(source.files() if source else ())])
+    metric = _shape_metric(model)
+    if source is None:
+        frames = _Frames(model, metric.names_.tolist(), metric.lengths_.tolist(), _trained(metric))
+    else:
+        shapes = source.read()
+        frames = _Frames(source.path, shapes.names.tolist(), shapes.lengths.tolist(), _read(shapes))
+    name, local = frames.pick(metric, sequence, frame)
+    from pullback.report.modes import save_modes_animation, save_modes_picture
+
+    for path in paths:
+        path.parent.mkdir(exist_ok=True)
+        draw = save_modes_animation if path.suffix.lower() == _ANIMATION else save_modes_picture
+        draw(local, path, count)
+    rows = (
+        (number, variance**0.5, variance / local.variances.sum())
+        for number, variance in enumerate(local.variances[:count], 1)
+    )
+    write_table(("mode", "deviation", "share"), rows, None, as_json)
+    note(f"Saved the modes at {name} as {' and '.join(map(str, paths))}.")
+
+
+def _destinations(output: Path) -> list[Path]:
+    if output.suffix.lower() in (*_PICTURES, _ANIMATION):
+        return [output]
+    if output.suffix and not output.is_dir():
+        raise InputError(f"cannot draw {output}; name a folder, or a .png, .pdf, .svg or .gif file")
+    return [output / "modes.png", output / "modes.gif"]
+
+
+def _shape_metric(model: Path) -> "ShapeMetric":
+    from pullback.shapes.metric import ShapeMetric
+    from pullback.storage.archive import load
+
+    loaded: Any = load(model)
+    # A classifier or segmenter may have learned a shape metric on the way.
+    for part in (loaded, *getattr(loaded, "__dict__", {}).values()):
+        if isinstance(part, ShapeMetric) and hasattr(part, "graph_"):
+            return part
+    raise InputError(
+        f"{model} holds a {type(loaded).__name__}, which has no modes; "
+        "fit a model on silhouettes, without --label"
+    )
+
+
+def _trained(metric: "ShapeMetric") -> "Callable[[int, int], Shape | None]":
+    def shape_at(sequence: int, frame: int) -> "Shape | None":
+        is_empty = metric.frame_nodes_[metric.lengths_[:sequence].sum() + frame] < 0
+        return None if is_empty else metric.training_shape(sequence, frame)
+
+    return shape_at
+
+
+def _read(shapes: "ShapeSet") -> "Callable[[int, int], Shape | None]":
+    from pullback.shapes.tracks import trace
+
+    return lambda sequence, frame: trace(shapes.tracks[sequence].frames[frame])
+
+
+@dataclass(frozen=True)
+class _Frames:
+    """Named sequences to pick a frame from. `shape_at` gives None for an empty frame."""
+
+    path: Path
+    names: list[str]
+    lengths: list[int]
+    shape_at: "Callable[[int, int], Shape | None]"
+
+    def pick(
+        self, metric: "ShapeMetric", sequence: str | None, frame: int | None
+    ) -> "tuple[str, LocalMetric]":
+        """The chosen frame's name, and the metric at it."""
+        cases = range(len(self.names)) if sequence is None else [self._find(sequence)]
+        places = [(case, number) for case in cases for number in range(self.lengths[case])]
+        subject = self.path if sequence is None else self.names[cases[0]]
+        if frame is None:
+            places = places[:: -(-len(places) // _FRAMES_TRIED)]
+        elif frame < len(places):
+            places = [places[frame]]
+        else:
+            raise InputError(f"{subject} has no frame {frame}; the last is {len(places) - 1}")
+        found = [
+            (self.names[case] + f", frame {number}" * (self.lengths[case] > 1), metric.at(shape))
+            for case, number in places
+            if (shape := self.shape_at(case, number)) is not None
+        ]
+        if not found:
+            raise InputError(f"frame {places[0][1]} of {subject} is empty; choose another --frame")
+        # Broken masks move the most, and resting poses the least; the upper quartile is neither.
+        found.sort(key=lambda each: each[1].variances.sum() / each[1].shape.size ** 2)
+        return found[3 * len(found) // 4]
+
+    def _find(self, sequence: str) -> int:
+        from pullback.io.sources import name_some
+
+        if sequence.isdecimal() and int(sequence) < len(self.names):
+            return int(sequence)
+        exact = [at for at, name in enumerate(self.names) if sequence in (name, Path(name).stem)]
+        matches = exact or [at for at, name in enumerate(self.names) if sequence in name]
+        if len(matches) != 1:
+            choices = name_some([self.names[at] for at in matches] or self.names)
+            raise InputError(
+                f"{len(matches)} sequences in {self.path} match {sequence!r}; choose from {choices}"
+            )
+        return matches[0]
