@@ -127,11 +127,12 @@ def test_a_hyperstack_is_not_taken_for_a_sequence(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("compression", ["raw", "group4"])
-def test_a_stack_cut_short_never_loses_frames_silently(tmp_path, compression):
-    path = save_stack(tmp_path / "a.tif", moving_discs(3), compression=compression)
+@pytest.mark.parametrize("kind", ["G4.tif", "LZW.tif", "int64.tif", "ome.tif"])
+def test_a_stack_cut_short_never_loses_frames_silently(tmp_path, kind):
+    path = tmp_path / "a.tif"
+    STACKS[kind](path, moving_discs(3))
     whole = path.read_bytes()
-    for length in range(0, len(whole), 7):
+    for length in range(0, len(whole), len(whole) // 150):
         path.write_bytes(whole[:length])
         try:
             assert_array_equal(read_shapes(path).masks(0), moving_discs(3))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from mask_examples import disc, ellipse, figure, grey, moving_discs, touching_labels
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from sklearn.model_selection import train_test_split
 
@@ -134,3 +134,11 @@ def test_a_long_stream_takes_under_a_kilobyte_a_frame():
 def test_errors_name_the_case(call, given, message):
     with pytest.raises(InputError, match=message):
         call(given)
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (500, 300), (1070, 1190)])
+def test_an_object_in_a_large_image_is_traced_as_the_whole_image_would_be(corner):
+    mask = np.zeros((1200, 1300), bool)
+    mask[corner[0] :, corner[1] :][:26, :38] = figure()[10:, 10:]
+    mask = np.ascontiguousarray(mask[:1090, :1210])
+    assert_allclose(as_shapes([mask])[0].points, as_shape(mask).points, atol=1e-9)

@@ -11,9 +11,9 @@ from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
 from pullback.core import limits
-from pullback.core.errors import InputError
 from pullback.io.guards import reading
 from pullback.io.tiff import TIFF_SUFFIXES, needs_tifffile, pillow_pages, tifffile_pages
+from pullback.shapes.inputs import naming
 from pullback.shapes.masks import Regions, find_regions, is_flat, two_tones
 
 IMAGE_SUFFIXES = TIFF_SUFFIXES | {
@@ -36,15 +36,15 @@ Page = Image.Image | NDArray
 def read_regions(path: Path, notes: list[str]) -> Iterator[Regions]:
     """The regions of each page of a mask image or stack."""
     for number, page in enumerate(_pages(path)):
-        try:
-            yield find_regions(page) if isinstance(page, np.ndarray) else _regions(page, notes)
-        except InputError as error:
-            raise type(error)(f"frame {number}: {error}" if number else str(error)) from error
+        with reading(path, "an image"), naming(f"frame {number}" if number else None):
+            regions = find_regions(page) if isinstance(page, np.ndarray) else _regions(page, notes)
+        yield regions
 
 
 def read_pictures(path: Path) -> Iterator[NDArray]:
     """Each page at its own bit depth, grey or RGB."""
-    return map(_pixels, _pages(path))
+    with reading(path, "an image"):
+        yield from map(_pixels, _pages(path))
 
 
 def value_range(pictures: Iterator[NDArray]) -> tuple[float, float]:

@@ -100,6 +100,8 @@ def _paint(
     if len(sizes) > 1:
         raise InputError(f"the masks and frames differ in size: {sorted(sizes)}; make them agree")
     size = sizes.pop() if sizes else Track([each.shape for each in drawings]).extent()
+    if min(size) < 1:
+        raise InputError(f"the frames' size is given as {size}; correct it")
     # Without a track id, a category is all that says which object a drawing shows.
     identities = [
         each.labels.get("category", 1) if each.identity is None else each.identity

@@ -76,11 +76,6 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
     return join_drawings(drawings, None if frame is None else range(numbers.max() + 1))
 
 
-def holds_outlines(table: Table) -> bool:
-    """Whether the header names coordinates."""
-    return bool(_wide_columns(table)) or None not in (table.find(*X_NAMES), table.find(*Y_NAMES))
-
-
 def _coordinate_columns(table: Table) -> tuple[int, int]:
     x, y = table.find(*X_NAMES), table.find(*Y_NAMES)
     if x is not None and y is not None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pullback.core import limits
 from pullback.core.errors import InputError
+from pullback.io.guards import reading
 from pullback.io.numpy_files import read_npy, read_npz
 from pullback.io.sources import natural_key
 from pullback.shapes.inputs import is_frame, naming, tracks_of
@@ -21,12 +22,19 @@ def read_shape_arrays(path: Path, notes: list[str]) -> list[Track]:
     """A stack of masks is a sequence. One of outlines, or one with labels beside it, is a set."""
     is_archive = path.suffix.lower() == ".npz"
     arrays = read_npz(path) if is_archive else {path.stem: read_npy(path, mapped=True)}
-    data = sorted((name for name in arrays if arrays[name].ndim >= 2), key=natural_key)
+    data = sorted(
+        (name for name in arrays if arrays[name].ndim >= 2 and arrays[name].size), key=natural_key
+    )
     data = [name for name in data if name.casefold() in _DATA_NAMES][:1] or data
     if not data:
         raise InputError("it holds no masks or outlines; they need at least two axes")
     count = None if len(data) > 1 or is_frame(arrays[data[0]]) else len(arrays[data[0]])
-    labels = {name: values for name, values in arrays.items() if values.shape == (count,)}
+    with reading(path, "NumPy arrays"):
+        labels = {
+            name: list(map(_text, values))
+            for name, values in arrays.items()
+            if values.shape == (count,)
+        }
     unused = [name for name in arrays if name not in (*data, *labels)]
     if unused:
         notes.append(f"arrays not used: {', '.join(unused)}")
@@ -45,7 +53,7 @@ def read_shape_arrays(path: Path, notes: list[str]) -> list[Track]:
         track
         for row in range(count)
         for track in _case(
-            array[row], str(row), {name: _text(each[row]) for name, each in labels.items()}, notes
+            array[row], str(row), {name: each[row] for name, each in labels.items()}, notes
         )
     ]
 

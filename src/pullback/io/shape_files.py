@@ -21,9 +21,16 @@ from pullback.shapes.masks import Regions, find_regions
 from pullback.shapes.shape import Shape
 from pullback.shapes.tracks import Track, follow_objects
 
-#: Files of these kinds cannot hold recordings.
-ONLY_SHAPE_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | ANNOTATION_SUFFIXES | {".tps"}
-SHAPE_SUFFIXES = ONLY_SHAPE_SUFFIXES | ARRAY_SUFFIXES | TABLE_SUFFIXES
+SHAPE_SUFFIXES = frozenset(
+    {
+        *IMAGE_SUFFIXES,
+        *VIDEO_SUFFIXES,
+        *ANNOTATION_SUFFIXES,
+        *ARRAY_SUFFIXES,
+        *TABLE_SUFFIXES,
+        ".tps",
+    }
+)
 #: A table with this ending labels the outlines of the table without it.
 LABELS_ENDING = "_meta"
 

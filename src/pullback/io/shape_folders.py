@@ -91,7 +91,7 @@ def _could_be_frames(files: Sequence[Path]) -> bool:
     is_named = bool(_FRAME_WORD.search(files[0].stem))
     if not suffixes <= IMAGE_SUFFIXES and suffixes != {".json"}:
         return is_named
-    sizes = set()
+    sizes: set[tuple[int, ...] | None] = set()
     for file in files[:: len(files) // _SAMPLE + 1]:
         # A file that cannot be opened is named later, with any others.
         with suppress(InputError):

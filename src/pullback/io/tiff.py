@@ -63,25 +63,32 @@ def pillow_pages(path: Path) -> Iterator[Image.Image]:
     To decode one page, libtiff walks the list of all pages, so seeking through a stack takes
     quadratic time. Pillow also takes a list that breaks off for one that ends.
     """
-    offset, seen = None, set()
+    return map(TiffImageFile, _views(path))
+
+
+def _views(path: Path) -> Iterator[Any]:
+    offset = None
+    seen: set[int | None] = set()
     with path.open("rb") as file:
         while offset != 0:
             if offset in seen:
                 raise OSError("its pages form a loop")
             seen.add(offset)
-            view: Any = _OnePage(file.fileno(), 0, access=mmap.ACCESS_COPY)
-            with view:
+            with _OnePage(file.fileno(), 0, access=mmap.ACCESS_COPY) as view:
                 try:
                     offset = view.keep_only(offset)
                 except struct.error:
                     raise OSError("it is cut short") from None
-                yield TiffImageFile(view)
+                yield view
 
 
 def tifffile_pages(path: Path) -> Iterator[NDArray]:
     """Each frame as an array. A stack with more than one axis of pages is refused."""
     tifffile = import_extra("tifffile", f"Reading {path.name}")
     with tifffile.TiffFile(path) as tiff:
+        # tifffile only logs that the list of pages breaks off; walking it raises.
+        for count, _ in enumerate(_views(path), 1):
+            limits.FRAMES.check(count, str(path))
         for series in tiff.series:
             axes = dict(zip(series.axes, series.shape, strict=True))
             is_colour = series.axes.endswith("S")

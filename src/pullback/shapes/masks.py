@@ -127,8 +127,8 @@ def _checked(image: ArrayLike) -> NDArray:
             f"a mask must be (height, width) or (height, width, 1 to 4), got {pixels.shape}"
         )
     limits.PIXELS.check(pixels.shape[0] * pixels.shape[1], "The mask")
-    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise InputError("the mask holds NaN or inf; set those pixels to 0")
+    if pixels.dtype.kind == "f" and not max(-float(pixels.min()), float(pixels.max())) < 2**53:
+        raise InputError("the mask holds NaN, inf or huge values; set those pixels to 0")
     return pixels
 
 
@@ -162,10 +162,10 @@ def _colour_codes(colours: NDArray) -> Ints:
     """Each colour as one number, 0xRRGGBB."""
     top = float(colours.max())
     if colours.dtype != np.uint8 and top > 0 and not 1 < top <= 255:
-        colours = np.rint(colours * (255 / top))
+        colours = np.rint(colours.astype(float).clip(0) / top * 255)
     codes = np.zeros(colours.shape[:2], np.int32)
     for channel in np.moveaxis(colours, 2, 0):
-        codes = codes << 8 | channel.astype(np.uint8)
+        codes = codes << 8 | channel.clip(0).astype(np.uint8)
     return codes
 
 
@@ -201,9 +201,11 @@ def _grey_regions(grey: NDArray, lossy: bool) -> Regions:
             # Too dark for a background, so it is a label wherever it lies.
             return Regions(light, _label_of(float(high)), 0.0)
         return two_tones(light, _label_of(float(high)), _label_of(float(low)))
-    whole = grey.dtype.kind != "f" or (high < 2**53 and np.array_equal(grey, np.rint(grey)))
+    whole = grey.dtype.kind != "f" or np.array_equal(grey, np.rint(grey))
     if not lossy and whole and is_flat(grey):
-        return _label_regions(grey.astype(np.int64 if high >= 2**31 else np.int32))
+        return _label_regions(
+            grey.astype(np.int32 if max(-int(low), int(high)) < 2**31 else np.int64)
+        )
     white = 255 if whole else 1
     if float(high) - float(low) < _FAINT * white / 255 and (lossy or not whole):
         return two_tones(np.full(grey.shape, high > white / 2))

@@ -16,6 +16,8 @@ from pullback.shapes.shape import Shape
 Frame = PackedMask | Shape | None
 Size = tuple[int, int]
 
+_SMALL_IMAGE = 1 << 20
+_MARGIN = 4
 TRACKED = limits.Limit(100_000_000, "objects × frames", "split it into shorter ones")
 
 
@@ -64,7 +66,16 @@ class Track:
 
 def trace(frame: Frame) -> Shape | None:
     """The outline of a frame."""
-    return Shape.from_mask(frame.unpack()) if isinstance(frame, PackedMask) else frame
+    if not isinstance(frame, PackedMask):
+        return frame
+    if frame.size[0] * frame.size[1] <= _SMALL_IMAGE:
+        return Shape.from_mask(frame.unpack())
+    # A large image may hold thousands of objects. A margin is kept where the image has one,
+    # because an outline is closed along the border.
+    start, end = np.reshape(frame.box, (2, 2))
+    before, after = np.minimum(start, _MARGIN), np.minimum(frame.size - end, _MARGIN)
+    shape = Shape.from_mask(np.pad(frame.crop(), np.column_stack([before, after])))
+    return shape.with_points(shape.points + (start - before)[::-1])
 
 
 def follow_objects(
