@@ -46,9 +46,11 @@ def test_an_uneven_clock_is_interpolated(rng):
     assert "interpolated" in sampled.changes[0]
 
 
-def test_a_missing_time_is_refused():
-    with pytest.raises(InputError, match="walk has a row without a valid time"):
-        on_even_steps(np.ones((1, 3)), np.array([0, np.nan, 2]), "walk")
+def test_a_row_without_a_time_is_a_gap():
+    times = np.where(STEPS == 7, np.nan, STEPS)
+    np.testing.assert_array_equal(on_even_steps(STEPS[None], times, "walk").samples[0], times)
+    with pytest.raises(InputError, match="walk has no valid time"):
+        on_even_steps(STEPS[None], times * np.nan, "walk")
 
 
 def test_resampling_removes_what_would_alias_and_keeps_gaps():

@@ -190,9 +190,19 @@ def test_mat_v73(tmp_path):
 
 def test_mat_is_refused_by_its_unpacked_size(tmp_path, monkeypatch):
     savemat(tmp_path / "a.mat", {"X": np.zeros((100, 100))}, do_compression=True)
-    monkeypatch.setattr("pullback.io.mat.EXPANDED_BYTES", Limit(10_000, "bytes", ""))
+    monkeypatch.setattr("pullback.io.mat_elements.EXPANDED_BYTES", Limit(10_000, "bytes", ""))
     with pytest.raises(pb.LimitError):
         pb.read_recordings(tmp_path / "a.mat")
+
+
+def test_a_damaged_type_code_does_not_crash_the_mat_reader(tmp_path):
+    path = tmp_path / "a.mat"
+    savemat(path, {"X": X})
+    data = bytearray(path.read_bytes())
+    data[-X.nbytes - 8] = 200
+    path.write_bytes(data)
+    with pytest.raises(pb.InputError, match="damaged"):
+        pb.read_recordings(path)
 
 
 def test_edf(tmp_path):

@@ -49,6 +49,7 @@ def long():
         ({"Zeit [ms]": STEPS * 20}, 50),
         ({"time_ms": STEPS * 20}, 50),
         ({"timeMs": STEPS * 20}, 50),
+        ({"Sekunden": STEPS / 50}, 50),
         ({"t/s": STEPS / 50}, 50),
         ({"seconds_elapsed": STEPS / 50}, 50),
         ({"TIMESTAMP": 1_700_000_000_000 + STEPS * 20}, 50),
@@ -165,6 +166,24 @@ def test_a_recording_a_row(read, labels, position, names):
     found = read(frame, header=names is not None)
     np.testing.assert_array_equal(found.X, X[:, :1])
     assert found.y.tolist() == labels
+
+
+def test_numbered_columns_are_put_in_order_and_an_empty_one_is_a_gap(read):
+    frame, expected = pd.DataFrame(X[:, 0]).add_prefix("t"), X[:, :1].copy()
+    frame["t7"] = expected[..., 7] = np.nan
+    np.testing.assert_array_equal(read(frame.sort_index(axis=1)).X, expected)
+
+
+def test_an_empty_column_is_no_channel(read):
+    found = read(one().assign(spare=np.nan, z=X[1, 0]))
+    assert (found.channels, found.notes) == (("x", "y", "z"), ("skipped empty columns: spare",))
+
+
+def test_a_label_mistyped_in_one_row_is_refused(read):
+    frame = long()
+    frame.loc[50, "label"] = "Na"
+    with pytest.raises(pb.InputError, match="line 52: label is 'Na' in this row alone"):
+        read(frame)
 
 
 def test_rows_of_unequal_length(tmp_path):

@@ -31,6 +31,7 @@ SAVED = {
     "thousands commas": CLEAN.replace("-1234.5", '"-1,234.5"'),
     "thousands spaces": GERMAN.replace("1234", "1\xa0234"),
     "typographic minus": CLEAN.replace("-", "−"),
+    "accounting": CLEAN.replace("-1234.5", "(1234.5)").replace("-3", "3-"),
     "sep line": "sep=;\n" + GERMAN,
     "title": "Run 7, second try\n\n" + CLEAN,
     "settings": "Device,Phone\nRate,100\nGain,2\n" + CLEAN,
@@ -43,6 +44,8 @@ SAVED = {
     "empty rows": CLEAN.replace("2\n", "2\n\n,\n  \n") + ",\n,\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in data": "é,b\n" + BODY.replace("\n", ",\n"),
+    "footer": CLEAN + "Exported by Logger 2\n",
+    "wordy title and spaces": "The log of Monday\n" + CLEAN.replace(",", " "),
     "total": CLEAN + "Total,-1225.375\n",
     "fenced": "```csv\n" + CLEAN + "```\n",
 }
@@ -99,6 +102,7 @@ def test_missing_values(tmp_path, cell, row, column):
         ("1,5\n2,05\n", [[1.5], [2.05]]),
         ("x,y\n1,5\n2,25\n", [[1, 5], [2, 25]]),
         ("120,45\n121,47\n", [[120, 45], [121, 47]]),
+        ('Report\n""\nx\nn/a\n2\n', [[np.nan], [2]]),
         ("a;b\n1,234;5,678\n", [[1.234, 5.678]]),
         ("a\tb\n1,234\t0.5\n", [[1234, 0.5]]),
         ('x\n1.5\n""\n2\n', [[1.5], [np.nan], [2]]),
@@ -124,7 +128,8 @@ def test_an_ambiguous_comma_needs_the_option(tmp_path):
         ("a,b\n", "no rows of data"),
         (CLEAN.replace("1.25", "about 1"), "line 3: 'about 1' in é is not a number"),
         (CLEAN.replace("0.5", "about 1"), "line 2: 'about 1' in é is not a number"),
-        (CLEAN.replace("-1234.5", "(1234.5)"), "line 2: .* in b is not a number"),
+        ("a\nabout 1.5\n2.5\n3.5\n", "line 2: 'about 1.5'"),
+        ("about 1.5,2.5\n1,2\n3,4\n", "line 1: 'about 1.5'"),
         ("a\n1\n2\nthree\n4\n5\n6\n", "line 4: 'three'"),
         ("1\n2\nthree\n4\n5\n6\n", "line 3: 'three'"),
         (CLEAN.replace(".", ","), "line 2: 4 cells under 2 column names"),
@@ -137,6 +142,22 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=rf"table\.csv.*{cause}"):
         table = table_of(tmp_path, text)
         table.numbers(range(len(table.names)))
+
+
+@pytest.mark.parametrize(
+    ("top", "names"),
+    [
+        ("Time (s)  Acc X  Acc Y", ("Time (s)", "Acc X", "Acc Y")),
+        ("t (s) x (m) y", ("t (s)", "x (m)", "y")),
+        ("My first try\nt v a", ("t", "v", "a")),
+        ("t x y\nsec furlong smoot", ("t", "x", "y")),
+        ('"x" "y"', ("column 1", "x", "y")),
+        ("2", ("column 1", "column 2", "column 3")),
+    ],
+)
+def test_names_above_columns_that_spaces_separate(tmp_path, top, names):
+    table = table_of(tmp_path, f"{top}\n1 0.5 2.5\n2 1.5 3.5\n3 0.5 0.5\n")
+    assert (table.names, len(table)) == (names, 3)
 
 
 def test_text_is_kept_as_written(tmp_path):

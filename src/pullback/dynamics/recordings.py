@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
+from pullback.dynamics.sampling import resample, same_rate
 from pullback.dynamics.tabular.names import CLASS_NAMES, match_key
 
 _EXPECTED = "(cases, channels, times), (cases, times), or a list of (channels, times) arrays"
@@ -106,7 +107,9 @@ class Recordings:
             for padded, case in zip(block, self, strict=True):
                 padded[:, : case.shape[1]] = case
         else:
-            block = np.require(self.cases[:, :, : self.lengths.max()], np.float64, "CAE").view()
+            block = np.require(
+                self.cases[:, :, : self.lengths.max()], np.float64, ["C", "A", "E"]
+            ).view()
         block.flags.writeable = False
         return block
 
@@ -134,6 +137,23 @@ class Recordings:
                 f"(cases, {count}, times){hint}"
             )
         return self
+
+    def at_rate(self, rate: float | None) -> "Recordings":
+        """These recordings at the `rate` that a model was fitted at, where both rates are known.
+
+        Faster ones are resampled. Slower ones lack frequencies that it knows, and are refused.
+        """
+        if rate is None or self.rate is None or same_rate(rate, self.rate):
+            return self
+        if self.rate < rate:
+            raise InputError(
+                f"the recordings are sampled at {self.rate:.4g} Hz, but the model was fitted at "
+                f"{rate:.4g} Hz; fit it again with the rate option set to {self.rate:.4g}"
+            )
+        cases = [resample(x, rate / self.rate, self.describe(case)) for case, x in enumerate(self)]
+        note = f"resampled from {self.rate:.4g} Hz to the model's {rate:.4g} Hz"
+        lengths = as_recordings(cases).lengths
+        return replace(self, cases=cases, lengths=lengths, rate=rate, notes=(*self.notes, note))
 
 
 def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
@@ -183,7 +203,7 @@ def is_frame(X: Any) -> bool:
 
 def _as_numbers(values: Any) -> NDArray[Any]:
     if np.ma.isMaskedArray(values):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufc":

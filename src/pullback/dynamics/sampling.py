@@ -32,8 +32,12 @@ class Sampled(NamedTuple):
 
 def on_even_steps(samples: Floats, times: Floats, name: str) -> Sampled:
     """Put (channels, times) samples on an even grid, with NaN where the clock skips."""
-    if not (abs(times) < 1e100).all():
-        raise InputError(f"{name} has a row without a valid time; fill it in or remove the row")
+    timed = abs(times) < 1e100
+    if not timed.all():
+        if timed.mean() < 0.5:
+            raise InputError(f"{name} has no valid time in most rows; fill them in or remove them")
+        rest = on_even_steps(samples[:, timed], times[timed], name)
+        return rest._replace(changes=("rows without a time skipped", *rest.changes))
     steps = np.diff(times)
     if not steps.any():
         return Sampled(samples, None)

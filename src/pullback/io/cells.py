@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 
 _MISSING = frozenset(
     {"", "-", "--", "?", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "<na>"}
@@ -18,10 +19,12 @@ def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _DIGITS_ONLY = {
     ".": str.maketrans("", "", ", '’"),
     ",": str.maketrans(",", ".", ". '’"),
 }
+_ACCOUNTING = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/°%^²].*|units?|-|1|a\.?u\.?|sec(onds?)?|msec|min|h|deg|rad|rpm|db|bpm|counts?"
     r"|volts?|px|(hh:)?mm:ss.*|[nuμmckh]?(s|m|v|a|g|n|t|w|pa|hz|nm|bar)"
@@ -30,7 +33,10 @@ _UNIT = re.compile(
 
 def _plain(cell: str) -> str:
     cell = cell.strip()
-    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    negative = cell.endswith((")", "-")) and _ACCOUNTING.fullmatch(cell)
+    return f"-{negative[1] or negative[2]}" if negative else cell
 
 
 def is_missing(cell: str) -> bool:
@@ -40,8 +46,16 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return True
     cell = _plain(cell)
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+
+
+def count_numbers(cells: Sequence[str]) -> tuple[int, int]:
+    """How many of the cells are numbers, and how many are words. The rest are missing."""
+    others = list(filterfalse(_PLAIN_NUMBER.fullmatch, cells))
+    return len(cells) - len(others) + sum(map(is_number, others)), sum(map(is_word, others))
 
 
 def is_word(cell: str) -> bool:
@@ -70,4 +84,4 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 
 def is_unit(cell: str) -> bool:
-    return bool(_UNIT.fullmatch(_plain(cell).lower()))
+    return cell == "-" or (not is_missing(cell) and bool(_UNIT.fullmatch(_plain(cell).lower())))

@@ -85,6 +85,7 @@ def _find_kind(path: Path, decimal: str | None, sheet: str | None) -> tuple[str,
     return "recordings", None
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _holds_shapes(source: Source, decimal: str | None, sheet: str | None) -> bool:
     path, suffix = source.path, source.path.suffix.lower()
     try:

@@ -46,6 +46,9 @@ def read_rows(path: Path, decimal: str | None) -> Rows:
         separator, lines[0] = declared[1], ""
     else:
         separator = _find_separator(lines, decimal)
+    if separator == "," and ";" in text and ";\n" in text:
+        # Some loggers end each record with a semicolon.
+        lines = [line.removesuffix(";") for line in lines]
     last_quote = text.rfind('"')
     if last_quote < 0:
         return Rows(lines, separator)
@@ -92,6 +95,8 @@ def _find_separator(lines: list[str], decimal: str | None) -> str | None:
 
     if in_most("\t") and not in_most(",\t") and not in_most(";\t"):
         return None if _is_aligned(sample) else "\t"
+    if all(line.count(";") == 1 and line[-1] == ";" and line.count(",") > 1 for line in sample):
+        return ","
     for mark in ";|":
         if in_most(mark):
             return mark

@@ -1,5 +1,6 @@
 """Where a table starts: titles, the row of names, a row of units."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -7,10 +8,11 @@ from pullback.dynamics.tabular.names import (
     CASE_NAMES,
     LABEL_NAMES,
     PATH_NAMES,
+    SECONDS_IN,
     TIME_NAMES,
     split_unit,
 )
-from pullback.io.cells import is_number, is_unit, is_word
+from pullback.io.cells import count_numbers, is_number, is_unit, is_word
 from pullback.io.delimited import Rows, strip_comment_mark
 
 _HEAD_ROWS = 500
@@ -57,7 +59,7 @@ def find_head(rows: Rows, filled: list[int]) -> Head:
 
     start = _first_data(rows, head, numeric)
     above = [row for row in head if row < start]
-    cells = {row: _uncommented(rows, row) for row in above}
+    cells = {row: _as_names(rows, row, width) for row in above}
     candidates = [row for row in above if _could_name(cells[row], width)]
     if (
         start in head
@@ -67,12 +69,20 @@ def find_head(rows: Rows, filled: list[int]) -> Head:
         return Head(rows.cells(start), [], start + 1, above)
     if not candidates:
         return Head([], [], start, above)
-    units = above[-1] if candidates[0] < above[-1] and _is_units(cells[above[-1]]) else -1
+    has_units = candidates[0] < above[-1] and _is_units(cells[above[-1]], cells[above[-2]])
+    units = above[-1] if has_units else -1
     names = max(
         (row for row in candidates if row != units),
         key=lambda row: (min(len({*cells[row]} - {""}), width), row),
     )
     titles = [row for row in above if row not in (names, units)]
+    # R and pandas write no name at all above their row numbers.
+    numbered = [rows.cells(row)[0] for row in head if start <= row < start + 2] in (
+        ["0", "1"],
+        ["1", "2"],
+    )
+    if numbered and len(cells[names]) == width - 1 and rows.separator != ",":
+        cells[names].insert(0, "")
     return Head(cells[names], cells.get(units, []), start, titles)
 
 
@@ -92,12 +102,15 @@ def _is_comment(rows: Rows, row: int) -> bool:
     return strip_comment_mark(rows.lines[row]) is not None
 
 
-def _uncommented(rows: Rows, row: int) -> list[str]:
-    """A row's cells, where `numpy.savetxt` has put a comment mark before the names."""
-    rest = strip_comment_mark(rows.lines[row])
-    return (
-        rows.cells(row) if rest is None else [cell.strip() for cell in rest.split(rows.separator)]
-    )
+def _as_names(rows: Rows, row: int, width: int) -> list[str]:
+    """A row's cells, without the comment mark that `numpy.savetxt` puts before the names."""
+    line = strip_comment_mark(rows.lines[row]) or rows.lines[row]
+    cells = [cell.strip() for cell in line.split(rows.separator)]
+    if rows.separator is not None or len(cells) <= width:
+        return cells
+    # Between columns that spaces separate, a name may hold spaces too. Otherwise it is a title.
+    splits = (re.split(gap, line.strip()) for gap in (r"\s{2,}|\t", r"\s+(?![(\[\s])"))
+    return next((cells for cells in splits if len(cells) == width), [])
 
 
 def _width(cells: list[str]) -> int:
@@ -106,8 +119,8 @@ def _width(cells: list[str]) -> int:
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
-    numbers = sum(map(is_number, cells))
-    return numbers > 0 and numbers >= sum(map(is_word, cells))
+    numbers, words = count_numbers(cells)
+    return numbers >= max(words, 1)
 
 
 def _first_data(rows: Rows, head: list[int], numeric: list[int]) -> int:
@@ -117,8 +130,11 @@ def _first_data(rows: Rows, head: list[int], numeric: list[int]) -> int:
     for row in (row for row in head if not _is_comment(rows, row)):
         cells = rows.cells(row)
         values = [cells[column] if column < len(cells) else "" for column in numeric]
-        numbers, words = sum(map(is_number, values)), sum(map(is_word, values))
+        numbers, words = count_numbers(values)
         is_full = len(cells) > numeric[-1]
+        # A first row with a mistyped number is an error to report, and does not make a title.
+        if is_full and not run and (named or numbers) and all(map(_holds_fraction, values)):
+            numbers, words = len(values), 0
         if words == len(values) and (not run or _are_settings(rows, run, row, named)):
             run, named = [], True
         elif run:
@@ -127,17 +143,22 @@ def _first_data(rows: Rows, head: list[int], numeric: list[int]) -> int:
                 break
         elif is_full and is_number(cells[0]) and (numbers > words or named):
             return row
-        elif numbers:
-            # One mistyped number in the first row is an error to report, and does not make a title.
-            run = [row] if numbers >= words and (named or not words) else []
-        elif named and is_full and not words and not _is_units(values):
+        elif numbers and (named or len(cells) > 1 or is_full):
+            run = [row] if numbers > words or (named and numbers == words) else []
+        elif named and is_full and not words and not _is_units(values, []):
             run = [row]
     return run[0] if run else head[-1] + 1
+
+
+def _holds_fraction(cell: str) -> bool:
+    return any(is_number(word) and not word.isdigit() for word in cell.split())
 
 
 def _are_settings(rows: Rows, run: list[int], names: int, named: bool) -> bool:
     """Whether the rows of `run` are narrower than the `names`, or each start with its own key."""
     before = [rows.cells(row) for row in run]
+    if not any(is_number(cell) for cells in before for cell in cells):
+        return True
     if all(_width(cells) < _width(rows.cells(names)) for cells in before):
         return True
     keys = {cells[0] for cells in before if is_word(cells[0]) and not cells[0][0].isdigit()}
@@ -152,7 +173,13 @@ def _could_name(cells: list[str], width: int) -> bool:
     return unnamed_index or (2 * named > width and (named > 1 or width == 1))
 
 
-def _is_units(cells: list[str]) -> bool:
+def _is_units(cells: list[str], above: list[str]) -> bool:
+    """Whether a row gives units. Names such as t, v and a are also those of units."""
+    for cell, name in zip(cells[:1], above[:1], strict=False):
+        if cell.lower() in SECONDS_IN and split_unit(name)[0] in TIME_NAMES:
+            return True
+        if cell == "t":
+            return False
     filled = [cell for cell in cells[:_SAMPLE_COLUMNS] if cell]
     return 2 * sum(map(is_unit, filled)) > len(filled)
 

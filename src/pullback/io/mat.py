@@ -1,6 +1,5 @@
 """MATLAB files, v4 to v7.3."""
 
-import math
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +11,9 @@ from numpy.typing import NDArray
 from pullback.core.extras import import_extra
 from pullback.core.limits import EXPANDED_BYTES
 from pullback.io.guards import reading
+from pullback.io.mat_elements import check_elements
 
-_HDF5_VERSION = 2
+_ELEMENTS_VERSION, _HDF5_VERSION = 1, 2
 
 
 def read_mat(path: Path) -> dict[str, NDArray[Any]]:
@@ -23,11 +23,12 @@ def read_mat(path: Path) -> dict[str, NDArray[Any]]:
     with reading(path, "a MATLAB file"), path.open("rb") as file, warnings.catch_warnings():
         # Variables that the readers cannot make sense of are reported as skipped by the caller.
         warnings.simplefilter("ignore")
-        if matlab.matfile_version(file)[0] == _HDF5_VERSION:
+        version = matlab.matfile_version(file)[0]
+        if version == _HDF5_VERSION:
             variables = _read_hdf5(path)
         else:
-            values = sum(math.prod(shape) for _, shape, _ in matlab.whosmat(file))
-            EXPANDED_BYTES.check(8 * values, str(path))
+            if version == _ELEMENTS_VERSION:
+                check_elements(path.read_bytes(), str(path))
             variables = matlab.loadmat(file, simplify_cells=True)
         return dict(_flatten(variables, ""))
 

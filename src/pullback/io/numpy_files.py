@@ -33,4 +33,7 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
                     f"{path}: {name} holds Python objects, and loading those could run code; "
                     "save labels with .astype(str), and pad unequal recordings with NaN"
                 ) from error
+            if arrays[name].dtype.kind == "U":
+                # NumPy does not check that stored text is text until it is used.
+                arrays[name].tolist()
     return arrays

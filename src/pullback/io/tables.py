@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, repeat
 from pathlib import Path
@@ -15,7 +15,7 @@ from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.sampling import SAMPLES
 from pullback.dynamics.tabular.columns import Columns
-from pullback.io.cells import decimal_marks, is_number, is_word, to_number
+from pullback.io.cells import count_numbers, decimal_marks, is_number, is_word, to_number
 from pullback.io.delimited import Rows, read_rows, strip_comment_mark
 from pullback.io.headers import find_head
 from pullback.io.xlsx import read_sheet
@@ -42,6 +42,7 @@ class Table(Columns):
     rows: Rows
     line_numbers: NDArray[np.integer]
     stated_decimal: str | None
+    _texts: dict[int, NDArray[np.str_]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.rows.lines)
@@ -50,18 +51,20 @@ class Table(Columns):
         return f"line {self.line_numbers[row]}"
 
     def is_numeric(self, column: int) -> bool:
-        cells = [cells[column] for cells in self._sample]
-        if not any(map(is_number, cells)) and not any(map(is_word, cells)):
-            cells = list(set(self.text(column).tolist()))
-        numbers = sum(map(is_number, cells))
-        return numbers > 0 and numbers >= sum(map(is_word, cells))
+        numbers, words = count_numbers([cells[column] for cells in self._sample])
+        if numbers == words == 0:
+            numbers, words = count_numbers(list(set(self.text(column).tolist())))
+        return numbers >= words
 
     def text(self, column: int) -> NDArray[np.str_]:
+        if column in self._texts:
+            return self._texts[column]
         separator, lines = self.rows.separator, self.rows.lines
         cells = [line.split(separator, column + 1)[column] for line in lines]
         distinct = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in set(cells)}
         SAMPLES.check(len(cells) * max(map(len, distinct)), f"{self.source}, {self.names[column]},")
-        return np.array([distinct[cell] for cell in cells], dtype=str)
+        self._texts[column] = np.array([distinct[cell] for cell in cells], dtype=str)
+        return self._texts[column]
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         values = np.empty((len(self), len(columns)))
@@ -206,13 +209,23 @@ def _drop_remarks(rows: Rows, body: list[int]) -> list[int]:
     ]
     if remarks:
         body[:] = sorted(set(body) - set(remarks))
-    while len(body) > 2 and _SUMMARY.fullmatch(word := rows.cells(body[-1])[0].rstrip(":")):
-        if any(lines[row].startswith(word) for row in body[:-1]):
-            break
-        if word.lower() in ("min", "max", "end") and rows.cells(body[0])[0][:1].isalpha():
-            break
+    while len(body) > 2 and _is_footer(rows, body):
         remarks.append(body.pop())
     return remarks
+
+
+def _is_footer(rows: Rows, body: list[int]) -> bool:
+    """Whether the last row holds totals, or is a sentence below rows of numbers."""
+    first, (word, *others) = rows.cells(body[0]), rows.cells(body[-1])
+    if (
+        len(first) > 1
+        and first[0].lstrip("-")[:1].isdigit()
+        and word[:1].isalpha()
+        and is_word(word)
+    ):
+        return bool(_SUMMARY.fullmatch(word.rstrip(":"))) or not any(map(is_number, others))
+    is_total = bool(re.fullmatch(r"(grand )?totals?:?", word, re.I))
+    return is_total and not any(rows.lines[row].startswith(word) for row in body[:-1])
 
 
 def _square(

@@ -10,7 +10,7 @@ from pullback.dynamics.sampling import SAMPLES
 from pullback.io.delimited import CELL_BREAK, Rows
 from pullback.io.guards import TEXT_BYTES, check_zip, reading
 
-_SIDE_SHEETS = ("meta", "note", "readme", "info", "about", "setting", "legend")
+_SIDE_SHEETS = ("meta", "note", "readme", "read me", "info", "about", "setting", "legend")
 
 
 def read_sheet(path: Path, sheet: str | None) -> tuple[Rows, list[str]]:

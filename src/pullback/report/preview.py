@@ -2,6 +2,7 @@
 
 from math import ceil
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,7 +38,7 @@ def save_preview(data: "Recordings | ShapeSet", path: Path) -> None:
         else:
             _draw_shapes(axes, data, case)
         labels = ", ".join(f"{name} {values[case]}" for name, values in data.labels.items())
-        title = f"{data.describe(case)[-55:]}\n{labels[:60]}".strip()
+        title = f"{data.describe(case)[-55:]}\n{shorten(labels, 62, placeholder=' ...')}".strip()
         axes.set_title(title, fontsize=9, parse_math=False)
     with atomic_file(path) as draft:
         figure.savefig(draft, dpi=100)

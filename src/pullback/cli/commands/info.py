@@ -1,7 +1,7 @@
 """`pullback info`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,7 +40,7 @@ def command(
     if as_json:
         write_json({**facts, "labels": labels, "notes": data.notes})
     else:
-        write_text("\n".join(_lines(facts, labels, len(data.notes))))
+        write_text("\n".join(_lines(facts, labels, data.notes)))
     note(f"Saved a preview as {output}." if output else "Add -o preview.png to see the data.")
 
 
@@ -79,7 +79,9 @@ def _extremes(counts: Any) -> dict[str, int]:
     return {"least": int(counts.min()), "most": int(counts.max())}
 
 
-def _lines(facts: dict[str, Any], labels: dict[str, Counter[str]], notes: int) -> Iterator[str]:
+def _lines(
+    facts: dict[str, Any], labels: dict[str, Counter[str]], notes: Sequence[str]
+) -> Iterator[str]:
     for name, value in facts.items():
         if value is not None:
             yield f"{name.replace('_hz', ' (Hz)').replace('_', ' '):<16}{_as_text(value)}"
@@ -88,7 +90,8 @@ def _lines(facts: dict[str, Any], labels: dict[str, Counter[str]], notes: int) -
         listed = [f"{value or '(empty)'} ({count:,})" for value, count in sorted(counts.items())]
         rest = f", ... {len(listed):,} values in all" if len(listed) > _MOST_VALUES else ""
         yield f"  {name:<13} {', '.join(listed[:_MOST_VALUES])}{rest}"
-    yield f"{'notes':<16}{f'{notes}, printed above' if notes else 'nothing skipped or changed'}"
+    yield f"{'notes':<16}{len(notes) or 'nothing skipped or changed'}"
+    yield from (f"  {each}" for each in notes)
 
 
 def _as_text(value: Any) -> str:

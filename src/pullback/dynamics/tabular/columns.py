@@ -29,7 +29,7 @@ class Columns(ABC):
 
     @abstractmethod
     def is_numeric(self, column: int) -> bool:
-        """Whether the column holds mostly numbers."""
+        """Whether the column holds no more words than numbers."""
 
     @abstractmethod
     def text(self, column: int) -> NDArray[np.str_]:

@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Bools, Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.dynamics.tabular.columns import Columns
@@ -18,26 +21,46 @@ from pullback.dynamics.tabular.sample_rows import from_sample_rows
 #: With more columns than this, they are not taken for channels without a sign that they are.
 _USUAL_CHANNELS = 32
 _NUMBERED = re.compile(r"(.*?)_?(\d+)(_\d+)?")
-_CHANNEL_STEM = re.compile(r"(ch|chan|channel|e[ecmox]g|sensor|electrode|lead|mfcc|ai|adc)")
-_TIME_STEM = re.compile(r"|t|time|att|step|sample")
+_CHANNEL_STEM = re.compile(r"(ch|chan|channel|e[ecmox]g|e|sensor|electrode|lead|mfcc|ai|adc)")
+_TIME_STEM = re.compile(r"t|time|att|step|sample")
 
 
+# Columns are compared before inf is refused, which is done case by case.
+@np.errstate(over="ignore", invalid="ignore")
 def from_table(table: Columns, options: Options, name: str, alone: bool = True) -> Recordings:
     """The recordings in a table. It is `alone` unless it is one of several files."""
     roles = find_roles(table, options)
     notes = list(table.notes)
-    if not roles.channels:
+    values = table.numbers(roles.channels)
+    filled = np.asarray(~np.isnan(values).all(axis=0))
+    if not filled.any():
         raise InputError(
             f"{table.source} has no columns of measurements, only {name_some(table.names)}; "
             "name any that are with the channels option (a manifest needs a column named path)"
         )
-    values = table.numbers(roles.channels)
+    # An empty column between others may be a sample that every recording lacks.
+    inside = np.logical_or.accumulate(filled) & np.logical_or.accumulate(filled[::-1])[::-1]
+    values = _keep_channels(table, roles, values, inside | bool(options.channels), notes)
     layout = options.layout or _layout(table, roles, values, options, name, alone)
     if layout == "rows":
         found = _from_recording_rows(table, roles, values, options, name)
     else:
+        if not options.channels:
+            values = _keep_channels(table, roles, values, filled[inside], notes)
         found = from_sample_rows(table, roles, values, replace(options, layout=layout), name)
     return replace(found, notes=(*notes, *found.notes))
+
+
+def _keep_channels(
+    table: Columns, roles: Roles, values: Floats, keep: Bools, notes: list[str]
+) -> Floats:
+    if keep.all():
+        return values
+    empty = list(compress(roles.channels, ~keep))
+    if titles := [table.names[column] for column in empty if not table.is_unnamed(column)]:
+        notes.append(f"skipped empty columns: {name_some(titles)}")
+    roles.channels = list(compress(roles.channels, keep))
+    return values[:, keep]
 
 
 def _layout(
@@ -45,29 +68,30 @@ def _layout(
 ) -> str | None:
     """The layout, or None for a sample a row. A table that could be either way is refused."""
     height, width = values.shape
-    if options.case or options.channels or width < 2:
+    if options.case or options.channels or width < 2 or roles.times:
         return None
-    if roles.times or (is_ramp(values[:, 0]) and not table.has_header and height > width):
+    if not table.has_header and height > width and is_ramp(values[:, 0]):
         return None
-    marks = [table.text(column) for column in roles.ids + roles.labels]
-    unnamed = None if marks or table.has_header else _label_position(values)
+    marks: list[NDArray[Any]] = [table.text(column) for column in roles.ids + roles.labels]
+    unnamed = None if marks else _label_position(values)
     if unnamed is not None:
         marks = [values[:, unnamed]]
-        if unnamed == 0 and _counts_within(values[:, 0], values[:, 1]):
+        if unnamed == 0 and not table.has_header and _counts_within(values[:, 0], values[:, 1]):
             return "long"
     in_runs = bool(marks) and all(4 * np.sum(mark[1:] != mark[:-1]) < height for mark in marks)
+    is_wide = width >= SHORTEST_ROW
     if table.has_header:
         stem = _numbered_stem([table.names[column] for column in roles.channels])
         if stem is None or _CHANNEL_STEM.fullmatch(stem) or (roles.ids and in_runs):
             return None
-        if marks and not in_runs and (width >= SHORTEST_ROW or stem == "t" or not stem):
+        if marks and not in_runs and (is_wide or stem in ("t", "")):
             return "rows"
-        if width >= SHORTEST_ROW and stem and _TIME_STEM.fullmatch(stem):
+        if is_wide and (_TIME_STEM.fullmatch(stem) or (not stem and (marks or height < width))):
             return "rows"
-    if width < SHORTEST_ROW and (unnamed is None or not alone):
+    if not is_wide and (unnamed is None or table.has_header or not alone):
         return None
-    from_archive = re.search(r"_(TRAIN|TEST)\b", name) is not None
-    if marks and width >= SHORTEST_ROW:
+    if marks and is_wide:
+        from_archive = re.search(r"_(TRAIN|TEST)\b", name) is not None
         if from_archive or not in_runs or width > min(height, _USUAL_CHANNELS):
             return "rows"
     elif height == 1:
@@ -86,6 +110,15 @@ def _numbered_stem(names: list[str]) -> str | None:
     matches = [_NUMBERED.fullmatch(split_unit(name)[0]) for name in names]
     stems = Counter(match[1] for match in matches if match).most_common(1)
     return stems[0][0] if stems and stems[0][1] >= max(len(names) - 2, 2) else None
+
+
+def _numbered_order(names: list[str]) -> list[int]:
+    """The order that makes t1, t2, t10 of t1, t10, t2. Other names stay as they are."""
+    matches = [re.fullmatch(r"(\D*)(\d{1,9})", name) for name in names]
+    numbered = [match for match in matches if match]
+    if len(numbered) < len(names) or len({match[1] for match in numbered}) > 1:
+        return list(range(len(names)))
+    return sorted(range(len(names)), key=lambda column: int(numbered[column][2]))
 
 
 def _label_position(values: Floats) -> int | None:
@@ -136,6 +169,10 @@ def _from_recording_rows(
         notes += [f"{table.names[column]} taken as the label" for column in strays]
     if strays:
         values = values[:, [column not in strays for column in columns]]
+    order = _numbered_order([table.names[column] for column in columns if column not in strays])
+    if order != sorted(order) and not options.channels:
+        values = values[:, order]
+        notes.append("columns put in the order of their numbers")
     labels = {table.names[column]: table.text(column) for column in sorted(marks + strays)}
     if not table.has_header and len(labels) == 1 and not options.labels:
         labels = {"label": labels.popitem()[1]}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.dynamics.sampling import SAMPLES, Sampled, at_one_rate, on_even_steps
@@ -20,6 +20,8 @@ from pullback.dynamics.tabular.stamps import read_seconds
 Texts = dict[int, NDArray[np.str_]]
 #: Text that changes more often than once in so many rows describes samples, not recordings.
 _SHORTEST_RUN = 4
+#: A column that is not named as the time must rise evenly for this many rows to be taken for it.
+_SHORTEST_CLOCK = 8
 
 
 def from_sample_rows(
@@ -77,11 +79,14 @@ def _without_unnamed_roles(
         values = values[:, 1:]
     ids = table.text(roles.ids[0]) if roles.ids else np.zeros(len(table))
     first_case = ids == ids[0] if ids[0] in ids[1:] else slice(None)
-    while values.shape[1] > 1 and table.is_unnamed(column := roles.channels[0]):
-        ramp = values[first_case, 0]
+    while values.shape[1] > 1:
+        column, ramp = roles.channels[0], values[first_case, 0]
+        unnamed = table.is_unnamed(column)
+        if not unnamed and (roles.times or roles.counters or len(ramp) < _SHORTEST_CLOCK):
+            break
         counts = len(ramp) > 1 and ramp[0] in (0, 1) and (np.diff(ramp) == 1).all()
         # pandas and R leave the name above their row index empty.
-        is_index = table.has_header and column == 0 and is_whole(ramp)
+        is_index = unnamed and table.has_header and column == 0 and is_whole(ramp)
         if counts or is_index:
             roles.counters.insert(0, column)
         elif not roles.times and is_ramp(ramp):
@@ -173,15 +178,25 @@ def _case_rows(
             skipped.append(column)
             continue
         if column in others and (changes & ~cuts).any():
+            _refuse_lone_rows(table, column, order, cuts | changes)
             notes.append(f"cut into separate recordings where {table.names[column]} changes")
         cuts |= changes
-    blank = [column for column in skipped if (texts.pop(column) == "").all()]
-    titles = [
-        table.names[each] for each in skipped if each not in blank or not table.is_unnamed(each)
-    ]
-    if titles:
+    for column in skipped:
+        del texts[column]
+    if titles := [table.names[column] for column in skipped]:
         notes.append(f"skipped, as neither measurements nor one label a case: {name_some(titles)}")
     return sorted(np.split(order, np.flatnonzero(cuts) + 1), key=lambda rows: rows[0])
+
+
+def _refuse_lone_rows(table: Columns, column: int, order: Ints, cuts: Bools) -> None:
+    """A label that holds for one row of a recording is a slip, not a recording of one sample."""
+    lone = order[np.append(True, cuts) & np.append(cuts, True)]
+    if len(lone):
+        raise InputError(
+            f"{table.source}, {table.place(int(lone[0]))}: {table.names[column]} is "
+            f"{str(table.text(column)[lone[0]])!r} in this row alone; correct it, or set the "
+            "layout option (rows if each row is a recording, columns if the file is one)"
+        )
 
 
 def _codes(cells: NDArray[np.str_]) -> Ints:

@@ -14,6 +14,7 @@ _DAY = 86400.0
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -][A-Za-z]{3}[ -]\d{4}"
 _CLOCK = r"(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+)?) ?([AP]M)?"
 _STAMP = re.compile(rf"({_DATE})?[T ,]*(?:{_CLOCK})? ?(?:Z|UTC|([+-]\d\d):?(\d\d))?", re.I | re.A)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?", re.A)
 _DATE_FORMATS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%m-%y", "%m-%d-%y")
 
 
@@ -49,10 +50,7 @@ def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None,
 
 def parse_stamps(texts: Sequence[str]) -> Floats | None:
     """Seconds from some origin, or None if the texts are not all dates or clock times."""
-    if all(
-        len(text) > 9 and text[4] == "-" and not re.search("[Z+]|:.*-", text)
-        for text in texts[:: max(len(texts) // 8, 1)]
-    ):
+    if all(map(_ISO.fullmatch, texts)):
         try:
             stamps = np.array(texts, dtype="datetime64[us]")
             return (stamps - stamps[0]) / np.timedelta64(1, "s")

@@ -1,0 +1,88 @@
+"""Valid files of each recordings format, for mutate.py to damage."""
+
+import edfio
+import numpy as np
+import pandas as pd
+from scipy.io import savemat, wavfile
+
+from pullback.io.data import read_data
+from pullback.io.recordings import read_recordings
+
+X = np.random.default_rng(0).normal(size=(3, 2, 16)).round(3)
+Y = ["walk", "é", "01"]
+ONE = pd.DataFrame({"time (s)": np.arange(16) / 50, "x": X[0, 0], "y": X[0, 1]})
+LONG = pd.concat(ONE.assign(id=case, label=label) for case, label in enumerate(Y))
+
+
+def tables(folder):
+    ONE.to_csv(folder / "one.csv")
+    ONE.to_csv(folder / "bare.txt", sep=" ", header=False, index=False)
+    ONE.x.to_csv(folder / "single.csv", index=False)
+    german = ONE.to_csv(sep=";", decimal=",", index=False).replace("y\n", "y\ns;V;V\n")
+    (folder / "german.csv").write_text(f'"Run 1"\nrate;50\n\n{german}Total;1;2\n')
+    stamps = pd.date_range("2024-01-13", periods=16, freq="s")
+    ONE[["x", "y"]].set_index(stamps).to_csv(folder / "stamped.csv", quoting=1)
+    ONE[["x"]].assign(date=stamps.strftime("%d/%m/%Y"), t=stamps.time).to_csv(folder / "dated.csv")
+    LONG.to_csv(folder / "long.csv", index=False)
+    LONG.melt(["id", "time (s)", "label"]).to_csv(folder / "stacked.csv", index=False)
+    pd.DataFrame(X[:, 0]).assign(label=Y).to_csv(folder / "wide.csv", index=False)
+    pd.DataFrame(X[:, 0], [1, 2, 1]).to_csv(folder / "ucr.tsv", sep="\t", header=False)
+
+
+def manifests(folder):
+    (folder / "files").mkdir()
+    rows = ["path,label,subject"]
+    for case, label in enumerate(Y):
+        ONE.to_csv(folder / "files" / f"{case}.csv", index=False)
+        rows.append(f"files/{case}.csv,{label},{case}")
+    (folder / "list.csv").write_text("\n".join(rows), encoding="utf-8")
+
+
+def workbooks(folder):
+    LONG.to_excel(folder / "long.xlsx", index=False)
+
+
+def ts_files(folder):
+    cells = {"plain": "{1}", "counted": "({0},{1})", "stamped": "(2024-01-01 00:00:{0:02},{1})"}
+    for name, cell in cells.items():
+        lines = ["# note", "@dimensions 2", "@classLabel true walk é 01", "@data"]
+        for case, label in zip(X, Y, strict=True):
+            channels = [",".join(cell.format(*each) for each in enumerate(row)) for row in case]
+            lines.append(":".join([*channels, label]))
+        (folder / f"{name}.ts").write_text("\n".join(lines), encoding="utf-8")
+
+
+def numpy_files(folder):
+    np.save(folder / "cases.npy", X)
+    np.savez(folder / "cases.npz", X=X, y=Y, fs=50, channels=["a", "b"])
+    np.savez(folder / "split.npz", X_train=X, y_train=Y, X_test=X, y_test=Y)
+    np.savez(folder / "vectors.npz", t=ONE["time (s)"], a=ONE.x, b=ONE.y)
+
+
+def sounds(folder):
+    wavfile.write(folder / "whole.wav", 8000, (X[0].T * 1000).astype("i2"))
+    wavfile.write(folder / "real.wav", 8000, X[0, 0].astype("f4"))
+
+
+def matlab_files(folder):
+    cells = np.fromiter(X, dtype=object)
+    savemat(folder / "plain.mat", {"X": X, "y": Y, "fs": 50})
+    savemat(folder / "nested.mat", {"s": {"data": cells, "label": np.array(Y, dtype=object)}})
+
+
+def edf_files(folder):
+    signals = [edfio.EdfSignal(row, 8, label=name) for name, row in zip("ab", X[0], strict=True)]
+    edfio.Edf(signals, annotations=[edfio.EdfAnnotation(0, None, "go")]).write(folder / "a.edf")
+
+
+TARGETS = {
+    "table": (read_recordings, tables),
+    "manifest": (read_recordings, manifests),
+    "xlsx": (read_recordings, workbooks),
+    "ts": (read_recordings, ts_files),
+    "numpy": (read_recordings, numpy_files),
+    "wav": (read_recordings, sounds),
+    "mat": (read_recordings, matlab_files),
+    "edf": (read_recordings, edf_files),
+    "kind": (read_data, tables),
+}
