@@ -13,10 +13,10 @@ from pullback.core.errors import InputError
 from pullback.core.jit import kernel
 from pullback.shapes.match_blocks import FEATURES, LANES
 from pullback.shapes.match_costs import (
-    BEND_SHARE,
     PINNED_JUMP,
-    TANGENT_SHARE,
     break_costs,
+    feature_shares,
+    natural_farness,
     natural_stiffness,
 )
 from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING
@@ -134,10 +134,13 @@ def _solve(
         if not max(offset, ratio, 1 / ratio) < _FARTHEST:
             return False
         alpha = (stiffness if stiffness else natural_stiffness(gap, offset, alike)) ** 2
+        # A given stiffness asks for one scale of energy, and landmarks outrank features.
+        farness = natural_farness(gap) if alike and not stiffness and not len(pins) else 0.0
+        tangent_share, bend_share = feature_shares(farness)
         scales = np.empty(FEATURES)
         scales[0] = scales[1] = ratio
-        scales[2] = scales[3] = np.sqrt(TANGENT_SHARE * alpha)
-        scales[4] = np.sqrt(BEND_SHARE * alpha)
+        scales[2] = scales[3] = np.sqrt(tangent_share * alpha)
+        scales[4] = np.sqrt(bend_share * alpha)
         # A mirrored ring runs the other way round, and an open curve may run either way.
         states, both_ways = rings[-1] - rings[0], not (closed[a] and closed[b])
         forward = states if both_ways or not pose[MIRRORED] else 0
@@ -156,7 +159,9 @@ def _solve(
             arc_step = REFINEMENT * spacings[shape_offsets[a] + ring]
             spacing = arc_step / frames[a, SIZE] + 1e-9
             load_ring(programme, source[first:end], closed[a], scales)
-            jump, vanish = break_costs(alpha, gap, alike and (end - first) * spacing > SPECK)
+            jump, vanish = break_costs(
+                alpha, gap, farness, alike and (end - first) * spacing > SPECK
+            )
             pinned = False
             for pin in range(len(pins)):
                 if first <= pins[pin, 0] < end:

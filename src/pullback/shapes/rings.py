@@ -21,8 +21,8 @@ def as_points(points: Any, name: str) -> Floats:
         raise InputError(f"{name} must be numbers in rows of x, y: {error}") from error
     if array.shape[-1:] != (2,):
         raise InputError(f"{name} must be rows of x, y, of shape (n, 2), got {array.shape}")
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} must be finite; remove the rows with NaN or inf")
+    if not (np.abs(array) < 1e100).all():
+        raise InputError(f"{name} must be finite and under 1e100; remove the rows with NaN or inf")
     return array
 
 
