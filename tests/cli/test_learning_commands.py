@@ -64,6 +64,32 @@ def test_predict_writes_labels_as_text(pullback, tmp_path):
     ]
 
 
+def test_predict_reads_new_data_as_fit_did(pullback, tmp_path):
+    table = tmp_path / "long.csv"
+    rows = [
+        (case, *samples, 0.5 + case % 2)
+        for case, recording in enumerate(pb.read_recordings("series.csv"))
+        for samples in recording.T
+    ]
+    np.savetxt(table, rows, "%g", ",", header="id,a,b,dose", comments="")
+    model = tmp_path / "model.pb"
+    pullback("fit --label dose -o", model, table)
+    printed = pullback("predict --json", model, table).out
+    assert [row["prediction"] for row in json.loads(printed)] == ["0.5", "1.5"] * 6
+    pullback("fit series.csv --label state --channels b -o", model)
+    assert '"01"' in pullback("predict", model, "0.csv").out
+
+
+def test_predict_refuses_another_rate_until_told_to_resample(pullback, tmp_path):
+    X = pb.read_recordings("series.csv").X
+    for rate in (50, 100):
+        np.savez(tmp_path / f"{rate}.npz", X=X, y=LABELS, fs=rate)
+    model, faster = tmp_path / "model.pb", tmp_path / "100.npz"
+    pullback("fit --label y -o", model, tmp_path / "50.npz")
+    assert "--rate 50" in pullback("predict", model, faster, status=1).err
+    assert len(pullback("predict --rate 50", model, faster).out.splitlines()) == 13
+
+
 def test_fit_without_a_label_learns_the_metric_alone(pullback, tmp_path):
     pullback("fit series.csv --channels a -o", tmp_path / "metric.pb")
     assert isinstance(pb.load(tmp_path / "metric.pb"), pb.PullbackMetric)
@@ -107,6 +133,7 @@ def test_modes_at_a_chosen_frame(pullback, tmp_path, choice):
         ("fit series.csv -o series.csv", "overwrite the input"),
         ("fit series.csv -o 3.csv", "overwrite the input"),
         ("fit series.csv -o absent/new.pb", "no folder"),
+        ("fit series.csv --label state -o /dev/null", "name a file"),
         ("predict state.pb 0.csv -o state.pb", "overwrite the input"),
         ("predict 0.csv 1.csv", "0.csv is not a saved model"),
         ("predict walks.pb 0.csv", "fit a model with --label"),

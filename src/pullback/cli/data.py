@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -62,6 +62,35 @@ class DataSource:
             options["label"] = [column for column in columns if column]
         data = read_data(**options)
         note(*data.notes)
+        return data
+
+    def remember(self, model: Any, data: Any, label: str | None) -> None:
+        """Keep with `model` what should hold for new data as it did for `data`."""
+        model.read_with_ = {
+            "label": label,
+            "channels": self.channels,
+            "rate": self.rate,
+            "channels_found": getattr(data, "channels", None),
+            "rate_found": getattr(data, "rate", None),
+        }
+
+    def read_for(self, model: Any, *columns: str | None, output: Path | None = None) -> Any:
+        """`read`, in the way that `model` remembers wherever the user says nothing else."""
+        from pullback.dynamics.sampling import same_rate
+
+        kept = getattr(model, "read_with_", {})
+        source = replace(
+            self, channels=self.channels or kept.get("channels"), rate=self.rate or kept.get("rate")
+        )
+        data = source.read(*dict.fromkeys([*columns, kept.get("label")]), output=output)
+        channels, rate = kept.get("channels_found"), kept.get("rate_found")
+        if rate and getattr(data, "rate", None) and not same_rate(data.rate, rate):
+            raise InputError(
+                f"{self.path} is sampled at {data.rate:g} Hz, but the model was fitted at "
+                f"{rate:g} Hz; resample it with --rate {rate:g}"
+            )
+        if channels and hasattr(data, "with_channels"):
+            return data.with_channels(channels, len(channels))
         return data
 
     def files(self) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """Progress bars on standard error, drawn from the library's progress events."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -10,6 +11,8 @@ from pullback.core.progress import listen
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
+_QUIET_SECONDS = 0.3
+
 
 class _Bars:
     """One bar for each piece of work under way. The display exists only while there is one."""
@@ -17,8 +20,15 @@ class _Bars:
     def __init__(self) -> None:
         self._display: Progress | None = None
         self._tasks: dict[str, TaskID] = {}
+        self._starts: dict[str, float] = {}
 
     def update(self, name: str, done: int, total: int | None) -> None:
+        if done == 0:
+            self._starts[name] = time.monotonic()
+        # Short steps inside longer work would only flicker, and drawing them takes time.
+        is_inner = self._tasks and name not in self._tasks
+        if is_inner and time.monotonic() - self._starts.get(name, 0) < _QUIET_SECONDS:
+            return
         if self._display is None:
             self._display = _new_display()
             self._display.start()

@@ -50,7 +50,7 @@ def save(fitted: Any, path: PathLike) -> None:
         "model": model,
     }
     with atomic_file(path) as draft, draft.open("w+b") as file:
-        if not file.seekable():
+        if not draft.is_file():
             raise InputError(f"cannot save a model to the stream {path}; name a file")
         with zipfile.ZipFile(file, "w") as archive:
             archive.comment = bytes(_SEAL_BYTES)

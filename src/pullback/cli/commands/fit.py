@@ -33,6 +33,7 @@ def command(
         model = task.fit_metric(data, jobs)
     else:
         model = task.classifier(jobs).fit(data, source.classes(data, label))
+    source.remember(model, data, label)
     save(model, output)
     note(f"Fitted a {type(model).__name__} on {describe_cases(data)}, and saved it as {output}.")
     if label is None and data.labels:

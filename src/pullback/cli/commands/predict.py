@@ -39,7 +39,8 @@ def command(
             f"{model} holds a {type(classifier).__name__}, which has no classes to predict; "
             "fit a model with --label"
         )
-    data = replace(source, kind=source.kind or data_kind(classifier)).read(label, output=output)
+    source = replace(source, kind=source.kind or data_kind(classifier))
+    data = source.read_for(classifier, label, output=output)
     known = [] if label is None else [(label, source.column(data, label))]
     shares = classifier.set_params(n_jobs=jobs).predict_proba(data)
     columns = [
