@@ -47,3 +47,13 @@ def test_bad_options_are_refused_in_one_line(masks, capsys, options, cause):
     assert run(["match", *masks, *options]) != 0
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+def test_open_curves_match_end_to_end(tmp_path, capsys):
+    x = np.linspace(0, 10, 30)
+    paths = [str(tmp_path / name) for name in ("a.csv", "b.csv")]
+    for path, curve in zip(paths, ([x, np.sin(x)], [x[::-1], 2 * np.sin(x[::-1])]), strict=True):
+        np.savetxt(path, np.transpose(curve), delimiter=",", header="x,y", comments="")
+    assert run(["match", *paths, "--open", "--json"]) == 0
+    matches = np.array(json.loads(capsys.readouterr().out)["matches"])
+    assert np.abs(matches[:, 0] - x).max() < 0.3

@@ -44,7 +44,7 @@ def draw_match(match: Match, left: Axes, middle: Axes, right: Axes) -> None:
     middle.add_collection(LineCollection(list(links), colors=colours[::every], linewidths=1))
     for axes in (left, middle, right):
         axes.autoscale_view()
-        axes.set_aspect("equal")
+        axes.set_aspect("equal", adjustable="datalim")
         axes.invert_yaxis()
         axes.set_axis_off()
 

@@ -52,6 +52,12 @@ def command(
         list[str] | None,
         typer.Option(metavar="XA,YA,XB,YB", help="A known pair of points. Can be repeated."),
     ] = None,
+    closed: Annotated[
+        bool | None,
+        typer.Option(
+            "--closed/--open", help="Whether outlines in tables are rings or open curves."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Find where each point of outline A goes on outline B, and draw or list it."""
@@ -64,8 +70,9 @@ def command(
     from pullback.shapes.matching import match
 
     landmarks = _parse_landmarks(landmark) if landmark else None
-    read = {path: read_shapes(path) for path in dict.fromkeys([first, second or first])}
-    note(*(line for shapes in read.values() for line in shapes.notes))
+    paths = dict.fromkeys([first, second or first])
+    read = {path: read_shapes(path, closed=closed) for path in paths}
+    note(*(f"{path.name}: {line}" for path, shapes in read.items() for line in shapes.notes))
     i, j = frames or (0, 0 if second else 1)
     a, a_name = _pick(read[first], i, first)
     b, b_name = _pick(read[second or first], j, second or first)
