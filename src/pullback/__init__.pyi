@@ -6,6 +6,8 @@ from .dynamics.bank.model_bank import ModelBank
 from .dynamics.chart import Chart
 from .dynamics.convert import as_models, to_ar, to_arma, to_state_space
 from .dynamics.distances.chart import ChartDistance
+from .dynamics.distances.fisher import FisherDistance
+from .dynamics.fisher.coordinates import from_coordinates, to_coordinates
 from .dynamics.recordings import Recordings
 from .estimators.clustering import Clustering
 from .estimators.distances import paired_distances, pairwise_distances
@@ -32,7 +34,7 @@ from .shapes.collection import ShapeSet
 from .shapes.filling import fill_masks
 from .shapes.local_metric import LocalMetric
 from .shapes.masks import as_mask, split_labels
-from .shapes.matching import Match, match
+from .shapes.matching import Match, match, match_energies, match_pairs
 from .shapes.metric import ShapeMetric
 from .shapes.morphing import morph
 from .shapes.segmenter import Segmenter
