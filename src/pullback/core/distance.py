@@ -34,6 +34,10 @@ class Distance(ABC):
         """
         return batches
 
+    def tile_for(self, a: Any) -> int:
+        """`tile`, for a distance whose cost depends on the prepared batch."""
+        return self.tile
+
     @abstractmethod
     def paired(self, a: Any, b: Any) -> Floats:
         """Distances from `a[i]` to `b[i]`, for prepared batches of one length."""
@@ -83,10 +87,11 @@ def distance_tiles(
     square = b is None
     mirrored = square and distance.symmetric
     other = a if b is None else b
+    side = distance.tile_for(a)
     places = [
         (rows, columns)
-        for rows in spans(len(a), distance.tile)
-        for columns in spans(len(other), distance.tile)
+        for rows in spans(len(a), side)
+        for columns in spans(len(other), side)
         if not (mirrored and columns.start < rows.start)
     ]
     tasks = (
@@ -119,7 +124,7 @@ def distance_pairs(distance: Distance, a: Any, b: Any, n_jobs: int | None) -> Fl
             f"paired distances need batches of one length, got {len(a)} and {len(b)}; "
             "use pairwise_distances for all pairs"
         )
-    tasks = [(a[span], b[span]) for span in spans(len(a), distance.tile**2)]
+    tasks = [(a[span], b[span]) for span in spans(len(a), distance.tile_for(a) ** 2)]
     return np.concatenate(
         [np.empty(0), *run_tasks(distance.paired, tasks, n_jobs, "Measuring distances")]
     )

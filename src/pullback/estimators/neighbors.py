@@ -37,7 +37,7 @@ def nearest_neighbors(
         b, bound_b = a, bound_a
     tasks = [
         (distance, a[rows], b, bound, bound_a[rows], bound_b, k, rows if among is None else None)
-        for rows in spans(len(a), max(min(distance.tile, _BOUNDS_AT_ONCE // len(b)), 1))
+        for rows in spans(len(a), max(min(distance.tile_for(a), _BOUNDS_AT_ONCE // len(b)), 1))
     ]
     found = run_tasks(_search_pruned, tasks, n_jobs, "Finding neighbours")
     distances, indices = zip(*found, strict=True)
@@ -99,7 +99,8 @@ def _search_pruned(
     own_columns: slice | None,
 ) -> tuple[Floats, Ints]:
     """Measure each query's candidates in the order of their bounds, until none can be nearer."""
-    bounds = np.hstack([bound.cross(bound_a, bound_b[span]) for span in spans(len(b), 4096)])
+    columns = spans(len(b), max(bound.tile_for(bound_a) ** 2 // len(a), 1))
+    bounds = np.hstack([bound.cross(bound_a, bound_b[span]) for span in columns])
     if own_columns is not None:
         np.fill_diagonal(bounds[:, own_columns], np.inf)
     candidates = np.argsort(bounds, axis=1)
@@ -112,5 +113,5 @@ def _search_pruned(
         measured[rows, places] = distance.paired(a[rows], b[candidates[rows, start + places]])
         nearest.offer(np.arange(len(a)), measured, candidates[:, start:stop])
         # Growing rounds bound the Python overhead; capped, so that each one stays short.
-        start, stop = stop, stop + min(1 + stop // 4, distance.tile)
+        start, stop = stop, stop + min(1 + stop // 4, distance.tile_for(a))
     return nearest.distances, nearest.indices
