@@ -1,0 +1,65 @@
+"""The one coordinate system in which tensors and tangents are given."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.dynamics.ar import ARModels
+from pullback.dynamics.arma import ARMAModels
+from pullback.dynamics.batch import finite_copy
+from pullback.dynamics.convert import as_processes, refuse_textures
+from pullback.dynamics.fisher.noise import Noise
+from pullback.dynamics.linear import LinearModels, stored_noise
+
+
+def filter_arrays(models: LinearModels) -> tuple[Floats, ...]:
+    """The arrays that define the models' filters, in the order of their constructor."""
+    if isinstance(models, ARModels):
+        return (models.coefficients,)
+    if isinstance(models, ARMAModels):
+        return models.ar, models.ma
+    refuse_textures(models)
+    return models.realization()
+
+
+def flattened(*arrays: Floats) -> Floats:
+    """The arrays side by side, one row for each item."""
+    rows = [array.reshape(len(array), np.prod(array.shape[1:], dtype=int)) for array in arrays]
+    return np.concatenate(rows, axis=1)
+
+
+def unflattened(rows: Floats, shapes: list[tuple[int, ...]]) -> list[Floats]:
+    """The arrays with items of these shapes that `rows` begins with, and then the rest."""
+    *parts, rest = np.split(rows, np.cumsum([np.prod(shape) for shape in shapes]), axis=1)
+    return [p.reshape(len(rows), *shape) for p, shape in zip(parts, shapes, strict=True)] + [rest]
+
+
+def to_coordinates(models: LinearModels) -> Floats:
+    """One row of coordinates for each model: those of its filter, then those of its noise.
+
+    The filter is `coefficients`, or `ar` and `ma`, or `A`, `K` and `C`, flattened in C order. The
+    noise of one channel is its log variance. With d channels, write Σ⁻¹ = Wᵀ diag(exp(-s)) W, with
+    W unit lower triangular: the noise is the d values s, then W below its diagonal, row by row.
+    """
+    models = as_processes(models)
+    return flattened(*filter_arrays(models), Noise.coordinates_of(models.covariances))
+
+
+def checked_rows(values: ArrayLike, like: LinearModels, name: str) -> Floats:
+    """A copy of `values`, if it is rows of coordinates of models such as `like`."""
+    rows, size = finite_copy(values, name), to_coordinates(like[:0]).shape[1]
+    if rows.ndim != 2 or rows.shape[1] != size:
+        raise InputError(
+            f"{name} have shape {rows.shape}; these models need (n, {size}), the noise included"
+        )
+    return rows
+
+
+def from_coordinates(coordinates: ArrayLike, like: LinearModels) -> LinearModels:
+    """Undo `to_coordinates` for models of the class, order and channels of `like`."""
+    like = as_processes(like)
+    rows = checked_rows(coordinates, like, "coordinates")
+    *arrays, noise = unflattened(rows, [array.shape[1:] for array in filter_arrays(like)])
+    covariances = Noise(noise, like.n_channels).covariance
+    return type(like)(*arrays, stored_noise(covariances))

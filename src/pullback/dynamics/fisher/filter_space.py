@@ -1,0 +1,206 @@
+"""The Fisher metric of any class of linear filters, through Lyapunov equations.
+
+Move a model with velocity v and keep its output y fixed. The innovation e then changes by a linear
+filter of e, ė = C (zI - A)⁻¹ B e, and
+
+    vᵀGv = E[ėᵀ Σ⁻¹ ė] + ½ tr[(Σ⁻¹ dΣ)²].
+
+A subclass says what (A, B, C) are. One Lyapunov equation gives the value and its adjoint gives the
+gradients, with no frequency grid.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.linalg import lu_factor, lu_solve
+
+from pullback.core.arrays import Floats
+from pullback.dynamics.fisher.noise import Noise
+from pullback.dynamics.fisher.quadrature import grids
+from pullback.dynamics.fisher.solver import shortest_path
+from pullback.dynamics.fisher.space import Space
+
+_MOST_SQUARINGS = 48
+System = tuple[Floats, Floats, Floats]
+
+
+def squarings(moves: Floats) -> list[Floats]:
+    """A, A², A⁴, ... while they matter; a single matrix of NaN if any A is unstable."""
+    powers = [moves]
+    while len(powers) < _MOST_SQUARINGS and (size := np.abs(powers[-1]).max(initial=0)) < 1e30:
+        if size < 1e-9:
+            return powers[:-1]
+        powers.append(powers[-1] @ powers[-1])
+    return [np.full_like(moves, np.nan)]
+
+
+def gramian(powers: list[Floats], root: Floats) -> Floats:
+    """Σ_k A^k root rootᵀ (Aᵀ)^k, from the `squarings` of A."""
+    total = root @ root.mT
+    for power in powers:
+        total = total + power @ total @ power.mT
+    return total
+
+
+def inverse(tensors: Floats, ridge: float) -> Floats:
+    """Inverses of semi-definite matrices, with `ridge` added as a share of their diagonals."""
+    diagonals = np.einsum("nii->ni", tensors)
+    scales = np.sqrt(np.where(diagonals > 0, diagonals, 1))
+    scales = scales[:, :, None] * scales[:, None]
+    return np.linalg.inv(tensors / scales + ridge * np.eye(tensors.shape[1])) / scales
+
+
+class Cometric(Protocol):
+    """A diagonal block of G⁻¹ at each of several points."""
+
+    def times(self, momenta: Floats) -> Floats: ...
+
+    def mean(self, weights: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class DenseCometric:
+    matrices: Floats
+
+    def times(self, momenta: Floats) -> Floats:
+        return (self.matrices @ momenta[:, :, None])[:, :, 0]
+
+    def mean(self, weights: Floats) -> Floats:
+        return np.tensordot(weights, self.matrices, 1)
+
+
+class FilterSpace(Space):
+    """A `Space` whose first `size` coordinates are a filter's. It is the solver's space too."""
+
+    def __init__(self, size: int, channels: int) -> None:
+        self.size, self.channels = size, channels
+
+    @abstractmethod
+    def _system(self, points: Floats, velocities: Floats) -> System:
+        """(A, B, C) of the change of the innovation."""
+
+    @abstractmethod
+    def _pulled_back(self, points: Floats, velocities: Floats, by: System) -> tuple[Floats, Floats]:
+        """Gradients in the filter's position and velocity, from those in (A, B, C)."""
+
+    @abstractmethod
+    def _filter_tensor(self, points: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _filter_cometric(self, points: Floats, exact: bool) -> Cometric:
+        """The filter's block of G⁻¹. Unless `exact`, it may be damped where G is singular."""
+
+    @abstractmethod
+    def _mixed(self, rows: Floats, mixing: Floats, unmixing: Floats) -> Floats:
+        """The filter's coordinates after the channels are mixed."""
+
+    def _aligned(self, start: Floats, end: Floats) -> Floats:
+        """Of all coordinates of the model `end`, ones near `start`."""
+        return end
+
+    def _noise(self, points: Floats) -> Noise:
+        return Noise(points[:, self.size :], self.channels)
+
+    def _evaluate(self, points: Floats, velocities: Floats) -> tuple[Floats, Floats, Floats]:
+        noise = self._noise(points)
+        A, B, C = self._system(points, velocities)
+        B, C = B @ noise.root, noise.whitener @ C
+        powers = squarings(A)
+        reached, seen = gramian(powers, B), gramian([power.mT for power in powers], C.mT)
+        by_input, by_output = seen @ B, C @ reached
+        changes = by_output @ C.mT
+        by = (
+            2 * seen @ A @ reached,
+            2 * by_input @ noise.whitener,
+            2 * noise.whitener.mT @ by_output,
+        )
+        force, momentum = self._pulled_back(points, velocities, by)
+        speed, noise_force, noise_momentum = noise.lagrangian(
+            velocities[:, self.size :], B.mT @ by_input - changes
+        )
+        speed += np.einsum("nii->n", changes)
+        return speed, np.hstack([force, noise_force]), np.hstack([momentum, noise_momentum])
+
+    def _cometrics(self, points: Floats, exact: bool) -> list[tuple[slice, Cometric]]:
+        return [
+            (slice(self.size), self._filter_cometric(points, exact)),
+            (slice(self.size, None), DenseCometric(inverse(self._noise(points).tensor(), 1e-15))),
+        ]
+
+    def tensor(self, points: Floats) -> Floats:
+        tensor = np.zeros((*points.shape, points.shape[1]))
+        tensor[:, : self.size, : self.size] = self._filter_tensor(points)
+        tensor[:, self.size :, self.size :] = self._noise(points).tensor()
+        return tensor
+
+    def _filter_log_determinant(self, points: Floats) -> Floats:
+        sign, logarithm = np.linalg.slogdet(self._filter_tensor(points))
+        return np.where(sign > 0, logarithm, -np.inf)
+
+    def log_volume(self, points: Floats) -> Floats:
+        noise = np.linalg.slogdet(self._noise(points).tensor()).logabsdet
+        return (self._filter_log_determinant(points) + noise) / 2
+
+    def momentum(self, points: Floats, velocities: Floats) -> Floats:
+        return self._evaluate(points, velocities)[2] / 2
+
+    def flow(self, points: Floats, momenta: Floats) -> tuple[Floats, Floats]:
+        blocks = self._cometrics(points, exact=True)
+        velocities = np.hstack([block.times(momenta[:, part]) for part, block in blocks])
+        return velocities, self._evaluate(points, velocities)[1] / 2
+
+    def geodesics(
+        self, starts: Floats, ends: Floats, tolerance: float
+    ) -> Iterator[tuple[float, Floats]]:
+        for pair in np.stack([starts, ends], axis=1):
+            # Whitened channels keep units and near collinearity out of the arithmetic.
+            noise = self._noise(pair)
+            whitener, root = noise.whitener[0], noise.root[0]
+            filters, change = self._mixed(pair, whitener, root), pair[1:] - pair[:1]
+            noises = noise.mixed(change[:, self.size :], whitener, root) * [[0], [1]]
+            start, end = np.hstack([filters, noises])
+            end = self._aligned(start, end)
+            with np.errstate(all="ignore"):
+                length, bend = shortest_path(self, start, end, grids(), tolerance)
+            rows = bend.T + (end - start)
+            noises = noise.mixed(rows[:, self.size :], root, whitener)
+            yield length, np.hstack([self._mixed(rows, root, whitener), noises]).T
+
+    # What the solver asks for. Its fields are (coordinates, nodes).
+
+    def lagrangian(self, position: Floats, velocity: Floats) -> tuple[Floats, ...]:
+        """vᵀGv as (1, nodes), NaN if a node is unstable, and its gradients in both arguments."""
+        speed, force, momentum = self._evaluate(position.T, velocity.T)
+        speed = np.where(speed >= 0, speed, np.nan)
+        return speed[None], np.ascontiguousarray(force.T), np.ascontiguousarray(momentum.T)
+
+    def preconditioner(self, position: Floats, weights: Floats) -> Any:
+        """What `precondition` needs of the metric along a path."""
+        blocks = self._cometrics(position.T, exact=False)
+        factors = [lu_factor(block.mean(weights), check_finite=False) for _, block in blocks]
+        return blocks, factors, weights[:, None]
+
+    def precondition(self, state: Any, gradient: Floats) -> Floats:
+        """G⁻¹ (gradient / weight - λ) / 2, with the λ that keeps the path's end in place."""
+        blocks, factors, weights = state
+        step = np.empty_like(gradient)
+        for (part, block), factor in zip(blocks, factors, strict=True):
+            momenta = gradient[part].T
+            # The second round removes what rounding left of the large multiplier.
+            for _ in range(2):
+                drift = block.times(momenta).sum(axis=0)
+                momenta = momenta - weights * lu_solve(factor, drift, check_finite=False)
+            step[part] = (block.times(momenta) / (2 * weights)).T
+        return step
+
+    def detour(self, start: Floats, end: Floats, progress: Floats, radius: Floats) -> Floats:
+        """Positions along a path that is likely to be stable, contracted by `radius`."""
+        points = self.contracted(self._between(start, end, progress), radius)
+        points[0], points[-1] = start, end
+        return np.ascontiguousarray(points.T)
+
+    def _between(self, start: Floats, end: Floats, progress: Floats) -> Floats:
+        return start + progress[:, None] * (end - start)

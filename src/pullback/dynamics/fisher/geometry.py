@@ -1,0 +1,97 @@
+"""Geodesics between models of one class and order: their lengths, paths and first velocities."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.errors import ConvergenceError, InputError
+from pullback.core.limits import Limit
+from pullback.dynamics.ar import ARModels
+from pullback.dynamics.arma import ARMAModels
+from pullback.dynamics.fisher.ar_space import ARSpace
+from pullback.dynamics.fisher.coordinates import from_coordinates, to_coordinates
+from pullback.dynamics.fisher.pole_zero_spaces import ARMASpace, StateSpace
+from pullback.dynamics.fisher.quadrature import grids, integral_to
+from pullback.dynamics.fisher.space import Space
+from pullback.dynamics.fisher.var_space import VARSpace
+from pullback.dynamics.linear import LinearModels
+
+_SMALLER = 'use a lower order, fewer channels, or the "log_spectral" distance'
+AR_ORDER = Limit(128, "lags", _SMALLER)
+VAR_COEFFICIENTS = Limit(2_048, "coefficients", _SMALLER)
+POLE_ZERO_COEFFICIENTS = Limit(256, "coefficients", _SMALLER)
+
+# Shares of a path's energy left to save. A length is off by the share, a path by its root.
+_FOR_LENGTH, _FOR_PATH = 1e-7, 1e-12
+
+
+def space_of(models: LinearModels) -> Space:
+    """The Fisher metric of the class, order and channels of `models`."""
+    channels, subject = models.n_channels, "For the Fisher geometry, each model"
+    if isinstance(models, ARModels):
+        if channels == 1:
+            AR_ORDER.check(models.order, subject)
+            return ARSpace(models.order)
+        VAR_COEFFICIENTS.check(models.order * channels**2, subject)
+        return VARSpace(models.order, channels)
+    space = (
+        ARMASpace(*models.orders, channels)
+        if isinstance(models, ARMAModels)
+        else StateSpace(models.realization()[0].shape[1], channels)
+    )
+    POLE_ZERO_COEFFICIENTS.check(space.size, subject)
+    return space
+
+
+def refuse_failures(distances: Floats, first: Ints, second: Ints) -> None:
+    """Raise for the first distance that is NaN. The pairs' case numbers broadcast against them."""
+    failed = np.isnan(distances)
+    if failed.any():
+        i, j = (np.broadcast_to(cases, failed.shape)[failed][0] for cases in (first, second))
+        raise ConvergenceError(
+            f"the Fisher geodesic from model {i} to model {j} was not found, as happens within "
+            "rounding of instability or where a pole meets a zero; use a lower order, or the "
+            '"log_spectral" distance'
+        )
+
+
+def _geodesics(
+    space: Space, starts: Floats, ends: Floats, tolerance: float, cases: tuple[Ints, Ints]
+) -> Iterator[tuple[float, Floats]]:
+    for pair, (length, velocities) in enumerate(space.geodesics(starts, ends, tolerance)):
+        if math.isnan(length):
+            refuse_failures(np.array(length), cases[0][pair], cases[1][pair])
+        yield length, velocities
+
+
+def lengths(space: Space, starts: Floats, ends: Floats, cases: tuple[Ints, Ints]) -> Floats:
+    """The distance between each two rows of coordinates, known to the user as `cases`."""
+    return np.array([length for length, _ in _geodesics(space, starts, ends, _FOR_LENGTH, cases)])
+
+
+def departures(
+    space: Space, starts: Floats, ends: Floats, cases: tuple[Ints, Ints]
+) -> tuple[Floats, Floats]:
+    """The distances, and the velocities with which the geodesics leave `starts`."""
+    distances, tangents = np.empty(len(starts)), np.empty(starts.shape)
+    for pair, (length, velocities) in enumerate(_geodesics(space, starts, ends, _FOR_PATH, cases)):
+        distances[pair], tangents[pair] = length, velocities[:, 0]
+    return distances, tangents
+
+
+def path(a: LinearModels, b: LinearModels, steps: int) -> LinearModels:
+    """`steps` evenly spaced models from the one model `a` to the one model `b`."""
+    start, end, first = to_coordinates(a), to_coordinates(b), np.zeros(1, dtype=int)
+    ((_, velocities),) = _geodesics(space_of(a), start, end, _FOR_PATH, (first, first))
+    (grid,) = (grid for grid in grids() if len(grid.times) == velocities.shape[1])
+    times, chord = np.linspace(0, 1, steps)[1:-1], velocities @ grid.weights
+    bends = (velocities - chord[:, None]) @ integral_to(len(grid.times), times)
+    try:
+        between = from_coordinates(start + np.outer(times, chord) + bends.T, a)
+    except InputError as error:
+        raise ConvergenceError(
+            "the geodesic runs within rounding of instability; ask for fewer steps"
+        ) from error
+    return type(a).concatenate([a, between, b])

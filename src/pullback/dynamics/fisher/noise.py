@@ -1,0 +1,65 @@
+"""Noise covariances in unconstrained coordinates, and their metric ½ tr[(Σ⁻¹dΣ)²]."""
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+
+
+def _diagonals(matrices: Floats) -> Floats:
+    return np.einsum("nii->ni", matrices)
+
+
+def _below(channels: int) -> Floats:
+    return np.tri(channels, k=-1, dtype=bool)
+
+
+class Noise:
+    """A batch of covariances Σ = (Wᵀ diag(exp(-s)) W)⁻¹, from rows (s, W below its diagonal)."""
+
+    def __init__(self, rows: Floats, channels: int) -> None:
+        self.channels = channels
+        self.scales = np.exp(-rows[:, :channels, None] / 2)
+        self.whitener = self.scales * (self._strictly_lower(rows) + np.eye(channels))
+        self.root = np.linalg.inv(self.whitener / self.scales) / self.scales.mT
+        self.covariance = self.root @ self.root.mT
+
+    @staticmethod
+    def coordinates_of(covariances: Floats) -> Floats:
+        root = np.linalg.cholesky(covariances)
+        deviations = _diagonals(root)
+        unmixing = np.linalg.inv(root / deviations[:, None])
+        return np.hstack([2 * np.log(deviations), unmixing[:, _below(root.shape[1])]])
+
+    def _strictly_lower(self, rows: Floats) -> Floats:
+        matrices = np.zeros((len(rows), self.channels, self.channels))
+        matrices[:, _below(self.channels)] = rows[:, self.channels :]
+        return matrices
+
+    def mixed(self, rows: Floats, mixing: Floats, inverse: Floats) -> Floats:
+        """Tangents, after the channels are mixed by a lower triangular matrix."""
+        lower = np.diag(mixing)[:, None] * self._strictly_lower(rows) @ inverse
+        return np.hstack([rows[:, : self.channels], lower[:, _below(self.channels)]])
+
+    def lagrangian(self, velocity: Floats, pull: Floats) -> tuple[Floats, Floats, Floats]:
+        """The squared speed and its gradients in position and velocity.
+
+        `pull` is Lᵀ X L, for L the root and X the gradient in Σ of the filter's squared speed. It
+        is added to the first gradient.
+        """
+        growth, below = velocity[:, : self.channels], _below(self.channels)
+        shear = self.scales * self._strictly_lower(velocity) @ self.root
+        pull = pull + shear.mT @ shear
+        by_scales = _diagonals(pull) - (shear**2).sum(axis=2)
+        force = np.hstack([by_scales, (-2 * self.scales * pull @ self.root.mT)[:, below]])
+        momentum = np.hstack([growth, (2 * self.scales * shear @ self.root.mT)[:, below]])
+        return (growth**2).sum(axis=1) / 2 + (shear**2).sum(axis=(1, 2)), force, momentum
+
+    def tensor(self) -> Floats:
+        rows, columns = np.nonzero(_below(self.channels))
+        size = self.channels + len(rows)
+        tensor = np.tile(np.eye(size) / 2, (len(self.root), 1, 1))
+        same_row = self.scales[:, rows] ** 2 * (rows[:, None] == rows)
+        tensor[:, self.channels :, self.channels :] = (
+            same_row * self.covariance[:, columns[:, None], columns]
+        )
+        return tensor

@@ -1,0 +1,36 @@
+"""What the geometry asks of a class of models."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from pullback.core.arrays import Floats
+
+
+class Space(ABC):
+    """The Fisher metric of one class and order. Points and vectors are rows of coordinates."""
+
+    @abstractmethod
+    def tensor(self, points: Floats) -> Floats:
+        """G as (points, coordinates, coordinates)."""
+
+    @abstractmethod
+    def log_volume(self, points: Floats) -> Floats:
+        """½ log det G."""
+
+    @abstractmethod
+    def momentum(self, points: Floats, velocities: Floats) -> Floats:
+        """Gv."""
+
+    @abstractmethod
+    def flow(self, points: Floats, momenta: Floats) -> tuple[Floats, Floats]:
+        """Hamilton's equations: the rates of change of both along a geodesic."""
+
+    @abstractmethod
+    def contracted(self, points: Floats, radius: Floats) -> Floats:
+        """Each model with its poles and zeros multiplied by its `radius`."""
+
+    @abstractmethod
+    def geodesics(
+        self, starts: Floats, ends: Floats, tolerance: float
+    ) -> Iterator[tuple[float, Floats]]:
+        """Each pair's distance, NaN if not found, and its velocities as (coordinates, nodes)."""
