@@ -36,11 +36,3 @@ def test_channels_follow_the_model_by_name(rng):
         recordings.with_channels(["b", "c"], 2)
     with pytest.raises(pb.InputError, match=r"\(cases, 2, times\); transpose"):
         as_recordings(X.transpose(0, 2, 1)).with_channels(None, 2)
-
-
-def test_faster_recordings_follow_the_model_and_slower_ones_are_refused():
-    fast = replace(as_recordings([np.sin(np.arange(400) / 20)]), rate=100.0)
-    assert fast.at_rate(101) is fast.at_rate(None) is fast
-    np.testing.assert_allclose(fast.at_rate(50).X, fast.X[..., ::2], atol=0.01)
-    with pytest.raises(pb.InputError, match="100 Hz, but the model was fitted at 200 Hz"):
-        fast.at_rate(200)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
-from pullback.dynamics.sampling import resample, same_rate
 from pullback.dynamics.tabular.names import CLASS_NAMES, match_key
 
 _EXPECTED = "(cases, channels, times), (cases, times), or a list of (channels, times) arrays"
@@ -137,23 +136,6 @@ class Recordings:
                 f"(cases, {count}, times){hint}"
             )
         return self
-
-    def at_rate(self, rate: float | None) -> "Recordings":
-        """These recordings at the `rate` that a model was fitted at, where both rates are known.
-
-        Faster ones are resampled. Slower ones lack frequencies that it knows, and are refused.
-        """
-        if rate is None or self.rate is None or same_rate(rate, self.rate):
-            return self
-        if self.rate < rate:
-            raise InputError(
-                f"the recordings are sampled at {self.rate:.4g} Hz, but the model was fitted at "
-                f"{rate:.4g} Hz; fit it again with the rate option set to {self.rate:.4g}"
-            )
-        cases = [resample(x, rate / self.rate, self.describe(case)) for case, x in enumerate(self)]
-        note = f"resampled from {self.rate:.4g} Hz to the model's {rate:.4g} Hz"
-        lengths = as_recordings(cases).lengths
-        return replace(self, cases=cases, lengths=lengths, rate=rate, notes=(*self.notes, note))
 
 
 def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
