@@ -17,6 +17,9 @@ from pullback.shapes.matching import Match, match_energies, match_pairs
 from pullback.shapes.shape import Shape
 from pullback.shapes.transport import ENTRIES
 
+# A match with less than this share of the reliability scale is between copies of one shape.
+_SAME = 1e-4
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Correspondence:
@@ -116,9 +119,6 @@ def correspond(graph: ShapeGraph, a: Shape, b: Shape, turning: float | None) -> 
         for node, t in zip(stops, shares, strict=True)
     ]
     return Correspondence([a, *between, b], float(np.exp(-cost / graph.scale)), turning)
-
-
-_SAME = 1e-4
 
 
 def _match_along(path: list[Shape]) -> list[Match]:

@@ -99,7 +99,7 @@ class Edges:
         maps = np.empty(map_starts[-1], np.uint16)
         fields = np.empty((field_starts[-1], 2), np.float32)
         energies = np.empty(len(pairs))
-        for edge, found in enumerate(match_pairs(frames.nodes, pairs, n_jobs)):
+        for edge, found in enumerate(match_pairs(list(frames.nodes), pairs, n_jobs)):
             energies[edge] = found.energy
             maps[map_starts[edge] : map_starts[edge + 1]] = stored(found.positions)
             if is_observed[edge]:

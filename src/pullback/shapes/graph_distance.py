@@ -80,8 +80,7 @@ class GraphDistance(Distance):
             for edge in graph.edges_from(node)[0]:
                 target = graph.nodes[graph.edges.pairs[edge, 1]]
                 landings = graph.edges.maps[graph.map_starts[edge] : graph.map_starts[edge + 1]]
-                ends = target.interpolate(target.points, landings / PARTS)
-                lengths.append(local.norm(ends - local.shape.points))
+                lengths.append(_length(local, target, landings / PARTS))
         return np.array(lengths)
 
     def _footholds(self, nodes: Nodes) -> Any:
@@ -109,5 +108,14 @@ class GraphDistance(Distance):
 
 
 def _step(local: LocalMetric, target: Shape) -> float:
-    ends = target.interpolate(target.points, match(local.shape, target).positions)
-    return float(local.norm(ends - local.shape.points))
+    return _length(local, target, match(local.shape, target).positions)
+
+
+def _length(local: LocalMetric, target: Shape, positions: Floats) -> float:
+    """The least learned norm of a step, over all positions and sizes of its target."""
+    points = local.shape.points
+    field = target.interpolate(target.points, positions) - points
+    free = [points, *(np.broadcast_to(axis, points.shape) for axis in np.eye(2))]
+    # The metric was learned from smoothed fields, and would charge heavily for pixel noise.
+    columns = local.standardise(local.sobolev.gradient([*free, field])).T
+    return float(abs(np.linalg.qr(columns, mode="r")[-1, -1]))

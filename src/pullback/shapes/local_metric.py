@@ -75,11 +75,11 @@ class LocalMetric:
 
     def inner(self, f: ArrayLike, g: ArrayLike) -> Floats:
         """The learned inner product, broadcast over leading axes."""
-        return np.vecdot(self._standardise(f), self._standardise(g))
+        return np.vecdot(self.standardise(f), self.standardise(g))
 
     def norm(self, fields: ArrayLike) -> Floats:
         """The learned norm: the number of standard deviations that each field amounts to."""
-        return np.linalg.norm(self._standardise(fields), axis=-1)
+        return np.linalg.norm(self.standardise(fields), axis=-1)
 
     def log_probability(self, fields: ArrayLike) -> Floats:
         """The log density of the Gaussian ∝ exp(-‖f‖²/2), in H¹-orthonormal coordinates."""
@@ -101,7 +101,8 @@ class LocalMetric:
         smooth = self.sobolev.gradient(l2_gradient)
         return self.floor * smooth + self.field(self.scores(smooth) * (self.variances - self.floor))
 
-    def _standardise(self, fields: ArrayLike) -> Floats:
+    def standardise(self, fields: ArrayLike) -> Floats:
+        """Coordinates (..., 2n) in which the learned inner product is the dot product."""
         return self._scale(self.sobolev.whiten(fields), -0.5)
 
     def _scale(self, white: Floats, power: float) -> Floats:

@@ -168,7 +168,10 @@ class ShapeMetric(BaseEstimator):
         # The full outlines take more memory than the graph does.
         del runs
         graph = ShapeGraph.build(frames, bool(lengths.max() == 1), old, self.n_jobs)
-        scores = held_out_scores(graph) if self.turning == "auto" else []
+        scores = [] if old is None else self.turning_scores_
+        # A few more frames do not change which transport is best.
+        if self.turning == "auto" and (not scores or len(frames.nodes) > len(graph.nodes) / 2):
+            scores = held_out_scores(graph)
         if old is not None:
             frame_nodes[frame_nodes >= 0] += len(old.nodes)
             frame_nodes = np.append(self.frame_nodes_, frame_nodes)
@@ -177,12 +180,12 @@ class ShapeMetric(BaseEstimator):
         self.names_: NDArray[np.str_] = names
         self.lengths_: Ints = lengths
         self.frame_nodes_: Ints = frame_nodes
-        self.turning_scores_ = scores
-        if self.turning in ("auto", None):
+        self.turning_scores_: list[tuple[float | None, float]] = scores
+        if isinstance(self.turning, str):
             # Plain transport comes first, so it wins a tie.
             self.turning_ = max(scores, key=lambda pair: round(pair[1], 3), default=(None, 0))[0]
         else:
-            self.turning_ = float(self.turning)
+            self.turning_ = self.turning
         for cached in ("reference_basis", "_distance"):
             vars(self).pop(cached, None)
         return self

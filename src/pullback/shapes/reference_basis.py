@@ -1,7 +1,7 @@
 """One basis of deformations, carried to every shape along a spanning tree of the graph.
 
 Local modes change sign and order from shape to shape, and no basis comes back to itself round every
-loop of the graph. A tree has no loops, so coefficients in this basis can be compared between frames.
+loop of the graph. A tree has no loops, so coefficients in this basis compare between frames.
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Smoothing of deformation statistics: by a kernel at one shape, and by the Laplacian across them."""
+"""Smoothing of deformations: by a kernel at one shape, and by the Laplacian across shapes."""
 
 from dataclasses import dataclass
 

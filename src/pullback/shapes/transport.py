@@ -16,14 +16,12 @@ from pullback.shapes.sobolev import Sobolev
 
 #: Look-alikes by which a shape enters the graph.
 ENTRIES = 8
-#: Nodes from which deformations are brought.
-REACH = 96
-#: Transported fields are smoothed over this share of the size, as masks are noisy pixel by pixel.
-DENOISING = 0.1
-#: The variance of the ways to the neighbours themselves, as a share of the observed variance.
-OFFSET_SHARE = 0.25
-FAR = 0.0
-AMP = 0.5
+# Nodes from which deformations are brought.
+_REACH = 96
+# The variance of the fields that lead to the neighbours, as a share of the observed variance.
+_OFFSET_SHARE = 0.25
+# Mean squares below this share of the observed variance are not scaled up any further.
+_SMALL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +49,7 @@ class Neighbourhood:
         shapes = [node, *(nodes[entry] for entry in entries)]
         matches = list(match_pairs(shapes, [(0, k) for k in range(1, len(shapes))]))
         costs = np.array([found.energy for found in matches])
-        paths = graph.links.search(entries, costs, REACH, barred=barred)
+        paths = graph.links.search(entries, costs, _REACH, barred=barred)
         positions = np.empty((len(paths.nodes), len(node.points)), np.float32)
         inner = paths.parents >= 0
         for row in np.flatnonzero(~inner):
@@ -67,8 +65,7 @@ class Neighbourhood:
 
         Only ratios matter, so the cost of the way in, which all paths share, is left out.
         """
-        graph, paths = self.graph, self.paths
-        scale = graph.scale + FAR * paths.costs[0]
+        graph, paths, scale = self.graph, self.paths, self.graph.scale
         if smoothing is None:
             return np.exp((paths.costs[0] - paths.costs) / scale)
         # The shape itself is one more node, in the last row.
@@ -96,16 +93,16 @@ class Neighbourhood:
             return fields[:0], weights[:0]
         variance = weights @ squares / weights.sum()
         # One violent step, or one failed match, must not outvote many ordinary ones.
-        weights = weights / (squares + 0.1 * variance) ** AMP
+        weights = weights / np.sqrt(squares + _SMALL * variance)
         weights *= variance / (weights @ squares)
         # A shape can also deform into its neighbours. That shows directions, but not how fast it
         # moves in them, so these fields are given a fixed share of the variance.
         offsets = self._read_nodes(self.graph.nodes.points) - self.node.points
         spread = shares @ _mean_squares(offsets) / shares.sum()
-        offsets *= np.sqrt(variance / (spread + _NEGLIGIBLE * variance))
+        offsets *= np.sqrt(variance / (spread + _SMALL * variance))
         fields = np.concatenate([fields, offsets])
-        weights = np.concatenate([weights, OFFSET_SHARE * shares / shares.sum()]) / (
-            1 + OFFSET_SHARE
+        weights = np.concatenate([weights, _OFFSET_SHARE * shares / shares.sum()]) / (
+            1 + _OFFSET_SHARE
         )
         return fields * np.sqrt(weights.sum()), weights / weights.sum()
 
@@ -118,7 +115,8 @@ class Neighbourhood:
         edges, rows = edges[observed], rows[observed]
         fields = self._read(graph.edges.fields, graph.field_starts[edges], rows)
         if len(rows):
-            fields = Sobolev(self.node, DENOISING).gradient(fields)
+            # Masks are noisy pixel by pixel, and limbs do not move on that scale.
+            fields = Sobolev(self.node).gradient(fields)
         return rows, np.ascontiguousarray(fields, float)
 
     def _read_nodes(self, values: Floats) -> Floats:
@@ -132,9 +130,6 @@ class Neighbourhood:
         own = nodes.starts[self.paths.nodes[rows]]
         graph_kernels.read_vectors(self.positions, rows, own, at, values, nodes.successors, found)
         return found
-
-
-_NEGLIGIBLE = 0.1
 
 
 def _mean_squares(fields: Floats) -> Floats:

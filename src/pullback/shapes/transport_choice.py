@@ -38,7 +38,7 @@ def motion_explained(
 
 
 def unexplained_motion(shape: Shape, field: Floats, modes: Floats) -> tuple[float, float]:
-    """The sums of squares of a field's normal part: after a least-squares fit by `modes`, and before.
+    """The sums of squares of a field's normal part, after its best fit by `modes` and before.
 
     Only the normal part counts, because sliding along an outline cannot be seen.
     """
