@@ -1,0 +1,174 @@
+"""The classical shape model: one mean outline, and the main ways in which shapes depart from it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from pullback.core.arrays import Complexes, Floats
+from pullback.core.errors import InputError
+from pullback.core.euclidean import EmbeddedDistance
+from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.inputs import as_shape, as_shapes
+from pullback.shapes.local_metric import LocalMetric, weighted_pca
+from pullback.shapes.matching import match, match_pairs
+from pullback.shapes.shape import Shape
+
+_ROUNDS = 3
+
+
+class MeanModes(TransformerMixin, BaseEstimator):
+    """A mean outline, and the PCA of the deformations that take it to each training shape.
+
+    The mean starts as the most typical shape, and is moved by its average match to all of them.
+    The result is the same, to the last digit, in whatever order the shapes come.
+
+    Args:
+        n_modes: how many modes are kept.
+        invariance: what is no part of a shape, as in `match`.
+        n_jobs: workers for tracing and matching, as in joblib.
+
+    Attributes:
+        mean_: the mean `Shape`.
+        metric_: the `LocalMetric` at the mean, with `modes` and `variances`.
+        explained_variance_ratio_: each mode's share of the training shapes' variance.
+        template_: the outline that is matched to new shapes. `mean_` has the same points, moved.
+    """
+
+    mean_: Shape
+    template_: Shape
+    metric_: LocalMetric
+    explained_variance_ratio_: Floats
+
+    def __init__(
+        self,
+        n_modes: int = 20,
+        invariance: Collection[str] = ("translation", "scale", "rotation"),
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_modes = n_modes
+        self.invariance = invariance
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if not isinstance(self.n_modes, Integral) or self.n_modes < 1:
+            raise InputError(f"n_modes must be a whole number from 1 up, got {self.n_modes!r}")
+        shapes = sorted(as_shapes(X, self.n_jobs), key=lambda shape: shape.points.tobytes())
+        mean = _most_typical(shapes)
+        if "scale" in self.invariance:
+            scale = np.mean([shape.size for shape in shapes]) / mean.size
+            mean = mean.transform(scale, (1 - scale) * mean.centroid)
+        # Poses are searched for once. After that the shapes lie on the mean, and are only refitted.
+        search = self.invariance
+        for _ in range(_ROUNDS):
+            template = _evenly_sampled(mean)
+            landings, shapes = self._lay_on(template, shapes, search)
+            mean, search = template.with_points(landings.mean(axis=0)), ()
+        fields = landings - mean.points
+        self.template_, self.mean_ = template, mean
+        self.metric_ = weighted_pca(mean, fields, np.ones(len(fields)), self.n_modes)
+        total = self.metric_.sobolev.inner(fields, fields).sum()
+        self.explained_variance_ratio_ = (self.metric_.scores(fields) ** 2).sum(0) / (total or 1)
+        return self
+
+    def deformations(self, X: Any) -> Floats:
+        """The field from the mean to each shape, once it is laid on the mean, as (shapes, n, 2)."""
+        check_is_fitted(self)
+        shapes = self._lay_on(self.template_, as_shapes(X, self.n_jobs), self.invariance)[1]
+        return self._lay_on(self.template_, shapes, ())[0] - self.mean_.points
+
+    def transform(self, X: Any) -> Floats:
+        """Each shape's scores along the modes, (shapes, n_modes), in the mean's units."""
+        fields = self.deformations(X)
+        return self.metric_.scores(fields)
+
+    def inverse_transform(self, scores: ArrayLike) -> list[Shape]:
+        """The outline for each row of scores, where the mean lies."""
+        check_is_fitted(self)
+        return [self.metric_.outline(row) for row in np.atleast_2d(scores)]
+
+    def project(self, shape: Any) -> Shape:
+        """The model's nearest outline to one shape, in that shape's own place, size and pose."""
+        given = as_shape(shape)
+        (outline,) = self.inverse_transform(self.transform([given]))
+        found = match(self.template_, given, invariance=self.invariance)
+        landings = self.template_.points + found.field
+        if np.linalg.det(found.alignment[:, :2]) < 0:
+            outline, landings = outline.transform(np.diag([1, -1])), landings[outline.reversal]
+        return outline.transform(*self._similarity(outline.points, landings, outline.weights))
+
+    def mahalanobis(self, X: Any) -> Floats:
+        """How many standard deviations each shape is from the mean, off the modes' span too."""
+        fields = self.deformations(X)
+        return self.metric_.norm(fields)
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log density of each shape under the Gaussian prior."""
+        fields = self.deformations(X)
+        return self.metric_.log_probability(fields)
+
+    def sample(self, count: int = 1, seed: int | np.random.Generator | None = 0) -> list[Shape]:
+        """Outlines with scores drawn from the prior."""
+        check_is_fitted(self)
+        noise = np.random.default_rng(seed).standard_normal((count, len(self.metric_.modes)))
+        return self.inverse_transform(noise * np.sqrt(self.metric_.variances))
+
+    def as_distance(self) -> EmbeddedDistance:
+        """The Mahalanobis distance between two shapes, for `pairwise_distances` and its kin."""
+        check_is_fitted(self)
+        return EmbeddedDistance(_Standardised(self))
+
+    def _lay_on(
+        self, template: Shape, shapes: Sequence[Shape], search: Collection[str]
+    ) -> tuple[Floats, list[Shape]]:
+        """Move each shape onto the template. Returns where its points land, and the shapes."""
+        pairs = [(0, 1 + index) for index in range(len(shapes))]
+        weights, landings, moved = template.weights, [], []
+        for found in match_pairs([template, *shapes], pairs, self.n_jobs, invariance=search):
+            flip = np.diag([1, np.sign(np.linalg.det(found.alignment[:, :2]))])
+            points = (template.points + found.field) @ flip
+            linear, shift = self._similarity(points, template.points, weights)
+            landings.append(points @ linear.T + shift)
+            moved.append(found.target.transform(linear @ flip, shift))
+        return np.array(landings), moved
+
+    def _similarity(self, points: Floats, onto: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The Procrustes matrix and shift, among those allowed; a scale makes the sizes equal."""
+        shares = weights / weights.sum()
+        centre, goal = shares @ points, shares @ onto
+        here: Complexes = (points - centre) @ (1, 1j)
+        there: Complexes = (onto - goal) @ (1, 1j)
+        turn = 1 + 0j
+        if "rotation" in self.invariance:
+            turn = np.exp(1j * np.angle(weights @ (there * here.conj())))
+        if "scale" in self.invariance:
+            turn *= np.sqrt(weights @ abs(there) ** 2 / (weights @ abs(here) ** 2))
+        linear = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
+        return linear, (goal if "translation" in self.invariance else centre) - linear @ centre
+
+
+@dataclass(frozen=True)
+class _Standardised:
+    """Shapes as coordinates in which a model's Gaussian is the standard one."""
+
+    model: MeanModes
+
+    def transform(self, X: Any) -> Floats:
+        return self.model.metric_.standardise(self.model.deformations(X))
+
+
+def _most_typical(shapes: Sequence[Shape]) -> Shape:
+    """The shape whose proportions are nearest to the median ones."""
+    traits = np.array([(each.perimeter / each.size, each.area / each.size**2) for each in shapes])
+    departures = abs(traits - np.median(traits, axis=0))
+    return shapes[(departures / np.maximum(departures.mean(axis=0), 1e-12)).sum(axis=1).argmin()]
+
+
+def _evenly_sampled(shape: Shape) -> Shape:
+    nodes = Nodes.of([shape])
+    return nodes[0].transform(nodes.sizes[0], nodes.centres[0])
