@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings, as_recordings
 
 if TYPE_CHECKING:
@@ -42,10 +41,14 @@ class ShapesTask:
     """Learning from single shapes."""
 
     def classifier(self, n_jobs: int | None) -> "BaseEstimator":
-        raise InputError("silhouettes cannot be classified; without a label their metric is fitted")
+        from pullback.estimators.shape_classifier import ShapeClassifier
+
+        return ShapeClassifier(n_jobs=n_jobs)
 
     def baselines(self, n_jobs: int | None) -> dict[str, "BaseEstimator"]:
-        return {}
+        from pullback.estimators.shape_classifier import NearestShape
+
+        return {name: NearestShape(name, n_jobs) for name in ("hausdorff", "symmetric_difference")}
 
     def fit_metric(self, cases: Any, n_jobs: int | None) -> "BaseEstimator":
         from pullback.shapes.metric import ShapeMetric
@@ -55,6 +58,9 @@ class ShapesTask:
 
 class SequencesTask(ShapesTask):
     """Learning from sequences of shapes."""
+
+    def baselines(self, n_jobs: int | None) -> dict[str, "BaseEstimator"]:
+        return {}
 
 
 def task_for(cases: Any) -> RecordingsTask | ShapesTask:
