@@ -11,8 +11,10 @@ from harness import DATA, Figure, benchmark, duration, seconds, speed
 
 import pullback as pb
 from pullback.motion.walker import Walker
+from pullback.shapes.connection import carry_field
 from pullback.shapes.inputs import as_shape_set
 from pullback.shapes.local_metric import weighted_pca
+from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.sobolev import Sobolev
 from pullback.shapes.transport_choice import motion_explained
 
@@ -73,6 +75,17 @@ def fourier(sequences):
     return lambda shape: Sobolev(shape).fourier_modes(MODES)
 
 
+def mean_and_modes(sequences):
+    shapes = [shape for sequence in sequences for shape in sequence[::2]]
+    model = MeanModes(MODES, invariance=("translation", "scale")).fit(shapes)
+
+    def modes_at(shape):
+        places = pb.match(shape, model.mean_, invariance=model.invariance).positions
+        return carry_field(model.metric_.modes, model.mean_, shape, places, None)
+
+    return modes_at
+
+
 def untransported(sequences):
     """PCA of all steps, laid on one another by arc length from the top of the longest ring."""
 
@@ -102,6 +115,7 @@ def motion_figure(everyone: list, trained_on: int) -> Figure:
         "plain transport": transported(None),
         "turning transport": transported(0.7),
         "no transport": untransported,
+        "mean + modes": mean_and_modes,
         "Fourier": fourier,
     }
     return Figure(

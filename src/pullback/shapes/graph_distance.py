@@ -118,4 +118,4 @@ def _length(local: LocalMetric, target: Shape, positions: Floats) -> float:
     free = [points, *(np.broadcast_to(axis, points.shape) for axis in np.eye(2))]
     # The metric was learned from smoothed fields, and would charge heavily for pixel noise.
     columns = local.standardise(local.sobolev.gradient([*free, field])).T
-    return float(abs(np.linalg.qr(columns, mode="r")[-1, -1]))
+    return float(abs(np.linalg.qr(columns).R[-1, -1]))

@@ -103,7 +103,7 @@ def _content(run: list[Shape]) -> tuple[int, float, int]:
     # The checksum only breaks ties, because it changes with units and start points.
     checksum = 0
     for shape in run:
-        checksum = zlib.crc32(shape.points, checksum)
+        checksum = zlib.crc32(shape.points.data, checksum)
     return len(run), round(run[0].perimeter / run[0].size, 9), checksum
 
 

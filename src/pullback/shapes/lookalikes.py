@@ -39,7 +39,7 @@ def _draw(nodes: Nodes, first: int, end: int) -> Floats:
 
     def spread(amounts: Floats) -> Floats:
         totals = np.bincount(corners, (shares * amounts).ravel(), (end - first) * _GRID**2)
-        return totals.reshape(-1, _GRID, _GRID)
+        return np.asarray(totals, float).reshape(-1, _GRID, _GRID)
 
     # Along a row, the region begins at each edge that runs up and ends at each that runs down.
     crossings = spread(-edges[:, 1]) * nodes.closed[first:end, None, None]

@@ -187,7 +187,7 @@ class ShapeMetric(BaseEstimator):
         else:
             self.turning_ = self.turning
         for cached in ("reference_basis", "_distance"):
-            vars(self).pop(cached, None)
+            self.__dict__.pop(cached, None)
         return self
 
     def _check_parameters(self) -> None:

@@ -46,7 +46,7 @@ class ReferenceBasis:
         root, branches = _spanning_tree(graph)
         to_root = np.empty(len(nodes.points), np.uint16)
         to_root[nodes.starts[root] : nodes.starts[root + 1]] = stored(
-            np.arange(len(nodes[root].points))
+            np.arange(len(nodes[root].points), dtype=float)
         )
         for (node, parent), step in zip(
             branches, match_pairs(nodes, branches, n_jobs), strict=True
@@ -58,10 +58,10 @@ class ReferenceBasis:
         observed = observed[:: len(observed) // _MOST_FIELDS + 1]
         sobolev = Sobolev(nodes[root])
         loads = np.zeros((len(observed), *sobolev.shape.points.shape))
-        for load, edge in zip(loads, observed, strict=True):
+        for load, edge in zip(loads, observed.tolist(), strict=True):
             node = graph.edges.pairs[edge, 0]
-            landed = to_root[nodes.starts[node] : nodes.starts[node + 1]] // graph_kernels.PARTS
-            np.add.at(load, landed, graph.observed_field(edge) / len(landed))
+            cells = to_root[nodes.starts[node] : nodes.starts[node + 1]] // graph_kernels.PARTS
+            np.add.at(load, cells, graph.observed_field(edge) / len(cells))
         # The H¹ product of these fields with a mode is the coefficient that `transform` gives.
         fields = sobolev.gradient(loads / sobolev.mass[:, None]) if len(loads) else loads
         modes = weighted_pca(sobolev.shape, fields, np.ones(len(fields)), n_modes).modes
