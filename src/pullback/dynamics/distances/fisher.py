@@ -13,7 +13,7 @@ from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.batch import finite_copy
-from pullback.dynamics.convert import in_one_class, refuse_textures, to_arma
+from pullback.dynamics.convert import in_one_class, refuse_textures
 from pullback.dynamics.distances.log_spectral import LogSpectralDistance
 from pullback.dynamics.fisher import geometry, low_order
 from pullback.dynamics.fisher.ar_space import ARSpace
@@ -21,7 +21,6 @@ from pullback.dynamics.fisher.coordinates import checked_rows, to_coordinates
 from pullback.dynamics.fisher.mean import frechet_mean
 from pullback.dynamics.fisher.space import Space
 from pullback.dynamics.linear import LinearModels
-from pullback.dynamics.state_space import StateSpaceModels
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,6 @@ class _Prepared:
 
     @classmethod
     def of(cls, models: LinearModels) -> Self:
-        # One channel has a canonical form, which spares the search for a common state basis.
-        if isinstance(models, StateSpaceModels) and models.n_channels == 1:
-            models = to_arma(models)
         if isinstance(models, ARMAModels) and models.orders[1] == 0:
             models = ARModels.unchecked(models.ar, models.noise)
         cases, space = np.arange(len(models)), geometry.space_of(models)

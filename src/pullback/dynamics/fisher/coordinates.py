@@ -7,20 +7,48 @@ from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.batch import finite_copy
+from pullback.dynamics.batch import finite_copy, refuse_where
 from pullback.dynamics.convert import as_processes, refuse_textures
 from pullback.dynamics.fisher.noise import Noise
 from pullback.dynamics.linear import LinearModels, stored_noise
+from pullback.dynamics.state_space import StateSpaceModels
 
 
-def filter_arrays(models: LinearModels) -> tuple[Floats, ...]:
-    """The arrays that define the models' filters, in the order of their constructor."""
+def _echelon_form(A: Floats, K: Floats, C: Floats) -> tuple[Floats, Floats]:
+    """(F, K) in the basis whose m states are the first m predicted values of y[k], y[k+1], ...
+
+    In that basis C stacked on A is the identity stacked on F, so nothing else is free.
+    """
+    states, channels = K.shape[1:]
+    blocks = [C]
+    while len(blocks) * channels < states + channels:
+        blocks.append(blocks[-1] @ A)
+    seen = np.concatenate(blocks, axis=1)[:, : states + channels]
+    sizes = np.linalg.norm(seen, axis=2, keepdims=True)
+    sizes[sizes == 0] = 1
+    window, following = np.split(seen / sizes, [states], axis=1)
+    weights = following @ np.linalg.pinv(window, rtol=1e-12)
+    refuse_where(
+        np.abs(weights @ window - following).max(axis=(1, 2), initial=0) > 1e-7,
+        "has a state that its first channels do not reveal; convert the models with to_arma",
+    )
+    return sizes[:, states:] * weights / sizes[:, :states].mT, seen[:, :states] @ K
+
+
+def echelon_realization(F: Floats, K: Floats) -> tuple[Floats, Floats, Floats]:
+    """(A, K, C) from the echelon form."""
+    count, channels, states = F.shape
+    stacked = np.concatenate([np.tile(np.eye(states), (count, 1, 1)), F], axis=1)
+    return stacked[:, channels:], K, stacked[:, :channels]
+
+
+def _filter_arrays(models: LinearModels) -> tuple[Floats, ...]:
     if isinstance(models, ARModels):
         return (models.coefficients,)
     if isinstance(models, ARMAModels):
         return models.ar, models.ma
     refuse_textures(models)
-    return models.realization()
+    return _echelon_form(*models.realization())
 
 
 def flattened(*arrays: Floats) -> Floats:
@@ -38,12 +66,14 @@ def unflattened(rows: Floats, shapes: list[tuple[int, ...]]) -> list[Floats]:
 def to_coordinates(models: LinearModels) -> Floats:
     """One row of coordinates for each model: those of its filter, then those of its noise.
 
-    The filter is `coefficients`, or `ar` and `ma`, or `A`, `K` and `C`, flattened in C order. The
-    noise of one channel is its log variance. With d channels, write Σ⁻¹ = Wᵀ diag(exp(-s)) W, with
+    The filter is `coefficients`, or `ar` and `ma`, flattened in C order. A state-space model is
+    put in the basis where C stacked on A is the identity stacked on F; its filter is F and K.
+
+    The noise of one channel is its log variance. With d channels, write Σ⁻¹ = Wᵀ diag(exp(-s)) W,
     W unit lower triangular: the noise is the d values s, then W below its diagonal, row by row.
     """
     models = as_processes(models)
-    return flattened(*filter_arrays(models), Noise.coordinates_of(models.covariances))
+    return flattened(*_filter_arrays(models), Noise.coordinates_of(models.covariances))
 
 
 def checked_rows(values: ArrayLike, like: LinearModels, name: str) -> Floats:
@@ -60,6 +90,8 @@ def from_coordinates(coordinates: ArrayLike, like: LinearModels) -> LinearModels
     """Undo `to_coordinates` for models of the class, order and channels of `like`."""
     like = as_processes(like)
     rows = checked_rows(coordinates, like, "coordinates")
-    *arrays, noise = unflattened(rows, [array.shape[1:] for array in filter_arrays(like)])
+    *arrays, noise = unflattened(rows, [array.shape[1:] for array in _filter_arrays(like[:0])])
     covariances = Noise(noise, like.n_channels).covariance
+    if isinstance(like, StateSpaceModels):
+        arrays = list(echelon_realization(*arrays))
     return type(like)(*arrays, stored_noise(covariances))

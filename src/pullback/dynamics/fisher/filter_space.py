@@ -94,12 +94,11 @@ class FilterSpace(Space):
         """The filter's block of G⁻¹. Unless `exact`, it may be damped where G is singular."""
 
     @abstractmethod
-    def _mixed(self, rows: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        """The filter's coordinates after the channels are mixed."""
+    def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
+        """The filter's coordinates after a lower triangular matrix mixes the channels."""
 
-    def _aligned(self, start: Floats, end: Floats) -> Floats:
-        """Of all coordinates of the model `end`, ones near `start`."""
-        return end
+    def _search(self, start: Floats, end: Floats, tolerance: float) -> tuple[float, Floats]:
+        return shortest_path(self, start, end, grids(), tolerance)
 
     def _noise(self, points: Floats) -> Noise:
         return Noise(points[:, self.size :], self.channels)
@@ -114,7 +113,7 @@ class FilterSpace(Space):
         changes = by_output @ C.mT
         by = (
             2 * seen @ A @ reached,
-            2 * by_input @ noise.whitener,
+            2 * by_input @ noise.root.mT,
             2 * noise.whitener.mT @ by_output,
         )
         force, momentum = self._pulled_back(points, velocities, by)
@@ -162,12 +161,12 @@ class FilterSpace(Space):
             filters, change = self._mixed(pair, whitener, root), pair[1:] - pair[:1]
             noises = noise.mixed(change[:, self.size :], whitener, root) * [[0], [1]]
             start, end = np.hstack([filters, noises])
-            end = self._aligned(start, end)
             with np.errstate(all="ignore"):
-                length, bend = shortest_path(self, start, end, grids(), tolerance)
+                length, bend = self._search(start, end, tolerance)
             rows = bend.T + (end - start)
             noises = noise.mixed(rows[:, self.size :], root, whitener)
-            yield length, np.hstack([self._mixed(rows, root, whitener), noises]).T
+            filters = self._mixed(rows, root, whitener) - self._mixed(0 * pair[:1], root, whitener)
+            yield length, np.hstack([filters, noises]).T
 
     # What the solver asks for. Its fields are (coordinates, nodes).
 

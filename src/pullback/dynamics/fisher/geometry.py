@@ -12,8 +12,8 @@ from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.fisher.ar_space import ARSpace
 from pullback.dynamics.fisher.coordinates import from_coordinates, to_coordinates
-from pullback.dynamics.fisher.pole_zero_spaces import ARMASpace, StateSpace
-from pullback.dynamics.fisher.quadrature import grids, integral_to
+from pullback.dynamics.fisher.pole_zero_spaces import ARMASpace, EchelonSpace
+from pullback.dynamics.fisher.quadrature import displacements
 from pullback.dynamics.fisher.space import Space
 from pullback.dynamics.fisher.var_space import VARSpace
 from pullback.dynamics.linear import LinearModels
@@ -39,7 +39,7 @@ def space_of(models: LinearModels) -> Space:
     space = (
         ARMASpace(*models.orders, channels)
         if isinstance(models, ARMAModels)
-        else StateSpace(models.realization()[0].shape[1], channels)
+        else EchelonSpace(models.realization()[0].shape[1], channels)
     )
     POLE_ZERO_COEFFICIENTS.check(space.size, subject)
     return space
@@ -85,11 +85,9 @@ def path(a: LinearModels, b: LinearModels, steps: int) -> LinearModels:
     """`steps` evenly spaced models from the one model `a` to the one model `b`."""
     start, end, first = to_coordinates(a), to_coordinates(b), np.zeros(1, dtype=int)
     ((_, velocities),) = _geodesics(space_of(a), start, end, _FOR_PATH, (first, first))
-    (grid,) = (grid for grid in grids() if len(grid.times) == velocities.shape[1])
-    times, chord = np.linspace(0, 1, steps)[1:-1], velocities @ grid.weights
-    bends = (velocities - chord[:, None]) @ integral_to(len(grid.times), times)
+    times = np.linspace(0, 1, steps)[1:-1]
     try:
-        between = from_coordinates(start + np.outer(times, chord) + bends.T, a)
+        between = from_coordinates(start + displacements(velocities, times), a)
     except InputError as error:
         raise ConvergenceError(
             "the geodesic runs within rounding of instability; ask for fewer steps"

@@ -7,7 +7,6 @@ from pullback.core.errors import ConvergenceError, InputError
 from pullback.dynamics.fisher.coordinates import from_coordinates, to_coordinates
 from pullback.dynamics.fisher.geometry import departures, space_of
 from pullback.dynamics.linear import LinearModels
-from pullback.dynamics.state_space import StateSpaceModels
 
 _MEAN_TOLERANCE, _MEAN_STEPS = 1e-4, 60
 
@@ -34,9 +33,7 @@ def frechet_mean(models: LinearModels, weights: Floats) -> LinearModels:
         descent = weights[None] @ tangents
         return weights @ distances**2, descent, space.momentum(point, descent)
 
-    # Coordinates in different state bases cannot be averaged.
-    in_bases = isinstance(models, StateSpaceModels)
-    point = ends[[weights.argmax()]] if in_bases else weights[None] @ ends
+    point = weights[None] @ ends
     # A start at the edge of stability would have a poorly defined gradient.
     while not _is_model(space.contracted(point, np.array([1.001])), models):
         point = space.contracted(point, np.array([0.97]))

@@ -19,8 +19,12 @@ class Noise:
     def __init__(self, rows: Floats, channels: int) -> None:
         self.channels = channels
         self.scales = np.exp(-rows[:, :channels, None] / 2)
-        self.whitener = self.scales * (self._strictly_lower(rows) + np.eye(channels))
-        self.root = np.linalg.inv(self.whitener / self.scales) / self.scales.mT
+        lower, identity = self._strictly_lower(rows), np.eye(channels)
+        self.whitener = self.scales * (lower + identity)
+        # Forward substitution: pivoting would mix channels whose scales are far apart.
+        self.root = identity / self.scales
+        for i in range(1, channels):
+            self.root[:, i : i + 1] -= lower[:, i : i + 1] @ self.root
         self.covariance = self.root @ self.root.mT
 
     @staticmethod

@@ -1,25 +1,27 @@
 """ARMA and state-space models, whose metric is singular wherever a pole meets a zero."""
 
 from abc import abstractmethod
+from copy import copy
 
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.errors import InputError
-from pullback.dynamics.fisher.coordinates import flattened, unflattened
+from pullback.dynamics.fisher.coordinates import echelon_realization, flattened, unflattened
 from pullback.dynamics.fisher.filter_space import (
     DenseCometric,
     FilterSpace,
     System,
-    gramian,
     inverse,
-    squarings,
 )
+from pullback.dynamics.fisher.quadrature import grid_of, grids
+from pullback.dynamics.fisher.solver import shortest_path
 from pullback.dynamics.fisher.var_space import lags_between
 from pullback.dynamics.lags import observer_form
-from pullback.dynamics.stein import solve_stein
 
-_DAMPING = 1e-6
+# Where a pole meets a zero, the two can slide together at no cost, and a path through such a place
+# has a corner that no grid resolves. Adding a little of the flat metric rounds the corner.
+_DAMPINGS = (0.0, 1e-4, 1e-3, 1e-2, 1e-1)
+_PATIENCE = 80
 
 
 class _InnovationSpace(FilterSpace):
@@ -29,12 +31,14 @@ class _InnovationSpace(FilterSpace):
     -(dC x + C ẋ). So the change of the innovation is a filter with the state (x, ẋ).
     """
 
+    damping = 0.0
+
     @abstractmethod
     def _realization(self, points: Floats) -> System: ...
 
     @abstractmethod
     def _from_realization(self, by: System) -> Floats:
-        """A gradient in the coordinates from one in (A, K, C)."""
+        """The transpose of the linear part of `_realization`."""
 
     def _change(self, velocities: Floats) -> System:
         A, K, C = self._realization(velocities)
@@ -66,12 +70,29 @@ class _InnovationSpace(FilterSpace):
         return (tensors + tensors.mT) / 2
 
     def _filter_cometric(self, points: Floats, exact: bool) -> DenseCometric:
-        tensors = self._filter_tensor(points)
-        if not exact:
-            return DenseCometric(np.linalg.inv(tensors + _DAMPING * np.eye(self.size)))
-        # Nearly a pseudo-inverse, so that a change of basis gets no velocity from rounding.
-        damped = inverse(tensors, 1e-10)
-        return DenseCometric(damped @ tensors @ damped)
+        ridge = 1e-14 if exact else self.damping + 1e-6
+        return DenseCometric(
+            inverse(self._filter_tensor(points) + ridge * np.eye(self.size), 1e-14)
+        )
+
+    def lagrangian(self, position: Floats, velocity: Floats) -> tuple[Floats, ...]:
+        speed, force, momentum = super().lagrangian(position, velocity)
+        momentum[: self.size] += 2 * self.damping * velocity[: self.size]
+        return speed + self.damping * (velocity[: self.size] ** 2).sum(axis=0), force, momentum
+
+    def _search(self, start: Floats, end: Floats, tolerance: float) -> tuple[float, Floats]:
+        """The path under the least damping that settles, and its length under the true metric."""
+        damped = copy(self)
+        quick = tuple(grid._replace(patience=_PATIENCE) for grid in grids()[:-1])
+        for damping in _DAMPINGS:
+            damped.damping = damping
+            length, bend = shortest_path(damped, start, end, quick, tolerance)
+            if not np.isnan(length):
+                grid, chord = grid_of(bend), end - start
+                points = start + np.outer(grid.times, chord) + (bend @ grid.integral).T
+                speeds = np.sqrt(self._evaluate(points, bend.T + chord)[0].clip(0))
+                return float(grid.weights @ speeds), bend
+        return length, bend
 
 
 class ARMASpace(_InnovationSpace):
@@ -92,8 +113,8 @@ class ARMASpace(_InnovationSpace):
         by_ar = (by_A[:, :, : self.channels] + by_K)[:, : self.p * self.channels]
         return flattened(by_ar, by_K[:, : self.q * self.channels])
 
-    def _mixed(self, rows: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        return flattened(mixing @ self._lags(rows) @ unmixing)
+    def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
+        return flattened(mixing @ self._lags(points) @ unmixing)
 
     def contracted(self, points: Floats, radius: Floats) -> Floats:
         powers = np.r_[1 : self.p + 1, 1 : self.q + 1].repeat(self.channels**2)
@@ -110,47 +131,34 @@ class ARMASpace(_InnovationSpace):
         return points
 
 
-class StateSpace(_InnovationSpace):
-    """All bases of the state are kept. Changing the basis is a motion of no length."""
+class EchelonSpace(_InnovationSpace):
+    """State-space models in the echelon form (F, K) of `to_coordinates`."""
 
     def __init__(self, states: int, channels: int) -> None:
-        super().__init__(states * (states + 2 * channels), channels)
-        self.shapes = [(states, states), (states, channels), (channels, states)]
+        super().__init__(2 * states * channels, channels)
+        self.states = states
+
+    def _parts(self, rows: Floats) -> list[Floats]:
+        """F, K and the noise."""
+        return unflattened(rows, [(self.channels, self.states), (self.states, self.channels)])
 
     def _realization(self, points: Floats) -> System:
-        A, K, C, _ = unflattened(points, self.shapes)
-        return A, K, C
+        return echelon_realization(*self._parts(points)[:2])
 
     def _from_realization(self, by: System) -> Floats:
-        return flattened(*by)
+        by_A, by_K, by_C = by
+        return flattened(np.concatenate([by_C, by_A], axis=1)[:, self.states :], by_K)
 
-    def _mixed(self, rows: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        A, K, C = self._realization(rows)
-        return flattened(A, K @ unmixing, mixing @ C)
+    def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
+        (A, K, C), m = self._realization(points), self.states
+        into, back = (np.kron(np.eye(m), each)[:m, :m] for each in (mixing, unmixing))
+        return self._from_realization((into @ A @ back, into @ K @ unmixing, mixing @ C @ back))
 
     def contracted(self, points: Floats, radius: Floats) -> Floats:
-        A, K, C, noise = unflattened(points, self.shapes)
-        return flattened(radius[:, None, None] * A, radius[:, None, None] * K, C, noise)
-
-    def log_volume(self, points: Floats) -> Floats:
-        raise InputError(
-            "the volume element of (A, K, C) is zero, since a change of basis has no length; "
-            "convert the models with to_arma"
+        (F, K, noise), radius = self._parts(points), radius[:, None, None]
+        now, later = np.split(
+            np.arange(self.states + self.channels) // self.channels, [self.states]
         )
-
-    def _aligned(self, start: Floats, end: Floats) -> Floats:
-        """`end` in the basis whose future outputs are most like those of `start`'s states."""
-        if np.array_equal(start[: self.size], end[: self.size]):
-            return end
-        A, K, C = self._realization(np.stack([start, end]))
-        sizes, axes = np.linalg.eigh(gramian(squarings(A.mT), C.mT))
-        # A state that is never seen, such as padding, keeps the scale of the best seen one.
-        largest = sizes[:, -1:] + (sizes[:, -1:] == 0)
-        scales = np.sqrt(np.where(sizes > 1e-12 * largest, sizes, largest))[:, None]
-        into, back = (axes * scales).mT, axes / scales
-        overlap = solve_stein(A[0].T, A[1].T, C[0].T @ C[1])
-        left, _, right = np.linalg.svd(back[0].T @ overlap @ back[1])
-        turn = left @ right
-        change, undo = back[0] @ turn @ into[1], back[1] @ turn.T @ into[0]
-        aligned = flattened(change @ A[1:] @ undo, change @ K[1:], C[1:] @ undo)
-        return np.concatenate([aligned[0], end[self.size :]])
+        return flattened(
+            F * radius ** (later[:, None] - now), K * radius ** (now[:, None] + 1), noise
+        )

@@ -99,9 +99,9 @@ _CUTS = (2**-11, 2**-8, 2**-6, 3 / 64, 7 / 64, 13 / 64, 11 / 32, 1 / 2)
 _LEVELS = (
     _Level(16, (), 0.0, 60),
     _Level(32, (), 3e-5, 100),
-    _Level(8, _CUTS[1::2], 3e-5, 2000),
-    _Level(8, _CUTS, 1e-4, 2000),
-    _Level(16, _CUTS, 1e-3, 1000),
+    _Level(8, _CUTS[1::2], 3e-5, 3000),
+    _Level(8, _CUTS, 1e-4, 4000),
+    _Level(16, _CUTS, 1e-3, 4000),
 )
 
 
@@ -111,6 +111,15 @@ def grids() -> tuple[Grid, ...]:
     return tuple(map(_Level.grid, _LEVELS, _LEVELS[:1] + _LEVELS))
 
 
-def integral_to(count: int, times: Floats) -> Floats:
-    """The matrix from velocities on the grid of `count` nodes to displacements at `times`."""
-    return _LEVELS[[len(grid.times) for grid in grids()].index(count)].integral_to(times)
+def grid_of(field: Floats) -> Grid:
+    """The grid at whose nodes `field`, of shape (coordinates, nodes), is given."""
+    return next(grid for grid in grids() if len(grid.times) == field.shape[1])
+
+
+def displacements(velocities: Floats, times: Floats) -> Floats:
+    """How far a path with these velocities at the nodes has come at `times`, one time a row."""
+    level = next(
+        each for each in _LEVELS if each.count * (len(each.edges) - 1) == velocities.shape[1]
+    )
+    chord = velocities @ grid_of(velocities).weights
+    return np.outer(times, chord) + ((velocities - chord[:, None]) @ level.integral_to(times)).T

@@ -97,8 +97,8 @@ class VARSpace(FilterSpace):
         precision = inverse(self._lag_covariance(points), 0.0 if exact else 1e-13)
         return _KroneckerCometric(self._noise(points).covariance, precision)
 
-    def _mixed(self, rows: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        return flattened(mixing @ self._lags(rows) @ unmixing)
+    def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
+        return flattened(mixing @ self._lags(points) @ unmixing)
 
     def contracted(self, points: Floats, radius: Floats) -> Floats:
         powers = np.repeat(np.arange(1, self.order + 1), self.channels**2)
