@@ -2,6 +2,8 @@ from .core.distance import Distance
 from .core.errors import ConvergenceError, InputError, LimitError, MissingExtraError, PullbackError
 from .dynamics.ar import ARModels
 from .dynamics.ar_fit import fit_ar
+from .dynamics.arma import ARMAModels
+from .dynamics.arma_fit import fit_arma
 from .dynamics.bank.model_bank import ModelBank
 from .dynamics.chart import Chart
 from .dynamics.convert import as_models, to_ar, to_arma, to_state_space
@@ -9,6 +11,10 @@ from .dynamics.distances.chart import ChartDistance
 from .dynamics.distances.fisher import FisherDistance
 from .dynamics.fisher.coordinates import from_coordinates, to_coordinates
 from .dynamics.recordings import Recordings
+from .dynamics.reflections import from_reflections, to_reflections
+from .dynamics.state_space import StateSpaceModels
+from .dynamics.subspace_fit import fit_state_space
+from .dynamics.systems import LinearSystems
 from .estimators.clustering import Clustering
 from .estimators.distances import paired_distances, pairwise_distances
 from .estimators.dynamics_classifier import DynamicsClassifier
@@ -31,10 +37,13 @@ from .learning.objectives.objective import Objective
 from .learning.pullback_metric import PullbackMetric
 from .motion.walker import Walker
 from .shapes.collection import ShapeSet
+from .shapes.connection import covariant_derivative, parallel_transport, turning_connection
+from .shapes.correspondence import Correspondence
 from .shapes.filling import fill_masks
 from .shapes.local_metric import LocalMetric
 from .shapes.masks import as_mask, split_labels
 from .shapes.matching import Match, match, match_energies, match_pairs
+from .shapes.mean_modes import MeanModes
 from .shapes.metric import ShapeMetric
 from .shapes.morphing import morph
 from .shapes.segmenter import Segmenter
