@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.linalg import lu_factor, lu_solve
 
 from pullback.core.arrays import Floats
 from pullback.dynamics.fisher.noise import Noise
@@ -95,7 +94,7 @@ class FilterSpace(Space):
 
     @abstractmethod
     def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        """The filter's coordinates after a lower triangular matrix mixes the channels."""
+        """The filter's coordinates after lower triangular matrices (one, or one each) mix them."""
 
     def _search(self, start: Floats, end: Floats, tolerance: float) -> tuple[float, Floats]:
         return shortest_path(self, start, end, grids(), tolerance)
@@ -161,8 +160,11 @@ class FilterSpace(Space):
             filters, change = self._mixed(pair, whitener, root), pair[1:] - pair[:1]
             noises = noise.mixed(change[:, self.size :], whitener, root) * [[0], [1]]
             start, end = np.hstack([filters, noises])
-            with np.errstate(all="ignore"):
-                length, bend = self._search(start, end, tolerance)
+            try:
+                with np.errstate(all="ignore"):
+                    length, bend = self._search(start, end, tolerance)
+            except np.linalg.LinAlgError:
+                length, bend = np.nan, np.zeros((len(start), 1))
             rows = bend.T + (end - start)
             noises = noise.mixed(rows[:, self.size :], root, whitener)
             filters = self._mixed(rows, root, whitener) - self._mixed(0 * pair[:1], root, whitener)
@@ -179,27 +181,35 @@ class FilterSpace(Space):
     def preconditioner(self, position: Floats, weights: Floats) -> Any:
         """What `precondition` needs of the metric along a path."""
         blocks = self._cometrics(position.T, exact=False)
-        factors = [lu_factor(block.mean(weights), check_finite=False) for _, block in blocks]
-        return blocks, factors, weights[:, None]
+        inverses = [inverse(block.mean(weights)[None], 1e-15)[0] for _, block in blocks]
+        return blocks, inverses, weights[:, None]
 
     def precondition(self, state: Any, gradient: Floats) -> Floats:
         """G⁻¹ (gradient / weight - λ) / 2, with the λ that keeps the path's end in place."""
-        blocks, factors, weights = state
+        blocks, inverses, weights = state
         step = np.empty_like(gradient)
-        for (part, block), factor in zip(blocks, factors, strict=True):
+        for (part, block), of_mean in zip(blocks, inverses, strict=True):
             momenta = gradient[part].T
             # The second round removes what rounding left of the large multiplier.
             for _ in range(2):
                 drift = block.times(momenta).sum(axis=0)
-                momenta = momenta - weights * lu_solve(factor, drift, check_finite=False)
+                momenta = momenta - weights * (of_mean @ drift)
             step[part] = (block.times(momenta) / (2 * weights)).T
         return step
 
     def detour(self, start: Floats, end: Floats, progress: Floats, radius: Floats) -> Floats:
         """Positions along a path that is likely to be stable, contracted by `radius`."""
-        points = self.contracted(self._between(start, end, progress), radius)
+        pair = np.stack([start, end])
+        ends = self._noise(pair)
+        # The filter is interpolated in whitened channels, so that it follows the noise's scales.
+        first, last = self._mixed(pair, ends.whitener, ends.root)
+        noises = ends.between(progress)
+        noise = Noise(noises, self.channels)
+        filters = self._mixed(self._between(first, last, progress), noise.root, noise.whitener)
+        points = self.contracted(np.hstack([filters, noises]), radius)
         points[0], points[-1] = start, end
         return np.ascontiguousarray(points.T)
 
     def _between(self, start: Floats, end: Floats, progress: Floats) -> Floats:
+        """Filters from one to another, under unit noise."""
         return start + progress[:, None] * (end - start)

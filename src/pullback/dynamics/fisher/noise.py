@@ -13,6 +13,12 @@ def _below(channels: int) -> Floats:
     return np.tri(channels, k=-1, dtype=bool)
 
 
+def _from_roots(roots: Floats) -> Floats:
+    deviations = _diagonals(roots)
+    unmixing = np.linalg.inv((roots / deviations[:, None]).mT).mT
+    return np.hstack([2 * np.log(deviations), unmixing[:, _below(roots.shape[1])]])
+
+
 class Noise:
     """A batch of covariances Σ = (Wᵀ diag(exp(-s)) W)⁻¹, from rows (s, W below its diagonal)."""
 
@@ -29,10 +35,7 @@ class Noise:
 
     @staticmethod
     def coordinates_of(covariances: Floats) -> Floats:
-        root = np.linalg.cholesky(covariances)
-        deviations = _diagonals(root)
-        unmixing = np.linalg.inv(root / deviations[:, None])
-        return np.hstack([2 * np.log(deviations), unmixing[:, _below(root.shape[1])]])
+        return _from_roots(np.linalg.cholesky(covariances))
 
     def _strictly_lower(self, rows: Floats) -> Floats:
         matrices = np.zeros((len(rows), self.channels, self.channels))
@@ -43,6 +46,14 @@ class Noise:
         """Tangents, after the channels are mixed by a lower triangular matrix."""
         lower = np.diag(mixing)[:, None] * self._strictly_lower(rows) @ inverse
         return np.hstack([rows[:, : self.channels], lower[:, _below(self.channels)]])
+
+    def between(self, progress: Floats) -> Floats:
+        """Coordinates along the geodesic from the first covariance to the second."""
+        axes, ratios, _ = np.linalg.svd(self.whitener[0] @ self.root[1])
+        roots = self.root[0] @ axes * ratios ** progress[:, None, None]
+        # QR gives the triangular roots without squaring their condition.
+        roots = np.linalg.qr(roots.mT, mode="r").mT
+        return _from_roots(roots * np.sign(_diagonals(roots))[:, None])
 
     def lagrangian(self, velocity: Floats, pull: Floats) -> tuple[Floats, Floats, Floats]:
         """The squared speed and its gradients in position and velocity.

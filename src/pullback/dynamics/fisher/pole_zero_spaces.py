@@ -114,7 +114,7 @@ class ARMASpace(_InnovationSpace):
         return flattened(by_ar, by_K[:, : self.q * self.channels])
 
     def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        return flattened(mixing @ self._lags(points) @ unmixing)
+        return flattened(mixing[..., None, :, :] @ self._lags(points) @ unmixing[..., None, :, :])
 
     def contracted(self, points: Floats, radius: Floats) -> Floats:
         powers = np.r_[1 : self.p + 1, 1 : self.q + 1].repeat(self.channels**2)
@@ -123,12 +123,10 @@ class ARMASpace(_InnovationSpace):
         )
 
     def _between(self, start: Floats, end: Floats, progress: Floats) -> Floats:
-        points = super()._between(start, end, progress)
         first, last = self._lags(np.stack([start, end]))
         ar = lags_between(first[: self.p], last[: self.p], progress)
         ma = -lags_between(-first[self.p :], -last[self.p :], progress)
-        points[:, : self.size] = flattened(ar, ma)
-        return points
+        return flattened(ar, ma)
 
 
 class EchelonSpace(_InnovationSpace):
@@ -151,7 +149,10 @@ class EchelonSpace(_InnovationSpace):
 
     def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
         (A, K, C), m = self._realization(points), self.states
-        into, back = (np.kron(np.eye(m), each)[:m, :m] for each in (mixing, unmixing))
+        into, back = (
+            np.kron(np.eye(m // self.channels + 1), each)[..., :m, :m]
+            for each in (mixing, unmixing)
+        )
         return self._from_realization((into @ A @ back, into @ K @ unmixing, mixing @ C @ back))
 
     def contracted(self, points: Floats, radius: Floats) -> Floats:

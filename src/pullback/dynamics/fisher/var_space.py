@@ -98,7 +98,7 @@ class VARSpace(FilterSpace):
         return _KroneckerCometric(self._noise(points).covariance, precision)
 
     def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        return flattened(mixing @ self._lags(points) @ unmixing)
+        return flattened(mixing[..., None, :, :] @ self._lags(points) @ unmixing[..., None, :, :])
 
     def contracted(self, points: Floats, radius: Floats) -> Floats:
         powers = np.repeat(np.arange(1, self.order + 1), self.channels**2)
@@ -107,7 +107,5 @@ class VARSpace(FilterSpace):
         )
 
     def _between(self, start: Floats, end: Floats, progress: Floats) -> Floats:
-        points = super()._between(start, end, progress)
         first, last = self._lags(np.stack([start, end]))
-        points[:, : self.size] = flattened(lags_between(first, last, progress))
-        return points
+        return flattened(lags_between(first, last, progress))
