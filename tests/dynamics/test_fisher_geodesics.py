@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from random_models import in_another_basis, random_ar, random_arma, with_poles
+from random_models import awkward_recordings, in_another_basis, random_ar, random_arma, with_poles
 
 import pullback as pb
 from pullback.dynamics.ar import ARModels
@@ -78,10 +78,11 @@ def test_a_higher_ambient_order_has_shortcuts():
         pb.paired_distances(a, [[0.1, 0.2]], metric=FisherDistance(1))
 
 
-def test_spreading_the_lags_keeps_the_exact_distance(rng):
-    # z -> z⁵ is an isometry onto the fixed set of an isometry, the rotation of poles by 2π/5.
-    a, b = resonant(rng, 30, 1, 5e-3), resonant(rng, 30, 1, 5e-3)
-    spread = [np.kron(each.coefficients, [0, 0, 0, 0, 1]) for each in (a, b)]
+@pytest.mark.parametrize(("spacing", "count"), [(5, 30), (14, 3)])
+def test_spreading_the_lags_keeps_the_exact_distance(rng, spacing, count):
+    # z -> zⁿ is an isometry onto the fixed set of an isometry, the rotation of poles by 2π/n.
+    a, b = resonant(rng, count, 1, 5e-3), resonant(rng, count, 1, 5e-3)
+    spread = [np.kron(each.coefficients, np.eye(spacing)[-1]) for each in (a, b)]
     np.testing.assert_allclose(pb.paired_distances(*spread), pb.paired_distances(a, b), rtol=1e-4)
 
 
@@ -97,6 +98,13 @@ def test_fitted_sines_and_trends_have_distances(rng):
     square = pb.pairwise_distances(fitted)
     assert (square >= pb.pairwise_distances(fitted, metric="log_spectral")).all()
     assert (square <= (square[:, :, None] + square).min(axis=1) * (1 + 1e-3)).all()
+
+
+def test_degenerate_channels_have_distances(rng):
+    fitted = pb.fit_ar(awkward_recordings(rng), order=2)
+    a, b = fitted[[0, 2, 0, 7]], fitted[[2, 3, 4, 7]]
+    distances, bounds = pb.paired_distances(a, b), chords(a, b)
+    assert ((distances >= bounds * (1 - 1e-4)) & (distances <= 1.1 * bounds)).all()
 
 
 def test_nearly_equal_models_keep_their_relative_accuracy(rng):

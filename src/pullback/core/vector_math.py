@@ -27,6 +27,9 @@ WIDTH = 16
 #: For annotations: lanes and masks exist only inside kernels.
 Lanes = Any
 
+# Numba supplies the first argument of an intrinsic, which type checkers cannot know.
+_intrinsic: Callable[..., Any] = intrinsic
+
 _VALUES = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(1), WIDTH)
 
@@ -112,30 +115,30 @@ lower_builtin(abs, _LanesType)(
 )
 
 
-@intrinsic
+@_intrinsic
 def spread(context: Any, number: Any) -> Any:
     """`number` in every lane."""
     return _lanes(number), _lowering(lambda builder, x: x)
 
 
-@intrinsic
+@_intrinsic
 def where(context: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return _lanes(mask, chosen, otherwise), _lowering(ir.IRBuilder.select)
 
 
-@intrinsic
+@_intrinsic
 def sqrt(context: Any, x: Any) -> Any:
     name = f"llvm.sqrt.v{WIDTH}f64"
     return _lanes(x), _lowering(lambda builder, x: _call(builder, name, _VALUES, x))
 
 
-@intrinsic
+@_intrinsic
 def all_lanes(context: Any, mask: Any) -> Any:
     name = f"llvm.vector.reduce.and.v{WIDTH}i1"
     return types.boolean(mask), _lowering(lambda builder, x: _call(builder, name, _BITS.element, x))
 
 
-@intrinsic
+@_intrinsic
 def lane_sum(context: Any, x: Any) -> Any:
     def emit(builder: Any, x: Any) -> Any:
         name, zero = f"llvm.vector.reduce.fadd.v{WIDTH}f64", _VALUES.element(-0.0)
@@ -159,7 +162,7 @@ def _is_addressable(array: Any, index: Any) -> bool:
     return array.layout == "C" and array.dtype == types.float64 and len(index) == array.ndim
 
 
-@intrinsic
+@_intrinsic
 def load(context: Any, array: Any, index: Any) -> Any:
     """The `WIDTH` values of a C-ordered array from the tuple `index` on. They must all exist."""
 
@@ -169,7 +172,7 @@ def load(context: Any, array: Any, index: Any) -> Any:
     return (_lanes(array, index), emit) if _is_addressable(array, index) else None
 
 
-@intrinsic
+@_intrinsic
 def store(context: Any, array: Any, index: Any, x: Any) -> Any:
     """Write lanes where `load` would read them."""
 

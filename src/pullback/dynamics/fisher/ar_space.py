@@ -1,5 +1,6 @@
 """One-channel AR(p): the compiled metric of the coefficients, times a flat line for the noise."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,11 +10,15 @@ from pullback.core.parallel import spans
 from pullback.core.vector_math import as_columns
 from pullback.dynamics.fisher import ar_kernels
 from pullback.dynamics.fisher.quadrature import grids
-from pullback.dynamics.fisher.solver import shortest_ar_paths
+from pullback.dynamics.fisher.solver import shortest_ar_paths, shortest_path
 from pullback.dynamics.fisher.space import Space
 from pullback.dynamics.lags import step_down
 
 _NOISE_METRIC = 0.5
+# A kernel must return in time for Ctrl-C, even from the hardest pairs. Past this order the solver's
+# loop runs in Python, where it costs little beside the metric.
+_HIGHEST_COMPILED_ORDER = 24
+_PAIRS_PER_CALL = 16
 
 
 class ARSpace(Space):
@@ -62,18 +67,25 @@ class ARSpace(Space):
     def contracted(self, points: Floats, radius: Floats) -> Floats:
         return points * radius[:, None] ** np.append(np.arange(1, self.order + 1), 0)
 
+    def _bends(
+        self, starts: Floats, ends: Floats, tolerance: float
+    ) -> Iterator[tuple[float, Floats]]:
+        """The solver's answer for each pair of rows of coefficients."""
+        if self.order > _HIGHEST_COMPILED_ORDER:
+            for start, end in zip(starts, ends, strict=True):
+                yield shortest_path(ar_kernels, start, end, grids(), tolerance)
+            return
+        for span in spans(len(starts), _PAIRS_PER_CALL if self.order <= 12 else 2):
+            bends = np.empty((_PAIRS_PER_CALL, self.order, len(grids()[-1].times)))
+            lengths, counts = shortest_ar_paths(starts[span], ends[span], grids(), tolerance, bends)
+            for length, bend, count in zip(lengths, bends, counts, strict=False):
+                yield length, bend[:, :count]
+
     def geodesics(
         self, starts: Floats, ends: Floats, tolerance: float
     ) -> Iterator[tuple[float, Floats]]:
-        # Even for the hardest pairs, a call returns in time for Ctrl-C.
-        for span in spans(len(starts), max(1, 2000 // max(self.order, 10) ** 2)):
-            a, b = starts[span], ends[span]
-            bends = np.empty((len(a), self.order + 1, len(grids()[-1].times)))
-            lengths, counts = shortest_ar_paths(
-                a[:, :-1].copy(), b[:, :-1].copy(), grids(), tolerance, bends
-            )
-            chords = b - a
-            lengths = np.sqrt(lengths**2 + _NOISE_METRIC * chords[:, -1] ** 2)
-            bends[:, -1] = 0
-            for length, bend, count, chord in zip(lengths, bends, counts, chords, strict=True):
-                yield length, bend[:, :count] + chord[:, None]
+        found = self._bends(starts[:, :-1].copy(), ends[:, :-1].copy(), tolerance)
+        for (length, bend), chord in zip(found, ends - starts, strict=True):
+            velocities = chord[:, None].repeat(bend.shape[1], axis=1)
+            velocities[:-1] += bend
+            yield math.sqrt(length**2 + _NOISE_METRIC * chord[-1] ** 2), velocities

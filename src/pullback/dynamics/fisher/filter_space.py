@@ -94,7 +94,7 @@ class FilterSpace(Space):
 
     @abstractmethod
     def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        """The filter's coordinates after lower triangular matrices (one, or one each) mix them."""
+        """The filter's coordinates after the channels are mixed, by one matrix or by one each."""
 
     def _search(self, start: Floats, end: Floats, tolerance: float) -> tuple[float, Floats]:
         return shortest_path(self, start, end, grids(), tolerance)
@@ -150,6 +150,17 @@ class FilterSpace(Space):
         velocities = np.hstack([block.times(momenta[:, part]) for part, block in blocks])
         return velocities, self._evaluate(points, velocities)[1] / 2
 
+    def simplified(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+        # In the channels that make both noises diagonal, the noise's own geodesic is straight.
+        first, second = self._noise(starts), self._noise(ends)
+        axes, ratios, _ = np.linalg.svd(first.whitener @ second.root)
+        mixing, unmixing = axes.mT @ first.whitener, first.root @ axes
+        a, b = np.zeros_like(starts), np.zeros_like(ends)
+        a[:, : self.size] = self._mixed(starts, mixing, unmixing)
+        b[:, : self.size] = self._mixed(ends, mixing, unmixing)
+        b[:, self.size : self.size + self.channels] = 2 * np.log(ratios)
+        return a, np.where((starts == ends).all(axis=1, keepdims=True), a, b)
+
     def geodesics(
         self, starts: Floats, ends: Floats, tolerance: float
     ) -> Iterator[tuple[float, Floats]]:
@@ -165,7 +176,7 @@ class FilterSpace(Space):
                     length, bend = self._search(start, end, tolerance)
             except np.linalg.LinAlgError:
                 length, bend = np.nan, np.zeros((len(start), 1))
-            rows = bend.T + (end - start)
+            rows: Floats = bend.T + (end - start)
             noises = noise.mixed(rows[:, self.size :], root, whitener)
             filters = self._mixed(rows, root, whitener) - self._mixed(0 * pair[:1], root, whitener)
             yield length, np.hstack([filters, noises]).T

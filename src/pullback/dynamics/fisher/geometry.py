@@ -68,6 +68,7 @@ def _geodesics(
 
 def lengths(space: Space, starts: Floats, ends: Floats, cases: tuple[Ints, Ints]) -> Floats:
     """The distance between each two rows of coordinates, known to the user as `cases`."""
+    starts, ends = space.simplified(starts, ends)
     return np.array([length for length, _ in _geodesics(space, starts, ends, _FOR_LENGTH, cases)])
 
 

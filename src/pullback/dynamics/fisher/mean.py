@@ -31,9 +31,9 @@ def frechet_mean(models: LinearModels, weights: Floats) -> LinearModels:
         starts = np.repeat(point, len(ends), axis=0)
         distances, tangents = departures(space, starts, ends, (np.full(len(ends), "mean"), cases))
         descent = weights[None] @ tangents
-        return weights @ distances**2, descent, space.momentum(point, descent)
+        return float(weights @ distances**2), descent, space.momentum(point, descent)
 
-    point = weights[None] @ ends
+    point: Floats = weights[None] @ ends
     # A start at the edge of stability would have a poorly defined gradient.
     while not _is_model(space.contracted(point, np.array([1.001])), models):
         point = space.contracted(point, np.array([0.97]))

@@ -148,6 +148,7 @@ class EchelonSpace(_InnovationSpace):
         return flattened(np.concatenate([by_C, by_A], axis=1)[:, self.states :], by_K)
 
     def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
+        """Only a lower triangular `mixing` keeps the echelon form."""
         (A, K, C), m = self._realization(points), self.states
         into, back = (
             np.kron(np.eye(m // self.channels + 1), each)[..., :m, :m]
@@ -163,3 +164,6 @@ class EchelonSpace(_InnovationSpace):
         return flattened(
             F * radius ** (later[:, None] - now), K * radius ** (now[:, None] + 1), noise
         )
+
+    def simplified(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+        return starts, ends

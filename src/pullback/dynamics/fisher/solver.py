@@ -182,7 +182,8 @@ def shortest_path(
     `tolerance` is the share of the energy that may be left to save on each grid. The length is
     off by about that much, and the path by its square root.
     """
-    coarse, coarse_energy, saving = np.zeros((len(start), 0)), math.nan, math.inf
+    coarse: Floats = np.zeros((len(start), 0))
+    coarse_energy, saving = math.nan, math.inf
     for grid in grids:
         line = _straight_line(start, end, grid)
         bend = np.zeros(line.position.shape)

@@ -34,3 +34,7 @@ class Space(ABC):
         self, starts: Floats, ends: Floats, tolerance: float
     ) -> Iterator[tuple[float, Floats]]:
         """Each pair's distance, NaN if not found, and its velocities as (coordinates, nodes)."""
+
+    def simplified(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+        """Pairs as far apart as these, whose geodesics are easier to find."""
+        return starts, ends
