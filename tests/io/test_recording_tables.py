@@ -131,6 +131,12 @@ def test_long_tables(read, arrange):
         assert (found.channels, found.y.tolist()) == (("x", "y"), Y)
 
 
+def test_a_label_named_like_a_column_of_channels_stays_a_label(read):
+    found = read(long().assign(kind=np.repeat(list("aabbcc"), 40)), channels="x")
+    np.testing.assert_array_equal(found.X, X[:, :1])
+    assert found.labels["kind"].tolist() == list("aabbcc")
+
+
 def test_long_table_with_unequal_lengths(read):
     assert read(long()[:-15]).lengths.tolist() == [40] * 5 + [25]
 

@@ -34,8 +34,8 @@ def from_sample_rows(
     times, in_seconds = _clock(table, roles, notes)
     texts = {column: table.text(column) for column in sorted(roles.ids + roles.labels)}
     channels = numbered_apart([table.names[column] for column in roles.channels])
-    stacked = table.find(*CHANNEL_NAMES) if len(channels) == 1 else None
-    kinds = texts.pop(stacked) if stacked is not None and stacked in texts else None
+    stacked = _stacking_column(table, roles, texts, options)
+    kinds = None if stacked is None else texts.pop(stacked)
     groups = _case_rows(table, roles, texts, times, options, notes)
 
     ids = [column for column in roles.ids if column in texts]
@@ -115,6 +115,17 @@ def _without_codes(
         roles.labels.append(roles.channels.pop(at))
         notes.append(f"{table.names[roles.labels[-1]]} has one number a case, so is a label")
     return np.delete(values, codes, axis=1)
+
+
+def _stacking_column(table: Columns, roles: Roles, texts: Texts, options: Options) -> int | None:
+    """With one value a row, the column that names its channel, and so varies within a case."""
+    column = table.find(*CHANNEL_NAMES)
+    if column is None or column not in texts or len(roles.channels) > 1:
+        return None
+    if column in {table.find(name) for name in options.labels}:
+        return None
+    first_case = texts[roles.ids[0]] == texts[roles.ids[0]][0] if roles.ids else slice(None)
+    return column if len(set(texts[column][first_case])) > 1 else None
 
 
 def _clock(table: Columns, roles: Roles, notes: list[str]) -> tuple[Floats | None, bool]:
