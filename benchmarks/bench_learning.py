@@ -45,10 +45,12 @@ def row(title, scores):
     )
 
 
-def nine_sets(channels, fixed):
+def nine_sets(channels, bases, fixed):
     splits = [one_model_each(name, channels) for name in SETS]
     yield Figure("1-NN accuracy in %", " ".join(SETS))
-    yield row("learned from labels", [accuracy(pb.PullbackMetric(), *split) for split in splits])
+    for base in bases:
+        learned = [accuracy(pb.PullbackMetric(base), *split) for split in splits]
+        yield row(f"learned from labels, over {base}", learned)
     for name in fixed:
         yield row(name, [accuracy(name, *split) for split in splits])
 
@@ -56,13 +58,13 @@ def nine_sets(channels, fixed):
 @benchmark
 def all_channels():
     """Takes minutes, nearly all of them for the log-spectral distance between 6-channel models."""
-    yield from nine_sets(slice(None), ("chart", "frobenius", "martin", "log_spectral"))
+    yield from nine_sets(slice(None), ["chart"], ("chart", "frobenius", "martin", "log_spectral"))
 
 
 @benchmark
 def first_channel():
     fixed = "chart", "frobenius", "martin", "log_spectral", "subspace_angles", "nu_gap", "gap"
-    yield from nine_sets(slice(1), (*fixed, "fisher"))
+    yield from nine_sets(slice(1), ["chart", "log_spectral"], (*fixed, "fisher"))
 
 
 @benchmark

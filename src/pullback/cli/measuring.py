@@ -66,11 +66,13 @@ def read_measurable(
 
     chosen = _named_or_loaded(metric, output)
     source = replace(source, kind=source.kind or _kind_measured_by(chosen))
-    batches = [source.read(label, output=output)]
+    batches = [source.read_for(chosen, label, output=output)]
     is_recordings = isinstance(batches[0], Recordings)
     if among is not None:
         kind: Any = "recordings" if is_recordings else "shapes"
-        batches.append(replace(source, path=among, kind=kind).read(label, output=output))
+        batches.append(
+            replace(source, path=among, kind=kind).read_for(chosen, label, output=output)
+        )
 
     if is_recordings and not hasattr(chosen, "as_distance"):
         chosen = chosen or ("fisher" if batches[0].n_channels == 1 else "chart")
@@ -83,6 +85,7 @@ def read_measurable(
         if any(batch.has_sequences for batch in batches):
             note("Each frame of a sequence counts as a case.")
         items = batches = [batch.frames() for batch in batches]
+        chosen = _mean_modes(batches[-1], jobs) if chosen is None else chosen
     return Measurable(chosen, batches[0], items[0], *batches[1:], *items[1:])
 
 
@@ -112,6 +115,15 @@ def _kind_measured_by(metric: Any) -> Any:
     if metric is None:
         return None
     return data_kind(metric) if hasattr(metric, "as_distance") else "recordings"
+
+
+def _mean_modes(shapes: Any, jobs: int) -> Any:
+    from pullback.core.euclidean import EmbeddedDistance
+    from pullback.shapes.mean_modes import MeanModes
+
+    note("Measuring how the shapes differ from their mean, whatever their place, size and angle.")
+    # Plain scores: the Mahalanobis distance would scale down the modes that part the clusters.
+    return EmbeddedDistance(MeanModes(n_jobs=jobs).fit(shapes))
 
 
 def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> list[Any]:

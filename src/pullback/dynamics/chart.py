@@ -18,6 +18,8 @@ from pullback.dynamics.reflections import from_reflections, to_reflections
 _BLOCK_VALUES = 1 << 20
 #: A fitted reflection may round to 1, which has no finite coordinate.
 _LARGEST_REFLECTION = 1 - 1e-15
+#: Beyond this, tanh rounds to 1.
+_LARGEST_ENTRY = 18
 _TOO_EXTREME = (
     "is mapped so near the edge of stability that its coefficients cannot be stored; "
     "fit the metric with more regularization, or on models like this one"
@@ -94,10 +96,8 @@ class Chart:
         entries[:, self._entry_order()] = points[:, : entries.shape[1]]
         log_deviations, slants = np.split(points[:, entries.shape[1] :], [channels], axis=1)
         matrices = entries.reshape(count, order, channels, channels)
-        refuse_where(
-            ~(np.abs(entries) < 18).all(axis=1) | ~(np.abs(log_deviations) < 500).all(axis=1),
-            _TOO_EXTREME,
-        )
+        storable = np.hstack([np.abs(entries) < _LARGEST_ENTRY, np.abs(log_deviations) < 500])
+        refuse_where(np.asarray(~storable.all(axis=1)), _TOO_EXTREME)
         roots = np.tile(np.eye(channels), (count, 1, 1))
         roots[:, *np.tril_indices(channels, -1)] = np.sinh(slants)
         roots *= np.exp(log_deviations / np.sqrt(2))[:, :, None]
@@ -110,7 +110,13 @@ class Chart:
         return models
 
     def _points(self, models: ARModels) -> Floats:
-        reflections = to_reflections(models).reshape(models.matrices.shape)
+        try:
+            reflections = to_reflections(models).reshape(models.matrices.shape)
+        except np.linalg.LinAlgError as error:
+            raise InputError(
+                "a model is too near the edge of stability for its partial autocorrelations to be "
+                "found; lower the order or the sampling rate, or use more regularization"
+            ) from error
         entries = _on_singular_values(_bounded_atanh, reflections).reshape(len(models), -1)
         roots = np.linalg.cholesky(models.covariances)
         deviations = np.einsum("nii->ni", roots)

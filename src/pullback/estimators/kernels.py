@@ -27,6 +27,11 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
     `metric` is as in `pairwise_distances`; an unfitted one is learned in `fit`.
     """
 
+    landmarks_: Landmarks
+    gamma_: float
+    projection_: Floats
+    features_: Floats
+
     def __init__(
         self, metric: Any = "log_spectral", width: float = 1.0, n_jobs: int | None = None
     ) -> None:

@@ -69,6 +69,9 @@ class PullbackMetric(PulledBack, TransformerMixin, BaseEstimator):
         F: its `family`, `parameters` and `chart`.
     """
 
+    base_: Distance
+    map_: ModelMap
+
     def __init__(
         self,
         base: str | Distance = "auto",

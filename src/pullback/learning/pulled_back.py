@@ -47,6 +47,9 @@ class PulledBack(Distance):
             return tuple(mapping.moved(mapping.chart.points(each)) for each in batches)
         return base.prepare(*map(mapping.forward, batches))
 
+    def tile_for(self, a: Any) -> int:
+        return self._parts()[0].tile_for(a)
+
     def paired(self, a: Any, b: Any) -> Floats:
         return self._parts()[0].paired(a, b)
 

@@ -78,10 +78,10 @@ def as_supervision(count: int, y: Any, similar: Any, dissimilar: Any) -> Supervi
     if y is not None:
         raise InputError("both labels and pairs were given; give y, or similar and dissimilar")
     known = KnownPairs(_pairs(similar, "similar", count), _pairs(dissimilar, "dissimilar", count))
-    codes = (np.sort(pairs) @ [count, 1] for pairs in (known.similar, known.dissimilar))
-    for code in np.intersect1d(*codes)[:1].tolist():
+    alike, unlike = (np.sort(pairs) @ [count, 1] for pairs in (known.similar, known.dissimilar))
+    if len(both := np.intersect1d(alike, unlike)):
         raise InputError(
-            f"the pair {divmod(code, count)} is both similar and dissimilar; keep one of the two"
+            f"the pair {divmod(int(both[0]), count)} is both similar and dissimilar; keep one"
         )
     return known
 

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from pullback.core import euclidean
 from pullback.core.arrays import Floats
 from pullback.core.distance import MatrixDistance
+from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
+from pullback.dynamics.batch import finite_copy
 from pullback.dynamics.chart import Chart, as_ar_models
 from pullback.dynamics.convert import in_one_class
 
@@ -35,8 +37,12 @@ class ChartDistance(MatrixDistance):
 
     def mean(self, models: Any, weights: ArrayLike | None = None) -> ARModels:
         """The model that minimises the weighted sum of squared distances, as a batch of one."""
-        chart = Chart.of(as_ar_models(models))
-        return chart.models(np.average(chart.points(models), 0, weights, keepdims=True))
+        models = as_ar_models(models)
+        shares = np.ones(len(models)) if weights is None else finite_copy(weights, "weights")
+        if shares.shape != (len(models),) or (shares < 0).any() or not shares.any():
+            raise InputError("give at least one model, and for each a weight ≥ 0, not all zero")
+        chart = Chart.of(models)
+        return chart.models(shares[None] @ chart.points(models) / shares.sum())
 
 
 def accurate_squares(a: Floats, b: Floats) -> Floats:

@@ -101,7 +101,7 @@ class CyclicMaps(_TriangleMaps):
             + turn**2 * np.roll(image, -2, axis=0)
         ) / _area_ratio(parameters)
         refuse_where(
-            (source <= 0).any(axis=(0, 2)),
+            source.min(axis=(0, 2), initial=1) <= 0,
             'is not the image of any model, since "cyclic" maps are not onto; use "simplex" maps',
         )
         return self._placed(source, points)

@@ -27,9 +27,11 @@ _SAMPLE = 1000
 _EXACT_SAMPLE = 256
 #: The weight of a squared parameter, against the loss summed over the models.
 _PENALTY = 6.0
+#: A compass search steps over small rises and so finds more chance minima.
+_COMPASS_PENALTY = 18.0
 #: Families with no more parameters than this are searched under the base itself.
 _FEW_PARAMETERS = 12
-#: A whole map must lower the loss by this over √models, or the gain may be chance.
+#: A whole map must lower the loss by this share of it over √models, or the gain may be chance.
 _MARGIN = 0.5
 #: The unit of the squares spans this many neighbours, which keeps the loss smooth.
 _NEIGHBOURS = 5
@@ -51,7 +53,7 @@ class DistanceObjective(Objective):
     def choose(self, training: Training) -> ModelMap:
         chart, points = training.chart, training.points
         training = replace(training, family=training.family.adapted(chart, points))
-        parameters = np.zeros(training.family.n_parameters(chart.width))
+        parameters: Floats = np.zeros(training.family.n_parameters(chart.width))
         if len(parameters) and np.ptp(points, axis=0).any():
             with listen(None):
                 parameters = self._search(training, parameters)
@@ -80,14 +82,19 @@ class DistanceObjective(Objective):
     def _search(self, training: Training, identity: Floats) -> Floats:
         if training.chart.channels > 1 or isinstance(training.base, ChartDistance):
             return self._descend(training, identity)
-        bounds = training.family.bounds
-        chosen, relations = _sample(training, min(_EXACT_SAMPLE, 2 * _judge(training).tile))
+        judge, bounds = _judge(training), training.family.bounds
+        tile = judge.tile_for(*judge.prepare(training.chart.models(training.points[:1])))
+        chosen, relations = _sample(training, min(_EXACT_SAMPLE, 2 * tile))
         exact = self._exact_loss(replace(training, points=training.points[chosen]), relations)
         if len(identity) > _FEW_PARAMETERS or not np.isfinite(bounds).all():
-            return _useful_share(self._descend(training, identity), exact, len(chosen))
-        steps = [0.5, 0.25, 0.125, 0.0625] if len(identity) <= 2 else [0.5, 0.25]
-        weight = _PENALTY * training.regularization / len(chosen)
-        return compass_search(lambda p: exact(p) + weight * float(p @ p), identity, bounds, steps)
+            found = self._descend(training, identity)
+        else:
+            steps = [0.5, 0.25, 0.125, 0.0625] if len(identity) <= 2 else [0.5, 0.25]
+            weight = _COMPASS_PENALTY * training.regularization / len(chosen)
+            found = compass_search(
+                lambda p: exact(p) + weight * float(p @ p), identity, bounds, steps
+            )
+        return _useful_share(found, exact, len(chosen))
 
     def _descend(self, training: Training, identity: Floats) -> Floats:
         family, points, known = training.family, training.points, training.supervision
@@ -136,10 +143,9 @@ def _sample(training: Training, size: int) -> tuple[Ints, Ints]:
 
 def _useful_share(parameters: Floats, loss: Callable[[Floats], float], models: int) -> Floats:
     """All of `parameters`, half, or none, whichever does best once the margin is charged."""
-    margin = _MARGIN / np.sqrt(models)
-    return parameters * min(
-        (0, 0.5, 1), key=lambda share: loss(share * parameters) + margin * share
-    )
+    losses = {share: loss(share * parameters) for share in (0.0, 0.5, 1.0)}
+    margin = _MARGIN * min(1.0, abs(losses[0.0])) / np.sqrt(models)
+    return parameters * min(losses, key=lambda share: losses[share] + margin * share)
 
 
 def _judge(training: Training) -> Distance:

@@ -53,7 +53,7 @@ class InverseVolume(Objective):
         density = volume_element(training.base, chart)
         points = training.points[:, : chart.own_width]
         family = training.family.adapted(chart, points)
-        parameters = np.zeros(family.n_parameters(chart.own_width))
+        parameters: Floats = np.zeros(family.n_parameters(chart.own_width))
         if len(parameters):
             loss = self.loss(density, family, chart, points)
             # This weight keeps the minimum of a convex loss within the radius, whatever the data.
@@ -74,7 +74,7 @@ class InverseVolume(Objective):
         fixed = -area(points)[0] - _log_product(_fisher_powers(chart), points)[0]
         if self.printed:
             fixed += density(points)[0]
-        moving = [area] if self.printed else [area, density]
+        moving: list[LogDensity] = [area] if self.printed else [area, density]
 
         def value_and_gradient(parameters: Floats) -> tuple[float, Floats]:
             images = family.apply(parameters, points)
