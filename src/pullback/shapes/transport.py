@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.shapes import graph_kernels
@@ -17,11 +18,13 @@ from pullback.shapes.sobolev import Sobolev
 #: Look-alikes by which a shape enters the graph.
 ENTRIES = 8
 # Nodes from which deformations are brought.
-_REACH = 96
-# The variance of the fields that lead to the neighbours, as a share of the observed variance.
-_OFFSET_SHARE = 0.25
-# Mean squares below this share of the observed variance are not scaled up any further.
-_SMALL = 0.1
+_REACH = 64
+# The variance of the offsets to the neighbours, and of patches, as shares of the observed variance.
+_OFFSET_SHARE, _PATCH_SHARE = 0.25, 0.15
+# In sizes: the radius of a patch, and the length over which a difference is one of pose or build.
+_PATCH, _POSE = 0.12, 0.4
+# Mean squares below this share of the observed variance count as noise.
+_SMALL = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,20 +94,27 @@ class Neighbourhood:
         weights, squares = shares[rows], _mean_squares(fields)
         if not weights @ squares > 0:
             return fields[:0], weights[:0]
-        variance = weights @ squares / weights.sum()
+        weights = weights / weights.sum()
+        variance = weights @ squares
         # One violent step, or one failed match, must not outvote many ordinary ones.
         weights = weights / np.sqrt(squares + _SMALL * variance)
         weights *= variance / (weights @ squares)
-        # A shape can also deform into its neighbours. That shows directions, but not how fast it
-        # moves in them, so these fields are given a fixed share of the variance.
-        offsets = self._read_nodes(self.graph.nodes.points) - self.node.points
-        spread = shares @ _mean_squares(offsets) / shares.sum()
-        offsets *= np.sqrt(variance / (spread + _SMALL * variance))
-        fields = np.concatenate([fields, offsets])
-        weights = np.concatenate([weights, _OFFSET_SHARE * shares / shares.sum()]) / (
-            1 + _OFFSET_SHARE
-        )
-        return fields * np.sqrt(weights.sum()), weights / weights.sum()
+        # A shape can also deform into its neighbours, as a whole or only where it is unlike them
+        # all. That shows directions but no speed, so each kind gets a share of the variance.
+        shares = shares / shares.sum()
+        offsets: Floats = self._read_nodes(self.graph.nodes.points) - self.node.points
+        patches = _patches(self.node, np.tensordot(shares, offsets, 1))
+        offsets = _placed_like(offsets, fields * np.sqrt(weights)[:, None, None], self.node)
+        kinds = [(fields, weights)]
+        for share, unscaled, own in (
+            (_OFFSET_SHARE, offsets, shares),
+            (_PATCH_SHARE, patches, np.full(len(patches), 1 / len(patches))),
+        ):
+            spread = own @ _mean_squares(unscaled) + _SMALL * variance
+            kinds.append((unscaled * np.sqrt(variance / spread), share * own))
+        fields, weights = (np.concatenate(parts) for parts in zip(*kinds, strict=True))
+        total = weights.sum()
+        return fields * np.sqrt(total / (1 + _OFFSET_SHARE + _PATCH_SHARE)), weights / total
 
     @cached_property
     def _observed(self) -> tuple[Ints, Floats]:
@@ -130,6 +140,33 @@ class Neighbourhood:
         own = nodes.starts[self.paths.nodes[rows]]
         graph_kernels.read_vectors(self.positions, rows, own, at, values, nodes.successors, found)
         return found
+
+
+def _placed_like(offsets: Floats, motions: Floats, node: Shape) -> Floats:
+    """The offsets, with the shift and change of size that such a deformation has in `motions`.
+
+    Nodes have lost their position and size. Without this, an outline that only ever gets wider
+    would seem able to get lower too. The lost part is predicted by ridge regression.
+    """
+    shifts = np.tile(np.eye(2), (len(node.points), 1))
+    lost = np.linalg.qr(np.column_stack([shifts, node.points.ravel()])).Q
+    seen, wanted = (each.reshape(len(each), -1) for each in (motions, offsets))
+    seen_lost = seen @ lost
+    seen_rest, wanted_rest = seen - seen_lost @ lost.T, wanted - wanted @ lost @ lost.T
+    gram = seen_rest @ seen_rest.T + _SMALL * np.vdot(seen, seen) * np.eye(len(seen))
+    predicted = wanted_rest @ (seen_rest.T @ np.linalg.solve(gram, seen_lost))
+    return (wanted_rest + predicted @ lost.T).reshape(offsets.shape)
+
+
+def _patches(node: Shape, offset: Floats) -> Floats:
+    """Shifts of small patches along x and y, each as large as the local detail of `offset`.
+
+    Such detail is a part, or a fault of the mask, that no neighbour has shown in motion.
+    """
+    detail = np.vecdot(offset - Sobolev(node, _POSE).gradient(offset), node.normals)
+    bumps = np.exp(cdist(node.points[::3], node.points, "sqeuclidean") / (-2 * _PATCH**2))
+    bumps *= np.sqrt(bumps @ detail**2)[:, None]
+    return (bumps[:, None, :, None] * np.eye(2)[:, None, :]).reshape(-1, *offset.shape)
 
 
 def _mean_squares(fields: Floats) -> Floats:
