@@ -1,5 +1,7 @@
 """The one coordinate system in which tensors and tangents are given."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -94,4 +96,5 @@ def from_coordinates(coordinates: ArrayLike, like: LinearModels) -> LinearModels
     covariances = Noise(noise, like.n_channels).covariance
     if isinstance(like, StateSpaceModels):
         arrays = list(echelon_realization(*arrays))
-    return type(like)(*arrays, stored_noise(covariances))
+    model_class: Any = type(like)
+    return model_class(*arrays, stored_noise(covariances))

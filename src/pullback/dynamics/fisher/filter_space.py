@@ -176,10 +176,10 @@ class FilterSpace(Space):
                     length, bend = self._search(start, end, tolerance)
             except np.linalg.LinAlgError:
                 length, bend = np.nan, np.zeros((len(start), 1))
-            rows: Floats = bend.T + (end - start)
-            noises = noise.mixed(rows[:, self.size :], root, whitener)
-            filters = self._mixed(rows, root, whitener) - self._mixed(0 * pair[:1], root, whitener)
-            yield length, np.hstack([filters, noises]).T
+            rows = bend.T + (end - start)
+            changes = noise.mixed(rows[:, self.size :], root, whitener)
+            moves = self._mixed(rows, root, whitener) - self._mixed(0 * pair[:1], root, whitener)
+            yield length, np.hstack([moves, changes]).T
 
     # What the solver asks for. Its fields are (coordinates, nodes).
 
@@ -216,7 +216,12 @@ class FilterSpace(Space):
         first, last = self._mixed(pair, ends.whitener, ends.root)
         noises = ends.between(progress)
         noise = Noise(noises, self.channels)
-        filters = self._mixed(self._between(first, last, progress), noise.root, noise.whitener)
+        if radius.min() < 0.1:
+            # The path dips as far as white noise, where one filter can simply replace the other.
+            filters = np.where(progress[:, None] < 0.5, first, last)
+        else:
+            filters = self._between(first, last, progress)
+        filters = self._mixed(filters, noise.root, noise.whitener)
         points = self.contracted(np.hstack([filters, noises]), radius)
         points[0], points[-1] = start, end
         return np.ascontiguousarray(points.T)

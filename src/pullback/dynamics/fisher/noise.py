@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Bools, Floats
 
 
 def _diagonals(matrices: Floats) -> Floats:
     return np.einsum("nii->ni", matrices)
 
 
-def _below(channels: int) -> Floats:
+def _below(channels: int) -> Bools:
     return np.tri(channels, k=-1, dtype=bool)
 
 
@@ -52,7 +52,7 @@ class Noise:
         axes, ratios, _ = np.linalg.svd(self.whitener[0] @ self.root[1])
         roots = self.root[0] @ axes * ratios ** progress[:, None, None]
         # QR gives the triangular roots without squaring their condition.
-        roots = np.linalg.qr(roots.mT, mode="r").mT
+        roots = np.linalg.qr(roots.mT).R.mT
         return _from_roots(roots * np.sign(_diagonals(roots))[:, None])
 
     def lagrangian(self, velocity: Floats, pull: Floats) -> tuple[Floats, Floats, Floats]:

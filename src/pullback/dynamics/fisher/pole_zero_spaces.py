@@ -83,7 +83,7 @@ class _InnovationSpace(FilterSpace):
     def _search(self, start: Floats, end: Floats, tolerance: float) -> tuple[float, Floats]:
         """The path under the least damping that settles, and its length under the true metric."""
         damped = copy(self)
-        quick = tuple(grid._replace(patience=_PATIENCE) for grid in grids()[:-1])
+        quick = tuple(grid._replace(patience=_PATIENCE) for grid in grids()[:4])
         for damping in _DAMPINGS:
             damped.damping = damping
             length, bend = shortest_path(damped, start, end, quick, tolerance)

@@ -102,6 +102,7 @@ _LEVELS = (
     _Level(8, _CUTS[1::2], 3e-5, 3000),
     _Level(8, _CUTS, 1e-4, 4000),
     _Level(16, _CUTS, 1e-3, 4000),
+    _Level(24, _CUTS, 1e-3, 1000),
 )
 
 

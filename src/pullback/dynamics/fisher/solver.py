@@ -158,7 +158,7 @@ def _best_detour(space: Any, line: _Line, start: Floats, end: Floats, best: _Pat
     """
     times = line.grid.times
     progress, radius = np.empty(len(times)), np.empty(len(times))
-    for depth in (0.0, 0.1, 0.3, 0.6):
+    for depth in (0.0, 0.1, 0.3, 0.6, 1.0):
         for j, t in enumerate(times):
             progress[j] = t * t * (3 - 2 * t)
             radius[j] = 1 - depth * 16 * (t - t * t) * (t - t * t)
