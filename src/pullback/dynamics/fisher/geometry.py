@@ -24,7 +24,7 @@ VAR_COEFFICIENTS = Limit(2_048, "coefficients", _SMALLER)
 POLE_ZERO_COEFFICIENTS = Limit(256, "coefficients", _SMALLER)
 
 # Shares of a path's energy left to save. A length is off by the share, a path by its root.
-_FOR_LENGTH, _FOR_PATH = 1e-7, 1e-12
+_FOR_LENGTH, _FOR_PATH = 1e-7, 1e-13
 
 
 def space_of(models: LinearModels) -> Space:
@@ -73,11 +73,15 @@ def lengths(space: Space, starts: Floats, ends: Floats, cases: tuple[Ints, Ints]
 
 
 def departures(
-    space: Space, starts: Floats, ends: Floats, cases: tuple[Ints, Ints]
+    space: Space,
+    starts: Floats,
+    ends: Floats,
+    cases: tuple[Ints, Ints],
+    tolerance: float = _FOR_PATH,
 ) -> tuple[Floats, Floats]:
     """The distances, and the velocities with which the geodesics leave `starts`."""
     distances, tangents = np.empty(len(starts)), np.empty(starts.shape)
-    for pair, (length, velocities) in enumerate(_geodesics(space, starts, ends, _FOR_PATH, cases)):
+    for pair, (length, velocities) in enumerate(_geodesics(space, starts, ends, tolerance, cases)):
         distances[pair], tangents[pair] = length, velocities[:, 0]
     return distances, tangents
 

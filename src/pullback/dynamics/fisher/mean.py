@@ -29,7 +29,8 @@ def frechet_mean(models: LinearModels, weights: Floats) -> LinearModels:
     def examine(point: Floats) -> tuple[float, Floats, Floats]:
         """The mean squared distance, and its direction of descent as a vector and a momentum."""
         starts = np.repeat(point, len(ends), axis=0)
-        distances, tangents = departures(space, starts, ends, (np.full(len(ends), "mean"), cases))
+        names = np.full(len(ends), "(the mean)"), cases
+        distances, tangents = departures(space, starts, ends, names, _MEAN_TOLERANCE**2 / 100)
         descent = weights[None] @ tangents
         return float(weights @ distances**2), descent, space.momentum(point, descent)
 

@@ -184,7 +184,7 @@ def shortest_path(
     """
     coarse: Floats = np.zeros((len(start), 0))
     coarse_energy, saving = math.nan, math.inf
-    for grid in grids:
+    for level, grid in enumerate(grids):
         line = _straight_line(start, end, grid)
         bend = np.zeros(line.position.shape)
         if not math.isnan(coarse_energy):
@@ -197,8 +197,12 @@ def shortest_path(
             path = _best_detour(space, line, start, end, path)
         if not math.isnan(path.energy):
             path, saving = _descend(space, line, path, tolerance)
-            agreed = abs(path.energy - coarse_energy) < 2 * grid.agreement * path.energy
-            if agreed and saving < 0.02 * grid.agreement:
+            agreement = grid.agreement
+            if level < len(grids) - 2:
+                # A tight tolerance asks for a finer grid too, while there are finer ones to try.
+                agreement = min(agreement, 1e3 * tolerance)
+            agreed = abs(path.energy - coarse_energy) < 2 * agreement * path.energy
+            if agreed and saving < 0.02 * agreement:
                 return math.sqrt(path.energy), path.bend
         coarse, coarse_energy = path.bend, path.energy
     return math.nan, coarse
