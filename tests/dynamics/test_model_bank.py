@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import solve_toeplitz
-from scipy.signal import lfilter
+from scipy.signal import freqz, lfilter
 from sklearn.utils.estimator_checks import check_estimator
 
 import pullback as pb
 from pullback.dynamics.bank import plan
 from pullback.dynamics.bank.chart import chart_size, chart_view
 from pullback.dynamics.bank.gaps import without_gaps
+from pullback.dynamics.bank.log_spectra import log_spectra
 from pullback.dynamics.bank.signals import octaves, standardised
 from pullback.dynamics.bank.thresholds import THRESHOLD_CHART_SIZE, chart_thresholds
 from pullback.dynamics.bank.views import BEND, LEVEL, PLAIN, ROOT, SIGN, SLOPE, View
@@ -93,7 +94,7 @@ def test_charts_match_a_plain_factorisation(seed, observables, channels, order, 
         np.testing.assert_allclose(chart, np.concatenate(expected), atol=3e-3)
 
 
-def test_a_chart_gives_back_the_yule_walker_innovation(rng):
+def test_a_chart_gives_back_the_yule_walker_model(rng):
     x = lfilter([1], [1, -1.2, 0.6], rng.normal(size=3000))
     view = View("any", 0, 0, ((LEVEL, PLAIN),), 4, ridge=0.0)
     out = np.zeros((1, chart_size(view, 1)), dtype=np.float32)
@@ -101,6 +102,11 @@ def test_a_chart_gives_back_the_yule_walker_innovation(rng):
     r = np.correlate(x - x.mean(), x - x.mean(), "full")[len(x) - 1 :][:5] / len(x)
     innovation = r[0] - solve_toeplitz(r[:4], r[1:]) @ r[1:]
     assert np.exp(2 * (out[0, 1] + out[0, 2])) == pytest.approx(innovation, rel=1e-4)
+    frequencies = np.linspace(0, np.pi, 5)
+    _, response = freqz([1], np.r_[1, -solve_toeplitz(r[:3], r[1:4])], frequencies)
+    np.testing.assert_allclose(
+        log_spectra(out, frequencies)[0], 2 * np.log(abs(response)), atol=1e-3
+    )
 
 
 @given(lengths=st.lists(st.integers(1, 200), min_size=1, max_size=4))

@@ -8,6 +8,7 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import spans
 from pullback.dynamics.bank.chart import chart_size, chart_view
+from pullback.dynamics.bank.log_spectra import log_spectra, spectrum_frequencies
 from pullback.dynamics.bank.signals import Signals, octaves, standardised
 from pullback.dynamics.bank.thresholds import (
     THRESHOLD_CHART_SIZE,
@@ -41,6 +42,8 @@ class Plan:
     thresholds: Floats
     #: (octaves, channels, channels)
     whitening: Floats
+    #: Where the log-spectra are charted, in radians a sample.
+    frequencies: Floats
 
     @classmethod
     def for_sample(cls, sample: Recordings, typical_length: int) -> "Plan":
@@ -55,6 +58,7 @@ class Plan:
             scale,
             np.stack([choose_thresholds(signals) for signals in pyramid]),
             np.stack([_slope_whitening(signals) for signals in pyramid]),
+            spectrum_frequencies(typical_length),
         )
 
     def blocks(self) -> Iterator[tuple[str, int, int]]:
@@ -64,6 +68,7 @@ class Plan:
             yield view.family, len(groups), chart_size(view, channels)
         for _ in self.thresholds:
             yield "thresholds", len(self.scale), THRESHOLD_CHART_SIZE
+        yield "log spectrum", len(self.scale), len(self.frequencies)
 
     def chart(self, recordings: Recordings) -> Floats:
         """The coordinates of one batch. A very long recording gets the mean of its pieces'."""
@@ -98,6 +103,9 @@ class Plan:
                         signals = smooth.mixed(self.whitening[octave])
                     chart_view(view, signals, *self._groups(view), out, column)
             chart_thresholds(smooth, self.thresholds[octave], out, starts[len(self.views) + octave])
+        # The first view is the AR model of each channel.
+        models = out[:, : starts[1]].reshape(len(block) * len(self.scale), -1)
+        out[:, starts[-2] :] = log_spectra(models, self.frequencies).reshape(len(block), -1)
         return out
 
     def _groups(self, view: View) -> tuple[Ints, int]:
