@@ -1,7 +1,8 @@
 import numpy as np
 
 from pullback.core.jit import kernel
-from pullback.core.vector_math import WIDTH, as_columns, atan2, load, store
+from pullback.core.lanes import WIDTH, load, store
+from pullback.core.vector_math import as_columns, atan2
 
 
 @kernel

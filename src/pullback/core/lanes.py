@@ -1,7 +1,11 @@
-"""Sixteen float32 numbers as one value, for kernels that LLVM cannot vectorise by itself.
+"""Explicit SIMD for kernels: sixteen float32 or float64 values that compute as one.
 
-`Lanes` values exist only inside kernels. They support + - * / with each other. LLVM lowers them to
-whatever vector registers the processor has. `load` and `store` check no bounds.
+LLVM's loop vectoriser gives up on short loops, on loops that iterate to convergence, and on calls
+such as `atan2`. A `Lanes` value is an LLVM vector, so its arithmetic is vector instructions on any
+processor, in as many registers as it takes. Lanes exist only inside kernels.
+
+`+ - * /`, `abs` and `< <= > >=` take lanes of one precision, or lanes and a number. Comparisons
+give masks, which combine with `&` and `|`. Multiply-adds may be fused, but nothing is reordered.
 """
 
 import operator
@@ -10,153 +14,218 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending
-from numba.core import cgutils, types
-from numba.extending import models, overload, register_model
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 WIDTH = 16
+#: For annotations.
+Lanes = Any
 
 # Numba's own annotations mistake an intrinsic's typing context for one of its arguments.
-intrinsic: Any = extending.intrinsic
-
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_intrinsic: Any = extending.intrinsic
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+class _VectorType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"Lanes({dtype})")
+        self.dtype = dtype
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: Any) -> None:
-        super().__init__(manager, lanes_type, _VECTOR)
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, WIDTH))
 
 
-_LANES = _LanesType()
+_MASK = _VectorType(types.boolean)
+
+
+def _common(*kinds: Any) -> Any:
+    """The one vector type among `kinds` if all the others are numbers, and otherwise None."""
+    others = {kind for kind in kinds if not isinstance(kind, types.Number)}
+    return others.pop() if [type(kind) for kind in others] == [_VectorType] else None
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(one, one, _INDICES(None))
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Call `emit` with the arguments as vectors, each plain number repeated in every lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = _common(
+            *(kind for kind in (*signature.args, signature.return_type) if kind != _MASK)
+        )
+        vectors = [
+            _repeated(builder, context.cast(builder, value, kind, lanes.dtype))
+            if isinstance(kind, types.Number)
+            else value
+            for value, kind in zip(values, signature.args, strict=True)
+        ]
+        return emit(builder, *vectors)
+
+    return lower
+
+
+def _llvm_function(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, x: Any) -> Any:
+        full_name = f"llvm.{name}.v{WIDTH}{x.type.element.intrinsic_name}"
+        kind = ir.FunctionType(x.type, [x.type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [x])
+
+    return _lowering(emit)
+
+
+def _define(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -> None:
+    def infer(left: Any, right: Any) -> Any:
+        lanes = _common(left, right)
+        return _MASK if gives_mask and lanes is not None else lanes
+
+    type_callable(function)(lambda context: infer)
+    for pair in ((_VectorType,) * 2, (_VectorType, types.Number), (types.Number, _VectorType)):
+        lower_builtin(function, *pair)(_lowering(emit))
+
+
+def _define_arithmetic(instruction: str, *functions: Any) -> None:
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        return getattr(builder, instruction)(left, right, flags=("contract",))
+
+    for function in functions:
+        _define(function, emit)
+
+
+def _define_comparison(symbol: str, function: Any) -> None:
+    _define(function, lambda builder, *pair: builder.fcmp_ordered(symbol, *pair), gives_mask=True)
+
+
+_define_arithmetic("fadd", operator.add, operator.iadd)
+_define_arithmetic("fsub", operator.sub, operator.isub)
+_define_arithmetic("fmul", operator.mul, operator.imul)
+_define_arithmetic("fdiv", operator.truediv, operator.itruediv)
+_define_comparison("<", operator.lt)
+_define_comparison("<=", operator.le)
+_define_comparison(">", operator.gt)
+_define_comparison(">=", operator.ge)
+_define(operator.and_, ir.IRBuilder.and_)
+_define(operator.or_, ir.IRBuilder.or_)
+type_callable(abs)(lambda context: lambda x: _common(x))
+lower_builtin(abs, _VectorType)(_llvm_function("fabs"))
+
+
+@_intrinsic
+def spread(_: Any, number: Any) -> Any:
+    """A float32 or float64 in every lane."""
+    return _VectorType(number)(number), _lowering(lambda builder, x: x)
+
+
+@_intrinsic
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    lanes = _common(chosen, otherwise) or _VectorType(types.float64)
+    return lanes(mask, chosen, otherwise), _lowering(ir.IRBuilder.select)
+
+
+@_intrinsic
+def clip(_: Any, x: Any, low: Any, high: Any) -> Any:
+    def emit(builder: Any, x: Any, low: Any, high: Any) -> Any:
+        x = builder.select(builder.fcmp_ordered(">", x, low), x, low)
+        return builder.select(builder.fcmp_ordered("<", x, high), x, high)
+
+    return x(x, low, high), _lowering(emit)
+
+
+@_intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    return x(x), _llvm_function("sqrt")
+
+
+@_intrinsic
+def log(_: Any, x: Any) -> Any:
+    return x(x), _llvm_function("log")
+
+
+@_intrinsic
+def first(_: Any, count: Any) -> Any:
+    """The mask of the first `count` lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.icmp_signed("<", _INDICES(list(range(WIDTH))), _repeated(builder, *values))
+
+    return _MASK(types.int32), emit
+
+
+@_intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A mask as an integer, with lane i in bit i."""
+    return types.uint16(mask), _lowering(lambda builder, x: builder.bitcast(x, ir.IntType(WIDTH)))
+
+
+@_intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, signature, values: builder.ctpop(*values)
+
+
+@_intrinsic
+def lane_sum(_: Any, x: Any) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        for shift in (8, 4, 2, 1):
+            partners = _INDICES([lane ^ shift for lane in range(WIDTH)])
+            x = builder.fadd(x, builder.shuffle_vector(x, x, partners))
+        return builder.extract_element(x, ir.IntType(32)(0))
+
+    return x.dtype(x), _lowering(emit)
+
+
+def _alternate(start: int) -> Any:
+    picks = _INDICES(list(range(start, 2 * WIDTH, 2)))
+    emit = _lowering(lambda builder, a, b: builder.shuffle_vector(a, b, picks))
+    return _intrinsic(lambda _, a, b: (a(a, b), emit))
+
+
+#: Lanes 0, 2, 4, ... (or 1, 3, 5, ...) of one value, and then those of another.
+evens, odds = _alternate(0), _alternate(1)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind, index_kind = signature.args[:2]
+    array = context.make_array(kind)(context, builder, values[0])
+    if isinstance(index_kind, types.Integer):
+        start = builder.gep(array.data, [values[1]])
+    else:
+        pairs = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
+        indices = [context.cast(builder, index, each, types.intp) for index, each in pairs]
+        start = cgutils.get_item_pointer(context, builder, kind, array, indices)
+    return builder.bitcast(start, context.get_value_type(_VectorType(kind.dtype)).as_pointer())
+
+
+@_intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The values of a C-ordered array from a tuple or flat `index` on. They must all exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return (_VectorType(array.dtype)(array, index), emit) if array.layout == "C" else None
+
+
+@_intrinsic
+def store(_: Any, array: Any, index: Any, x: Any) -> Any:
+    """Write lanes where `load` would read them."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        return context.get_dummy_value()
+
+    signature = types.none(array, index, _VectorType(array.dtype))
+    return (signature, emit) if array.layout == "C" else None
 
 
 def aligned_zeros(count: int) -> NDArray[np.float32]:
     """Zeros that start on a cache line, so that a load at a multiple of 16 touches only one."""
     spare = np.zeros(count + WIDTH, dtype=np.float32)
     return spare[-spare.ctypes.data // 4 % WIDTH :][:count]
-
-
-def _unary(emit: Callable[[Any, Any], Any], result: Any = _LANES) -> Any:
-    def typer(_: Any, a: Any) -> Any:
-        return result(_LANES), lambda _, builder, signature, values: emit(builder, *values)
-
-    return intrinsic(typer)
-
-
-def _binary(emit: Callable[[Any, Any, Any], Any], result: Any = _LANES) -> Any:
-    def typer(_: Any, a: Any, b: Any) -> Any:
-        return result(_LANES, _LANES), lambda _, builder, signature, values: emit(builder, *values)
-
-    return intrinsic(typer)
-
-
-def _llvm_function(name: str) -> Any:
-    def emit(builder: Any, a: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32")
-        return builder.call(function, [a])
-
-    return _unary(emit)
-
-
-def _define_operator(symbols: tuple[Any, Any], instruction: str) -> None:
-    apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
-    for symbol in symbols:
-        overload(symbol, jit_options={"forceinline": True})(
-            lambda a, b: (lambda a, b: apply(a, b)) if a == b == _LANES else None
-        )
-
-
-_define_operator((operator.add, operator.iadd), "fadd")
-_define_operator((operator.sub, operator.isub), "fsub")
-_define_operator((operator.mul, operator.imul), "fmul")
-_define_operator((operator.truediv, operator.itruediv), "fdiv")
-
-
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    start = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(start, [values[1]]), _VECTOR.as_pointer())
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    kind = ir.VectorType(value.type, WIDTH)
-    one = builder.insert_element(kind(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(one, one, _INDICES(None))
-
-
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """The numbers from `index` on, counted through the whole of a C-ordered float32 array."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
-
-    return _LANES(array, types.intp), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
-
-    return types.void(array, types.intp, _LANES), emit
-
-
-@intrinsic
-def spread(_: Any, value: Any) -> Any:
-    """`value` in every lane."""
-    return _LANES(types.float32), lambda _, builder, signature, values: _spread(builder, *values)
-
-
-@intrinsic
-def first(_: Any, lanes: Any, count: Any) -> Any:
-    """`lanes` with all but the first `count` set to zero."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kept = builder.icmp_signed("<", _INDICES(list(range(WIDTH))), _spread(builder, values[1]))
-        return builder.select(kept, values[0], _VECTOR(None))
-
-    return _LANES(_LANES, types.int32), emit
-
-
-@intrinsic
-def count_ones(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda _, builder, signature, values: builder.ctpop(*values)
-
-
-def _alternate(builder: Any, a: Any, b: Any, start: int = 0) -> Any:
-    return builder.shuffle_vector(a, b, _INDICES(list(range(start, 2 * WIDTH, 2))))
-
-
-def _total(builder: Any, a: Any) -> Any:
-    for shift in (8, 4, 2, 1):
-        partners = _INDICES([lane ^ shift for lane in range(WIDTH)])
-        a = builder.fadd(a, builder.shuffle_vector(a, a, partners))
-    return builder.extract_element(a, ir.IntType(32)(0))
-
-
-sqrt = _llvm_function("sqrt")
-log = _llvm_function("log")
-magnitude = _llvm_function("fabs")
-larger = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-smaller = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-#: The sums of neighbouring lanes: those of `a`, then those of `b`.
-pair_sums = _binary(
-    lambda builder, a, b: builder.fadd(_alternate(builder, a, b), _alternate(builder, a, b, 1))
-)
-#: Lanes 0, 2, 4, ... of `a`, then those of `b`.
-evens = _binary(_alternate)
-total = _unary(_total, types.float32)
-#: Bit i is set where lane i of `a` is above lane i of `b`.
-above = _binary(
-    lambda builder, a, b: builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(WIDTH)),
-    types.uint16,
-)

@@ -4,18 +4,32 @@ from typing import Any
 
 import numpy as np
 
-from pullback.core import lanes
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import inlined, kernel
-from pullback.core.lanes import WIDTH, load, pair_sums, spread, store
+from pullback.core.lanes import (
+    WIDTH,
+    Lanes,
+    clip,
+    evens,
+    first,
+    lane_sum,
+    load,
+    log,
+    odds,
+    spread,
+    sqrt,
+    store,
+    where,
+)
 from pullback.dynamics.bank.views import BEND, LEVEL, PLAIN, ROOT, SIGN
 
 # A sign saturates only past the rounding of the samples, so that ties stay ties in any units.
 _SIGN_GAIN = 1e3
+_ZERO = np.float32(0)
 
 
 @inlined
-def filtered(values: Floats, at: int, spacing: int, kind: int) -> Any:
+def filtered(values: Floats, at: int, spacing: int, kind: int) -> Lanes:
     """Sixteen samples, first differences or second differences."""
     here = load(values, at)
     if kind == LEVEL:
@@ -31,18 +45,18 @@ def _observe(
     values: Floats, at: int, count: int, spacing: int, kind: int, curve: int, rows: Floats, to: int
 ) -> float:
     """Write an observable about its mean, which is returned."""
-    running = spread(0)
+    running = spread(_ZERO)
     for t in range(0, count, WIDTH):
         value = filtered(values, at + t, spacing, kind)
         if curve == ROOT:
-            value = lanes.sqrt(lanes.magnitude(value))
+            value = sqrt(abs(value))
         elif curve == SIGN:
-            value = lanes.smaller(lanes.larger(value * spread(_SIGN_GAIN), spread(-1)), spread(1))
+            value = clip(value * _SIGN_GAIN, -1, 1)
         store(rows, to + t, value)
-        running += lanes.first(value, count - t)
-    mean = lanes.total(running) / np.float32(count)
+        running += where(first(count - t), value, 0)
+    mean = lane_sum(running) / np.float32(count)
     for t in range(0, count, WIDTH):
-        store(rows, to + t, lanes.first(load(rows, to + t) - spread(mean), count - t))
+        store(rows, to + t, where(first(count - t), load(rows, to + t) - mean, 0))
     return mean
 
 
@@ -52,8 +66,11 @@ def _add_products(sums: Any, u: Any, v: Any) -> Any:
 
 
 @inlined
-def _gather(sums: Any) -> Any:
-    return pair_sums(pair_sums(sums[0], sums[1]), pair_sums(sums[2], sums[3]))
+def _gather(sums: Any) -> Lanes:
+    """Four values side by side, each summed down to four lanes."""
+    low = evens(sums[0], sums[1]) + odds(sums[0], sums[1])
+    high = evens(sums[2], sums[3]) + odds(sums[2], sums[3])
+    return evens(low, high) + odds(low, high)
 
 
 @inlined
@@ -61,7 +78,7 @@ def _tile_sums(rows: Floats, tiles: Ints, tile: int, count: int) -> Any:
     """The sixteen inner products of a tile's first four sequences with its last four."""
     u0, u1, u2, u3 = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2], tiles[tile, 3]
     v0, v1, v2, v3 = tiles[tile, 4], tiles[tile, 5], tiles[tile, 6], tiles[tile, 7]
-    a = b = c = d = (spread(0), spread(0), spread(0), spread(0))
+    a = b = c = d = (spread(_ZERO), spread(_ZERO), spread(_ZERO), spread(_ZERO))
     for t in range(0, count, WIDTH):
         v = load(rows, v0 + t), load(rows, v1 + t), load(rows, v2 + t), load(rows, v3 + t)
         a = _add_products(a, load(rows, u0 + t), v)
@@ -85,10 +102,10 @@ def _factor(
     for a in range(k):
         for lane in range(WIDTH):
             chart[k + a, lane] = moments[lane, entries[a, a]] + floors[a]
-        store(chart, (k + a) * WIDTH, spread(1) / lanes.sqrt(load(chart, (k + a) * WIDTH)))
+        store(chart, (k + a) * WIDTH, 1 / sqrt(load(chart, (k + a) * WIDTH)))
     written = 3 * k
     for i in range(size):
-        row, pivot = i * size * WIDTH, spread(1 + ridge)
+        row, pivot = i * size * WIDTH, spread(np.float32(1 + ridge))
         for j in range(i):
             entry = np.uint64(entries[i, j])
             for lane in range(WIDTH):
@@ -102,19 +119,19 @@ def _factor(
                 value -= load(factor, row + m) * load(factor, other + m)
             # The diagonal holds reciprocals. The clamp keeps rounding from growing without bound.
             value *= load(factor, other + j * WIDTH)
-            value = lanes.smaller(lanes.larger(value, spread(-1)), spread(1))
+            value = clip(value, -1, 1)
             store(factor, row + j * WIDTH, value)
             pivot -= value * value
             if i >= past:
                 store(chart, written * WIDTH, value)
                 written += 1
-        root = lanes.sqrt(lanes.larger(pivot, spread(ridge)))
-        store(factor, row + i * WIDTH, spread(1) / root)
+        root = sqrt(clip(pivot, ridge, 2))
+        store(factor, row + i * WIDTH, 1 / root)
         if i >= past:
             store(chart, (2 * k + i - past) * WIDTH, root)
     for a in range(k, 3 * k):
-        sign = spread(-1 if a < 2 * k else 1)
-        store(chart, a * WIDTH, sign * lanes.log(load(chart, a * WIDTH)))
+        sign = -1 if a < 2 * k else 1
+        store(chart, a * WIDTH, sign * log(load(chart, a * WIDTH)))
 
 
 @kernel
@@ -160,13 +177,13 @@ def chart_models(
                 to = a * stride + margin
                 mean = _observe(values, at, count, spacing, kind, curve, rows, to)
                 for t in range(whole, whole + lead, WIDTH):
-                    store(rows, to + t, spread(0))
+                    store(rows, to + t, spread(_ZERO))
                 if kind == LEVEL and curve == PLAIN:
                     mean += offsets[case, channel]
                 moments[lane, moments.shape[1] - k + a] = mean
             for tile in range(len(tiles)):
                 sums = _tile_sums(rows, tiles, tile, count)
-                store(moments, lane * moments.shape[1] + tile * WIDTH, sums * spread(1 / count))
+                store(moments, lane * moments.shape[1] + tile * WIDTH, sums * (1 / count))
         _factor(moments, entries, floors, ridge, factor, chart)
         for lane in range(filled):
             case, place = divmod(batch + lane, per_case)

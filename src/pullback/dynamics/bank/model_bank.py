@@ -23,6 +23,9 @@ _MOST_CASES = 4096
 _MOST_COORDINATES = 1 << 27
 # A coordinate that hardly varies is mostly rounding and noise, so it is not scaled up fully.
 _SOFTNESS = 0.1
+# An offset is what a sensor's placement and drift change from one day to the next, which training
+# labels seldom reveal. So levels start with this share of a family's weight, and must earn more.
+_LEVEL_SHARE = 0.02
 
 
 class ModelBank(TransformerMixin, BaseEstimator):
@@ -31,7 +34,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
     The models are Yule-Walker AR and VAR models of the samples and of non-linear observables of
     them, at every octave, for each channel, for channels together and for parts of the recording.
     Each has a log-Cholesky chart. The Euclidean distance between rows of `transform` is a fixed
-    metric on the product of those model spaces, in which every family of models counts alike.
+    metric on the product of those model spaces, in which the families of models count alike.
 
     `X` is (cases, channels, times), (cases, times), or a list of (channels, times) arrays.
 
@@ -96,8 +99,9 @@ class ModelBank(TransformerMixin, BaseEstimator):
         self.plan_ = Plan.for_sample(sample, length)
         self.channels_, self.rate_ = recordings.channels, recordings.rate
         names, groups, sizes = zip(*self.plan_.blocks(), strict=True)
-        self.families_, family = np.unique(names, return_inverse=True)
-        self.family_ = np.repeat(family, np.multiply(groups, sizes))
+        self.families_, family = np.unique([*names, "level"], return_inverse=True)
+        self.family_ = np.repeat(family[:-1], np.multiply(groups, sizes))
+        self.family_[self.plan_.levels()] = family[-1]
         return recordings
 
     def _sample(self, recordings: Recordings) -> Ints:
@@ -131,6 +135,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
         typical = (np.bincount(block, variance) / np.bincount(block))[block]
         spread = variance + _SOFTNESS * typical + 1e-6
         family_total = np.bincount(self.family_, variance / spread) + 1e-3
+        family_total[self.families_ == "level"] /= _LEVEL_SHARE
         self.gain_ = ((spread * family_total[self.family_]) ** -0.5).astype(np.float32)
 
 

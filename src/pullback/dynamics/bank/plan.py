@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.parallel import spans
 from pullback.dynamics.bank.chart import chart_size, chart_view
 from pullback.dynamics.bank.log_spectra import log_spectra, spectrum_frequencies
@@ -16,7 +16,9 @@ from pullback.dynamics.bank.thresholds import (
     choose_thresholds,
 )
 from pullback.dynamics.bank.views import (
+    LEVEL,
     MOST_JOINT_CHANNELS,
+    PLAIN,
     Source,
     View,
     octave_count,
@@ -69,6 +71,16 @@ class Plan:
         for _ in self.thresholds:
             yield "thresholds", len(self.scale), THRESHOLD_CHART_SIZE
         yield "log spectrum", len(self.scale), len(self.frequencies)
+
+    def levels(self) -> Bools:
+        """Which coordinates say where a whole recording lies, rather than how it moves."""
+        blocks = []
+        for view, (_, groups, size) in zip(self.views, self.blocks(), strict=False):
+            whole_mean = view.observables[0] == (LEVEL, PLAIN) and view.parts == 1
+            blocks.append(np.tile(np.arange(size) < whole_mean, groups))
+        level_indicators = np.arange(THRESHOLD_CHART_SIZE) < THRESHOLD_CHART_SIZE // 3
+        blocks.append(np.tile(level_indicators, len(self.thresholds) * len(self.scale)))
+        return np.concatenate([*blocks, np.zeros(len(self.scale) * len(self.frequencies), bool)])
 
     def chart(self, recordings: Recordings) -> Floats:
         """The coordinates of one batch. A very long recording gets the mean of its pieces'."""

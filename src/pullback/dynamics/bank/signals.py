@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pullback.core import lanes
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import fast_kernel, kernel
-from pullback.core.lanes import WIDTH, aligned_zeros, load, spread, store
+from pullback.core.lanes import WIDTH, aligned_zeros, evens, load, store
 
 # Squares of anything larger would overflow float32.
 _LARGEST = 1e12
@@ -85,7 +84,7 @@ def _standardise(
 @kernel
 def _low_pass(values: Floats, lengths: Ints, stride: int, out: Floats) -> None:
     """Every `stride`-th entry (1 or 2) of the (¼, ½, ¼) filter over lags `stride` apart."""
-    channels, half, quarter = values.shape[1], spread(0.5), spread(0.25)
+    channels = values.shape[1]
     for row in range(len(values) * channels):
         case, channel = divmod(row, channels)
         source, target, length = row * values.shape[2], row * out.shape[2], lengths[case]
@@ -98,10 +97,10 @@ def _low_pass(values: Floats, lengths: Ints, stride: int, out: Floats) -> None:
                 before, here, after = load(values, at - 1), load(values, at), load(values, at + 1)
             else:
                 at = source + 2 * t
-                before = lanes.evens(load(values, at - 2), load(values, at + 14))
-                here = lanes.evens(load(values, at), load(values, at + 16))
-                after = lanes.evens(load(values, at + 2), load(values, at + 18))
-            store(out, target + t, half * here + quarter * (before + after))
+                before = evens(load(values, at - 2), load(values, at + 14))
+                here = evens(load(values, at), load(values, at + 16))
+                after = evens(load(values, at + 2), load(values, at + 18))
+            store(out, target + t, 0.5 * here + 0.25 * (before + after))
         last = y[length - 1]
         for t in range(np.uint64(length), np.uint64(len(y))):
             y[t] = last

@@ -6,10 +6,9 @@ move them far. Indicators are packed 64 to a word, so their lagged products are 
 
 import numpy as np
 
-from pullback.core import lanes
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH, count_ones, spread
+from pullback.core.lanes import WIDTH, bits, count_ones
 from pullback.dynamics.bank.chart_kernels import filtered
 from pullback.dynamics.bank.signals import Signals
 from pullback.dynamics.bank.views import LEVEL
@@ -71,13 +70,12 @@ def _chart_indicators(
         case, channel = divmod(row, channels)
         length, to = lengths[case], column + channel * THRESHOLD_CHART_SIZE
         for kind in range(3):
-            offset = spread(offsets[case, channel] if kind == LEVEL else np.float32(0))
+            offset = offsets[case, channel] if kind == LEVEL else np.float32(0)
             for step in range((length + WIDTH - 1) // WIDTH):
                 at = row * values.shape[2] + step * WIDTH
                 value = filtered(values, at, spacing, kind) + offset
                 for i in range(_THRESHOLDS):
-                    bits = lanes.above(value, spread(thresholds[channel, kind, i]))
-                    quarter_words[i, step] = bits
+                    quarter_words[i, step] = bits(value > thresholds[channel, kind, i])
             for i in range(_THRESHOLDS):
                 variance = np.float32(0)
                 for lag in range(_ORDER + 1):

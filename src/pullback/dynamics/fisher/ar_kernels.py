@@ -9,7 +9,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.jit import inlined, kernel
-from pullback.core.vector_math import WIDTH, Lanes, load, spread, sqrt, store, where
+from pullback.core.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
 from pullback.dynamics.fisher.node_algebra import add_scaled, inner, weigh
 
 

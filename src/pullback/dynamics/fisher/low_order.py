@@ -19,18 +19,8 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.jit import inlined, kernel
-from pullback.core.vector_math import (
-    WIDTH,
-    Lanes,
-    all_lanes,
-    as_columns,
-    atan2,
-    load,
-    spread,
-    sqrt,
-    store,
-    where,
-)
+from pullback.core.lanes import WIDTH, Lanes, bits, load, spread, sqrt, store, where
+from pullback.core.vector_math import as_columns, atan2
 
 # Rows of a table. PLUS and MINUS are the lag polynomial at z = 1 and -1, each with the REST that
 # rounding took from it. SINE and COSINE are those of r / 2.
@@ -127,7 +117,7 @@ def _second_order_length(a: Floats, i: int, b: Floats, j: int, target: Lanes) ->
         # A lane keeps its first answer, so that it does not depend on its neighbours.
         length = where(done, length, where(found, corrected, math.nan))
         done = done | found
-        if all_lanes(done):
+        if bits(done) == (1 << WIDTH) - 1:
             break
         low, high = where(missing > 0.0, tangent, low), where(missing > 0.0, high, tangent)
         newton = tangent + step * (0.5 + 0.5 * tangent * tangent)

@@ -2,7 +2,7 @@
 
 from pullback.core.arrays import Floats
 from pullback.core.jit import kernel
-from pullback.core.vector_math import WIDTH, lane_sum, load, spread, store
+from pullback.core.lanes import WIDTH, lane_sum, load, spread, store
 
 
 @kernel
