@@ -1,9 +1,12 @@
 """DynamicsClassifier against the random-convolution classifiers, on the nine sets."""
 
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
-from harness import Figure, benchmark, duration, speed
+from harness import Figure, allocated_megabytes, benchmark, duration, seconds, speed
+from scipy.signal import lfilter
 from series import SETS, load_split
 
 import pullback as pb
@@ -57,3 +60,45 @@ def multirocket():
 def unlearned():
     accuracy = np.mean([scored(lambda: pb.DynamicsClassifier(learn=False), n)[0] for n in SETS])
     yield Figure("mean accuracy of the same models with no learned map", f"{accuracy:.2f}%")
+
+
+def _write_resonances(path, cases, seed):
+    """A .npy of (cases, 6, 256) whose six classes differ slightly in one resonance."""
+    rng = np.random.default_rng(seed)
+    X = np.lib.format.open_memmap(path, "w+", np.float32, (cases, 6, 256))
+    for start in range(0, cases, 6000):
+        for label in range(6):
+            some = X[start + label : start + 6000 : 6]
+            some[:] = lfilter([1], [1, -0.9 - 0.04 * label, 0.6], rng.normal(size=some.shape))
+    X.flush()
+    return np.load(path, mmap_mode="r"), np.arange(cases) % 6
+
+
+@benchmark
+def many_recordings():
+    for cases in (20_000, 200_000):
+        with tempfile.TemporaryDirectory() as folder:
+            X, y = _write_resonances(Path(folder, "train.npy"), cases, 0)
+            X_test, y_test = _write_resonances(Path(folder, "test.npy"), cases, 1)
+            with allocated_megabytes() as peak:
+                start = time.process_time()
+                classifier = pb.DynamicsClassifier().fit(X, y)
+                fitted = time.process_time()
+                accuracy = classifier.score(X_test, y_test)
+                predicted = time.process_time()
+        yield Figure(
+            f"{cases:,} memory-mapped recordings of 6×256, and as many to predict",
+            f"fit {duration(fitted - start)}, predict {duration(predicted - fitted)}, "
+            f"{accuracy:.1%} right, {peak():,.0f} MB",
+        )
+
+
+@benchmark
+def long_recordings():
+    rng = np.random.default_rng(0)
+    X = np.stack([lfilter([1], [1, -0.1 * (i % 2)], rng.normal(size=50_000)) for i in range(20)])
+    classifier = pb.DynamicsClassifier().fit(X, np.arange(20) % 2)
+    for samples in (5_000_000, 50_000_000):
+        x = rng.standard_normal(samples, dtype=np.float32)
+        time_taken = seconds(lambda x=x: classifier.predict([x]), repeats=1, warm_up=False)
+        yield Figure(f"predict one recording of {samples:,} samples", duration(time_taken))

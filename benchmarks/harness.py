@@ -2,12 +2,14 @@
 
 A benchmark is a module `bench_NAME.py` whose functions marked `@benchmark` yield `Figure`s.
 `python benchmarks/run.py [NAME[:FUNCTION] ...]` runs each function in a process of its own, on one
-core, and adds its peak memory.
+core, and rewrites its rows in docs/benchmarks.md.
 """
 
 import os
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +42,18 @@ def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) 
         work()
         times.append(time.process_time() - start)
     return min(times)
+
+
+@contextmanager
+def allocated_megabytes() -> Iterator[Callable[[], float]]:
+    """Gives a function for the most memory allocated in the block; mapped pages do not count."""
+    tracemalloc.start()
+    peak = []
+    try:
+        yield lambda: peak[0] / 1e6
+    finally:
+        peak.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
 
 
 def duration(time_taken: float) -> str:

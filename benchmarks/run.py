@@ -1,4 +1,4 @@
-"""Run benchmarks, each in its own process on one core, and print their figures."""
+"""Run benchmarks, each in its own process on one core, and put their figures in the manual."""
 
 import argparse
 import importlib
@@ -7,9 +7,13 @@ import os
 import resource
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import astuple
 from pathlib import Path
 
 from harness import Figure
+
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+HEADER = "| benchmark | work | pullback | peer | ratio | peak MB |\n|---|---|---|---|---|---|\n"
 
 
 def chosen_benchmarks(names: list[str]) -> Iterator[tuple[str, str]]:
@@ -26,6 +30,14 @@ def measure(topic: str, function: str) -> tuple[list[Figure], float]:
     return figures, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def record(name: str, rows: list[str]) -> None:
+    """Replace one benchmark's rows in the table that ends the page."""
+    text, _, table = PAGE.read_text(encoding="utf-8").partition(HEADER)
+    kept = [row for row in table.splitlines() if not row.startswith(f"| {name} |")]
+    ordered = sorted(kept + rows, key=lambda row: row.split("|")[1])
+    PAGE.write_text(text + HEADER + "\n".join(ordered) + "\n", encoding="utf-8")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME[:FUNCTION]")
@@ -35,9 +47,11 @@ def main() -> None:
     for topic, function in chosen_benchmarks(names):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             figures, megabytes = process.submit(measure, topic, function).result()
-        print(f"{topic}:{function}, peak {megabytes:,.0f} MB")
-        for figure in figures:
-            print(f"| {figure.work} | {figure.ours} | {figure.peer} | {figure.ratio} |", flush=True)
+        name = f"{topic}:{function}"
+        cells = ((name, *astuple(figure), f"{megabytes:,.0f}") for figure in figures)
+        rows = [f"| {' | '.join(row)} |" for row in cells]
+        print(*rows, sep="\n", flush=True)
+        record(name, rows)
 
 
 if __name__ == "__main__":

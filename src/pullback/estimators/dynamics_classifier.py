@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats, Ints
 from pullback.core.euclidean import EmbeddedDistance, squared_distances, squared_norms
 from pullback.core.parallel import spans
+from pullback.core.progress import track
+from pullback.core.sampling import evenly_by_class
 from pullback.dynamics.bank.model_bank import ModelBank
 from pullback.dynamics.estimator_input import checked_recordings, recording_tags
 from pullback.estimators.labels import encode_labels
@@ -20,6 +22,8 @@ from pullback.estimators.neighbors import check_neighbor_count, smallest
 from pullback.learning.discriminant.map import CHUNK, MOST_EXACT_CASES, DiscriminantMap
 
 _SQUARES_AT_ONCE = 1 << 25
+# The scores already hold what all cases teach, so a prediction need not cost more with more cases.
+_MOST_VOTERS = 8192
 # Squared distances to the classes that differ by this much make one class e times as probable.
 _TEMPERATURE = 0.2
 
@@ -80,8 +84,9 @@ class DynamicsClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         check_neighbor_count(n_neighbors, len(self.codes_))
         distances, indices = [], []
-        for chunk in self._coordinates(X):
-            _, nearest = smallest(self._squares(chunk), np.arange(len(self.codes_)), n_neighbors)
+        everyone = np.arange(len(self.codes_))
+        for chunk in self._coordinates(X, len(everyone)):
+            _, nearest = smallest(self._squares(chunk, everyone), everyone, n_neighbors)
             # The matrix product loses the digits of small distances, so these are measured again.
             images = self._images(chunk)
             squares = [squared_norms(images - self._training_images(each)) for each in nearest.T]
@@ -101,13 +106,15 @@ class DynamicsClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def _new_map(self) -> DiscriminantMap:
         return DiscriminantMap(self.bank_.family_, self.n_jobs)
 
-    def _coordinates(self, X: Any) -> Iterator[Floats]:
+    def _coordinates(self, X: Any, compared: int = 1) -> Iterator[Floats]:
+        """The coordinates of `X`, in chunks small enough to compare with `compared` cases."""
         check_is_fitted(self)
         recordings = self.bank_.checked(checked_recordings(self, X, reset=False))
         for part in (self.bank_, self.map_):
             if part is not None:
                 part.n_jobs = self.n_jobs
-        for cases in spans(len(recordings), min(CHUNK, _SQUARES_AT_ONCE // len(self.codes_) + 1)):
+        chunks = spans(len(recordings), min(CHUNK, _SQUARES_AT_ONCE // compared + 1))
+        for cases in track(chunks, "Comparing" if len(chunks) > 1 else None, len(chunks)):
             yield self.bank_.transform(recordings[cases])
 
     def _images(self, coordinates: Floats) -> Floats:
@@ -116,17 +123,17 @@ class DynamicsClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def _training_images(self, cases: Ints) -> Floats:
         return self.coordinates_[cases] if self.map_ is None else self.map_.training_images(cases)
 
-    def _squares(self, coordinates: Floats) -> Floats:
+    def _squares(self, coordinates: Floats, cases: Ints) -> Floats:
         if self.map_ is None:
-            return squared_distances(coordinates, self.coordinates_, self.n_jobs)
-        return self.map_.training_squares(coordinates)
+            return squared_distances(coordinates, self.coordinates_, self.n_jobs)[:, cases]
+        return self.map_.training_squares(coordinates, cases)
 
     def _class_squares(self, X: Any) -> Floats:
         check_is_fitted(self)
         starts = np.searchsorted(self.codes_[self.voters_], np.arange(len(self.classes_)))
         least = [
-            np.minimum.reduceat(self._squares(chunk).take(self.voters_, axis=1), starts, axis=1)
-            for chunk in self._coordinates(X)
+            np.minimum.reduceat(self._squares(chunk, self.voters_), starts, axis=1)
+            for chunk in self._coordinates(X, len(self.voters_))
         ]
         return np.concatenate(least, dtype=np.float64)
 
@@ -140,5 +147,7 @@ def _voters(scores: Floats, codes: Ints) -> Ints:
     margins = scores[np.arange(len(codes)), codes] - scores.max(axis=1)
     best = np.full(scores.shape[1], -np.inf)
     np.maximum.at(best, codes, margins)
-    voters = np.flatnonzero(margins == best[codes])
+    voters = evenly_by_class(
+        np.flatnonzero(margins == best[codes]), codes, max(_MOST_VOTERS, len(best))
+    )
     return voters[np.argsort(codes[voters], kind="stable")]

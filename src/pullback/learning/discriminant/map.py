@@ -90,12 +90,13 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
         return self._image(X).astype(X.dtype, copy=False)
 
-    def training_squares(self, X: Floats) -> Floats:
-        """‖F(x) - F(x_j)‖² from each row to each training case, in one product of the long rows."""
+    def training_squares(self, X: Floats, cases: Ints) -> Floats:
+        """‖F(x) - F(x_j)‖² from each row to training `cases`, in one product of the long rows."""
         if self.directions_ is not None:
-            return squared_distances(self._image(X), self.images_, self.n_jobs)
+            return squared_distances(self._image(X), self.images_[cases], self.n_jobs)
         squares = self._squares(self._weighted(X))
-        return squared_distances(self.scores_(squares), self.images_) + BASE_SHARE**2 * squares
+        between_scores = squared_distances(self.scores_(squares), self.images_[cases])
+        return between_scores + BASE_SHARE**2 * squares.take(cases, axis=1)
 
     def training_images(self, cases: Ints) -> Floats:
         """F of the given training cases."""
