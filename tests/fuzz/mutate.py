@@ -1,9 +1,11 @@
 """Feed the readers damaged files, and report anything that comes out but our own errors.
 
-    python tests/fuzz/mutate.py SECONDS [PARSER ...] [--seed N]
+    python tests/fuzz/mutate.py SECONDS [PARSER ...] [--ours] [--seed N]
+    python tests/fuzz/mutate.py --list
 
-Each module `*_targets.py` beside this one has a dict `TARGETS` that maps a parser's name to
-`(read, write_samples)`: `write_samples(folder)` writes valid files, and `read(path)` reads one.
+SECONDS is processor time for each parser. Each module `*_targets.py` beside this one has two dicts
+that map a parser's name to `(read, write_samples)`: `OURS` for parsers written here, and `WRAPPED`
+for those of libraries. `write_samples(folder)` writes valid files, and `read(path)` reads one.
 Inputs that crash, warn or take over five seconds are kept in the folder that is printed.
 """
 
@@ -14,6 +16,7 @@ import importlib
 import io
 import random
 import re
+import shutil
 import sys
 import tempfile
 import time
@@ -30,6 +33,8 @@ TOKENS = [
     *(b"time", b"label", b"path", b"2024-02-30", b"\xff" * 4, b"\xff\xff\xff\x7f", "²é".encode()),
 ]
 SLOW_SECONDS = 5
+# On a disk, most of the time goes into writing each file.
+SCRATCH = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
 def mutate(data, rng):
@@ -68,7 +73,7 @@ def mutate_member(data, rng):
 
 def fuzz(name, read, write_samples, seconds, seed):
     """Run one parser for `seconds` of processor time, and return how many faults it showed."""
-    folder = Path(tempfile.mkdtemp(prefix=f"fuzz-{name}-"))
+    folder = Path(tempfile.mkdtemp(prefix=f"fuzz-{name}-", dir=SCRATCH))
     write_samples(folder)
     samples = {path: path.read_bytes() for path in sorted(folder.iterdir()) if path.is_file()}
     for path in samples:
@@ -99,25 +104,37 @@ def fuzz(name, read, write_samples, seconds, seed):
             faults.add(fault)
             print(f"  {fault}: {detail}: {path.rename(path.with_stem(f'fault{runs}'))}", flush=True)
     print(f"{name}: {runs} files, {refused} refused, {len(faults)} faults", flush=True)
+    if not faults:
+        shutil.rmtree(folder)
     return len(faults)
 
 
 def main():
-    targets = {}
-    for module in sorted(Path(__file__).parent.glob("*_targets.py")):
-        targets |= importlib.import_module(module.stem).TARGETS
+    ours, wrapped = {}, {}
+    for path in sorted(Path(__file__).parent.glob("*_targets.py")):
+        module = importlib.import_module(path.stem)
+        ours |= module.OURS
+        wrapped |= module.WRAPPED
+    targets = ours | wrapped
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("seconds", type=float, help="processor time for each parser")
+    parser.add_argument(
+        "seconds", type=float, nargs="?", default=10, help="processor time for each parser"
+    )
     parser.add_argument("parsers", nargs="*", help=f"any of {', '.join(targets)}; by default all")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--ours", action="store_true", help="only the parsers written here")
+    parser.add_argument("--list", action="store_true", help="name the parsers, and stop")
     options = parser.parse_args()
+    if options.list:
+        print(f"written here: {' '.join(ours)}\nof libraries: {' '.join(wrapped)}")
+        return
     if unknown := set(options.parsers) - set(targets):
         parser.error(f"no such parser: {', '.join(unknown)}")
     warnings.simplefilter("error", RuntimeWarning)
     warnings.simplefilter("error", UserWarning)
     faults = [
         fuzz(name, *targets[name], options.seconds, options.seed)
-        for name in options.parsers or targets
+        for name in options.parsers or (ours if options.ours else targets)
     ]
     sys.exit(any(faults))
 

@@ -27,6 +27,12 @@ def tables(folder):
     LONG.melt(["id", "time (s)", "label"]).to_csv(folder / "stacked.csv", index=False)
     pd.DataFrame(X[:, 0]).assign(label=Y).to_csv(folder / "wide.csv", index=False)
     pd.DataFrame(X[:, 0], [1, 2, 1]).to_csv(folder / "ucr.tsv", sep="\t", header=False)
+    names = [f"{channel}_{step}" for channel in "ab" for step in range(16)]
+    pd.DataFrame(X.reshape(3, -1), Y, names).to_csv(folder / "channels.csv", index_label="label")
+    pd.DataFrame(X[0].T).to_csv(folder / "counted.csv", index=False)
+    ONE[["x"]].assign(date=45000 + ONE.index / 24).to_csv(folder / "serial.csv", index=False)
+    LONG.iloc[:, :4].to_csv(folder / "id_last.csv", header=False, index=False)
+    LONG.assign(id=LONG.id.astype(str).where(LONG.index == 0)).to_csv(folder / "merged.csv")
 
 
 def manifests(folder):
@@ -75,14 +81,17 @@ def edf_files(folder):
     edfio.Edf(signals, annotations=[edfio.EdfAnnotation(0, None, "go")]).write(folder / "a.edf")
 
 
-TARGETS = {
+OURS = {
     "table": (read_recordings, tables),
+    "kind": (read_data, tables),
     "manifest": (read_recordings, manifests),
-    "xlsx": (read_recordings, workbooks),
     "ts": (read_recordings, ts_files),
+    # SciPy reads these, after our own walk over their elements.
+    "mat": (read_recordings, matlab_files),
+}
+WRAPPED = {
+    "xlsx": (read_recordings, workbooks),
     "numpy": (read_recordings, numpy_files),
     "wav": (read_recordings, sounds),
-    "mat": (read_recordings, matlab_files),
     "edf": (read_recordings, edf_files),
-    "kind": (read_data, tables),
 }

@@ -1,8 +1,10 @@
 """Valid files of each shape format, for mutate.py to damage."""
 
 import json
+import os
 import warnings
 
+import cv2
 import numpy as np
 import pandas as pd
 import roifile
@@ -13,6 +15,9 @@ from pullback.io.keys import read_key_masks
 from pullback.io.mask_writers import write_masks
 from pullback.io.shapes import read_shapes
 from pullback.shapes.inputs import as_sequences
+
+# FFmpeg reads this when it first writes a sample.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 LABELS = np.zeros((12, 16), np.uint8)
 LABELS[2:9, 2:8], LABELS[4:6, 4:6], LABELS[3:10, 8:13] = 1, 0, 2
@@ -77,14 +82,34 @@ def labelme_files(folder):
     (folder / "a.json").write_text(json.dumps(document))
 
 
+def frame_manifests(folder):
+    write_masks(folder / "frames", dict.fromkeys(range(6), LABELS > 0))
+    rows = [f"frames/frame{at:05d}.png,{'ab'[at // 3]},{at * at}" for at in range(6)]
+    (folder / "list.csv").write_text("\n".join(["path,clip,frame", *rows]))
+
+
+def videos(folder):
+    for name, codec in {"a.avi": "MJPG", "a.mkv": "MJPG", "a.mp4": "mp4v"}.items():
+        writer = cv2.VideoWriter(str(folder / name), cv2.VideoWriter_fourcc(*codec), 20, (16, 12))
+        for page in STACK:
+            writer.write(np.dstack([(page > 0) * np.uint8(255)] * 3))
+        writer.release()
+
+
+def stacks(folder):
+    first, *rest = (Image.fromarray(page > 0) for page in STACK)
+    first.save(folder / "fax.tif", save_all=True, append_images=rest, compression="group4")
+    tifffile.imwrite(folder / "big.tif", STACK, bigtiff=True, photometric="minisblack")
+    tifffile.imwrite(folder / "float.tif", STACK.astype(np.float32), photometric="minisblack")
+    tifffile.imwrite(folder / "a.ome.tif", STACK, photometric="minisblack")
+
+
 def images(folder):
     first, *rest = (Image.fromarray((page > 0) * np.uint8(255)) for page in STACK)
     for suffix in ("png", "jpg", "bmp"):
         first.save(folder / f"a.{suffix}")
-    for suffix in ("gif", "tif"):
-        first.save(folder / f"stack.{suffix}", save_all=True, append_images=rest)
+    first.save(folder / "stack.gif", save_all=True, append_images=rest)
     write_masks(folder / "palette.png", {0: LABELS})
-    tifffile.imwrite(folder / "float.tif", STACK.astype(np.float32), photometric="minisblack")
 
 
 def arrays(folder):
@@ -93,12 +118,18 @@ def arrays(folder):
     np.savez(folder / "set.npz", masks=STACK > 0, y=["a", "b", "c"])
 
 
-TARGETS = {
+OURS = {
     "outline-table": (trace, tables),
+    "frame-manifest": (trace, frame_manifests),
     "tps": (trace, tps_files),
-    "imagej": (trace_and_paint, roi_files),
     "coco": (trace_and_paint, coco_files),
     "labelme": (trace_and_paint, labelme_files),
+    # Libraries decode these, after our own walk over their pages or boxes.
+    "tiff": (trace, stacks),
+    "video": (trace, videos),
+}
+WRAPPED = {
+    "imagej": (trace_and_paint, roi_files),
     "image": (trace, images),
     "shape-arrays": (trace, arrays),
 }

@@ -180,8 +180,8 @@ def test_frames_come_in_natural_order_without_litter(tmp_path):
     for litter in (".DS_Store", "Thumbs.db", "._frame1.png", "notes.docx"):
         (tmp_path / litter).write_bytes(b"\0")
     shapes = read_shapes(tmp_path)
-    assert_array_equal(shapes.masks(0), moving_discs(3))
-    assert all(words in " ".join(shapes.notes) for words in ("notes.docx", "2 to 10"))
+    assert_array_equal(shapes.masks(0)[[0, 1, 9]], moving_discs(3))
+    assert all(words in " ".join(shapes.notes) for words in ("notes.docx", "after frame2.png"))
     assert read_shapes(tmp_path, sequences=False).names[2].endswith("frame10.png")
     assert open_frames(tmp_path).numbers == [1, 2, 10]
 
@@ -273,15 +273,18 @@ def test_deep_pictures_share_one_scale(tmp_path):
     assert [frame[0, 0].tolist() for frame in frames] == [[64] * 3, [255] * 3]
 
 
-def test_a_damaged_video_is_named_or_noted(tmp_path):
-    (tmp_path / "a.mp4").write_bytes(b"no video")
-    with pytest.raises(InputError, match=r"a\.mp4 cannot be read"):
-        open_frames(tmp_path / "a.mp4")
-    path = save_video(tmp_path / "b.avi", grey(moving_discs(30)), "MJPG")
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    frames = open_frames(path)
-    assert len(list(frames)) < 30
-    assert "cut short" in frames.notes[0]
+@pytest.mark.parametrize(("suffix", "codec"), [("avi", "MJPG"), ("mkv", "MJPG"), ("mp4", "mp4v")])
+def test_a_video_that_is_cut_short_is_refused_when_opened(tmp_path, suffix, codec):
+    path = save_video(tmp_path / f"a.{suffix}", grey(moving_discs(30)), codec)
+    whole = path.read_bytes()
+    path.write_bytes(whole + b"what some cameras append to a file")
+    assert len(list(open_frames(path))) == 30
+    path.write_bytes(whole[: len(whole) * 2 // 3])
+    with pytest.raises(InputError, match=rf"a\.{suffix} is cut short"):
+        open_frames(path)
+    path.write_bytes(b"no video")
+    with pytest.raises(InputError, match=rf"a\.{suffix} cannot be read"):
+        open_frames(path)
 
 
 @pytest.mark.parametrize(

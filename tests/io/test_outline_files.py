@@ -256,3 +256,43 @@ def test_labelme_frames_are_followed_by_label_past_their_pictures(tmp_path, rng)
     shapes = read_shapes(tmp_path)
     assert shapes.y.tolist() == ["car", "sign"]
     assert_array_equal(shapes.masks(0), [box_mask(), box_mask(right=0), box_mask()])
+
+
+def labelled_rows():
+    names = {"a": "oak", "b": "elm", "c": "oak"}
+    return "".join(rows(f"{name},{label},{{x}},{{y}}", A) for name, label in names.items())
+
+
+def test_a_label_misspelt_in_one_row_is_named(tmp_path):
+    body = labelled_rows().replace("b,elm", "b,Elm", 1)
+    with pytest.raises(InputError, match=f"line {len(A) + 2}: species is 'Elm'"):
+        read(tmp_path / "a.csv", "id,species,x,y\n" + body)
+    without_ids = "\n".join(line[2:] for line in body.split("\n"))
+    with pytest.raises(InputError, match="species is 'Elm'"):
+        read(tmp_path / "a.csv", "species,x,y\n" + without_ids)
+
+
+def test_ids_and_labels_written_once_an_outline(tmp_path):
+    lines = labelled_rows().splitlines()
+    body = [line if at % len(A) == 0 else f",{line[5:]}" for at, line in enumerate(lines)]
+    shapes = read(tmp_path / "a.csv", "\n".join(["id,species,x,y", *body]))
+    assert_outlines(shapes, A, A, A)
+    assert shapes.y.tolist() == ["oak", "elm", "oak"]
+
+
+def test_an_imagej_spline_is_a_curve_through_its_control_points(tmp_path):
+    angles = np.arange(8) * np.pi / 4
+    roi = roifile.ImagejRoi.frompoints(30 + 20 * np.column_stack([np.cos(angles), np.sin(angles)]))
+    roi.roitype = roifile.ROI_TYPE.POLYGON
+    roi.options |= roifile.ROI_OPTIONS.SPLINE_FIT
+    roi.tofile(tmp_path / "a.roi")
+    points = read_shapes(tmp_path / "a.roi")[0].points
+    assert len(points) > 100
+    assert_allclose(np.hypot(*(points - 29.5).T), 20, atol=0.03)
+
+
+def test_what_a_library_logs_about_a_damaged_file_becomes_a_note(tmp_path, caplog):
+    data = roifile.ImagejRoi.frompoints(A, name="a long name").tobytes()
+    (tmp_path / "a.roi").write_bytes(data[:-6])
+    assert "may be damaged" in read_shapes(tmp_path / "a.roi").notes[0]
+    assert not caplog.records

@@ -238,3 +238,100 @@ def test_reading_a_table_imports_nothing_heavy(tmp_path):
     code = "import sys, pullback; pullback.read_recordings('a.csv'); "
     code += f"assert not {heavy} & {{*sys.modules}}"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_an_unnamed_clock_or_id_need_not_come_first(read):
+    found = read(one().assign(time=STEPS / 50), header=False)
+    np.testing.assert_array_equal(found.X, X[:1])
+    assert found.rate == 50
+    np.testing.assert_array_equal(read(long()[["t", "x", "y", "id"]], header=False).X, X)
+    with pytest.raises(pb.InputError, match="layout option"):
+        read(long()[["x", "y", "id"]], header=False)
+    np.testing.assert_array_equal(read(long()[["x", "y", "id"]], header=False, layout="long").X, X)
+
+
+def test_an_unnamed_subject_activity_and_clock(read):
+    frame = long().assign(t=range(240), label=np.repeat(["walk", "jog"] * 3, 40))
+    found = read(frame[["id", "label", "t", "x", "y"]], header=False)
+    np.testing.assert_array_equal(found.X, X)
+    assert found.labels["column 1"].tolist() == list("987654")
+
+
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        ([0, 1], X[0].T),
+        ([450, 550], X[0].T),
+        ([0], X[0, :1].T + 1000),
+        ([0, 1, 2], np.rint(X[:3, 0].T * 1000).astype(int)),
+    ],
+)
+def test_numbers_as_column_names_are_no_sample(read, names, values):
+    found = read(pd.DataFrame(values, columns=names))
+    np.testing.assert_allclose(found[0], values.T)
+    assert "taken as the columns' names" in found.notes[0]
+
+
+def test_a_first_sample_of_whole_numbers_is_kept(tmp_path):
+    wave = np.cos(STEPS / 3.1)
+    for values in (np.column_stack([STEPS / 7, wave]), 1 - wave):
+        np.savetxt(tmp_path / "a.csv", values, "%g", ",")
+        assert pb.read_recordings(tmp_path / "a.csv").lengths.tolist() == [40]
+
+
+@pytest.mark.parametrize("names", [STEPS / 50, [f"{20 * step}ms" for step in STEPS]])
+def test_times_as_the_names_in_a_table_of_rows(read, names):
+    found = read(pd.DataFrame(X[:, 0], columns=names).assign(y=[1, 2] * 3), label="y")
+    np.testing.assert_array_equal(found.X, X[:, :1])
+    assert found.y.tolist() == ["1", "2"] * 3
+
+
+def test_rows_that_hold_several_channels(read):
+    names = [f"{channel}_{step}" for channel in ("ax", "ay") for step in STEPS]
+    frame = pd.DataFrame(X.reshape(6, -1), columns=names).assign(label=Y)
+    shuffled = frame[sorted(frame.columns)]
+    for found in (read(frame), read(shuffled), as_recordings(frame)):
+        np.testing.assert_array_equal(found.X, X)
+        assert (found.channels, found.y.tolist()) == (("ax", "ay"), Y)
+    # With labels in runs, these might as well be 80 channels.
+    with pytest.raises(pb.InputError, match="layout option"):
+        read(frame.assign(label="walk"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "rate"),
+    [
+        ({"date": 45000 + STEPS}, 1 / 86400),
+        ({"timestamp": 45000.5 + STEPS / 86400 / 50}, 50),
+        ({"Date": 45000 + STEPS // 24, "Time": STEPS % 24 / 24}, 1 / 3600),
+        ({"time": 45000 + STEPS / 50}, 50),
+    ],
+)
+def test_the_day_numbers_of_spreadsheets(read, columns, rate):
+    found = read(one(**columns))
+    np.testing.assert_array_equal(found.X, X[:1])
+    assert found.rate == pytest.approx(rate, rel=1e-5)
+
+
+def test_merged_cells_hold_for_the_rows_below(read):
+    frame = long().assign(subject=np.repeat(["ann", "bob"], 120)).drop(columns="label")
+    found = read(frame.set_index(["subject", "id", "t"]), index=True, name="a.xlsx")
+    np.testing.assert_array_equal(found.X, X)
+    assert found.labels["subject"].tolist() == ["ann"] * 3 + ["bob"] * 3
+    once = long().assign(label=lambda frame: frame.label.where((frame.t == 0) & (frame.id != 8)))
+    assert read(once).y.tolist() == [Y[0], "", *Y[2:]]
+
+
+def test_chosen_channels_with_a_label_that_is_a_number(read):
+    found = read(long().assign(kind=np.repeat([0.5, 2], 120)), channels="x", label="kind")
+    np.testing.assert_array_equal(found.X, X[:, :1])
+    assert found.labels["kind"].tolist() == ["0.5"] * 3 + ["2.0"] * 3
+
+
+def test_text_of_another_code_page_is_noted_or_refused(tmp_path):
+    text = long().assign(label="{}").to_csv(index=False)
+    (tmp_path / "a.csv").write_bytes(text.replace("{}", "бег").encode("cp1251"))
+    assert "save it as UTF-8" in pb.read_recordings(tmp_path / "a.csv").notes[0]
+    (tmp_path / "a.csv").write_bytes(text.replace("{}", "歩行").encode("shift_jis"))
+    with pytest.raises(pb.InputError, match="save it as UTF-8"):
+        pb.read_recordings(tmp_path / "a.csv")

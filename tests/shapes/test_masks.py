@@ -146,3 +146,12 @@ def test_what_is_no_image_is_refused(image, cause):
 def test_too_many_pixels_are_refused_before_they_are_looked_at():
     with pytest.raises(LimitError, match="pixels"):
         as_mask(np.broadcast_to(np.uint8(0), (10**6, 10**6)))
+
+
+def test_a_harsh_photograph_is_told_from_a_blurred_mask_by_its_shading():
+    body = disc(60, 45, 35, (90, 120))
+    assert np.mean(as_mask(gaussian_filter(body * 1.0, 4)) != body) < 0.01
+    picture = body * 1.0
+    picture[35:55, 45:75], picture[:, :8] = 0.7, 0.3
+    with pytest.raises(InputError, match="photograph"):
+        as_mask(gaussian_filter(picture, 1))

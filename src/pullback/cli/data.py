@@ -45,7 +45,7 @@ class DataSource:
         bool | None, typer.Option("--closed/--open", help="Whether outlines in tables are closed.")
     ] = None
 
-    def read(self, *columns: str | None, output: Path | None = None) -> Any:
+    def read(self, *columns: str | None, output: Path | None = None, quiet: bool = False) -> Any:
         """Read the recordings or shapes, and print what was skipped or changed on the way.
 
         `columns` are the label columns that the command will use; they are never channels.
@@ -61,7 +61,8 @@ class DataSource:
         if any(columns):
             options["label"] = [column for column in columns if column]
         data = read_data(**options)
-        note(*data.notes)
+        if not quiet:
+            note(*data.notes)
         return data
 
     def remember(self, model: Any, data: Any, label: str | None) -> None:

@@ -22,9 +22,24 @@ class Limit:
             )
 
 
+# Every limit is listed in docs/limits.md.
+TEXT_BYTES = Limit(1 << 31, "bytes of text", "split the file, or store the data as .npy")
+EXPANDED_BYTES = Limit(1 << 34, "bytes once unpacked", "store the data as an uncompressed .npy")
+ROI_BYTES = Limit(1 << 30, "bytes once unpacked", "split the ROI set")
+SAMPLES = Limit(1 << 30, "values", "split the data, or store it as .npy, which is not loaded whole")
+
 PIXELS = Limit(1 << 27, "pixels", "crop the image or scale it down")
 FRAMES = Limit(1_000_000, "frames", "split the sequence into shorter ones")
+OBJECT_FRAMES = Limit(100_000_000, "objects × frames", "split it into shorter ones")
 OUTLINE_POINTS = Limit(200_000, "outline points", "remove specks, or scale the mask down")
+MATCH_SAMPLES = Limit(2_048, "samples", "ask for fewer; the match is interpolated between them")
+MATCH_RINGS = Limit(2_000, "rings", "remove the specks, as Shape.without_specks does")
+
 STATE_SIZE = Limit(4_096, "lagged values (channels × order)", "use fewer channels or a lower order")
-EXPANDED_BYTES = Limit(1 << 34, "bytes once unpacked", "store the data as an uncompressed .npy")
 MATRIX_ENTRIES = Limit(1 << 30, "distances", "ask for nearest neighbours instead of all pairs")
+MAP_WIDTH = Limit(1_500, "coordinates", 'use fewer channels, a lower order or maps="simplex"')
+
+_SMALLER = 'use a lower order, fewer channels, or the "log_spectral" distance'
+FISHER_AR = Limit(128, "lags", _SMALLER)
+FISHER_VAR = Limit(2_048, "coefficients", _SMALLER)
+FISHER_POLE_ZERO = Limit(256, "coefficients", _SMALLER)

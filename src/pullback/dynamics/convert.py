@@ -1,5 +1,6 @@
 """Conversions between the classes of models, and from whatever a user holds."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.foreign import from_foreign
 from pullback.dynamics.lags import as_stored, characteristic_lags
 from pullback.dynamics.linear import LinearModels
+from pullback.dynamics.recordings import Recordings
 from pullback.dynamics.state_space import StateSpaceModels
 from pullback.dynamics.stein import solve_stein
 from pullback.dynamics.systems import LinearSystems
@@ -28,6 +30,11 @@ def as_models(source: Any) -> Models:
     - A statsmodels result (`AutoReg`, `ARIMA`, `SARIMAX`, `VAR`, `VARMAX`) or process.
     - A scipy.signal or python-control system, which becomes `LinearSystems`.
     """
+    if isinstance(source, str | os.PathLike | Recordings):
+        raise InputError(
+            "expected models, got recordings or a path; pass fit_ar(read_recordings(path)), "
+            "or read_shapes(path) for shapes"
+        )
     known = _recognised(source)
     if known is not None:
         return known

@@ -142,6 +142,7 @@ def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
     """Check `X` and wrap it without copying. `names` are what errors call the cases."""
     if isinstance(X, Recordings):
         return X
+    X = list(X) if isinstance(X, Iterator) else X
     if is_frame(X) or (isinstance(X, list | tuple) and len(X) > 0 and all(map(is_frame, X))):
         # Imported here because tables are themselves built from arrays by this function.
         from pullback.dynamics.tabular.data_frames import frames_as_cases
@@ -184,14 +185,20 @@ def is_frame(X: Any) -> bool:
 
 
 def _as_numbers(values: Any) -> NDArray[Any]:
+    if hasattr(values, "toarray"):
+        raise InputError("sparse matrices are not recordings; pass X.toarray()")
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
-        if array.dtype.kind not in "biufc":
+        if array.dtype.kind not in "biufcM":
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"expected numbers as {_EXPECTED}: {error}") from error
+        raise InputError(
+            f"expected numbers as {_EXPECTED} ({error}); open files with read_recordings"
+        ) from error
+    if array.dtype.kind == "M":
+        raise InputError("expected measurements, got dates; leave the times out")
     if array.dtype.kind == "c":
         raise InputError("Complex data not supported; pass real and imaginary parts as channels")
     return array

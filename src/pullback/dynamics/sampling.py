@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
-from pullback.core.limits import Limit
+from pullback.core.limits import SAMPLES
 from pullback.dynamics.tabular.names import name_some
-
-SAMPLES = Limit(1 << 30, "values", "split the data, or store it as .npy, which is not loaded whole")
 
 #: Clocks of one nominal rate differ by about this share.
 RATE_TOLERANCE = 0.02

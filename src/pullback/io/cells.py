@@ -20,6 +20,7 @@ def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_PLAIN_NUMBERS = re.compile(rf"(?:{_PLAIN_NUMBER.pattern}\0)++")
 _DIGITS_ONLY = {
     ".": str.maketrans("", "", ", '’"),
     ",": str.maketrans(",", ".", ". '’"),
@@ -54,6 +55,8 @@ def is_number(cell: str) -> bool:
 
 def count_numbers(cells: Sequence[str]) -> tuple[int, int]:
     """How many of the cells are numbers, and how many are words. The rest are missing."""
+    if _PLAIN_NUMBERS.fullmatch("\0".join([*cells, ""])):
+        return len(cells), 0
     others = list(filterfalse(_PLAIN_NUMBER.fullmatch, cells))
     return len(cells) - len(others) + sum(map(is_number, others)), sum(map(is_word, others))
 

@@ -1,6 +1,7 @@
 """Recordings or shapes: which of the two a path holds."""
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings
+from pullback.dynamics.tabular.names import match_key
 from pullback.dynamics.tabular.options import Options
 from pullback.dynamics.tabular.roles import find_roles, is_ramp, is_whole
 from pullback.io.numpy_files import read_npy, read_npz
@@ -47,14 +49,28 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
     note = None
     if kind is None:
         kind, note = _find_kind(Path(path), options.get("decimal"), options.get("sheet"))
+    data: Recordings | ShapeSet
     if kind == "recordings":
-        return read_recordings(path, **options)
-    # The shape readers bring in the compiler and the imaging libraries.
-    from pullback.io.shapes import read_shapes
+        data = read_recordings(path, **options)
+    else:
+        # The shape readers bring in the compiler and the imaging libraries.
+        from pullback.io.shapes import read_shapes
 
-    options.pop("label", None)
-    shapes = read_shapes(path, **options)
-    return replace(shapes, notes=(note, *shapes.notes)) if note else shapes
+        options.pop("label", None)
+        data = read_shapes(path, **options)
+    notes = filter(None, (note, *data.notes, *_near_twins(data.labels)))
+    return replace(data, notes=tuple(notes))
+
+
+def _near_twins(labels: Mapping[str, NDArray[Any]]) -> Iterator[str]:
+    """A note for each column with labels that differ only in letter case or a closing stop."""
+    for column, values in labels.items():
+        first: dict[str, str] = {}
+        for value in dict.fromkeys(values.tolist()) if values.dtype.kind == "U" else ():
+            twin = first.setdefault(match_key(value).rstrip("."), value)
+            if twin != value:
+                yield f"{column} has both {twin!r} and {value!r}, which are kept apart"
+                break
 
 
 def _find_kind(path: Path, decimal: str | None, sheet: str | None) -> tuple[str, str | None]:

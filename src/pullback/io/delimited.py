@@ -27,7 +27,7 @@ class Rows:
     separator: str | None
 
     def cells(self, row: int) -> list[str]:
-        return [cell.strip() for cell in self.lines[row].split(self.separator)]
+        return list(map(str.strip, self.lines[row].split(self.separator)))
 
 
 def strip_comment_mark(line: str) -> str | None:
@@ -36,9 +36,9 @@ def strip_comment_mark(line: str) -> str | None:
     return line[mark.end() :] if mark else None
 
 
-def read_rows(path: Path, decimal: str | None) -> Rows:
+def read_rows(path: Path, decimal: str | None, notes: list[str]) -> Rows:
     """Split a text file into rows. Row k is line k + 1 unless a quoted cell spans lines."""
-    text = read_text(path)
+    text = read_text(path, notes)
     if "\0" in text:
         text = text.replace("\0", "")
     lines = text.split("\n")

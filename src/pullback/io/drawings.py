@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pullback.core import limits
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.shapes.packed import PackedMask, pack
 from pullback.shapes.shape import Shape
-from pullback.shapes.tracks import TRACKED, Frame, Size, Track
+from pullback.shapes.tracks import Frame, Size, Track
 
 #: ImageJ, COCO and labelme count from a pixel's corner, and we count from its centre.
 CORNER_TO_CENTRE = -0.5
@@ -45,7 +45,7 @@ def join_drawings(drawings: Sequence[Drawing], frames: range | None = None) -> l
     if frames is None or not followed:
         return singles
     limits.FRAMES.check(frames.stop - frames.start, "The sequence")
-    TRACKED.check(len(followed) * len(frames), "The sequence")
+    limits.OBJECT_FRAMES.check(len(followed) * len(frames), "The sequence")
     sequences = []
     for identity, by_frame in followed.items():
         first = next(iter(by_frame.values()))[0]
@@ -55,6 +55,21 @@ def join_drawings(drawings: Sequence[Drawing], frames: range | None = None) -> l
         ]
         sequences.append(Track(shapes, True, first.size, identity, first.labels))
     return sequences + singles
+
+
+def frame_places(numbers: Floats) -> Ints:
+    """Each frame's place from 0, given its number or time, such that a missing step is a gap."""
+    distinct, which = np.unique(numbers, return_inverse=True)
+    steps = np.diff(distinct)
+    if not len(steps):
+        return which
+    strides = steps / max(float(steps.min()), 1e-9)
+    if not np.allclose(strides, np.rint(strides), rtol=0, atol=0.01):
+        # The times of a camera jitter, so its shortest step is not its usual one.
+        strides = steps / max(float(np.quantile(steps, 0.5, method="lower")), 1e-9)
+    places = np.append(0, np.cumsum(np.maximum(np.rint(strides), 1)))
+    limits.FRAMES.check(places[-1] + 1, "The sequence, with the gaps in its frame numbers,")
+    return places.astype(np.int64)[which]
 
 
 def unite(parts: Sequence[Frame], size: Size | None) -> Frame:

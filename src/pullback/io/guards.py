@@ -1,5 +1,7 @@
 """What stands between a damaged or oversized file and the libraries that read it."""
 
+import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,8 +9,6 @@ from zipfile import ZipFile
 
 from pullback.core.errors import InputError, PullbackError
 from pullback.core.limits import EXPANDED_BYTES, Limit
-
-TEXT_BYTES = Limit(1 << 31, "bytes of text", "split the file, or store the data as .npy")
 
 
 @contextmanager
@@ -37,6 +37,25 @@ def about(subject: object) -> Iterator[None]:
         if str(subject) in str(error):
             raise
         raise type(error)(f"{subject}: {error}") from error
+
+
+@contextmanager
+def noting_log(library: str, notes: list[str]) -> Iterator[None]:
+    """Add what `library` logs about a damaged file to `notes`, so that it is not printed."""
+    thread = threading.get_ident()
+
+    def divert(record: logging.LogRecord) -> bool:
+        is_ours = record.thread == thread and record.levelno >= logging.WARNING
+        if is_ours:
+            notes.append(f"it may be damaged, as {library} reports: {record.getMessage()[:200]}")
+        return not is_ours
+
+    logger = logging.getLogger(library)
+    logger.addFilter(divert)
+    try:
+        yield
+    finally:
+        logger.removeFilter(divert)
 
 
 def check_zip(path: Path, limit: Limit = EXPANDED_BYTES) -> None:

@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
+from pullback.core.arrays import Floats
 from pullback.dynamics.tabular.names import (
     CASE_NAMES,
     LABEL_NAMES,
@@ -12,7 +15,7 @@ from pullback.dynamics.tabular.names import (
     TIME_NAMES,
     split_unit,
 )
-from pullback.io.cells import count_numbers, is_number, is_unit, is_word
+from pullback.io.cells import count_numbers, is_number, is_unit, is_word, to_number
 from pullback.io.delimited import Rows, strip_comment_mark
 
 _HEAD_ROWS = 500
@@ -20,6 +23,8 @@ _MOST_SETTINGS = 30
 _SAMPLE_ROWS = 12
 #: Columns looked at to tell a row of names from a row of data.
 _SAMPLE_COLUMNS = 40
+#: A number this many ranges away from those of its column is not one of them.
+_FAR = 5
 _KNOWN_NAMES = {*CASE_NAMES, *LABEL_NAMES, *TIME_NAMES}
 
 
@@ -193,10 +198,40 @@ def _names_by_number(cells: list[str], body: list[list[str]]) -> bool:
         fresh = all(cells[column] not in other for other in others)
         if len(cells) > 2 and fresh and split_unit(cells[column])[0] in _KNOWN_NAMES:
             return True
-    counting = [cell for cell in cells if is_number(cell)]
-    if not others or len(counting) < (3 if cells[0] else 1) or counting[0] not in ("0", "1"):
+    numeric = [column for column, cell in enumerate(cells) if is_number(cell)]
+    if not others or not numeric:
         return False
-    if counting != [str(number + int(counting[0])) for number in range(len(counting))]:
+    counts = [cells[column] for column in numeric] == [*map(str, range(len(numeric)))]
+    if counts and not cells[0] and any(map(_holds_fraction, others[0])):
+        return True
+    columns = numeric[:_SAMPLE_COLUMNS]
+    first = _values(cells, columns)
+    is_label = any(is_word(cell) and any(cell in other for other in others) for cell in cells)
+    if is_label or not (first[1:] > first[:-1]).all():
         return False
-    fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for cell in others[0])
-    return fractions or (len(counting) > 5 and not is_number(cells[0]))
+    return _names_unlike(first, np.array([_values(other, columns) for other in others]))
+
+
+def _values(cells: list[str], columns: list[int]) -> Floats:
+    picked = (cells[column] if column < len(cells) else "" for column in columns)
+    either = ((to_number(cell, "."), to_number(cell, ",")) for cell in picked)
+    return np.array([comma if point is None else point for point, comma in either], dtype=float)
+
+
+@np.errstate(all="ignore")
+def _names_unlike(first: Floats, rest: Floats) -> bool:
+    """Whether rising numbers such as 0,1,2 or 450,550 are no row like the `rest`, last first."""
+    steps = np.diff(first)
+    is_whole = (first == np.rint(first)).all()
+    counts = is_whole and first[0] in (0, 1) and (steps == 1).all()
+    if counts or (len(first) > 5 and np.ptp(steps) < 0.1 * steps.min()):
+        if len(first) > 5:
+            return not (np.diff(rest) > 0).all(axis=1).any()
+        # A clock that starts at 0 may happen to be followed by a 1.
+        has_clock = len(rest) > 2 and (np.diff([*rest[:, 0], first[0]]) < 0).all()
+        if len(first) > 1 and not has_clock and (rest != np.rint(rest)).mean() > 0.7:
+            return True
+        if len(first) > 2 and not has_clock and abs(rest).max() > 10 * len(first):
+            return True
+    is_far = abs(first - rest.mean(axis=0)) > _FAR * np.ptp(rest, axis=0)
+    return bool(is_whole and len(rest) > 5 and (is_far & (rest != np.rint(rest)).any(axis=0)).all())

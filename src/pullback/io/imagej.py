@@ -11,10 +11,11 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import numpy as np
 
 from pullback.core import limits
+from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
 from pullback.io.drawings import CORNER_TO_CENTRE, Drawing, rounded_box
-from pullback.io.guards import check_zip, reading
+from pullback.io.guards import check_zip, noting_log, reading
 from pullback.io.sources import name_some
 from pullback.shapes.inputs import naming
 from pullback.shapes.packed import PackedMask
@@ -22,9 +23,9 @@ from pullback.shapes.shape import Shape
 
 IMAGEJ_SUFFIXES = frozenset({".roi", ".zip"})
 
-_SET_BYTES = limits.Limit(1 << 30, "bytes once unpacked", "split the ROI set")
 _AREAS = ("POLYGON", "RECT", "OVAL", "FREEHAND", "TRACED")
 _LINES = ("LINE", "FREELINE", "POLYLINE")
+_SPLINE_STEPS = 16
 _MOVE_TO, _LINE_TO, _CLOSE = 0, 1, 4
 
 
@@ -32,15 +33,13 @@ def read_imagej(path: Path, notes: list[str]) -> list[Drawing]:
     """Areas as closed shapes and lines as open curves. A stack position p is frame p - 1."""
     roifile = import_extra("roifile", "Reading ImageJ ROIs")
     drawings, skipped = [], []
-    with reading(path, "ImageJ ROIs"):
+    with reading(path, "ImageJ ROIs"), noting_log("roifile", notes):
         for name, content in _members(path, notes):
             roi = roifile.ImagejRoi.frombytes(content)
             name = roi.name or name
             if roi.roitype.name not in _AREAS + _LINES or roi.subtype.name in ("TEXT", "IMAGE"):
                 skipped.append(name)
                 continue
-            if roi.options & roifile.ROI_OPTIONS.SPLINE_FIT:
-                notes.append("a spline is read as the polygon through its control points")
             position = roi.t_position or roi.z_position or roi.position
             label = re.search(r"label[ _-]?([0-9]{1,9})$", name)
             identity = int(label[1]) if label else roi.group or None
@@ -88,7 +87,7 @@ def _members(path: Path, notes: list[str]) -> Iterable[tuple[str, bytes]]:
     if path.suffix.lower() == ".roi":
         yield path.stem, path.read_bytes()
         return
-    check_zip(path, _SET_BYTES)
+    check_zip(path, limits.ROI_BYTES)
     with ZipFile(path) as archive:
         for member in archive.infolist():
             name = Path(member.filename)
@@ -102,9 +101,11 @@ def _members(path: Path, notes: list[str]) -> Iterable[tuple[str, bytes]]:
 
 def _shape(roi: Any) -> Shape:
     kind = roi.roitype.name
+    is_spline = roi.options & type(roi.options).SPLINE_FIT and not roi.composite
     if kind in _LINES:
         # ImageJ draws lines through the centres of pixels, and areas along their edges.
-        return Shape.from_points(roi.coordinates(), closed=False)
+        line = Shape.from_points(roi.coordinates(), closed=False)
+        return Shape.from_points(_spline(line), closed=False) if is_spline else line
     if kind in ("RECT", "OVAL") and not roi.composite:
         low, high = np.array([[roi.left, roi.top], [roi.right, roi.bottom]], float)
         if roi.subpixelrect:
@@ -113,7 +114,19 @@ def _shape(roi: Any) -> Shape:
         rings = [rounded_box(low, high, np.full(2, radius))]
     else:
         rings = roi.coordinates(multi=True)
-    return Shape.from_points([np.asarray(ring, float) + CORNER_TO_CENTRE for ring in rings])
+    area = Shape.from_points([np.asarray(ring, float) + CORNER_TO_CENTRE for ring in rings])
+    return Shape.from_points(_spline(area)) if is_spline else area
+
+
+def _spline(polygon: Shape) -> Floats:
+    """ImageJ's curve through control points: cubic, with knots √distance apart."""
+    from scipy.interpolate import CubicSpline
+
+    nodes = np.vstack([polygon.points, polygon.points[: int(polygon.closed)]])
+    knots = np.append(0, np.cumsum(np.hypot(*np.diff(nodes, axis=0).T) ** 0.5))
+    curve = CubicSpline(knots, nodes, bc_type="periodic" if polygon.closed else "natural")
+    places = np.arange((len(nodes) - 1) * _SPLINE_STEPS + (not polygon.closed)) / _SPLINE_STEPS
+    return curve(np.interp(places, np.arange(len(nodes)), knots))
 
 
 def _with_identities(drawings: list[Drawing], notes: list[str]) -> list[Drawing]:

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
 from pullback.core import limits
-from pullback.io.guards import reading
+from pullback.io.guards import noting_log, reading
 from pullback.io.tiff import TIFF_SUFFIXES, needs_tifffile, pillow_pages, tifffile_pages
 from pullback.shapes.inputs import naming
 from pullback.shapes.masks import Regions, find_regions, is_flat, two_tones
@@ -35,7 +35,7 @@ Page = Image.Image | NDArray
 
 def read_regions(path: Path, notes: list[str]) -> Iterator[Regions]:
     """The regions of each page of a mask image or stack."""
-    for number, page in enumerate(_pages(path)):
+    for number, page in enumerate(_pages(path, notes)):
         with reading(path, "an image"), naming(f"frame {number}" if number else None):
             regions = find_regions(page) if isinstance(page, np.ndarray) else _regions(page, notes)
         yield regions
@@ -44,7 +44,7 @@ def read_regions(path: Path, notes: list[str]) -> Iterator[Regions]:
 def read_pictures(path: Path) -> Iterator[NDArray]:
     """Each page at its own bit depth, grey or RGB."""
     with reading(path, "an image"):
-        yield from map(_pixels, _pages(path))
+        yield from map(_pixels, _pages(path, []))
 
 
 def value_range(pictures: Iterator[NDArray]) -> tuple[float, float]:
@@ -66,14 +66,14 @@ def as_rgb(pixels: NDArray, span: tuple[float, float] | None) -> NDArray[np.uint
 
 
 def count_pages(path: Path) -> int:
-    return sum(1 for _ in _pages(path, decode=False))
+    return sum(1 for _ in _pages(path, [], decode=False))
 
 
 def single_page_size(path: Path) -> tuple[int, ...] | None:
     """(width, height) of a file that holds one picture; None for a stack."""
     sizes = [
         page.shape[1::-1] if isinstance(page, np.ndarray) else page.size
-        for page in islice(_pages(path, decode=False), 2)
+        for page in islice(_pages(path, [], decode=False), 2)
     ]
     return sizes[0] if len(sizes) == 1 else None
 
@@ -101,11 +101,12 @@ def _open(path: Path) -> Image.Image | None:
     return image
 
 
-def _pages(path: Path, decode: bool = True) -> Iterator[Page]:
+def _pages(path: Path, notes: list[str], decode: bool = True) -> Iterator[Page]:
     with reading(path, "an image"):
         image = _open(path)
         if image is None:
-            yield from tifffile_pages(path)
+            with noting_log("tifffile", notes):
+                yield from tifffile_pages(path)
             return
         with image:
             pages: Iterator[Image.Image] = ImageSequence.Iterator(image)

@@ -7,8 +7,10 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.dynamics.tabular.columns import codes_of, is_merged, last_filled
+from pullback.dynamics.tabular.names import LABEL_NAMES
 from pullback.io.closing import Polyline
-from pullback.io.drawings import Drawing, join_drawings
+from pullback.io.drawings import Drawing, frame_places, join_drawings
 from pullback.io.tables import Table
 from pullback.shapes.inputs import naming, without_padding
 from pullback.shapes.shape import Shape
@@ -20,7 +22,7 @@ ID_NAMES = (
     *("id", "specimen_id", "specimen id", "specimen", "shape_id", "shape", "outline_id", "outline"),
     *("object_id", "object", "track_id", "track", "case", "sample_id", "name"),
 )
-_FRAME_NAMES = ("frame", "frame_id", "frame_number", "slice")
+FRAME_NAMES = ("frame", "frame_id", "frame_number", "slice")
 _TIME_NAMES = ("t", "time")
 _RING_NAMES = ("ring", "ring_id", "part", "part_id", "curve", "curve_id")
 _ORDER_NAMES = ("coord_id", "point", "point_id", "vertex", "vertex_id", "landmark", "order")
@@ -39,7 +41,10 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
         raise InputError(f"{table.place(int(bad.argmax()))} lacks x or y; fill it in or remove it")
     others = [column for column in range(len(table.names)) if column not in (x, y)]
     cells = {column: table.text(column) for column in others}
-    frame, ring = table.find(*_FRAME_NAMES), table.find(*_RING_NAMES)
+    named = table.find(*ID_NAMES)
+    if named is not None and is_merged(cells[named]):
+        cells[named] = cells[named][last_filled(cells[named])]
+    frame, ring = table.find(*FRAME_NAMES), table.find(*_RING_NAMES)
     order, depth = table.find(*_ORDER_NAMES), table.find("z")
     time = table.find(*_TIME_NAMES)
     if frame is None and time is not None and _comes_in_runs(cells[time]):
@@ -49,15 +54,16 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
     rest = [column for column in others if column not in (frame, ring, order, depth)]
     ranks = None if order is None else _finite(table, order)
     times = np.zeros(len(table)) if frame is None else _finite(table, frame)
-    numbers = _frame_numbers(times)
+    numbers = frame_places(times)
     rings = np.zeros(len(table), int) if ring is None else _codes([cells[ring]])
     ids = _id_columns(table, cells, rest)
     cases = _codes([cells[column] for column in ids]) if ids else np.zeros(len(table), int)
-    if ids and ids != [table.find(*ID_NAMES)]:
+    if ids and ids != [named]:
         notes.append(f"outlines are told apart by {' and '.join(table.names[at] for at in ids)}")
     if not ids and ranks is not None and frame is None and ring is None:
         cases = np.cumsum(ranks == ranks[0]) - 1
-    constant = [column for column in rest if _is_constant(cells[column], cases)]
+    found = {column: _label_of_each(table, column, cells[column], cases) for column in rest}
+    constant = {column: values for column, values in found.items() if values is not None}
     unused = [table.names[column] for column in rest if column not in constant]
     if unused:
         notes.append(f"columns not used: {', '.join(unused)}")
@@ -70,7 +76,7 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
                 raise InputError("z varies along it; project it onto a plane")
             parts = [_in_order(rows[part], ranks) for part in _groups(rings[rows])]
             shape = Polyline.through([points[part] for part in parts])
-        labels = {table.names[column]: str(cells[column][first]) for column in constant}
+        labels = {table.names[at]: str(values[cases[first]]) for at, values in constant.items()}
         labels = {key: value for key, value in labels.items() if key.casefold() not in ID_NAMES}
         drawings.append(Drawing(shape, name, int(numbers[first]), name, labels=labels))
     return join_drawings(drawings, None if frame is None else range(numbers.max() + 1))
@@ -112,6 +118,27 @@ def _id_columns(table: Table, cells: dict[int, np.ndarray], rest: list[int]) -> 
     return [finest] if is_enough else in_runs
 
 
+def _label_of_each(table: Table, column: int, cells: np.ndarray, cases: Ints) -> np.ndarray | None:
+    """Each case's one value, empty cells aside, or None if the column describes points."""
+    filled = np.flatnonzero(cells != "")
+    values = np.zeros(cases.max() + 1, cells.dtype)
+    values[cases[filled]] = cells[filled]
+    mixed = np.unique(cases[filled][values[cases[filled]] != cells[filled]])
+    if not len(mixed):
+        return values
+    # A mark on some points is found in every outline. A slip is found in few, among long runs.
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+    lengths = np.diff(starts, append=len(cells))
+    slips = starts[(lengths < 3) & np.isin(cases[starts], mixed)]
+    is_label = table.find(*LABEL_NAMES) == column or len({*cells[starts[lengths >= 3]]} - {""}) > 1
+    if is_label and 2 * len(mixed) <= max(len(values), 2) and 0 < 20 * len(slips) <= len(cells):
+        raise InputError(
+            f"{table.place(slips[0])}: {table.names[column]} is {str(cells[slips[0]])!r}, unlike "
+            "in the rest of its outline; correct it, or remove the column"
+        )
+    return None
+
+
 def _comes_in_runs(cells: np.ndarray) -> bool:
     """Whether every value is held for three rows or more, as an outline's id is."""
     changes = np.flatnonzero(cells[1:] != cells[:-1]) + 1
@@ -125,9 +152,10 @@ def _is_constant(cells: np.ndarray, groups: Ints) -> bool:
 
 def _codes(columns: Sequence[np.ndarray]) -> Ints:
     """A number for each distinct row of `columns`, in order of first appearance."""
-    seen: dict[tuple[object, ...], int] = {}
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    return np.array([seen.setdefault(row, len(seen)) for row in rows])
+    codes = codes_of(columns[0])
+    for column in columns[1:]:
+        codes = codes_of(codes * len(column) + codes_of(column))
+    return codes
 
 
 def _groups(codes: Ints) -> list[Ints]:
@@ -148,16 +176,6 @@ def _finite(table: Table, column: int) -> Floats:
     if not (usable := np.abs(values) < 2**53).all():
         raise InputError(f"{table.place(int(usable.argmin()))} lacks {table.names[column]}; add it")
     return values
-
-
-def _frame_numbers(times: Floats) -> Ints:
-    """Places from 0, in which a missing step leaves a gap. Uneven times are only put in order."""
-    distinct, places = np.unique(times, return_inverse=True)
-    if len(distinct) > 1:
-        steps = (distinct - distinct[0]) / max(np.diff(distinct).min(), 1e-9)
-        if steps[-1] < 2**31 and np.allclose(steps, np.rint(steps), rtol=0, atol=0.01):
-            return np.rint(steps).astype(int)[places]
-    return places
 
 
 def _wide_columns(table: Table) -> list[int]:

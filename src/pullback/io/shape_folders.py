@@ -3,22 +3,61 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import combinations, pairwise
+from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
+from pullback.core import limits
 from pullback.core.arrays import Bools
 from pullback.core.errors import InputError
+from pullback.dynamics.tabular.names import find_name
 from pullback.io.annotations import read_drawings
+from pullback.io.cells import to_number
+from pullback.io.drawings import frame_places
 from pullback.io.frames import file_numbers
 from pullback.io.images import IMAGE_SUFFIXES, read_regions, single_page_size
-from pullback.io.shape_files import LABELS_ENDING
+from pullback.io.outline_tables import FRAME_NAMES
+from pullback.io.shape_files import LABELS_ENDING, read_frame_files
 from pullback.io.sources import Source, name_some
+from pullback.io.video import VIDEO_SUFFIXES
+from pullback.shapes.tracks import Frame, Track
 
 _FRAME_WORD = re.compile(r"frame|slice|(^|[^a-z])t[0-9]", re.I)
 #: Files that are looked into to tell what a folder holds.
 _SAMPLE = 8
+
+
+@dataclass(frozen=True)
+class Run:
+    """The files that are the frames of one sequence, in order."""
+
+    files: list[Path]
+    #: The frame numbers that a manifest gives them. By default, those in their names.
+    numbers: list[float] | None = None
+
+    def read(self, notes: list[str]) -> list[Track]:
+        """The objects in the files, with a gap wherever a number has no file."""
+        tracks = read_frame_files(self.files, notes)
+        numbers = self.numbers or file_numbers(self.files)
+        if numbers is None or len(tracks[0]) != len(numbers):
+            return tracks
+        # Nanosecond stamps are too long for a float until they are counted from the first.
+        places = frame_places(np.array([each - numbers[0] for each in numbers], float)).tolist()
+        length = max(places) + 1
+        if length > len(places):
+            after = [self.files[at].name for at in np.flatnonzero(np.diff(places) > 1)]
+            notes.append(f"missing frames are kept as gaps, after {name_some(after)}")
+        limits.OBJECT_FRAMES.check(len(tracks) * length, "The sequence")
+        file_at = dict(zip(places, self.files, strict=True))
+        names = [file_at[at].name if at in file_at else f"gap {at}" for at in range(length)]
+        spread = []
+        for track in tracks:
+            frame_at: dict[int, Frame] = dict(zip(places, track.frames, strict=True))
+            frames = [frame_at.get(at) for at in range(length)]
+            spread.append(replace(track, frames=frames, frame_names=names))
+        return spread
 
 
 def without_companions(sources: list[Source], notes: list[str]) -> list[Source]:
@@ -45,7 +84,7 @@ def without_companions(sources: list[Source], notes: list[str]) -> list[Source]:
 
 def gather_frames(
     root: Path, sources: list[Source], sequences: bool | None, notes: list[str]
-) -> tuple[list[Source], dict[Path, list[Path]]]:
+) -> tuple[list[Source], dict[Path, Run]]:
     """Replace the files of each folder of frames by that folder."""
     folders: dict[Path, list[Source]] = {}
     for source in sources:
@@ -63,7 +102,7 @@ def gather_frames(
         if not is_run:
             gathered += members
             continue
-        runs[folder] = files
+        runs[folder] = Run(files)
         kept = dict(list(labels.items())[:-1]) if "folder2" in labels else labels
         gathered.append(Source(folder, name, kept))
     if runs and sequences is None:
@@ -76,11 +115,67 @@ def gather_frames(
     return gathered, runs
 
 
-def missing_numbers(files: Sequence[Path]) -> list[str]:
-    steps = list(pairwise(file_numbers(files) or []))
-    usual = min((after - before for before, after in steps), default=1)
-    jumps = [f"{before} to {after}" for before, after in steps if after - before > usual]
-    return [f"frames are taken as consecutive, but jump from {name_some(jumps)}"] if jumps else []
+def gather_rows(
+    sources: list[Source], sequences: bool | None, notes: list[str]
+) -> tuple[list[Source], dict[Path, Run]]:
+    """Replace the rows of a manifest that lists frames by the first row of each sequence.
+
+    The frames of a sequence agree in their folder and in every column that does not change from
+    frame to frame.
+    """
+    columns, first = list(sources[0].labels), sources[0].path
+    at = find_name(columns, FRAME_NAMES)
+    frame = None if at is None else columns.pop(at)
+    is_told = sequences or frame is not None or _FRAME_WORD.search(first.stem)
+    is_shared = len({source.path for source in sources}) < len(sources)
+    if sequences is False or not is_told or is_shared or not _is_one_frame(first):
+        return sources, {}
+
+    def is_steady(values: list[object]) -> bool:
+        return 2 * len(set(values)) <= len(values)
+
+    steady = [name for name in columns if is_steady([each.labels[name] for each in sources])]
+    by_folder = is_steady([source.path.parent for source in sources])
+    groups: dict[tuple[object, ...], list[Source]] = {}
+    for source in sources:
+        key = (by_folder and source.path.parent, *(source.labels[name] for name in steady))
+        groups.setdefault(key, []).append(source)
+    gathered, runs = [], {}
+    for members in groups.values():
+        numbers = None if frame is None else _stated_numbers(members, frame)
+        run = Run([member.path for member in members], numbers)
+        if not (sequences or numbers or (len(members) > 1 and file_numbers(run.files))):
+            return sources, {}
+        labels = {name: members[0].labels[name] for name in steady}
+        runs[run.files[0]] = run
+        gathered.append(Source(run.files[0], f"{members[0].name} to {run.files[-1].name}", labels))
+    notes.append("the rows are read as frames (sequences=False makes each a case)")
+    if unused := [name for name in columns if name not in steady]:
+        notes.append(f"columns not used, as they change from frame to frame: {name_some(unused)}")
+    return gathered, runs
+
+
+def _stated_numbers(members: list[Source], column: str) -> list[float] | None:
+    """The frame numbers of one sequence's rows, or None if the column holds other things."""
+    cells = [to_number(member.labels[column], ".") for member in members]
+    numbers = [cell for cell in cells if cell is not None and abs(cell) < 2**53]
+    if not numbers:
+        return None
+    if len(set(numbers)) < len(members):
+        raise InputError(
+            f"the manifest does not give each row from {members[0].name} on a {column} of its "
+            "own; correct it, add a column that tells the sequences apart, or set sequences=False"
+        )
+    return numbers
+
+
+def _is_one_frame(file: Path) -> bool:
+    if file.suffix.lower() not in IMAGE_SUFFIXES:
+        return file.is_file() and file.suffix.lower() not in VIDEO_SUFFIXES | {".npy", ".npz"}
+    # A file that cannot be opened is named later, with any others.
+    with suppress(InputError):
+        return single_page_size(file) is not None
+    return True
 
 
 def _could_be_frames(files: Sequence[Path]) -> bool:

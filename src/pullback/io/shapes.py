@@ -10,8 +10,8 @@ from pullback.core.errors import InputError
 from pullback.io.closing import settle_ends
 from pullback.io.frames import list_files
 from pullback.io.outline_tables import ID_NAMES
-from pullback.io.shape_files import SHAPE_SUFFIXES, read_file, read_frame_files
-from pullback.io.shape_folders import gather_frames, missing_numbers, without_companions
+from pullback.io.shape_files import SHAPE_SUFFIXES, read_file
+from pullback.io.shape_folders import Run, gather_frames, gather_rows, without_companions
 from pullback.io.sources import Source, find_sources, name_some, read_each
 from pullback.shapes.collection import ShapeSet, name_tracks
 from pullback.shapes.tracks import Track
@@ -42,9 +42,11 @@ def read_shapes(
     root = Path(path).expanduser()
     listing = find_sources(root, SHAPE_SUFFIXES, decimal, sheet)
     notes, sources = list(listing.notes), listing.sources
-    runs: dict[Path, list[Path]] = {}
+    runs: dict[Path, Run] = {}
     if listing.kind == "folder":
         sources, runs = gather_frames(root, without_companions(sources, notes), sequences, notes)
+    elif listing.kind == "manifest":
+        sources, runs = gather_rows(sources, sequences, notes)
     read: dict[Path, list[Track]] = {}
     remarks: dict[str, list[str]] = {}
     keyed: dict[Path, dict[str, list[Track]]] = {}
@@ -53,10 +55,10 @@ def read_shapes(
     def read_source(source: Source) -> list[Track]:
         if source.path not in read:
             own: list[str] = []
-            if source.path.is_dir():
-                files = runs.get(source.path) or list_files(source.path, SHAPE_SUFFIXES, own)
-                read[source.path] = read_frame_files(files, own)
-                own += missing_numbers(files)
+            if source.path in runs:
+                read[source.path] = runs[source.path].read(own)
+            elif source.path.is_dir():
+                read[source.path] = Run(list_files(source.path, SHAPE_SUFFIXES, own)).read(own)
             else:
                 read[source.path] = read_file(source, own, decimal, sheet)
             for remark in dict.fromkeys(own):

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import compress, count, islice, repeat
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
-from pullback.dynamics.sampling import SAMPLES
+from pullback.core.limits import SAMPLES
 from pullback.dynamics.tabular.columns import Columns
 from pullback.io.cells import count_numbers, decimal_marks, is_number, is_word, to_number
 from pullback.io.delimited import Rows, read_rows, strip_comment_mark
@@ -38,7 +40,7 @@ class Table(Columns):
     has_header: bool
     units: tuple[str, ...]
     notes: tuple[str, ...]
-    #: Every row has at least one cell for each name.
+    #: Every row has one cell for each name.
     rows: Rows
     line_numbers: NDArray[np.integer]
     stated_decimal: str | None
@@ -60,22 +62,52 @@ class Table(Columns):
         if column in self._texts:
             return self._texts[column]
         separator, lines = self.rows.separator, self.rows.lines
-        cells = [line.split(separator, column + 1)[column] for line in lines]
-        distinct = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in set(cells)}
+        # Only the shorter side of each line is split. `_square` made the lines equally long.
+        after = len(self.names) - column
+        if separator is None or column < after:
+            split, at = map(str.split, lines, repeat(separator), repeat(column + 1)), column
+        else:
+            split, at = map(str.rsplit, lines, repeat(separator), repeat(after)), -after
+        cells = list(map(itemgetter(at), split))
+        codes = dict(zip(dict.fromkeys(cells), count()))
+        distinct = [unicodedata.normalize("NFC", cell.strip()) for cell in codes]
         SAMPLES.check(len(cells) * max(map(len, distinct)), f"{self.source}, {self.names[column]},")
-        self._texts[column] = np.array([distinct[cell] for cell in cells], dtype=str)
+        self._texts[column] = np.array(distinct)[np.fromiter(map(codes.get, cells), np.intp)]
         return self._texts[column]
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         values = np.empty((len(self), len(columns)))
-        step = max(_CHUNK_CELLS // len(self.names), 1)
-        for first in range(0, len(self) if len(columns) else 0, step):
-            lines = self.rows.lines[first : first + step]
-            parsed = self._parse_plain(lines, columns)
-            values[first : first + step] = (
+        places = [self._numeric.get(column, -1) for column in columns]
+        for first, plain in self._chunks.items() if len(columns) else ():
+            lines = self.rows.lines[first : first + self._chunk_rows]
+            parsed = (
+                self._parse_plain(lines, columns)
+                if plain is None or -1 in places
+                else plain[:, places]
+            )
+            values[first : first + len(lines)] = (
                 self._parse_cells(lines, columns, first) if parsed is None else parsed
             )
         return values
+
+    @property
+    def _chunk_rows(self) -> int:
+        return max(_CHUNK_CELLS // len(self.names), 1)
+
+    @cached_property
+    def _numeric(self) -> dict[int, int]:
+        """The columns that start with a number, each with its place in `_chunks`."""
+        cells = self._sample[0][: len(self.names)]
+        return dict(zip(compress(count(), map(is_number, cells)), count()))
+
+    @cached_property
+    def _chunks(self) -> dict[int, Floats | None]:
+        """Those columns, by first row. One pass over the text then serves every request."""
+        lines, step, columns = self.rows.lines, self._chunk_rows, list(self._numeric)
+        return {
+            first: self._parse_plain(lines[first : first + step], columns) if columns else None
+            for first in range(0, len(self), step)
+        }
 
     @cached_property
     def _sample(self) -> list[list[str]]:
@@ -153,22 +185,23 @@ def read_table(path: str | Path, decimal: str | None = None, sheet: str | None =
     if path.suffix.lower() in _WORKBOOKS:
         rows, notes = read_sheet(path, sheet)
     else:
-        rows, notes = read_rows(path, decimal), []
-    blank = f" \t\xa0{rows.separator or ''}"
-    filled = [
-        row for row, line in enumerate(rows.lines) if line.strip(blank) and not line.isspace()
-    ]
+        notes = []
+        rows = read_rows(path, decimal, notes)
+    blank = f" \t\f\v\xa0\u3000{rows.separator or ''}"
+    filled = list(compress(count(), map(str.strip, rows.lines, repeat(blank))))
     if not filled:
         raise InputError(f"{path} is empty; export it again or remove it")
     head = find_head(rows, filled)
-    body = [row for row in filled if row >= head.start]
+    body = filled[bisect_left(filled, head.start) :]
     skipped = head.titles + _drop_remarks(rows, body)
     if not body:
         raise InputError(f"{path} has no rows of data; export it again or remove it")
     notes += _skipping_notes(rows, body, skipped)
+    if head.names and head.names[0] and 2 * count_numbers(head.names)[0] > len(head.names):
+        notes.append(f"the numbers in line {head.start} are taken as the columns' names")
 
-    data = Rows([rows.lines[row] for row in body], rows.separator)
-    line_numbers = np.array(body) + 1
+    data = Rows(list(map(rows.lines.__getitem__, body)), rows.separator)
+    line_numbers = np.fromiter(body, np.int64, len(body)) + 1
     width = _square(data, head.names, line_numbers, path, notes)
     names = [unicodedata.normalize("NFC", name) for name in head.names[:width]]
     names += [""] * (width - len(names))
@@ -199,7 +232,9 @@ def _skipping_notes(rows: Rows, body: list[int], skipped: list[int]) -> list[str
 def _drop_remarks(rows: Rows, body: list[int]) -> list[int]:
     """Take comments and closing totals out of `body`, and return them."""
     lines = rows.lines
-    marked = {row: strip_comment_mark(lines[row]) for row in body if lines[row][0] in "#%`"}
+    initials = "".join(map(itemgetter(0), map(lines.__getitem__, body)))
+    marks = (body[mark.start()] for mark in re.finditer("[#%`]", initials))
+    marked = {row: strip_comment_mark(lines[row]) for row in marks}
     width = len(rows.cells(body[len(body) // 2])) if body else 0
     # A full row such as #3,0.5 is data whose label happens to start with a mark.
     remarks = [
@@ -240,7 +275,8 @@ def _square(
     named = max((number for number, name in enumerate(names, 1) if name), default=0)
     blank = f" \t{separator or ''}"
     width = named
-    for row in np.argsort(-counts, kind="stable"):
+    long = np.flatnonzero(counts > width)
+    for row in long[np.argsort(-counts[long], kind="stable")]:
         if counts[row] <= width:
             break
         used = len(lines[row].rstrip(blank).split(separator))
@@ -254,6 +290,8 @@ def _square(
     SAMPLES.check(len(lines) * width, str(path))
     for row in short:
         lines[row] += (separator or " nan") * int(width - counts[row])
+    for row in np.flatnonzero(counts > width) if separator else ():
+        lines[row] = lines[row].rsplit(separator, counts[row] - width)[0]
     if len(short) and path.suffix.lower() not in _WORKBOOKS:
         notes.append(
             f"{len(short)} rows have fewer than {width} cells, first line "

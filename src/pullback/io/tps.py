@@ -32,7 +32,7 @@ def read_tps(path: Path, notes: list[str]) -> list[Track]:
 
     Coordinates are multiplied by SCALE if every specimen has one. y points up, as in the file.
     """
-    specimens = _parse(read_text(path).split("\n"))
+    specimens = _parse(read_text(path, notes).split("\n"))
     unscaled = sum(specimen.scale is None for specimen in specimens)
     if not unscaled:
         notes.append("coordinates are multiplied by each specimen's SCALE")

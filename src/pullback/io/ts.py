@@ -8,8 +8,9 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
+from pullback.core.limits import SAMPLES
 from pullback.dynamics.recordings import Recordings, as_recordings
-from pullback.dynamics.sampling import SAMPLES, Sampled, at_one_rate, on_even_steps
+from pullback.dynamics.sampling import Sampled, at_one_rate, on_even_steps
 from pullback.dynamics.tabular.stamps import parse_stamps
 from pullback.io.text import read_text
 
@@ -20,7 +21,8 @@ def read_ts(path: Path, name: str, rate: float | None) -> Recordings:
     """Read a .ts file. Its header is often wrong, so the data lines decide."""
     header: dict[str, str] = {}
     lines = {}
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    remarks: list[str] = []
+    for number, line in enumerate(map(str.strip, read_text(path, remarks).split("\n")), 1):
         if line.startswith("@"):
             key, *words = line.lower().split()
             header[key] = words[0] if words else ""
@@ -55,7 +57,7 @@ def read_ts(path: Path, name: str, rate: float | None) -> Recordings:
     notes += dict.fromkeys(change for each in sampled for change in each.changes)
     notes += _contradictions(header, recordings, declared, labelled)
     labels = {"label": np.array(tails)} if labelled else {}
-    return replace(recordings, rate=rate, labels=labels, notes=tuple(notes))
+    return replace(recordings, rate=rate, labels=labels, notes=(*remarks, *notes))
 
 
 def _read_case(line: str, place: str) -> Sampled:

@@ -15,9 +15,10 @@ from pullback.dynamics.tabular.columns import ArrayColumns
 from pullback.dynamics.tabular.layouts import from_table
 from pullback.dynamics.tabular.names import (
     CLASS_NAMES,
-    TIME_NAMES,
     name_some,
+    names_time,
     numbered_apart,
+    seconds_in,
     split_unit,
 )
 from pullback.dynamics.tabular.options import Options
@@ -56,7 +57,7 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
     else:
         counts = {array.size for title, array in rest.items() if _key(title) in ("y", *CLASS_NAMES)}
         found = _from_array(arrays[0], options, name, alone, counts)
-    found = _with_clock(found, rest, keys)
+    found = _with_clock(found, rest)
     found = _with_descriptions(found, rest, name)
     notes = [f"skipped variables: {name_some(list(rest))}"] if rest else []
     return replace(found, rate=rate or found.rate, notes=(*found.notes, *notes))
@@ -93,13 +94,12 @@ def _take_rate(rest: Variables, keys: dict[str, str], name: str) -> float | None
 
 def _data_titles(rest: Variables, keys: dict[str, str], options: Options, name: str) -> list[str]:
     """The variables that hold the samples."""
-    times = {keys.get(key) for key in TIME_NAMES}
     candidates = [
         title
         for title, array in rest.items()
         if array.dtype.kind in "biufcO"
         and array.size > 1
-        and (title not in times or len(rest) == 1)
+        and (not names_time(_key(title)) or len(rest) == 1)
     ]
     by_name = {title.casefold(): title for title in candidates}
     if options.channels and all(each.casefold() in by_name for each in options.channels):
@@ -176,13 +176,15 @@ def _case_names(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}, case {case}" for case in range(count)]
 
 
-def _with_clock(found: Recordings, rest: Variables, keys: dict[str, str]) -> Recordings:
+def _with_clock(found: Recordings, rest: Variables) -> Recordings:
     """Use a vector of times, taking it out of `rest`."""
     shape = found.cases[0].shape
     clocks = [
         title
-        for title in (keys[key] for key in TIME_NAMES if keys.get(key) in rest)
-        if rest[title].dtype.kind in "iuf" and rest[title].shape == shape[1:] != (len(found),)
+        for title, array in rest.items()
+        if names_time(_key(title))
+        and array.dtype.kind in "iuf"
+        and array.shape == shape[1:] != (len(found),)
     ]
     if not clocks or any(case.shape != shape for case in found.cases):
         return found
@@ -192,9 +194,9 @@ def _with_clock(found: Recordings, rest: Variables, keys: dict[str, str]) -> Rec
     if changes:
         even = as_recordings([on_even_steps(x, seconds, names[0])[0] for x in found.cases], names)
         found = replace(found, cases=even.cases, lengths=even.lengths, notes=found.notes + changes)
-    return replace(
-        found, rate=float(f"{1 / step:.9g}") if step and times.dtype.kind == "f" else None
-    )
+    # Whole numbers without a unit only count the samples.
+    unit = seconds_in(clocks[0]) or float(times.dtype.kind == "f")
+    return replace(found, rate=float(f"{1 / (step * unit):.9g}") if step and unit else None)
 
 
 def _with_descriptions(found: Recordings, rest: Variables, name: str) -> Recordings:

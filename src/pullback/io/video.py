@@ -1,16 +1,18 @@
 """Video files, decoded one upright frame at a time."""
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core import limits
 from pullback.core.errors import InputError
+from pullback.io.guards import reading
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
@@ -40,7 +42,31 @@ def read_video(path: Path, notes: list[str]) -> Iterator[NDArray[np.uint8]]:
         raise InputError(f"{path} has no frame that can be decoded; convert it to H.264 MP4")
     # Not an error, since sound files state an estimate, or count frames that they skip.
     if done < stated - 1:
-        notes.append(f"{done} of the {stated:.0f} frames stated were decoded; it may be cut short")
+        notes.append(f"{done} of the {stated:.0f} frames stated were decoded; it may be damaged")
+
+
+def _stated_size(file: BinaryIO, size: int) -> int:
+    """How long an AVI, Matroska or MP4 file says it is, or else 0.
+
+    FFmpeg takes a file that breaks off for one that ends, and the count of frames is no proof.
+    """
+    head = file.read(256)
+    if head.startswith(b"RIFF"):
+        # A file that was written to a pipe has all bits set, for an unknown length.
+        return 0 if head[4:8] == b"\xff" * 4 else 8 + int.from_bytes(head[4:8], "little")
+    if head.startswith(b"\x1aE\xdf\xa3") and (segment := head.find(b"\x18S\x80g\x01")) >= 0:
+        length = head[segment + 5 : segment + 12]
+        return 0 if length == b"\xff" * 7 else segment + 12 + int.from_bytes(length)
+    end, kind = 0, b""
+    while head[4:8] == b"ftyp" and end + 16 <= size:
+        file.seek(end)
+        length, kind, long_length = struct.unpack(">I4sQ", file.read(16))
+        length = long_length if length == 1 else length
+        if length < 8:
+            return 0
+        end += length
+    # Some cameras append data of their own, which is no box.
+    return end if kind in (b"mdat", b"moov", b"moof") else 0
 
 
 @contextmanager
@@ -49,8 +75,17 @@ def _capture(path: Path) -> Iterator[Any]:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     import cv2
 
+    with reading(path, "a video"), path.open("rb") as file:
+        size = path.stat().st_size
+        if (stated := _stated_size(file, size)) > size:
+            raise InputError(
+                f"{path} is cut short, at {size:,} of {stated:,} bytes; copy it again, or "
+                "convert it to a new file to keep the frames that are left"
+            )
     # An absolute path cannot be taken for a URL.
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    cv2.utils.logging.setLogLevel(level)
     try:
         if not capture.isOpened():
             raise InputError(f"{path} cannot be read as a video; export or copy it again")

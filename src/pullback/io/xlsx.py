@@ -6,9 +6,9 @@ from typing import Any
 
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
-from pullback.dynamics.sampling import SAMPLES
+from pullback.core.limits import SAMPLES, TEXT_BYTES
 from pullback.io.delimited import CELL_BREAK, Rows
-from pullback.io.guards import TEXT_BYTES, check_zip, reading
+from pullback.io.guards import check_zip, reading
 
 _SIDE_SHEETS = ("meta", "note", "readme", "read me", "info", "about", "setting", "legend")
 

@@ -85,6 +85,7 @@ def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
     xs = _as_array(xs)
     if is_frame(xs):
         xs = [xs]
+    _refuse_frames_last(xs)
     tracks: list[Track] = []
     names: list[str] = []
     notes: list[str] = []
@@ -126,7 +127,28 @@ def tracks_of(case: Any, notes: list[str], sequences: bool = True) -> list[Track
         return list(case.tracks)
     if is_frame(case) or not sequences:
         return follow_objects([_frame(case)], notes)
+    _refuse_frames_last(case)
     return follow_objects(_frames(case), notes, is_sequence=True)
+
+
+def _refuse_frames_last(stack: Any) -> None:
+    """Refuse (height, width, frames), as MATLAB keeps masks.
+
+    Cut the wrong way, it starts and ends blank, and in between its object spans the whole width.
+    """
+    if not isinstance(stack, np.ndarray) or stack.ndim != 3 or min(stack.shape) < 5:
+        return
+    background = stack[0, 0, 0]
+    if (stack[0] != background).any() or (stack[-1] != background).any():
+        return
+    left, middle, right = (
+        (stack[..., column] != background).any(axis=1) for column in (0, stack.shape[2] // 2, -1)
+    )
+    if 2 * np.sum(left & middle & right) > max(np.sum(left | middle | right), 4):
+        raise InputError(
+            f"masks of shape {stack.shape} look like (height, width, frames); put the frames "
+            "first with np.moveaxis(masks, -1, 0), or pass list(masks) if they are"
+        )
 
 
 def _frames(sequence: Iterable[Any]) -> Iterator[Regions | Shape | None]:

@@ -240,6 +240,17 @@ def _label_regions(labels: Ints) -> Regions:
     return Regions(labels.clip(0), white_border=0.0)
 
 
+def _has_clean_side(level: NDArray, reach: int) -> bool:
+    """Whether the dark or the light part is of one tone, out of `reach` of the edge between."""
+    from scipy.ndimage import minimum_filter
+
+    for error in (level, 1 - level):
+        inner = minimum_filter(error < 0.5, 2 * reach + 1)
+        if np.count_nonzero(error[inner] > 0.15) <= 0.06 * np.count_nonzero(inner):
+            return True
+    return False
+
+
 def _soft_mask(grey: NDArray, low: float, high: float) -> Bools:
     """Cut a mask with soft edges or ringing halfway between its tones; refuse a photograph."""
     level = (grey.astype(np.float32) - low) / (high - low)
@@ -251,7 +262,8 @@ def _soft_mask(grey: NDArray, low: float, high: float) -> Bools:
     edge += np.count_nonzero(light[:, 1:] != light[:, :-1])
     pure = np.count_nonzero(np.abs(level - 0.5) > 0.45) / grey.size
     # A thin or blurred object has many half-tones, but only at its edge, on a clean background.
-    if between <= smaller / 8 or (pure > 0.5 and between <= min(8 * edge, 2 * smaller)):
+    is_blurred = pure > 0.5 and between <= min(8 * edge, 2 * smaller)
+    if between <= smaller / 8 or (is_blurred and _has_clean_side(level, int(between // edge) + 2)):
         return light
     raise InputError(
         f"this looks like a photograph, not a mask ({between / grey.size:.0%} of it is "

@@ -27,8 +27,6 @@ __all__ = ["Match", "match", "match_energies", "match_pairs"]
 _PAIRS_A_TASK, _USUAL_CELLS = 256, 640**2
 _ONE_PAIR = np.array([[0, 1]])
 _NO_PINS = np.empty((0, 2), np.int64)
-_SAMPLES = limits.Limit(2_048, "samples", "ask for fewer; the match is interpolated between them")
-_RINGS = limits.Limit(2_000, "rings", "remove the specks, as Shape.without_specks does")
 
 
 def match(
@@ -154,7 +152,7 @@ class _Matcher:
         if samples is not None:
             if not samples >= 4:
                 raise InputError(f"a match needs at least 4 samples, got {samples}")
-            _SAMPLES.check(samples, "The match")
+            limits.MATCH_SAMPLES.check(samples, "The match")
             samples = int(samples)
         names = (invariance,) if isinstance(invariance, str) else tuple(invariance)
         return cls(_freedom(names), float(stiffness or 0), samples)
@@ -163,7 +161,7 @@ class _Matcher:
         self, shapes: Sequence[Shape], pairs: Ints, known: Landmarks | None = None
     ) -> Solutions:
         for shape in shapes:
-            _RINGS.check(len(shape.offsets) - 1, "A shape to match")
+            limits.MATCH_RINGS.check(len(shape.offsets) - 1, "A shape to match")
         if self.freedom.rotation or self.freedom.mirror:
             coarse = sample(shapes, COARSE_SAMPLES)
             poses = best_poses(

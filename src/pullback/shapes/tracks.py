@@ -18,7 +18,6 @@ Size = tuple[int, int]
 
 _SMALL_IMAGE = 1 << 20
 _MARGIN = 4
-TRACKED = limits.Limit(100_000_000, "objects × frames", "split it into shorter ones")
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +122,7 @@ def follow_objects(
         label = labels[0] if labels else 1
         key = None if label == 1 else label
         return [Track([frame.get(label) for frame in objects], is_sequence, size, key)]
-    TRACKED.check(len(labels) * len(objects), "The sequence")
+    limits.OBJECT_FRAMES.check(len(labels) * len(objects), "The sequence")
     return [
         Track([frame.get(label) for frame in objects], is_sequence, size, label) for label in labels
     ]

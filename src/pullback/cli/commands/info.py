@@ -28,7 +28,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show how DATA is understood: cases, channels, rate, labels, shapes and anything skipped."""
-    data = source.read(label, output=output)
+    data = source.read(label, output=output, quiet=True)
     from pullback.dynamics.recordings import Recordings
 
     facts = _recording_facts(data) if isinstance(data, Recordings) else _shape_facts(data)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import ConvergenceError, InputError
-from pullback.core.limits import Limit
+from pullback.core.limits import FISHER_AR, FISHER_POLE_ZERO, FISHER_VAR
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.fisher.ar_space import ARSpace
@@ -18,11 +18,6 @@ from pullback.dynamics.fisher.space import Space
 from pullback.dynamics.fisher.var_space import VARSpace
 from pullback.dynamics.linear import LinearModels
 
-_SMALLER = 'use a lower order, fewer channels, or the "log_spectral" distance'
-AR_ORDER = Limit(128, "lags", _SMALLER)
-VAR_COEFFICIENTS = Limit(2_048, "coefficients", _SMALLER)
-POLE_ZERO_COEFFICIENTS = Limit(256, "coefficients", _SMALLER)
-
 # Shares of a path's energy left to save. A length is off by the share, a path by its root.
 _FOR_LENGTH, _FOR_PATH = 1e-7, 1e-13
 
@@ -32,16 +27,16 @@ def space_of(models: LinearModels) -> Space:
     channels, subject = models.n_channels, "For the Fisher geometry, each model"
     if isinstance(models, ARModels):
         if channels == 1:
-            AR_ORDER.check(models.order, subject)
+            FISHER_AR.check(models.order, subject)
             return ARSpace(models.order)
-        VAR_COEFFICIENTS.check(models.order * channels**2, subject)
+        FISHER_VAR.check(models.order * channels**2, subject)
         return VARSpace(models.order, channels)
     space = (
         ARMASpace(*models.orders, channels)
         if isinstance(models, ARMAModels)
         else EchelonSpace(models.realization()[0].shape[1], channels)
     )
-    POLE_ZERO_COEFFICIENTS.check(space.size, subject)
+    FISHER_POLE_ZERO.check(space.size, subject)
     return space
 
 

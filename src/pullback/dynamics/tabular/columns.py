@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.dynamics.tabular.names import find_name
 
@@ -49,6 +49,23 @@ class Columns(ABC):
     def find(self, *names: str) -> int | None:
         """The column with the first of `names` that occurs, whatever its case or its unit."""
         return find_name(self.names, names)
+
+
+def codes_of(cells: NDArray[Any]) -> Ints:
+    """A number for each distinct value, in order of first appearance. Runs are sorted as one."""
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+    _, firsts, codes = np.unique(cells[starts], return_index=True, return_inverse=True)
+    return np.repeat(firsts.argsort().argsort()[codes], np.diff(starts, append=len(cells)))
+
+
+def is_merged(cells: NDArray[np.str_]) -> bool:
+    """Whether values are written once above empty cells, as a spreadsheet saves merged ones."""
+    return bool(cells[0] and 2 * np.count_nonzero(cells != "") <= len(cells))
+
+
+def last_filled(cells: NDArray[np.str_]) -> Ints:
+    """For each row, the nearest one at or above it whose cell is not empty."""
+    return np.maximum.accumulate(np.arange(len(cells)) * (cells != ""))
 
 
 @dataclass(frozen=True, eq=False)

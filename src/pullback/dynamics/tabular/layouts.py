@@ -15,12 +15,12 @@ from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.dynamics.tabular.columns import Columns
 from pullback.dynamics.tabular.names import name_some, split_unit
 from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.roles import SHORTEST_ROW, Roles, find_roles, is_ramp
+from pullback.dynamics.tabular.roles import SHORTEST_ROW, Roles, find_roles, id_position, is_ramp
 from pullback.dynamics.tabular.sample_rows import from_sample_rows
 
 #: With more columns than this, they are not taken for channels without a sign that they are.
 _USUAL_CHANNELS = 32
-_NUMBERED = re.compile(r"(.*?)_?(\d+)(_\d+)?")
+_NUMBERED = re.compile(r"(.*?)_?(\d+)(_\d+)?_?(?:[mμu]?s)?")
 _CHANNEL_STEM = re.compile(r"(ch|chan|channel|e[ecmox]g|e|sensor|electrode|lead|mfcc|ai|adc)")
 _TIME_STEM = re.compile(r"t|time|att|step|sample")
 
@@ -70,20 +70,28 @@ def _layout(
     height, width = values.shape
     if options.case or options.channels or width < 2 or roles.times:
         return None
+    marks: list[NDArray[Any]] = [table.text(column) for column in roles.ids + roles.labels]
+    ids = None if marks or table.has_header else id_position(values)
+    if ids is not None and _is_clock_of(values[:, ids], values[:, int(ids == 0)], ids == 0):
+        return "long"
     if not table.has_header and height > width and is_ramp(values[:, 0]):
         return None
-    marks: list[NDArray[Any]] = [table.text(column) for column in roles.ids + roles.labels]
-    unnamed = None if marks else _label_position(values)
+    is_wide = width >= SHORTEST_ROW
+    unnamed = None if marks else _label_position(values) if is_wide else ids
     if unnamed is not None:
         marks = [values[:, unnamed]]
-        if unnamed == 0 and not table.has_header and _counts_within(values[:, 0], values[:, 1]):
-            return "long"
     in_runs = bool(marks) and all(4 * np.sum(mark[1:] != mark[:-1]) < height for mark in marks)
-    is_wide = width >= SHORTEST_ROW
     if table.has_header:
-        stem = _numbered_stem([table.names[column] for column in roles.channels])
-        if stem is None or _CHANNEL_STEM.fullmatch(stem) or (roles.ids and in_runs):
+        names = [table.names[column] for column in roles.channels]
+        stem = _numbered_stem(names)
+        if (roles.ids and in_runs) or (stem and _CHANNEL_STEM.fullmatch(stem)):
             return None
+        if stem is None:
+            if roles.counters or not _numbered_channels(names) or (not marks and height > width):
+                return None
+            if marks and not in_runs:
+                return "rows"
+            raise _ambiguous(table, values)
         if marks and not in_runs and (is_wide or stem in ("t", "")):
             return "rows"
         if is_wide and (_TIME_STEM.fullmatch(stem) or (not stem and (marks or height < width))):
@@ -98,7 +106,12 @@ def _layout(
         return "rows"
     elif not marks and height > width * (1 if width <= _USUAL_CHANNELS or not alone else 20):
         return None
-    raise InputError(
+    raise _ambiguous(table, values)
+
+
+def _ambiguous(table: Columns, values: Floats) -> InputError:
+    height, width = values.shape
+    return InputError(
         f"{table.source} has {height} rows of {width} numbers and does not show what a row is; set "
         "the layout option to rows (a recording a row), columns (a channel a column) or long "
         "(a recording's id, then a channel a column)"
@@ -110,6 +123,20 @@ def _numbered_stem(names: list[str]) -> str | None:
     matches = [_NUMBERED.fullmatch(split_unit(name)[0]) for name in names]
     stems = Counter(match[1] for match in matches if match).most_common(1)
     return stems[0][0] if stems and stems[0][1] >= max(len(names) - 2, 2) else None
+
+
+def _numbered_channels(names: list[str]) -> dict[str, list[int]]:
+    """Where each channel's samples are, for names such as ax_0, ax_1, ..., ay_0, ay_1, ..."""
+    places: dict[str, dict[int, int]] = {}
+    for place, name in enumerate(names):
+        if match := re.fullmatch(r"(.*?\D)(\d{1,9})", name):
+            places.setdefault(match[1], {})[int(match[2])] = place
+    numbers = {tuple(sorted(each)) for each in places.values()}
+    count = sum(map(len, places.values()))
+    has_all = count == sum(bool(re.search(r"\d", name)) for name in names) >= len(names) - 2
+    if len(places) < 2 or len(numbers) > 1 or count < SHORTEST_ROW * len(places) or not has_all:
+        return {}
+    return {stem.rstrip("_ .-"): [at[each] for each in sorted(at)] for stem, at in places.items()}
 
 
 def _numbered_order(names: list[str]) -> list[int]:
@@ -127,27 +154,23 @@ def _label_position(values: Floats) -> int | None:
     middle = values[:1000, 1:-1] if width > 2 else values[:1000, 1:]
     middle = middle[np.isfinite(middle)]
     fractions = (middle != np.round(middle)).any()
-    for position in (0, width - 1) if width >= SHORTEST_ROW else (0,):
+    for position in (0, width - 1):
         column = values[:, position]
         if not (np.isfinite(column) & (column == np.round(column))).all():
             continue
         distinct = len(np.unique(column))
-        if width < SHORTEST_ROW:
-            changes = np.count_nonzero(np.diff(column))
-            if 1 < distinct == changes + 1 and 8 * distinct <= height:
-                return position
-        elif distinct == 1 and height > width:
+        if distinct == 1 and height > width:
             continue
-        elif (fractions and (2 * distinct <= height or height < width)) or (
+        if (fractions and (2 * distinct <= height or height < width)) or (
             2 * distinct <= height and 3 * distinct < len(np.unique(values[:, width // 2]))
         ):
             return position
     return None
 
 
-def _counts_within(ids: Floats, times: Floats) -> bool:
-    """Whether `times` rises evenly along the first id's rows, as in a long table."""
-    return is_ramp(times[ids == ids[0]])
+def _is_clock_of(ids: Floats, times: Floats, leading: bool) -> bool:
+    """Whether `times` is a long table's clock. Before a last column it must start again too."""
+    return is_ramp(times[ids == ids[0]]) and (leading or bool((np.diff(times) < 0).any()))
 
 
 def _from_recording_rows(
@@ -156,11 +179,12 @@ def _from_recording_rows(
     marks = sorted(roles.ids + roles.labels + roles.times + roles.counters)
     columns, notes = list(roles.channels), []
     if table.has_header:
-        stem = _numbered_stem([table.names[column] for column in columns])
+        titles = [table.names[column] for column in columns]
+        is_numbered = _numbered_stem(titles) is not None or _numbered_channels(titles)
         strays = [
             column
             for column in columns
-            if stem is not None
+            if is_numbered
             and (table.is_unnamed(column) or not re.search(r"\d", table.names[column]))
         ]
     else:
@@ -169,8 +193,11 @@ def _from_recording_rows(
         notes += [f"{table.names[column]} taken as the label" for column in strays]
     if strays:
         values = values[:, [column not in strays for column in columns]]
-    order = _numbered_order([table.names[column] for column in columns if column not in strays])
-    if order != sorted(order) and not options.channels:
+    titles = [table.names[column] for column in columns if column not in strays]
+    order, channels = _numbered_order(titles), _numbered_channels(titles)
+    if channels:
+        values = values[:, list(channels.values())]
+    elif order != sorted(order) and not options.channels:
         values = values[:, order]
         notes.append("columns put in the order of their numbers")
     labels = {table.names[column]: table.text(column) for column in sorted(marks + strays)}
@@ -179,4 +206,5 @@ def _from_recording_rows(
     names = (
         [name] if len(table) == 1 else [f"{name}, {table.place(row)}" for row in range(len(table))]
     )
-    return replace(as_recordings(values, names), labels=labels, notes=tuple(notes))
+    found = as_recordings(values, names)
+    return replace(found, channels=tuple(channels) or None, labels=labels, notes=tuple(notes))

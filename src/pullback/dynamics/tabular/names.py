@@ -61,6 +61,20 @@ def split_unit(name: str) -> tuple[str, str]:
     return re.sub(r"[\s_.-]+", "_", name).strip("_"), unit
 
 
+def seconds_in(name: str, unit: str = "") -> float:
+    """The seconds in the unit of time that a name such as time_ms or a `unit` states, or 0."""
+    key, own = split_unit(name)
+    written = (own, unit.strip("()[] ").casefold(), *key.split("_")[::-1])
+    return next((SECONDS_IN[each] for each in written if each in SECONDS_IN), 0.0)
+
+
+def names_time(name: str) -> bool:
+    """Whether a name is a usual one for the time, with or without a unit."""
+    key, _ = split_unit(name)
+    first, _, last = key.rpartition("_")
+    return key in TIME_NAMES or (first in TIME_NAMES and last in SECONDS_IN)
+
+
 def without_counter(key: str) -> str:
     """The first part of subject_id, subject_no and the like."""
     return re.sub(r"_(id|idx|index|no|nr|num|number|name)$", "", key)

@@ -64,6 +64,16 @@ def is_ramp(values: Floats) -> bool:
     return bool(usual_step > 0 and np.mean(abs(steps - usual_step) <= 0.25 * usual_step) >= 0.8)
 
 
+def id_position(values: Floats) -> int | None:
+    """The first or last column, if it holds whole numbers in long runs and never returns to one."""
+    for position in (0, values.shape[1] - 1):
+        column = values[:, position]
+        runs = np.count_nonzero(column[1:] != column[:-1]) + 1
+        if 1 < runs <= len(column) / 8 and is_whole(column) and len(np.unique(column)) == runs:
+            return position
+    return None
+
+
 def _role(table: Columns, column: int) -> str:
     key, _ = split_unit(table.names[column].rstrip(" #") or "#")
     stem = without_counter(key)
@@ -71,8 +81,7 @@ def _role(table: Columns, column: int) -> str:
         if is_stamp(str(table.text(column)[0])) or key in usual.TIME_NAMES:
             return "times"
         return "ids" if _names_case(key, stem) else "labels"
-    first, _, last = key.rpartition("_")
-    timed = key in usual.TIME_NAMES or (first in usual.TIME_NAMES and last in usual.SECONDS_IN)
+    timed = usual.names_time(table.names[column])
     if key in usual.INDEX_NAMES or (stem in usual.INDEX_NAMES and not key.endswith("_id")):
         return "counters" if key not in _WEAK_NAMES or _mostly_rises(table, column) else "channels"
     if timed and key not in _WEAK_NAMES:

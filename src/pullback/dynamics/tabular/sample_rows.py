@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
+from pullback.core.limits import SAMPLES
 from pullback.dynamics.recordings import Recordings, as_recordings
-from pullback.dynamics.sampling import SAMPLES, Sampled, at_one_rate, on_even_steps
-from pullback.dynamics.tabular.columns import Columns
+from pullback.dynamics.sampling import Sampled, at_one_rate, on_even_steps
+from pullback.dynamics.tabular.columns import Columns, codes_of, is_merged, last_filled
 from pullback.dynamics.tabular.names import CHANNEL_NAMES, name_some, numbered_apart
 from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.roles import Roles, is_ramp, is_whole
+from pullback.dynamics.tabular.roles import Roles, id_position, is_ramp, is_whole
 from pullback.dynamics.tabular.stamps import read_seconds
 
 Texts = dict[int, NDArray[np.str_]]
@@ -32,7 +33,7 @@ def from_sample_rows(
     if not options.channels:
         values = _without_unnamed_roles(table, roles, values, options, notes)
     times, in_seconds = _clock(table, roles, notes)
-    texts = {column: table.text(column) for column in sorted(roles.ids + roles.labels)}
+    texts = _texts(table, roles, notes)
     channels = numbered_apart([table.names[column] for column in roles.channels])
     stacked = _stacking_column(table, roles, texts, options)
     kinds = None if stacked is None else texts.pop(stacked)
@@ -73,10 +74,12 @@ def _without_unnamed_roles(
     table: Columns, roles: Roles, values: Floats, options: Options, notes: list[str]
 ) -> Floats:
     """Take ids, counters and clocks that are not named as such out of the channels."""
-    if options.layout == "long" and not roles.ids and not roles.labels and values.shape[1] > 1:
-        roles.ids.append(roles.channels.pop(0))
-        notes.append(f"{table.names[roles.ids[0]]} taken as the id")
-        values = values[:, 1:]
+    if not roles.ids and values.shape[1] > 1:
+        at = id_position(values) if options.layout == "long" or roles.labels else None
+        if (options.layout == "long" and not roles.labels) or (at == 0 and not table.has_header):
+            roles.ids.append(roles.channels.pop(at or 0))
+            notes.append(f"{table.names[roles.ids[0]]} taken as the id")
+            values = np.delete(values, at or 0, axis=1)
     ids = table.text(roles.ids[0]) if roles.ids else np.zeros(len(table))
     first_case = ids == ids[0] if ids[0] in ids[1:] else slice(None)
     while values.shape[1] > 1:
@@ -96,7 +99,38 @@ def _without_unnamed_roles(
         notes.append(f"{table.names[column]} counts the time, so is not a channel")
         roles.channels.pop(0)
         values = values[:, 1:]
+    if not table.has_header and not roles.times and not roles.counters and values.shape[1] > 1:
+        clocks = (at for at, column in enumerate(values[first_case].T) if _is_clock(column))
+        if (at := next(clocks, None)) is not None:
+            roles.times.append(roles.channels.pop(at))
+            notes.append(f"{table.names[roles.times[0]]} counts the time, so is not a channel")
+            values = np.delete(values, at, axis=1)
     return _without_codes(table, roles, values, ids, notes) if roles.ids else values
+
+
+def _is_clock(values: Floats) -> bool:
+    """A stricter test than `is_ramp`, for a column whose place does not suggest the time."""
+    return len(values) >= _SHORTEST_CLOCK and bool((np.diff(values) > 0).all()) and is_ramp(values)
+
+
+def _texts(table: Columns, roles: Roles, notes: list[str]) -> Texts:
+    """The ids and labels of every row, also where they are written in a case's first row alone."""
+    texts = {column: table.text(column) for column in sorted(roles.ids + roles.labels)}
+    merged = [column for column, cells in texts.items() if is_merged(cells)]
+    if not roles.ids:
+        return texts
+    last = roles.ids[-1]
+    ids = texts[last][last_filled(texts[last])] if last in merged else texts[last]
+    starts = np.append(True, ids[1:] != ids[:-1])
+    for column in merged:
+        cells = texts[column]
+        if column not in roles.ids and (cells[~starts] != "").any():
+            continue
+        # Left of the id, a merged cell may span several cases. Right of it, each has its own.
+        rows = last_filled(cells if column <= last else np.where(starts, "start", ""))
+        texts[column] = cells[rows]
+        notes.append(f"empty cells in {table.names[column]} are filled from above")
+    return texts
 
 
 def _without_codes(
@@ -165,7 +199,7 @@ def _case_rows(
     """
     height = len(table)
     asked = {table.find(name) for name in (*options.labels, options.case or "")}
-    codes = {column: _codes(cells) for column, cells in texts.items()}
+    codes = {column: codes_of(cells) for column, cells in texts.items()}
     skipped = [
         column
         for column, cells in texts.items()
@@ -208,13 +242,6 @@ def _refuse_lone_rows(table: Columns, column: int, order: Ints, cuts: Bools) -> 
             f"{str(table.text(column)[lone[0]])!r} in this row alone; correct it, or set the "
             "layout option (rows if each row is a recording, columns if the file is one)"
         )
-
-
-def _codes(cells: NDArray[np.str_]) -> Ints:
-    """A number for each distinct text. Only the first cell of each run is sorted."""
-    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
-    codes = np.unique(cells[starts], return_inverse=True)[1]
-    return np.repeat(codes, np.diff(starts, append=len(cells)))
 
 
 def _repeats(times: Floats, keys: list[Ints]) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.dynamics.tabular.columns import Columns
-from pullback.dynamics.tabular.names import SECONDS_IN, split_unit
+from pullback.dynamics.tabular.names import seconds_in
 
 _DAY = 86400.0
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -][A-Za-z]{3}[ -]\d{4}"
@@ -28,9 +28,9 @@ def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None,
     """The time of each row from the table's time columns, and a note on what was assumed."""
     numeric = [column for column in columns if table.is_numeric(column)]
     written = [column for column in columns if column not in numeric]
-    stated = [column for column in numeric if _stated_unit(table, column)]
-    if stated:
-        return table.numbers(stated[:1])[:, 0] * _stated_unit(table, stated[0]), None
+    for column in numeric:
+        if unit := seconds_in(table.names[column], table.units[column]):
+            return table.numbers([column])[:, 0] * unit, None
     for choice in (written, *([column] for column in written)) if written else ():
         texts = [table.text(column).tolist() for column in choice]
         texts.sort(key=lambda cells: ":" in cells[0])
@@ -39,13 +39,27 @@ def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None,
             return seconds, None
     if not numeric:
         return None, f"the times in {table.names[columns[0]]} were not understood and not used"
-    # Beside a date as a serial number, the column that changes most often is the clock.
     values = table.numbers(numeric)
+    for at, column in enumerate(numeric):
+        if _is_serial_date(table.names[column], values[:, at]):
+            # A spreadsheet keeps the time of day as a share of the day, maybe in another column.
+            shares = np.flatnonzero(((values >= 0) & (values < 1)).all(axis=0))[:1]
+            if len(shares) or len(numeric) == 1:
+                days = values[:, at] - values[0, at] + values[:, shares].sum(axis=1)
+                return _DAY * days, f"{table.names[column]} is taken as a spreadsheet's day number"
+    # Beside a date, the column that changes most often is the clock.
     finest = int(np.argmax((values[1:] != values[:-1]).sum(axis=0)))
-    unit = _epoch_unit(values[:, finest])
-    if unit is None:
+    epoch = _epoch_unit(values[:, finest])
+    if epoch is None:
         return values[:, finest], f"{table.names[numeric[finest]]} has no unit; taken as seconds"
-    return values[:, finest] * unit, None
+    return values[:, finest] * epoch, None
+
+
+def _is_serial_date(name: str, values: Floats) -> bool:
+    """Whether values count days from 1900 to a date near ours. As seconds they would be 5 kHz."""
+    if not 20_000 < values[0] < 80_000 or len(values) < 2:
+        return False
+    return bool(re.search("date|datum", name, re.I) or 0 < np.median(np.diff(values)) < 2e-4)
 
 
 def parse_stamps(texts: Sequence[str]) -> Floats | None:
@@ -98,12 +112,6 @@ def _day_numbers(dates: list[str | None]) -> Floats | None:
             continue
         readings.append(np.array([day[date] - day[dates[0]] for date in dates], dtype=float))
     return min(readings, key=lambda days: abs(np.diff(days)).sum(), default=None)
-
-
-def _stated_unit(table: Columns, column: int) -> float:
-    key, unit = split_unit(table.names[column])
-    written = (unit, table.units[column].strip("()[] ").casefold(), *key.split("_")[::-1])
-    return next((SECONDS_IN[each] for each in written if each in SECONDS_IN), 0.0)
 
 
 def _epoch_unit(values: Floats) -> float | None:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.limits import Limit
+from pullback.core.limits import MAP_WIDTH
 from pullback.dynamics.chart import Chart
 from pullback.learning.maps.family import MapFamily
 
@@ -14,7 +14,6 @@ from pullback.learning.maps.family import MapFamily
 _MOST_LOG_STRETCH = 8.0
 #: Mixing coordinates has far more freedom to overfit than weighting them, so it is made dearer.
 _MIXING_UNIT = 0.5
-_WIDTH = Limit(1_500, "coordinates", 'use fewer channels, a lower order or maps="simplex"')
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,7 @@ class LinearMaps(MapFamily):
     bounds = (-np.inf, np.inf)
 
     def adapted(self, chart: Chart, points: Floats) -> Self:
-        _WIDTH.check(points.shape[1], "Each model")
+        MAP_WIDTH.check(points.shape[1], "Each model")
         return replace(self, centre=points.mean(axis=0))
 
     def n_parameters(self, width: int) -> int:
