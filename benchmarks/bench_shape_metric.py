@@ -177,12 +177,13 @@ def hands() -> Iterator[Figure]:
 
 @benchmark
 def graph_edges() -> Iterator[Figure]:
-    from pullback.report.correspondence import save_match_picture
+    from pullback.report.axes import WIDE, offscreen_axes, save_picture
 
     graph = pb.ShapeMetric(turning=None).fit(pb.read_shapes(WEIZMANN)).graph_
     edges, folder = graph.edges, Path(tempfile.mkdtemp())
     for rank, (i, j) in enumerate(edges.pairs[np.argsort(-edges.energies)[:10]]):
-        save_match_picture(pb.match(graph.nodes[i], graph.nodes[j]), folder / f"worst{rank}.png")
+        found = pb.match(graph.nodes[i], graph.nodes[j])
+        save_picture(pb.plot.correspondence(found, ax=offscreen_axes(WIDE)), folder / f"{rank}.png")
     print(f"The ten worst edges are drawn in {folder}", file=sys.stderr)
     yield Figure(
         f"Weizmann graph, {len(edges.pairs):,} edges: matches without a finite energy",

@@ -12,6 +12,12 @@ def _some_workers(jobs: int) -> int:
     return jobs
 
 
+def _html_file(path: Path | None) -> Path | None:
+    if path is not None and path.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("name an .html file.")
+    return path
+
+
 Data = Annotated[
     Path,
     typer.Argument(
@@ -37,10 +43,22 @@ TableOutput = Annotated[
         help="Write to this .csv, .json or .xlsx file instead of standard output.",
     ),
 ]
+Report = Annotated[
+    Path | None,
+    typer.Option(metavar="HTML", callback=_html_file, help="Write a report, as one web page."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Give the result as JSON.")]
 Jobs = Annotated[
     int,
     typer.Option(
         "-j", "--jobs", metavar="N", callback=_some_workers, help="Cores to use; -1 is all."
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Work on the Dask cluster with this scheduler, such as tcp://HOST:8786.",
     ),
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -71,6 +72,14 @@ def refuse_where(bad: Bools, problem: str) -> None:
         others = int(bad.sum()) - 1
         also = f" (and {others} more)" if others else ""
         raise InputError(f"model {int(bad.argmax())}{also} {problem}")
+
+
+def check_geodesic(starts: int, ends: int, steps: int) -> None:
+    """Refuse a geodesic between batches of these sizes, or of this many steps, if there is none."""
+    if starts != 1 or ends != 1:
+        raise InputError(f"a geodesic joins two single models, not {starts} and {ends}")
+    if not isinstance(steps, Integral) or steps < 2:
+        raise InputError(f"steps is {steps!r}; give a whole number from 2 up, for the two ends")
 
 
 def finite_copy(values: ArrayLike, name: str) -> Floats:

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.display import PicturedEstimator
 from pullback.core.euclidean import EmbeddedDistance, squared_distances, squared_norms
 from pullback.core.parallel import spans
 from pullback.core.progress import track
@@ -28,7 +29,7 @@ _MOST_VOTERS = 8192
 _TEMPERATURE = 0.2
 
 
-class DynamicsClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
+class DynamicsClassifier(PicturedEstimator, ClassifierMixin, TransformerMixin, BaseEstimator):
     """Linear models of each recording, a metric between them learned from labels, and neighbours.
 
     `X` is (cases, channels, times), (cases, times), or a list of (channels, times) arrays of any

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
+from sklearn.dummy import DummyClassifier
 
 from pullback.core.arrays import Bools, Ints
 from pullback.core.errors import InputError
@@ -15,6 +16,7 @@ from pullback.estimators.scores import Evaluation
 from pullback.estimators.splits import given_split, grouped_folds, stratified_folds
 
 _FOLDS = 5
+_NEIGHBORS = 20
 _MOST_GROUPS_LEFT_OUT_SINGLY = 10
 
 
@@ -26,6 +28,7 @@ def evaluate(
     split: Any = None,
     folds: int | None = None,
     classifiers: Mapping[str, BaseEstimator] | None = None,
+    neighbors: bool = False,
     n_jobs: int | None = None,
 ) -> Evaluation:
     """Fit on some cases and predict the others.
@@ -44,6 +47,9 @@ def evaluate(
     classifiers
         scikit-learn classifiers by name. By default "learned", which is this library's classifier
         for the kind of data, and nearest neighbours under fixed metrics.
+    neighbors
+        Whether to keep the 20 nearest training cases of each mistake of the first classifier, if
+        it has `kneighbors`.
     """
     cases = as_cases(X) if classifiers is None else X
     y = _column(y, "labels", len(cases))
@@ -61,14 +67,18 @@ def evaluate(
 
     predicted = {name: np.zeros_like(codes) for name in classifiers}
     unseen = 0
+    nearest: dict[int, Ints] = {}
     count = int(fold_of.max()) + 1
     for fold in track(range(count), "Folds", count):
         held = fold_of == fold
         unseen += np.isin(codes[held], codes[~held], invert=True).sum()
         training, test = _take(cases, ~held), _take(cases, held)
-        for name, classifier in classifiers.items():
-            labels = _fit_predict(classifier, training, y[~held], test)
-            predicted[name][held] = np.searchsorted(classes, labels)
+        for position, (name, classifier) in enumerate(classifiers.items()):
+            fitted = _fitted(classifier, training, y[~held])
+            predicted[name][held] = np.searchsorted(classes, fitted.predict(test))
+            if position == 0 and neighbors and hasattr(fitted, "kneighbors"):
+                wrong = held & (predicted[name] != codes)
+                nearest |= _neighbors(fitted, cases, wrong, ~held)
 
     tested = np.flatnonzero(fold_of >= 0)
     notes = []
@@ -85,6 +95,7 @@ def evaluate(
         y[tested],
         {name: classes[found[tested]] for name, found in predicted.items()},
         tuple(notes),
+        nearest,
     )
 
 
@@ -110,11 +121,19 @@ def _hold_out(
     return fold_of, f"{fold_of.max() + 1} folds of whole groups"
 
 
-def _fit_predict(classifier: BaseEstimator, training: Any, y: NDArray[Any], test: Any) -> Any:
+def _fitted(classifier: BaseEstimator, training: Any, y: NDArray[Any]) -> Any:
     # Holding out a class's only case can leave one class, which classifiers refuse.
     if (y == y[0]).all():
-        return y[:1].repeat(len(test))
-    return clone(classifier).fit(training, y).predict(test)
+        return DummyClassifier().fit(training, y)
+    return clone(classifier).fit(training, y)
+
+
+def _neighbors(fitted: Any, cases: Any, asked: Bools, known: Bools) -> dict[int, Ints]:
+    if not asked.any():
+        return {}
+    training = np.flatnonzero(known)
+    _, found = fitted.kneighbors(_take(cases, asked), min(_NEIGHBORS, len(training)))
+    return dict(zip(np.flatnonzero(asked).tolist(), training[found], strict=True))
 
 
 def _take(cases: Any, chosen: Bools) -> Any:

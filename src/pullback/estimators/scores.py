@@ -29,6 +29,8 @@ class Evaluation:
     predictions: dict[str, NDArray[Any]] = field(repr=False)
     #: What limits the meaning of the scores.
     notes: tuple[str, ...] = ()
+    #: If asked for: each case that the first classifier got wrong, with its nearest training cases.
+    neighbors: dict[int, Ints] = field(default_factory=dict, repr=False)
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {self.accuracy(name):.1%}" for name in self.predictions)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from pullback.core.display import PicturedEstimator
 from pullback.core.distance import Distance
 from pullback.core.errors import InputError
 from pullback.dynamics.chart import Chart, as_ar_models
@@ -39,7 +40,7 @@ OBJECTIVES: dict[str, Callable[[], Objective]] = {
 }
 
 
-class PullbackMetric(PulledBack, TransformerMixin, BaseEstimator):
+class PullbackMetric(PicturedEstimator, PulledBack, TransformerMixin, BaseEstimator):
     """The distance d(F(a), F(b)) between AR or VAR models, for a base d and a learned map F.
 
     F takes stable models to stable models and is one-to-one. Once fitted, the estimator is a

@@ -1,70 +1,76 @@
-"""A picture of a match."""
+"""A plot of where each place on one shape goes on another."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
 from pullback.core.arrays import Bools, Floats
-from pullback.core.atomic import atomic_file
+from pullback.report.axes import WIDE, as_image, as_text, axes_or_new, caption
+from pullback.report.outlines import draw_shape, side_by_side
 from pullback.shapes.matching import Match
 from pullback.shapes.shape import Shape
+
+if TYPE_CHECKING:
+    from pullback.shapes.correspondence import Correspondence
 
 _DOTS, _LINKS = 900, 120
 
 
-def draw_match(match: Match, left: Axes, middle: Axes, right: Axes) -> None:
-    """Draw the source, the aligned shapes joined by the field, and the target.
+def correspondence(
+    found: "Match | Correspondence",
+    *,
+    names: tuple[str, str] = ("source", "target"),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the result of `match` or of `ShapeMetric.correspond`, in colours that correspond.
 
-    Places that correspond have one colour. What vanishes or appears is black.
+    A match has the aligned shapes in the middle, joined by the field, and what vanishes or appears
+    is black. A correspondence has the shapes that its path passes. All are drawn at one size.
     """
-    source, target = match.source, match.target
-    positions, _ = source.even_positions(source.perimeter / _DOTS)
-    starts = source.interpolate(source.points, positions)
-    ends = match.map(starts)
-    kept = ~match.vanished[positions.astype(int)]
-    colours = colormaps["hsv"](np.linspace(0, 1, len(starts), endpoint=False))[kept]
-    starts, ends = starts[kept], ends[kept]
-    for axes, shape, dots, unmatched in (
-        (left, source, starts, match.vanished),
-        (right, target, ends, match.appeared),
-    ):
-        _draw_edges(axes, shape, "0.7", 1)
-        axes.scatter(dots[:, 0], dots[:, 1], s=6, c=colours, linewidths=0, zorder=3)
-        _draw_edges(axes, shape, "black", 2, unmatched)
-
-    linear, shift = match.alignment[:, :2], match.alignment[:, 2]
-    _draw_edges(middle, source.transform(linear, shift), "0.65", 1)
-    _draw_edges(middle, target, "0.2", 1)
-    every = _DOTS // _LINKS
-    links = np.stack([starts @ linear.T + shift, ends], axis=1)[::every]
-    middle.add_collection(LineCollection(list(links), colors=colours[::every], linewidths=1))
-    for axes in (left, middle, right):
-        axes.autoscale_view()
-        axes.set_aspect("equal", adjustable="datalim")
-        axes.invert_yaxis()
-        axes.set_axis_off()
-
-
-def save_match_picture(match: Match, path: Path, names: tuple[str, str] = ("a", "b")) -> None:
-    """Save `draw_match`'s three panels, in the format of the path's suffix."""
-    figure = Figure(figsize=(12, 4.5), layout="constrained")
-    panels = figure.subplots(1, 3)
-    draw_match(match, *panels)
-    titles = (names[0], f"energy {match.energy:.3g}; black vanishes or appears", names[1])
-    for axes, title in zip(panels, titles, strict=True):
-        axes.set_title(title, parse_math=False)
-    with atomic_file(path) as draft:
-        figure.savefig(draft, dpi=120)
+    ax = axes_or_new(ax, WIDE)
+    source, target = found.source, found.target
+    starts, _ = source.even_positions(source.perimeter / _DOTS)
+    colours = colormaps["hsv"](np.linspace(0, 1, len(starts), endpoint=False))
+    if isinstance(found, Match):
+        kept = ~found.vanished[starts.astype(int)]
+        starts, colours = starts[kept], colours[kept]
+    ends = found.map_positions(starts)
+    between = [target] if isinstance(found, Match) else found.path[1:-1]
+    row = side_by_side([each.transform(1 / each.size) for each in (source, *between, target)])
+    for each in row:
+        draw_shape(ax, each, "0.6", 0.15)
+    for each, positions in ((row[0], starts), (row[-1], ends)):
+        dots = each.interpolate(each.points, positions)
+        ax.scatter(dots[:, 0], dots[:, 1], s=7, c=colours, linewidths=0, zorder=3)
+    if isinstance(found, Match):
+        every = _DOTS // _LINKS
+        _draw_field(ax, found, row[1], starts[::every], ends[::every], colours[::every])
+        _draw_unmatched(ax, row[0], found.vanished)
+        _draw_unmatched(ax, row[-1], found.appeared)
+        summary = f"energy {found.energy:.3g}"
+    else:
+        summary = f"reliability {found.reliability:.3g}"
+    last, top = row[-1].points[:, 0], ax.dataLim.y0
+    for share, text in zip((0, 0.5, 1), (names[0], summary, names[1]), strict=True):
+        if between or share != 0.5:
+            caption(ax, as_text(text), share * (last.min() + last.max()) / 2, top)
+    return as_image(ax)
 
 
-def _draw_edges(
-    axes: Axes, shape: Shape, colour: str, width: float, chosen: Bools | slice = slice(None)
+def _draw_field(
+    ax: Axes, match: Match, placed: Shape, starts: Floats, ends: Floats, colours: Floats
 ) -> None:
-    edges: Floats = np.stack([shape.points, shape.points[shape.successors]], axis=1)[chosen]
-    axes.add_collection(
-        LineCollection(list(edges), colors=colour, linewidths=width, capstyle="round")
-    )
+    """Lay the aligned source on the `placed` copy of the target, and join what corresponds."""
+    aligned = match.source.points @ match.alignment[:, :2].T + match.alignment[:, 2]
+    points = (aligned - match.target.points[0]) / match.target.size + placed.points[0]
+    draw_shape(ax, match.source.with_points(points), "0.2")
+    links = match.source.interpolate(points, starts), placed.interpolate(placed.points, ends)
+    ax.add_collection(LineCollection(list(np.stack(links, axis=1)), colors=colours, linewidths=1))
+
+
+def _draw_unmatched(ax: Axes, shape: Shape, unmatched: Bools) -> None:
+    edges = np.stack([shape.points, shape.points[shape.successors]], axis=1)[unmatched]
+    ax.add_collection(LineCollection(list(edges), colors="black", linewidths=2, capstyle="round"))

@@ -1,99 +1,111 @@
-"""Pictures and animations of the main deformations at a shape."""
+"""Plots and animations of the main deformations at a shape."""
 
 import os
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 from pullback.core.arrays import Floats
 from pullback.core.atomic import atomic_file
 from pullback.core.errors import InputError
+from pullback.report.axes import (
+    BLUE,
+    GREY,
+    ORANGE,
+    WIDE,
+    as_image,
+    axes_or_new,
+    caption,
+    offscreen_axes,
+    save_picture,
+)
+from pullback.report.outlines import draw_shape, middle
 from pullback.shapes.local_metric import LocalMetric
 from pullback.shapes.shape import Shape
 
-# Each mode is shown with its largest move at this share of the shape's size.
-_SWING = 0.25
+#: Each mode is shown with its largest move at this share of the shape's size.
+SWING = 0.25
 _COLUMNS = 6
 _ARROWS = 60
 _FRAMES, _MILLISECONDS = 20, 60
-_BODY, _FORWARD, _BACKWARD = "#d5d8dc", "#d55e00", "#0072b2"
+
+
+def modes(local: LocalMetric, n_modes: int = 6, *, ax: Axes | None = None) -> Axes:
+    """Draw the top modes of `ShapeMetric.at(shape)`, each with its share of the variance.
+
+    The shape is grey and is moved each way in colour. Arrows show the way to the orange outline.
+    """
+    if not isinstance(local, LocalMetric):
+        raise InputError(
+            f"modes belong to one shape, so pass metric.at(shape), not a {type(local).__name__}"
+        )
+    ax = axes_or_new(ax, _figure_size(n_modes))
+    anchors = local.shape.even_positions(local.shape.perimeter / _ARROWS)[0]
+    for shape, field in _lay_out(ax, local, n_modes):
+        draw_shape(ax, shape, GREY, 1)
+        for sign, colour in ((-1, BLUE), (1, ORANGE)):
+            draw_shape(ax, shape.with_points(shape.points + sign * field), colour)
+        tails, arrows = (shape.interpolate(each, anchors).T for each in (shape.points, field))
+        style = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy", "minlength": 0}
+        ax.quiver(*tails, *arrows, width=0.011 * shape.size, color="0.15", **style)
+    return ax
 
 
 def save_modes_picture(local: LocalMetric, path: str | os.PathLike[str], n_modes: int = 6) -> None:
-    """Draw the top modes: the shape in grey, moved each way in colour, with arrows for one way."""
-    shape = local.shape
-    figure, panels = _panels(local, n_modes)
-    anchors = shape.even_positions(shape.perimeter / _ARROWS)[0]
-    for axes, field in panels:
-        axes.add_patch(PathPatch(_path(shape), facecolor=_fill(shape, _BODY), edgecolor=_BODY))
-        for sign, colour in ((-1, _BACKWARD), (1, _FORWARD)):
-            moved = shape.with_points(shape.points + sign * field)
-            axes.add_patch(PathPatch(_path(moved), fill=False, edgecolor=colour, linewidth=1.1))
-        tails, arrows = (shape.interpolate(each, anchors).T for each in (shape.points, field))
-        axes.quiver(
-            *tails, *arrows, angles="xy", scale_units="xy", scale=1, width=0.005, minlength=0
-        )
-    with atomic_file(path) as draft:
-        figure.savefig(draft, dpi=130)
+    """Save the plot of `modes`, in the format that the suffix names."""
+    save_picture(modes(local, n_modes, ax=offscreen_axes(_figure_size(n_modes))), path)
 
 
 def save_modes_animation(
     local: LocalMetric, path: str | os.PathLike[str], n_modes: int = 6
 ) -> None:
     """Write a looping GIF in which the shape swings to and fro along each of the top modes."""
-    shape = local.shape
-    figure, panels = _panels(local, n_modes)
-    canvas = FigureCanvasAgg(figure)
+    ax = offscreen_axes(_figure_size(n_modes))
+    panels = _lay_out(ax, local, n_modes)
+    canvas = FigureCanvasAgg(ax.figure.figure)
     canvas.draw()
-    background, frames = canvas.copy_from_bbox(figure.bbox), []
+    left, bottom, right, top = Bbox.union([ax.bbox, ax.get_tightbbox() or ax.bbox]).extents
+    height = canvas.get_width_height()[1]
+    background, frames = canvas.copy_from_bbox(ax.figure.bbox), []
     for swing in np.sin(2 * np.pi * np.arange(_FRAMES) / _FRAMES):
         canvas.restore_region(background)
-        for axes, field in panels:
-            outline = _path(shape.with_points(shape.points + swing * field))
-            body = PathPatch(outline, facecolor=_fill(shape, _BACKWARD), edgecolor=_BACKWARD)
-            body.set_transform(axes.transData)
-            axes.draw_artist(body)
-        frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
+        for shape, field in panels:
+            ax.draw_artist(draw_shape(ax, shape.with_points(shape.points + swing * field), BLUE, 1))
+        frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        frames.append(frame.crop((left, height - top, right, height - bottom)))
     with atomic_file(path) as draft:
         frames[0].save(
             draft, "GIF", save_all=True, append_images=frames[1:], duration=_MILLISECONDS, loop=0
         )
 
 
-def _panels(local: LocalMetric, n_modes: int) -> tuple[Figure, list[tuple[Axes, Floats]]]:
-    """A titled, empty panel for each mode, and the field to show in it."""
+def swings(local: LocalMetric, n_modes: int) -> Floats:
+    """The score along each top mode at which its largest move is `SWING` of the shape's size."""
+    return SWING * local.shape.size / np.linalg.norm(local.modes[:n_modes], axis=2).max(axis=1)
+
+
+def _figure_size(n_modes: int) -> tuple[float, float]:
+    return WIDE[0], WIDE[1] * min(max(-(-n_modes // _COLUMNS), 1), 4)
+
+
+def _lay_out(ax: Axes, local: LocalMetric, n_modes: int) -> list[tuple[Shape, Floats]]:
+    """Make room and a caption for each mode. Returns the shape in each place, and its field."""
     if n_modes < 1:
         raise InputError(f"cannot show {n_modes} modes; ask for at least 1")
-    modes, reach = local.modes[:n_modes], _SWING * local.shape.size
-    low, high = (
-        local.shape.points.min(axis=0) - 1.1 * reach,
-        local.shape.points.max(axis=0) + 1.1 * reach,
-    )
-    width, height = 3 * (high - low) / (high - low).max()
-    rows = -(-len(modes) // _COLUMNS)
-    columns = -(-len(modes) // rows)
-    figure = Figure((columns * max(width, 1.5), rows * (height + 0.35)), layout="constrained")
+    shape, scores = local.shape, swings(local, n_modes)
+    box = np.ptp(shape.points, axis=0) + 2.2 * SWING * shape.size
+    box[0] = max(box[0], 0.45 * box[1])
+    step = np.add(box, (0, 0.2 * box.max()))
+    columns = -(-len(scores) // -(-len(scores) // _COLUMNS))
     panels = []
-    for number, mode in enumerate(modes):
-        axes = figure.add_subplot(rows, columns, number + 1)
-        # Image rows run downwards.
-        axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect=1)
-        axes.set_axis_off()
+    for number, score in enumerate(scores):
+        centre = step * divmod(number, columns)[::-1]
+        ax.update_datalim([centre - box / 2, centre + box / 2])
         share = local.variances[number] / local.variances.sum()
-        axes.set_title(f"mode {number + 1}: {share:.0%}", fontsize=10)
-        panels.append((axes, mode * reach / np.linalg.norm(mode, axis=1).max()))
-    return figure, panels
-
-
-def _path(shape: Shape) -> Path:
-    rings = (np.vstack([ring, ring[: int(shape.closed)]]) for ring in shape.rings)
-    return Path.make_compound_path(*(Path(ring, closed=shape.closed) for ring in rings))
-
-
-def _fill(shape: Shape, colour: str) -> str:
-    return colour if shape.closed else "none"
+        caption(ax, f"mode {number + 1}: {share:.0%}", centre[0], centre[1] - box[1] / 2)
+        panels.append((shape.transform(1, centre - middle(shape)), score * local.modes[number]))
+    as_image(ax)
+    return panels

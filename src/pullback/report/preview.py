@@ -2,16 +2,15 @@
 
 from math import ceil
 from pathlib import Path
-from textwrap import shorten
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from pullback.core.atomic import atomic_file
 from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings
+from pullback.report.axes import BLUE, as_text, offscreen_figure, save_picture
+from pullback.report.sketches import lanes, some_frames
 
 if TYPE_CHECKING:
     from pullback.shapes.collection import ShapeSet
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 _MOST_CASES = 12
 _MOST_CHANNELS = 12
 _MOST_SAMPLES = 2000
-_MOST_FRAMES = 5
 _COLUMNS = 3
 
 
@@ -28,7 +26,7 @@ def save_preview(data: "Recordings | ShapeSet", path: Path) -> None:
     cases = np.linspace(0, len(data) - 1, min(len(data), _MOST_CASES)).round().astype(int)
     columns = min(len(cases), _COLUMNS)
     rows = ceil(len(cases) / columns)
-    figure = Figure(figsize=(max(4.4 * columns, 9), max(2.6 * rows, 4)), layout="constrained")
+    figure = offscreen_figure((max(4.4 * columns, 9), max(2.6 * rows, 4)))
     if path.suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
         raise InputError(f"{path} names no kind of picture; end it in .png, .svg or .pdf")
     for position, case in enumerate(cases.tolist(), 1):
@@ -38,39 +36,30 @@ def save_preview(data: "Recordings | ShapeSet", path: Path) -> None:
         else:
             _draw_shapes(axes, data, case)
         labels = ", ".join(f"{name} {values[case]}" for name, values in data.labels.items())
-        title = f"{data.describe(case)[-55:]}\n{shorten(labels, 62, placeholder=' ...')}".strip()
-        axes.set_title(title, fontsize=9, parse_math=False)
-    with atomic_file(path) as draft:
-        figure.savefig(draft, dpi=100)
+        title = f"{as_text(data.describe(case), 55)}\n{as_text(labels, 62)}"
+        axes.set_title(title.strip(), fontsize=9)
+        axes.invert_yaxis()
+        axes.tick_params(labelsize=8)
+    save_picture(axes, path)
 
 
 def _draw_recording(axes: Axes, recordings: Recordings, case: int) -> None:
     """Each channel in a lane of its own, at its own scale."""
-    samples = np.ma.masked_invalid(recordings[case][:_MOST_CHANNELS, :_MOST_SAMPLES].astype(float))
-    low, high = samples.min(axis=1, keepdims=True), samples.max(axis=1, keepdims=True)
-    lanes = (0.9 * (samples - (low + high) / 2) / (high - low)).filled(0)
-    lanes[np.ma.getmaskarray(samples)] = np.nan
-    times = np.arange(lanes.shape[1]) / (recordings.rate or 1)
-    axes.plot(times, lanes.T - np.arange(len(lanes)), linewidth=0.7)
-    names = recordings.channels or [str(number + 1) for number in range(len(lanes))]
-    ticks = [name[:32] for name in names[: len(lanes)]]
-    axes.set_yticks(-np.arange(len(lanes)), ticks, parse_math=False)
+    (shown,) = lanes([recordings[case][:_MOST_CHANNELS, :_MOST_SAMPLES]])
+    axes.plot(np.arange(shown.shape[1]) / (recordings.rate or 1), shown.T, linewidth=0.7)
+    names = recordings.channels or range(1, len(shown) + 1)
+    axes.set_yticks(range(len(shown)), [as_text(name, 32) for name in names[: len(shown)]])
     length = recordings.lengths[case]
     part = f" (the first {_MOST_SAMPLES:,} of {length:,} samples)" * int(length > _MOST_SAMPLES)
     axes.set_xlabel(("seconds" if recordings.rate else "sample") + part, fontsize=8)
-    axes.tick_params(labelsize=8)
 
 
 def _draw_shapes(axes: Axes, shapes: "ShapeSet", case: int) -> None:
-    """A shape, or a few frames of a sequence from light to dark, with y down as in an image."""
-    from pullback.shapes.tracks import trace
+    """A shape, or a few frames of a sequence from light to dark."""
+    from pullback.report.outlines import draw_shape
 
-    frames = [frame for frame in shapes.tracks[case].frames if frame is not None]
-    shown = frames[:: max(ceil(len(frames) / _MOST_FRAMES), 1)]
-    for number, shape in enumerate(filter(None, map(trace, shown)), 1):
-        for ring in shape.rings:
-            line = np.vstack([ring, ring[:1]]) if shape.closed else ring
-            axes.plot(*line.T, color="C0", alpha=number / len(shown), linewidth=1)
+    frames = some_frames(shapes, case)
+    for number, shape in enumerate(frames, 1):
+        draw_shape(axes, shape, (BLUE, number / len(frames)))
+    axes.autoscale_view()
     axes.set_aspect("equal", adjustable="datalim")
-    axes.invert_yaxis()
-    axes.tick_params(labelsize=8)

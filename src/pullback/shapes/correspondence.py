@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pullback.core.arrays import Floats
+from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.shapes.connection import carry_field
 from pullback.shapes.graph import ShapeGraph
@@ -22,7 +23,7 @@ _SAME = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Correspondence:
+class Correspondence(Pictured):
     """Where each place on one shape goes on another, by way of training shapes.
 
     Attributes:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from pullback.core.arrays import Floats
+from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import Sobolev, as_fields
@@ -20,7 +21,7 @@ _PLAIN_MOTION = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LocalMetric:
+class LocalMetric(Pictured):
     """An inner product on the deformations of one shape, and the Gaussian that goes with it.
 
     With scores s_k = ⟨f, modes[k]⟩ and the rest r = f - Σ s_k modes[k], both in H¹,

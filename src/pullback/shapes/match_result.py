@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.display import Pictured
 from pullback.core.parallel import spans
 from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING, follow_knots
 from pullback.shapes.shape import Shape
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Match:
+class Match(Pictured):
     """Where each place on `source` goes on `target`. See `Shape` for what a position is.
 
     Attributes:

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Complexes, Floats
+from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.core.euclidean import EmbeddedDistance
 from pullback.shapes.graph_nodes import Nodes
@@ -22,7 +23,7 @@ from pullback.shapes.shape import Shape
 _ROUNDS = 3
 
 
-class MeanModes(TransformerMixin, BaseEstimator):
+class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
     """A mean outline, and the PCA of the deformations that take it to each training shape.
 
     The mean starts as the most typical shape, and is moved by its average match to all of them.

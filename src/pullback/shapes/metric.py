@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.shapes.correspondence import Correspondence, correspond
 from pullback.shapes.graph import ShapeGraph
@@ -28,7 +29,7 @@ from pullback.shapes.transport import ENTRIES, Neighbourhood
 from pullback.shapes.transport_choice import held_out_scores, motion_explained
 
 
-class ShapeMetric(BaseEstimator):
+class ShapeMetric(PicturedEstimator, BaseEstimator):
     """Learns how shapes deform, and gives the metric that says so at any shape.
 
     Close shapes are matched into a graph. The metric at a shape is the weighted H¹ PCA of the

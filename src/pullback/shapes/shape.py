@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pullback.core import limits
 from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
 from pullback.shapes import polygons
@@ -22,7 +23,7 @@ _DISTANCES_A_CALL = 1 << 26
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Shape:
+class Shape(Pictured):
     """One or more polygonal rings, or open curves. Build one with `from_mask` or `from_points`.
 
     Outer rings have positive signed area and holes negative. A *position* names a place on the

@@ -1,7 +1,7 @@
 """`pullback demo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,7 +10,10 @@ from pullback.cli.output import aligned, note, write_text
 from pullback.cli.scores import score_table
 from pullback.core.atomic import check_file
 
-_PICTURES = ("recordings.png", "modes.png", "modes.gif")
+if TYPE_CHECKING:
+    from markupsafe import Markup
+
+_FILES = ("report.html", "recordings.png", "modes.png", "modes.gif")
 _MACHINES = 240
 _PEOPLE = 5
 _MODES = 10
@@ -18,51 +21,61 @@ _MODES = 10
 
 def command(
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the pictures.")
+        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the report.")
     ] = Path("pullback-demo"),
     jobs: Jobs = -1,
 ) -> None:
-    """Compare learned and fixed metrics on generated data, and save pictures."""
+    """Compare learned and fixed metrics on generated data, and save a report and pictures."""
     output.mkdir(parents=True, exist_ok=True)
-    recordings, modes, animation = pictures = [output / name for name in _PICTURES]
-    for picture in pictures:
-        check_file(picture)
+    report, recordings, modes, animation = paths = [output / name for name in _FILES]
+    for path in paths:
+        check_file(path)
     note("All data here is generated. The first run also compiles, which takes a while.")
-    _machines(recordings, jobs)
-    _walkers(modes, animation, jobs)
-    note(f"Saved {', '.join(_PICTURES)} in {output}.")
+    from pullback.report.page import save_report
+
+    seen, scored = _machines(recordings, jobs)
+    explored = _walkers(modes, animation, jobs)
+    save_report(report, "pullback, on generated data", seen, explored, scored)
+    note(f"Saved pictures and a report in {output}. Open {report} in a browser.")
 
 
-def _machines(picture: Path, jobs: int) -> None:
+def _machines(picture: Path, jobs: int) -> "tuple[Markup, Markup]":
     import numpy as np
 
     from pullback.dynamics.machines import machine_recordings
-    from pullback.estimators.dynamics_classifier import DynamicsClassifier
     from pullback.estimators.evaluation import evaluate
-    from pullback.report.separation import save_separation
+    from pullback.report.axes import offscreen_figure, save_picture
+    from pullback.report.classification import classification_section
+    from pullback.report.learning import draw_learning
+    from pullback.report.page import picture_section
 
     recordings = machine_recordings(_MACHINES)
     y, held_out = recordings.labels["condition"], np.arange(_MACHINES) >= _MACHINES // 2
-    result = evaluate(recordings, y, split=held_out, n_jobs=jobs)
+    result = evaluate(recordings, y, split=held_out, neighbors=True, n_jobs=jobs)
     write_text(
         "\nRecordings: a machine's condition from its vibration. By design, speed and loudness\n"
         f"vary more than the condition does. Nearest neighbour among {(~held_out).sum()} "
         f"recordings, for {held_out.sum()} new ones;\nall metrics but the first are fixed.\n"
     )
     write_text(score_table(result))
-    points = {}
-    for name in ("unlearned", "learned"):
-        classifier = DynamicsClassifier(learn=name == "learned", n_jobs=jobs)
-        classifier.fit(recordings[~held_out], y[~held_out])
-        title = f"new cases, {name} metric: {result.accuracy(name):.0%} right"
-        points[title] = classifier.transform(recordings[held_out])
-    save_separation(recordings[held_out], y[held_out], points, picture)
+    panels = offscreen_figure((14, 3.4)).subplots(1, 4)
+    draw_learning(panels, recordings, y, held_out, jobs)
+    save_picture(panels[0], picture)
+    text = (
+        "Machines in three conditions. The condition moves one weak resonance near 300 Hz, while "
+        "speed and loudness vary far more. Learning weighs what tells the conditions apart."
+    )
+    return (
+        picture_section("Recordings: what the metric learns", text, picture.read_bytes()),
+        classification_section("Recordings: predicting the condition", result, recordings, y),
+    )
 
 
-def _walkers(picture: Path, animation: Path, jobs: int) -> None:
+def _walkers(picture: Path, animation: Path, jobs: int) -> "Markup":
     from itertools import pairwise
 
     from pullback.motion.walker import Walker
+    from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
     from pullback.shapes.inputs import as_shapes
     from pullback.shapes.local_metric import LocalMetric
@@ -84,6 +97,9 @@ def _walkers(picture: Path, animation: Path, jobs: int) -> None:
     ):
         rows.append([name, f"{motion_explained(pairwise(frames), modes_at):.1%}"])
     write_text(aligned(rows) + "\n")
-    mid_stride = metric.at(max(frames, key=lambda frame: frame.perimeter))
-    save_modes_picture(mid_stride, picture)
-    save_modes_animation(mid_stride, animation)
+    mid_stride = max(range(len(frames)), key=lambda number: frames[number].perimeter)
+    local = metric.at(frames[mid_stride])
+    save_modes_picture(local, picture)
+    save_modes_animation(local, animation)
+    walk = Sequences(["a person not seen in training"], [len(frames)], lambda _, at: frames[at])
+    return explorer_section("Silhouettes: how a walker deforms", metric, walk, (0, mid_stride), 6)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pullback.cli.data import DataSource, case_names, list_columns, reads_data
-from pullback.cli.options import Jobs, Json, Label
+from pullback.cli.options import Jobs, Json, Label, Report
 from pullback.cli.output import note, wants_json, write_json, write_table, write_text
 from pullback.cli.scores import score_records, score_table
+from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def command(
             help="Write the scores to a .csv, .json or .xlsx file.",
         ),
     ] = None,
+    report: Report = None,
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:
@@ -52,10 +54,13 @@ def command(
 
     By default the data's own is_test column is the split, or else there are 5 stratified folds.
     With --group no group is on both sides: up to 10 groups are left out one at a time, and more go
-    into 5 folds. The JSON result adds confusion matrices and every prediction.
+    into 5 folds. The JSON result adds confusion matrices and every prediction. The report shows the
+    scores, the confusion matrix, and mistakes beside their nearest training cases.
     """
     if folds is not None and leave_one_out:
         raise InputError("--folds and --leave-one-out contradict each other; give one")
+    if report is not None:
+        check_file(report, source.files())
     data = source.read(label, group, split, output=output)
     from pullback.estimators.choice import task_for
     from pullback.estimators.evaluation import evaluate
@@ -64,13 +69,15 @@ def command(
     if not (group or split or folds or leave_one_out) and _OWN_SPLIT in data.labels:
         split = _OWN_SPLIT
         note(f"Using the split in the column {split}; --folds or --group cross-validates instead.")
+    y = source.classes(data, label)
     result = evaluate(
         data,
-        source.classes(data, label),
+        y,
         groups=source.classes(data, group) if group else None,
         split=source.column(data, split) if split else None,
         folds=len(data) if leave_one_out else folds,
         classifiers=None if baselines else {"learned": task_for(data).classifier(jobs)},
+        neighbors=report is not None,
         n_jobs=jobs,
     )
     note(*result.notes)
@@ -83,6 +90,13 @@ def command(
         tested = f"{len(result.cases):,} of {len(data):,} cases tested"
         write_text(f"{label}: {len(result.classes)} classes, {tested}, {result.protocol}\n")
         write_text(score_table(result))
+    if report is not None:
+        from pullback.report.classification import classification_section
+        from pullback.report.page import save_report
+
+        section = classification_section(f"Predicting {label}", result, data, y)
+        save_report(report, f"Evaluation of {source.path}", section)
+        note(f"Saved the report as {report}.")
 
 
 def _only_label(source: DataSource, data: Any, taken: tuple[str | None, ...]) -> str:

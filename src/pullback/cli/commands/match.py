@@ -79,9 +79,10 @@ def command(
     names = [name.strip() for name in invariance.split(",") if name.strip() != "none"]
     found = match(a, b, invariance=names, landmarks=landmarks)
     if output is not None and suffix in _PICTURES:
-        from pullback.report.correspondence import save_match_picture
+        from pullback.report.axes import WIDE, offscreen_axes, save_picture
+        from pullback.report.correspondence import correspondence
 
-        save_match_picture(found, output, (a_name, b_name))
+        save_picture(correspondence(found, names=(a_name, b_name), ax=offscreen_axes(WIDE)), output)
         if as_json:
             _write_points(found, None, as_json)
     else:

@@ -1,19 +1,19 @@
 """`pullback modes`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pullback.cli.data import DataSource
-from pullback.cli.options import Json, Model
+from pullback.cli.options import Json, Model, Report
 from pullback.cli.output import note, write_table
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
+    from pullback.report.explorer import Place, Sequences
     from pullback.shapes.collection import ShapeSet
     from pullback.shapes.local_metric import LocalMetric
     from pullback.shapes.metric import ShapeMetric
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 _ANIMATION = ".gif"
+_PAGES = (".html", ".htm")
 _FRAMES_TRIED = 24
 
 
@@ -33,14 +34,15 @@ def command(
         ),
     ] = None,
     output: Annotated[
-        Path,
+        Path | None,
         typer.Option(
             "-o",
             "--output",
             metavar="PATH",
-            help="A folder for modes.png and modes.gif, or one .png, .pdf, .svg or .gif file.",
+            help="A folder for modes.png and modes.gif, or one .png, .pdf, .svg, .gif or .html.",
         ),
-    ] = Path(),
+    ] = None,
+    report: Report = None,
     sequence: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A sequence, by a part of its name or by its number."),
@@ -55,26 +57,41 @@ def command(
     """Draw and animate the main ways in which a shape deforms.
 
     MODEL comes from `fit` on silhouettes. The shape is a frame of DATA, or else of the training
-    data. Numbers count from 0, and with no --frame a lively one is chosen.
+    data. Numbers count from 0, and with no --frame a lively one is chosen. The report steps
+    through all the frames, with a slider for each mode. With neither -o nor --report, the pictures
+    go to the current folder.
     """
     source = None if data is None else DataSource(data, kind="shapes")
+    output = output or report or Path()
     paths = _destinations(output)
     # A folder that is still to be made needs only a place in its parent.
-    for path in paths if output.exists() else [output]:
+    for path in [*(paths if output.exists() else [output]), *filter(None, [report])]:
         check_file(path, [model, *(source.files() if source else ())])
+    if report is not None and report not in paths:
+        paths.append(report)
     metric = _shape_metric(model)
+    from pullback.report.explorer import Sequences, explorer_section
+    from pullback.report.modes import save_modes_animation, save_modes_picture
+    from pullback.report.page import save_report
+
     if source is None:
-        frames = _Frames(model, metric.names_.tolist(), metric.lengths_.tolist(), _trained(metric))
+        frames = Sequences(metric.names_.tolist(), metric.lengths_.tolist(), _trained(metric))
     else:
         shapes = source.read()
-        frames = _Frames(source.path, shapes.names.tolist(), shapes.lengths.tolist(), _read(shapes))
-    name, local = frames.pick(metric, sequence, frame)
-    from pullback.report.modes import save_modes_animation, save_modes_picture
-
+        frames = Sequences(shapes.names.tolist(), shapes.lengths.tolist(), _read(shapes))
+    (case, number), local = _pick(frames, data or model, metric, sequence, frame)
+    name = frames.names[case] + f", frame {number}" * (frames.lengths[case] > 1)
     for path in paths:
         path.parent.mkdir(exist_ok=True)
-        draw = save_modes_animation if path.suffix.lower() == _ANIMATION else save_modes_picture
-        draw(local, path, count)
+        if path.suffix.lower() in _PAGES:
+            section = explorer_section(
+                "How the shapes deform", metric, frames, (case, number), count
+            )
+            save_report(path, f"Modes of {model}" + f" on {data}" * bool(data), section)
+        elif path.suffix.lower() == _ANIMATION:
+            save_modes_animation(local, path, count)
+        else:
+            save_modes_picture(local, path, count)
     rows = (
         (number, variance**0.5, variance / local.variances.sum())
         for number, variance in enumerate(local.variances[:count], 1)
@@ -84,10 +101,12 @@ def command(
 
 
 def _destinations(output: Path) -> list[Path]:
-    if output.suffix.lower() in (*_PICTURES, _ANIMATION):
+    if output.suffix.lower() in (*_PICTURES, _ANIMATION, *_PAGES):
         return [output]
     if output.suffix and not output.is_dir():
-        raise InputError(f"cannot draw {output}; name a folder, or a .png, .pdf, .svg or .gif file")
+        raise InputError(
+            f"cannot draw {output}; name a folder, or a .png, .pdf, .svg, .gif or .html"
+        )
     return [output / "modes.png", output / "modes.gif"]
 
 
@@ -120,49 +139,38 @@ def _read(shapes: "ShapeSet") -> "Callable[[int, int], Shape | None]":
     return lambda sequence, frame: trace(shapes.tracks[sequence].frames[frame])
 
 
-@dataclass(frozen=True)
-class _Frames:
-    """Named sequences to pick a frame from. `shape_at` gives None for an empty frame."""
+def _pick(
+    frames: "Sequences", path: Path, metric: "ShapeMetric", sequence: str | None, frame: int | None
+) -> "tuple[Place, LocalMetric]":
+    """The chosen frame of those in `path`, and the metric at it."""
+    names = frames.names
+    cases = range(len(names)) if sequence is None else [_find(names, path, sequence)]
+    places = [(case, number) for case in cases for number in range(frames.lengths[case])]
+    subject = path if sequence is None else names[cases[0]]
+    if frame is None:
+        places = places[:: -(-len(places) // _FRAMES_TRIED)]
+    elif frame < len(places):
+        places = [places[frame]]
+    else:
+        raise InputError(f"{subject} has no frame {frame}; the last is {len(places) - 1}")
+    found = [(at, metric.at(shape)) for at in places if (shape := frames.shape_at(*at)) is not None]
+    if not found:
+        raise InputError(f"frame {places[0][1]} of {subject} is empty; choose another --frame")
+    # Broken masks move the most, and resting poses the least; the upper quartile is neither.
+    found.sort(key=lambda each: each[1].variances.sum() / each[1].shape.size ** 2)
+    return found[3 * len(found) // 4]
 
-    path: Path
-    names: list[str]
-    lengths: list[int]
-    shape_at: "Callable[[int, int], Shape | None]"
 
-    def pick(
-        self, metric: "ShapeMetric", sequence: str | None, frame: int | None
-    ) -> "tuple[str, LocalMetric]":
-        """The chosen frame's name, and the metric at it."""
-        cases = range(len(self.names)) if sequence is None else [self._find(sequence)]
-        places = [(case, number) for case in cases for number in range(self.lengths[case])]
-        subject = self.path if sequence is None else self.names[cases[0]]
-        if frame is None:
-            places = places[:: -(-len(places) // _FRAMES_TRIED)]
-        elif frame < len(places):
-            places = [places[frame]]
-        else:
-            raise InputError(f"{subject} has no frame {frame}; the last is {len(places) - 1}")
-        found = [
-            (self.names[case] + f", frame {number}" * (self.lengths[case] > 1), metric.at(shape))
-            for case, number in places
-            if (shape := self.shape_at(case, number)) is not None
-        ]
-        if not found:
-            raise InputError(f"frame {places[0][1]} of {subject} is empty; choose another --frame")
-        # Broken masks move the most, and resting poses the least; the upper quartile is neither.
-        found.sort(key=lambda each: each[1].variances.sum() / each[1].shape.size ** 2)
-        return found[3 * len(found) // 4]
+def _find(names: Sequence[str], path: Path, sequence: str) -> int:
+    from pullback.io.sources import name_some
 
-    def _find(self, sequence: str) -> int:
-        from pullback.io.sources import name_some
-
-        if sequence.isdecimal() and int(sequence) < len(self.names):
-            return int(sequence)
-        exact = [at for at, name in enumerate(self.names) if sequence in (name, Path(name).stem)]
-        matches = exact or [at for at, name in enumerate(self.names) if sequence in name]
-        if len(matches) != 1:
-            choices = name_some([self.names[at] for at in matches] or self.names)
-            raise InputError(
-                f"{len(matches)} sequences in {self.path} match {sequence!r}; choose from {choices}"
-            )
-        return matches[0]
+    if sequence.isdecimal() and int(sequence) < len(names):
+        return int(sequence)
+    exact = [at for at, name in enumerate(names) if sequence in (name, Path(name).stem)]
+    matches = exact or [at for at, name in enumerate(names) if sequence in name]
+    if len(matches) != 1:
+        choices = name_some([names[at] for at in matches] or list(names))
+        raise InputError(
+            f"{len(matches)} sequences in {path} match {sequence!r}; choose from {choices}"
+        )
+    return matches[0]

@@ -11,7 +11,7 @@ from pullback.core.arrays import Floats
 from pullback.core.distance import MatrixDistance
 from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
-from pullback.dynamics.batch import finite_copy
+from pullback.dynamics.batch import check_geodesic, finite_copy
 from pullback.dynamics.chart import Chart, as_ar_models
 from pullback.dynamics.convert import in_one_class
 
@@ -34,6 +34,13 @@ class ChartDistance(MatrixDistance):
 
     def cross(self, a: Floats, b: Floats) -> Floats:
         return np.sqrt(accurate_squares(a, b))
+
+    def geodesic(self, a: Any, b: Any, steps: int = 10) -> ARModels:
+        """`steps` evenly spaced models on the straight line from the one model `a` to `b`."""
+        a, b = in_one_class(as_ar_models(a), as_ar_models(b))
+        check_geodesic(len(a), len(b), steps)
+        chart = Chart.of(as_ar_models(a))
+        return chart.models(np.linspace(chart.points(a)[0], chart.points(b)[0], steps))
 
     def mean(self, models: Any, weights: ArrayLike | None = None) -> ARModels:
         """The model that minimises the weighted sum of squared distances, as a batch of one."""

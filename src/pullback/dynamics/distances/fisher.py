@@ -12,7 +12,7 @@ from pullback.core.distance import Distance
 from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.batch import finite_copy
+from pullback.dynamics.batch import check_geodesic, finite_copy
 from pullback.dynamics.convert import in_one_class, refuse_textures
 from pullback.dynamics.distances.log_spectral import LogSpectralDistance
 from pullback.dynamics.fisher import geometry, low_order
@@ -118,10 +118,7 @@ class FisherDistance(Distance):
     def geodesic(self, a: Any, b: Any, steps: int = 10) -> LinearModels:
         """`steps` evenly spaced models on the shortest path from `a` to `b`, both included."""
         a, b = self._in_ambient_order(a, b)
-        if len(a) != 1 or len(b) != 1:
-            raise InputError(f"a geodesic joins two single models, not {len(a)} and {len(b)}")
-        if not isinstance(steps, Integral) or steps < 2:
-            raise InputError(f"steps is {steps!r}; give a whole number from 2 up, for the two ends")
+        check_geodesic(len(a), len(b), steps)
         return geometry.path(a, b, steps)
 
     def log(self, a: Any, b: Any) -> Floats:

@@ -1,0 +1,90 @@
+"""Plots of cases under a metric: a query beside its neighbours, and embeddings."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from numpy.typing import ArrayLike
+
+from pullback.core.errors import InputError
+from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.estimators.choice import as_cases
+from pullback.report.axes import (
+    BLUE,
+    ORANGE,
+    WIDE,
+    add_legend,
+    as_image,
+    as_text,
+    axes_or_new,
+    by_class,
+    caption,
+)
+from pullback.report.sketches import is_closed, sketches
+
+_STEP = 1.12
+
+
+def neighbors(
+    query: Any,
+    found: Any,
+    labels: Any = None,
+    distances: ArrayLike | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one recording, shape or sequence beside those `found` for it, nearest first.
+
+    `labels` and `distances` have one entry for each that was found. Recordings show the first 500
+    samples of up to six channels, at one scale for each channel. Sequences show four frames.
+    """
+    cases = (as_recordings if isinstance(found, Recordings) else as_cases)([query, *found])
+    count = len(cases) - 1
+    texts = [f"neighbour {rank + 1}" for rank in range(count)] if labels is None else list(labels)
+    if len(texts) != count or (distances is not None and np.size(distances) != count):
+        raise InputError(f"{count} neighbours were given; give one label and one distance for each")
+    texts = [as_text(text, 24) for text in texts]
+    if distances is not None:
+        texts = [f"{a}\ndistance {b:.3g}" for a, b in zip(texts, np.ravel(distances), strict=True)]
+    ax = axes_or_new(ax, (WIDE[0], WIDE[0] / len(cases) + 0.6))
+    for place, paths in enumerate(sketches(cases)):
+        colour, corner = BLUE if place else ORANGE, np.array([place * _STEP, 0])
+        for path in paths:
+            fill = to_rgba(colour, 0.2 * is_closed(path))
+            moved = Path(path.vertices + corner, path.codes)
+            ax.add_artist(PathPatch(moved, facecolor=fill, edgecolor=colour, lw=0.7, snap=False))
+            ax.update_datalim(moved.vertices)
+        ax.update_datalim([(corner[0], 0.5), (corner[0] + 1, 0.5)])
+    for place, text in enumerate(["query", *texts]):
+        caption(ax, text, place * _STEP + 0.5, ax.dataLim.y0)
+    return as_image(ax)
+
+
+def embedding(points: ArrayLike, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw (cases, dimensions) points by class, on their two principal axes if they have more.
+
+    They may come from a classifier's `transform`, or for any distance from `DistanceEmbedding`.
+    """
+    given = np.asarray(points)
+    if given.ndim != 2 or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
+        raise InputError(
+            "an embedding is a (cases, dimensions) array of finite numbers; "
+            "get one from a classifier's transform or from DistanceEmbedding"
+        )
+    if given.shape[1] > 2:
+        from sklearn.utils.extmath import randomized_svd
+
+        left, lengths, _ = randomized_svd(given - given.mean(axis=0), 2, random_state=0)
+        given = left * lengths
+    plane = np.pad(given, ((0, 0), (0, 2 - given.shape[1])))
+    ax = axes_or_new(ax)
+    size = np.clip(4000 / max(len(plane), 1), 4, 24)
+    for cases, style in by_class(y, len(plane)):
+        ax.scatter(*plane[cases].T, s=size, alpha=0.85, linewidths=0, **style)
+    ax.set(xticks=[], yticks=[])
+    ax.set_aspect("equal", "datalim")
+    add_legend(ax)
+    return ax

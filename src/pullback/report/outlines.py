@@ -1,0 +1,98 @@
+"""Plots of outlines: alone, in a row and over an image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.patches import PathPatch, Rectangle
+from matplotlib.path import Path
+from numpy.typing import ArrayLike
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.report.axes import BLUE, ORANGE, WIDE, add_legend, as_image, axes_or_new
+from pullback.shapes.inputs import as_shape, as_shapes
+from pullback.shapes.shape import Shape
+
+# Neighbours in a row are this share of the largest extent apart.
+_GAP = 0.1
+
+
+def shape(shape: Any, *, color: Any = BLUE, ax: Axes | None = None) -> Axes:
+    """Draw a shape or a mask in its own coordinates, with y down."""
+    ax = axes_or_new(ax)
+    draw_shape(ax, as_shape(shape), color, 0.2)
+    return as_image(ax)
+
+
+def morph(shapes: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the steps of a morph, or any sequence of shapes or masks, from left to right."""
+    steps = side_by_side(as_shapes(shapes))
+    ax = axes_or_new(ax, WIDE)
+    colours = colormaps["viridis"](np.linspace(0.1, 0.8, len(steps)))
+    for step, colour in zip(steps, colours, strict=True):
+        draw_shape(ax, step, colour, 0.35)
+    return as_image(ax)
+
+
+def segmentation(
+    image: ArrayLike,
+    mask: Any,
+    *,
+    truth: Any = None,
+    box: Sequence[float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a mask or an outline over a grey or RGB image.
+
+    `truth` is a second one, drawn dashed, and `box` is (x, y, width, height). A mask may be empty.
+    """
+    pixels = np.asarray(image)
+    if not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))):
+        raise InputError(f"expected a grey or RGB image, got an array of shape {pixels.shape}")
+    if pixels.ndim == 3 and pixels.dtype != np.uint8:
+        # Matplotlib would clip colours outside 0 to 1.
+        pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
+    ax = axes_or_new(ax)
+    ax.imshow(pixels, cmap="gray", origin="upper")
+    layers = (mask, ORANGE, 0.3, "-", "found"), (truth, "#56b4e9", 0, "--", "truth")
+    for region, colour, opacity, dashes, name in layers:
+        if isinstance(region, Shape) or np.any(region):
+            draw_shape(ax, as_shape(region), colour, opacity, lw=1.6, ls=dashes, label=name)
+    if box is not None:
+        x, y, width, height = box
+        ax.add_patch(Rectangle((x - 0.5, y - 0.5), width, height, fill=False, edgecolor="#f0e442"))
+    if truth is not None:
+        add_legend(ax, "upper right")
+    ax.set_axis_off()
+    return ax
+
+
+def draw_shape(ax: Axes, shape: Shape, colour: Any, opacity: float = 0, **style: Any) -> PathPatch:
+    """The outline in `colour`, filled at `opacity` if it is closed."""
+    fill = to_rgba(colour, opacity * shape.closed)
+    patch = PathPatch(path_of(shape), facecolor=fill, edgecolor=colour, joinstyle="round", **style)
+    # `add_patch` would find the extent one segment at a time, in Python.
+    ax.add_artist(patch)
+    ax.update_datalim(shape.points)
+    return patch
+
+
+def path_of(shape: Shape) -> Path:
+    rings = (np.vstack([ring, ring[: int(shape.closed)]]) for ring in shape.rings)
+    return Path.make_compound_path(*(Path(ring, closed=shape.closed) for ring in rings))
+
+
+def side_by_side(shapes: Sequence[Shape]) -> list[Shape]:
+    """The shapes at their own sizes, with their boxes' centres evenly spaced along y = 0."""
+    extent = np.max([np.ptp(each.points, axis=0) for each in shapes], axis=0)
+    step = extent[0] + _GAP * extent.max()
+    return [each.transform(1, (at * step, 0) - middle(each)) for at, each in enumerate(shapes)]
+
+
+def middle(shape: Shape) -> Floats:
+    """The centre of a shape's box."""
+    return (shape.points.min(axis=0) + shape.points.max(axis=0)) / 2

@@ -1,0 +1,27 @@
+"""Plots of models, shapes and learned metrics.
+
+Each function draws on the Matplotlib axes `ax` and returns them. With no `ax` it opens a new pyplot
+figure. None changes the backend or `rcParams`, and labels are never read as formulas.
+"""
+
+from pullback.report.cases import embedding, neighbors
+from pullback.report.correspondence import correspondence
+from pullback.report.modes import modes
+from pullback.report.outlines import morph, segmentation, shape
+from pullback.report.spectra import poles, spectra
+from pullback.report.triangle import triangle
+from pullback.report.weights import weights
+
+__all__ = [
+    "correspondence",
+    "embedding",
+    "modes",
+    "morph",
+    "neighbors",
+    "poles",
+    "segmentation",
+    "shape",
+    "spectra",
+    "triangle",
+    "weights",
+]

@@ -1,0 +1,64 @@
+"""Plots of the spectra and the poles of models, by class."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from pullback.core.errors import InputError
+from pullback.core.sampling import evenly
+from pullback.dynamics.convert import as_processes
+from pullback.report.axes import add_legend, axes_or_new, by_class
+
+_FREQUENCIES = 256
+# Each class is drawn from a sample, so that time and memory stay small.
+_MOST_MODELS, _MOST_ENTRIES = 300, 1 << 14
+
+
+def spectra(
+    models: Any,
+    y: Any = None,
+    *,
+    channel: int = 0,
+    rate: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each class's median spectrum of one channel, in a band that holds half of its models.
+
+    With `rate`, in samples a second, frequencies are in hertz.
+    """
+    models = as_processes(models)
+    if not 0 <= channel < models.n_channels:
+        raise InputError(f"there is no channel {channel}; choose from 0 to {models.n_channels - 1}")
+    ax = axes_or_new(ax)
+    cycles = np.linspace(0, 0.5, _FREQUENCIES)
+    frequencies = cycles * (rate or 1)
+    most = min(_MOST_MODELS, _MOST_ENTRIES // models.n_channels**2 + 1)
+    for cases, style in by_class(y, len(models)):
+        power = models[evenly(cases, most)].spectrum(2 * np.pi * cycles)[:, :, channel, channel]
+        low, median, high = np.percentile(10 * np.log10(power.real), [25, 50, 75], axis=0)
+        ax.fill_between(frequencies, low, high, color=style["color"], alpha=0.15, linewidth=0)
+        ax.plot(frequencies, median, **style)
+    ax.set(xlim=frequencies[[0, -1]], xlabel=f"frequency ({unit(rate)})", ylabel="power (dB)")
+    add_legend(ax)
+    return ax
+
+
+def poles(models: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the poles in the unit circle. The angle is a frequency, and those near the rim ring."""
+    models = as_processes(models)
+    ax = axes_or_new(ax)
+    ax.add_patch(Circle((0, 0), 1, fill=False, edgecolor="0.4"))
+    for cases, style in by_class(y, len(models)):
+        found = models[evenly(cases, _MOST_MODELS // models.n_channels + 1)].poles().ravel()
+        ax.scatter(found.real, found.imag, s=9, alpha=0.6, linewidths=0, **style)
+    ax.set(xlim=(-1.08, 1.08), ylim=(-1.08, 1.08), xticks=(-1, 0, 1), yticks=(-1, 0, 1), aspect=1)
+    ax.set(xlabel="real part", ylabel="imaginary part")
+    add_legend(ax, "center")
+    return ax
+
+
+def unit(rate: float | None) -> str:
+    """The unit of frequencies."""
+    return "Hz" if rate else "cycles a sample"

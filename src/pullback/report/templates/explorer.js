@@ -1,0 +1,102 @@
+// The records are made by explorer.py. Names are only ever set as text.
+const byId = (id) => document.getElementById(id);
+const reels = JSON.parse(byId("reels").textContent);
+const MILLISECONDS_A_FRAME = 80;
+
+const frames = () => reels[byId("reel").selectedIndex].frames;
+const current = () => byId("frame").valueAsNumber;
+const isDeformed = () => rows.some((row) => row.slider.valueAsNumber !== 0);
+
+function unpack(text, Kind, scale) {
+  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  return Float32Array.from(new Kind(bytes.buffer), (value) => value * scale);
+}
+
+// SVG path data for a frame that is moved by amounts[k] along mode k.
+function outline(frame, amounts = []) {
+  const xy = unpack(frame.points, Int16Array, 1 / 32767);
+  if (amounts.some(Boolean)) {
+    const fields = unpack(frame.modes, Int8Array, frame.reach / 127);
+    fields.forEach((move, at) => {
+      xy[at % xy.length] += move * (amounts[Math.floor(at / xy.length)] ?? 0);
+    });
+  }
+  const ring = (end, at) => xy.subarray(2 * frame.rings[at], 2 * end).join(" ");
+  return frame.rings.slice(1).map((end, at) => `M${ring(end, at)}${frame.closed ? "Z" : ""}`).join("");
+}
+
+// The nearest frame with modes, on the side of `direction` if there is one there.
+function nearestWithModes(at, direction) {
+  const cost = (other) => Math.abs(other - at) + ((other - at) * direction < 0 ? frames().length : 0);
+  const found = frames().flatMap((frame, other) => (frame.modes ? [other] : []));
+  return found.reduce((best, other) => (cost(other) < cost(best) ? other : best));
+}
+
+function drawRow(row, mode, frame) {
+  row.element.hidden = mode >= frame.shares.length;
+  if (row.element.hidden) return;
+  const amount = row.slider.valueAsNumber;
+  const along = (sign) => outline(frame, rows.map((_, other) => (other === mode ? 0.7 * sign : 0)));
+  row.element.querySelector(".minus").setAttribute("d", along(-1));
+  row.element.querySelector(".plus").setAttribute("d", along(1));
+  row.element.querySelector("small").textContent = `${Math.round(100 * frame.shares[mode])}% of the variance`;
+  row.element.querySelector("output").textContent =
+    `${amount > 0 ? "+" : ""}${(amount * frame.deviations[mode]).toFixed(1)} σ`;
+}
+
+function show(at, direction = 0) {
+  const keyed = nearestWithModes(at, isDeformed() ? direction : 0);
+  if (isDeformed()) at = keyed;
+  const frame = frames()[at];
+  byId("frame").max = frames().length - 1;
+  byId("frame").value = at;
+  byId("place").textContent = frame.name + (at === keyed ? "" : ` (modes at ${frames()[keyed].name})`);
+  byId("stage").classList.toggle("closed", Boolean(frame.closed));
+  byId("rest").setAttribute("d", outline(frame));
+  byId("moved").setAttribute("d", outline(frame, rows.map((row) => row.slider.valueAsNumber)));
+  rows.forEach((row, mode) => drawRow(row, mode, frames()[keyed]));
+  shown = at;
+}
+
+function step(direction) {
+  const before = current();
+  const count = frames().length;
+  show((before + direction + count) % count, direction);
+  // Past the last frame with modes, go round to the first.
+  if (current() === before) show(direction > 0 ? 0 : count - 1, direction);
+}
+
+function addRow(_, mode) {
+  const element = byId("mode").content.firstElementChild.cloneNode(true);
+  const slider = element.querySelector("input");
+  element.querySelector("b").textContent = `mode ${mode + 1}`;
+  slider.setAttribute("aria-label", `mode ${mode + 1}`);
+  slider.oninput = () => show(current());
+  byId("modes").append(element);
+  return { element, slider };
+}
+
+const counts = reels.flatMap((reel) => reel.frames.map((frame) => frame.shares?.length ?? 0));
+const rows = Array.from({ length: Math.max(...counts) }, addRow);
+let shown = 0;
+let timer = null;
+
+for (const reel of reels) byId("reel").add(new Option(reel.name));
+byId("reel").onchange = () => show(0);
+// A key press moves the slider by one, and must not be drawn back to the frame that it left.
+byId("frame").oninput = () => show(current(), Math.abs(current() - shown) === 1 ? current() - shown : 0);
+byId("back").onclick = () => step(-1);
+byId("forward").onclick = () => step(1);
+byId("reset").onclick = () => {
+  for (const row of rows) row.slider.value = 0;
+  show(current());
+};
+byId("play").onclick = () => {
+  clearInterval(timer);
+  timer = timer ? null : setInterval(step, MILLISECONDS_A_FRAME, 1);
+  byId("play").textContent = timer ? "Pause" : "Play";
+};
+
+const isOpening = (frame) => frame.opening;
+byId("reel").selectedIndex = reels.findIndex((reel) => reel.frames.some(isOpening));
+show(frames().findIndex(isOpening));

@@ -1,0 +1,95 @@
+"""A plot of the triangle of stable AR(2) models."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
+from pullback.dynamics.ar import ARModels
+from pullback.dynamics.chart import Chart
+from pullback.dynamics.distances.fisher import FisherDistance
+from pullback.dynamics.lags import step_up
+from pullback.learning.pullback_metric import PullbackMetric
+from pullback.report.axes import add_legend, axes_or_new, by_class
+
+AR2 = Chart(order=2, channels=1)
+_GRID_LINES, _GRID_STEPS, _GRID_REACH = 19, 400, 8
+_GEODESIC_STEPS = 40
+
+
+def triangle(
+    models: Any = None,
+    y: Any = None,
+    *,
+    metric: PullbackMetric | None = None,
+    geodesics: ArrayLike = (),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw models y[k] = φ₁ y[k-1] + φ₂ y[k-2] + e[k] in the triangle of the stable ones.
+
+    Those below the dotted parabola oscillate.
+
+    Args:
+        metric: adds the grid that its map takes to an even one. Where the cells are narrow, the
+            learned metric has stretched the space.
+        geodesics: (pairs, 2) indices of models, to join under the Fisher distance and `metric`.
+    """
+    models = ARModels.unchecked(np.empty((0, 2)), np.empty(0)) if models is None else models
+    models = _as_ar2(models)
+    pairs = np.reshape(geodesics, (-1, 2)).astype(int)
+    if (np.abs(pairs) >= len(models)).any():
+        raise InputError(f"geodesics join pairs of indices of the {len(models)} models")
+    ax = axes_or_new(ax)
+    ax.fill((-2, 2, 0), (-1, -1, 1), facecolor="#f7f8fa", edgecolor="0.3", zorder=0)
+    across = np.linspace(-2, 2, 81)
+    ax.plot(across, -(across**2) / 4, ":", color="0.5", linewidth=1)
+    distances: dict[str, Any] = {"Fisher": FisherDistance()}
+    if metric is not None:
+        grid = list(_warped_grid(metric, models))
+        ax.add_collection(LineCollection(grid, colors="0.72", linewidths=0.6, zorder=0.5))
+        distances["learned"] = metric
+    for cases, style in by_class(y, len(models)):
+        ax.scatter(*models.coefficients[cases].T, s=12, alpha=0.8, linewidths=0, **style)
+    for name, distance in distances.items():
+        dashes = "--" if name == "Fisher" else "-"
+        for number, (a, b) in enumerate(pairs.tolist()):
+            path = distance.geodesic(models[a], models[b], _GEODESIC_STEPS).coefficients
+            style = {"label": None if number else f"{name} geodesic", "markevery": [0, -1]}
+            ax.plot(*path.T, dashes, color="black", linewidth=1.3, marker=".", **style)
+    ax.set(xlim=(-2.1, 2.1), ylim=(-1.08, 1.08), xlabel="φ₁", ylabel="φ₂", aspect=1)
+    ax.set(xticks=range(-2, 3), yticks=range(-1, 2))
+    add_legend(ax, "upper right")
+    return ax
+
+
+def _as_ar2(source: Any) -> ARModels:
+    try:
+        return AR2.admit(source)
+    except InputError as error:
+        raise InputError(
+            "the triangle holds AR(2) models of one channel; get them with fit_ar(X, order=2)"
+        ) from error
+
+
+def _warped_grid(metric: PullbackMetric, models: ARModels) -> Floats:
+    """The lines, as (lines, steps, 2), whose images have one partial autocorrelation constant."""
+    check_is_fitted(metric)
+    mapping = metric.map_
+    if mapping.chart != AR2:
+        raise InputError(
+            "the triangle shows a metric that was fitted on AR(2) models of one channel"
+        )
+    levels = np.arctanh(np.linspace(-1, 1, _GRID_LINES + 2)[1:-1])
+    along = np.sinh(np.linspace(-1, 1, _GRID_STEPS) * np.arcsinh(_GRID_REACH))
+    lines = np.stack(np.meshgrid(levels, along, indexing="ij"), axis=-1)
+    images = np.vstack([lines, lines[..., ::-1]]).reshape(-1, 2)
+    noise = mapping.moved(AR2.points(models))[:, 2].mean() if len(models) else 0
+    images = np.column_stack([images, np.full(len(images), noise)])
+    # Far points round to the triangle's edge, which may be drawn but is no model.
+    points = mapping.family.invert(mapping.parameters, images[:, : mapping.width])
+    return step_up(np.tanh(points[:, :2])).reshape(-1, _GRID_STEPS, 2)

@@ -1,0 +1,161 @@
+"""A plot of what a learned metric weighs more, and less, than the fixed one that it began as."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from sklearn.utils.validation import check_is_fitted
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.distance import distance_pairs
+from pullback.core.errors import InputError
+from pullback.dynamics.ar import ARModels
+from pullback.dynamics.bank.plan import Plan
+from pullback.dynamics.convert import to_ar
+from pullback.estimators.dynamics_classifier import DynamicsClassifier
+from pullback.learning.pullback_metric import PullbackMetric
+from pullback.report.axes import as_text, axes_or_new
+from pullback.report.spectra import unit
+
+_MOST_TICKS = 24
+_MOST_PROBED_CHANNELS = 12
+_BUMP = 0.01
+
+
+def weights(
+    metric: PullbackMetric | DynamicsClassifier,
+    models: Any = None,
+    *,
+    by: Literal["frequency", "octave", "family"] = "frequency",
+    rate: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw which channels and frequencies count for more (red) than under the fixed metric.
+
+    For a `DynamicsClassifier` a cell is its coordinates' share of the training cases' squared
+    distances, over their share before learning. `by` "frequency" divides up the log-spectra alone;
+    "octave" divides all the models by channel and octave, and "family" by family and octave.
+
+    For a `PullbackMetric` a cell is the squared distance made by a small bump in one channel's
+    spectrum, over that under the base, relative to the median cell. The bump is added to the mean
+    of `models`; without them, to the map's centre if it has one, else to white noise.
+    """
+    if not isinstance(metric, PullbackMetric | DynamicsClassifier):
+        raise InputError(
+            f"weights are those of a PullbackMetric or a DynamicsClassifier, not of a "
+            f"{type(metric).__name__}"
+        )
+    check_is_fitted(metric)
+    is_classifier = isinstance(metric, DynamicsClassifier)
+    if by != "frequency" and not (is_classifier and by in ("octave", "family")):
+        raise InputError(f'by={by!r}; choose "frequency", or for a classifier "octave" or "family"')
+    if isinstance(metric, DynamicsClassifier):
+        ratios, names = _share_ratios(metric, by)
+        rate = rate or metric.bank_.rate_
+    else:
+        ratios, names = _bump_ratios(metric, models)
+    ax, top, count = axes_or_new(ax), (rate or 1) / 2, ratios.shape[1]
+    if by == "frequency":
+        # The first and last frequency are 0 and the highest.
+        edges = ((np.arange(count + 1) - 0.5) * top / (count - 1)).clip(0, top)
+    else:
+        # Octaves count downwards from the highest frequency.
+        edges = -np.arange(count + 1.0)
+        ax.set_xticks(edges, [f"{top * 2**edge:.3g}" for edge in edges], fontsize="small")
+    ax.set_xlabel(f"{'frequency' if by == 'frequency' else 'octave'} ({unit(rate)})")
+    _draw_ratios(ax, ratios, edges, names)
+    return ax
+
+
+def _draw_ratios(ax: Axes, ratios: Floats, edges: Floats, names: Sequence[str]) -> None:
+    cells = np.ma.masked_invalid(ratios)
+    reach = 2 ** np.ceil(np.clip(np.abs(np.ma.log2(cells)).filled(0).max(), 1, 4))
+    rows = np.arange(len(names) + 1) - 0.5
+    mesh = ax.pcolormesh(edges, rows, cells, cmap="RdBu_r", norm=LogNorm(1 / reach, reach))
+    bar = ax.figure.colorbar(mesh, ax=ax, label="weight, learned over fixed")
+    bar.set_ticks([1 / reach, 1, reach], labels=[f"1/{reach:g}", "1", f"{reach:g}"])
+    bar.minorticks_off()
+    ticks = range(0, len(names), -(-len(names) // _MOST_TICKS))
+    ax.set_yticks(ticks, [as_text(names[row], 24) for row in ticks])
+    ax.yaxis.set_inverted(True)
+    # Grey cells have no models.
+    ax.set_facecolor("0.8")
+
+
+def _share_ratios(classifier: DynamicsClassifier, by: str) -> tuple[Floats, list[str]]:
+    """(rows, frequencies or octaves) and the rows' names."""
+    bank, learned = classifier.bank_, classifier.map_
+    if learned is None:
+        raise InputError("this classifier has learned no weights; fit one with learn=True")
+    after = np.einsum("ij,ij->j", learned.anchors_, learned.anchors_).astype(float)
+    squares = np.stack([after, after / learned.weights_**2])
+    plan, channels = bank.plan_, len(bank.plan_.scale)
+    names = list(bank.channels_ or _numbered(channels))
+    if by == "frequency":
+        totals = squares[:, -channels * len(plan.frequencies) :].reshape(2, channels, -1)
+    else:
+        row, column = _channels_and_octaves(plan)
+        names = [*names, "between channels"][: row.max() + 1]
+        if by == "family":
+            row, names = bank.family_, bank.families_.tolist()
+        totals = np.zeros((2, len(names), column.max() + 1))
+        np.add.at(totals, (slice(None), row, column), squares)
+    shares = np.ma.divide(totals, totals.sum(axis=(1, 2), keepdims=True))
+    return np.ma.divide(*shares).filled(np.nan), names
+
+
+def _channels_and_octaves(plan: Plan) -> tuple[Ints, Ints]:
+    """Of each coordinate. Those of channels together have the channel after the last."""
+    channels, count = len(plan.scale), len(plan.thresholds)
+    _, groups, sizes = zip(*plan.blocks(), strict=True)
+    owners = [np.arange(each) if each == channels else np.full(each, channels) for each in groups]
+    octaves = [*(view.octave for view in plan.views), *range(count)]
+    of_spectra = np.log2(np.pi / plan.frequencies.clip(np.pi / 2 ** (count - 1))).astype(int)
+    of_models = np.repeat(octaves, np.multiply(groups, sizes)[:-1])
+    return (
+        np.repeat(np.concatenate(owners), np.repeat(sizes, groups)),
+        np.append(of_models, np.tile(of_spectra, channels)),
+    )
+
+
+def _bump_ratios(metric: PullbackMetric, models: Any) -> tuple[Floats, list[str]]:
+    """(channels, frequencies) and the channels' names."""
+    chart = metric.map_.chart
+    point = np.zeros((1, chart.width))
+    if models is None:
+        point[:, : metric.map_.width] = getattr(metric.map_.family, "centre", 0)
+    else:
+        point[0] = chart.points(models).mean(axis=0)
+    centre = chart.models(point)
+    # The bumps are as narrow as the order allows, so more of them would show nothing new.
+    count = min(2 * chart.order + 4, 48)
+    frequencies = np.linspace(0, np.pi, count)
+    centres, rows = centre[np.zeros(count, int)], []
+    for channel in range(min(chart.channels, _MOST_PROBED_CHANNELS)):
+        bumped = _bumped(centre, channel, frequencies)
+        learned, fixed = (distance_pairs(d, centres, bumped, None) for d in (metric, metric.base_))
+        rows.append((learned / fixed) ** 2)
+    return np.array(rows) / np.median(rows), _numbered(len(rows))
+
+
+def _bumped(model: ARModels, channel: int, frequencies: Floats) -> ARModels:
+    """For each frequency, the nearest model of its order to `model` with a bump in one channel."""
+    order, lags = model.order, np.arange(model.order + 1)
+    # A filter with this cepstrum adds Fejér's kernel, which is never negative, to the log-spectrum.
+    cepstra = _BUMP * (1 - lags / (order + 1)) * np.cos(np.outer(frequencies, lags))
+    polynomial = np.concatenate([np.eye(model.n_channels)[None], -model.matrices[0]])
+    product = np.zeros((len(frequencies), 2 * order + 1, *polynomial.shape[1:]))
+    product[:, : order + 1] = polynomial
+    for lag in lags[1:]:
+        taken = cepstra[:, lag, None, None] * polynomial[:, :, channel]
+        product[:, lag : lag + order + 1, :, channel] -= taken
+    gains = np.ones(model.n_channels)
+    gains[channel] = np.exp(_BUMP / 2)
+    noise = np.tile(model.covariances * np.outer(gains, gains), (len(frequencies), 1, 1))
+    return to_ar(ARModels.from_matrices(-product[:, 1:] * np.outer(gains, 1 / gains), noise), order)
+
+
+def _numbered(channels: int) -> list[str]:
+    return [f"channel {number}" for number in range(channels)]
