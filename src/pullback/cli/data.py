@@ -60,7 +60,7 @@ class DataSource:
             options["channels"] = [name.strip() for name in self.channels.split(",")]
         if any(columns):
             options["label"] = [column for column in columns if column]
-        data = read_data(**options)
+        data = read_data(**options, segmenter=_moving_objects)
         if not quiet:
             note(*data.notes)
         return data
@@ -122,6 +122,12 @@ class DataSource:
                 f"{self.path} gives no {name} for {name_some(blank)}; fill it in, or leave them out"
             )
         return values.astype(str) if values.dtype.kind == "f" and (values % 1).any() else values
+
+
+def _moving_objects(video: Path, notes: list[str]) -> Any:
+    from pullback.motion.footage import moving_objects
+
+    return moving_objects(video, notes)
 
 
 def case_names(data: Any) -> list[str]:

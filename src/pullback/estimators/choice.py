@@ -3,6 +3,7 @@
 Estimators are imported where they are made, so that each half of the library loads alone.
 """
 
+import os
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -59,8 +60,18 @@ class ShapesTask:
 class SequencesTask(ShapesTask):
     """Learning from sequences of shapes."""
 
+    def classifier(self, n_jobs: int | None) -> "BaseEstimator":
+        from pullback.estimators.motion_classifier import MotionClassifier
+
+        return MotionClassifier(n_jobs=n_jobs)
+
     def baselines(self, n_jobs: int | None) -> dict[str, "BaseEstimator"]:
-        return {}
+        from pullback.estimators.motion_classifier import NearestMeanSilhouette
+
+        return {
+            "unlearned": self.classifier(n_jobs).set_params(learn=False),
+            "mean_silhouette": NearestMeanSilhouette(n_jobs),
+        }
 
 
 def task_for(cases: Any) -> RecordingsTask | ShapesTask:
@@ -95,6 +106,10 @@ def as_cases(X: Any) -> Any:
     first = X[0] if isinstance(X, np.ndarray) and X.ndim and len(X) else X
     while isinstance(first, list | tuple) and first:
         first = next((each for each in first if each is not None), None)
+    if isinstance(first, str | os.PathLike) and isinstance(X, list | tuple):
+        from pullback.motion.footage import as_tracks
+
+        return as_tracks(X)
     if isinstance(first, Shape | ShapeSet) or (isinstance(first, np.ndarray) and _is_shape(first)):
         return as_shape_set(X)
     return as_recordings(X)

@@ -51,6 +51,7 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
         kind, note = _find_kind(Path(path), options.get("decimal"), options.get("sheet"))
     data: Recordings | ShapeSet
     if kind == "recordings":
+        options.pop("segmenter", None)
         data = read_recordings(path, **options)
     else:
         # The shape readers bring in the compiler and the imaging libraries.

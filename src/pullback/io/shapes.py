@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from pullback.io.outline_tables import ID_NAMES
 from pullback.io.shape_files import SHAPE_SUFFIXES, read_file
 from pullback.io.shape_folders import Run, gather_frames, gather_rows, without_companions
 from pullback.io.sources import Source, find_sources, name_some, read_each
+from pullback.io.video import is_footage
 from pullback.shapes.collection import ShapeSet, name_tracks
 from pullback.shapes.tracks import Track
 
@@ -24,6 +26,7 @@ def read_shapes(
     closed: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    segmenter: Callable[[Path, list[str]], list[Track]] | None = None,
 ) -> ShapeSet:
     """Read masks or outlines from a file, a folder, a folder a class, or a manifest.
 
@@ -38,6 +41,8 @@ def read_shapes(
             far from where they start.
         decimal: A table's decimal mark, where it cannot be told.
         sheet: The sheet of a workbook.
+        segmenter: Finds the objects in a video that is not of masks, as `moving_objects` does.
+            A video with labels stands for its first object alone.
     """
     root = Path(path).expanduser()
     listing = find_sources(root, SHAPE_SUFFIXES, decimal, sheet)
@@ -59,6 +64,11 @@ def read_shapes(
                 read[source.path] = runs[source.path].read(own)
             elif source.path.is_dir():
                 read[source.path] = Run(list_files(source.path, SHAPE_SUFFIXES, own)).read(own)
+            elif segmenter and is_footage(source.path):
+                objects = read[source.path] = segmenter(source.path, own)
+                if source.labels and uses[source.path] == 1 and len(objects) > 1:
+                    own.append("several objects move, and the one that shows most is taken")
+                    del objects[1:]
             else:
                 read[source.path] = read_file(source, own, decimal, sheet)
             for remark in dict.fromkeys(own):

@@ -69,6 +69,14 @@ def _stated_size(file: BinaryIO, size: int) -> int:
     return end if kind in (b"mdat", b"moov", b"moof") else 0
 
 
+def is_footage(path: Path) -> bool:
+    """Whether `path` is a video of a scene, and not of masks, which are nearly black and white."""
+    if path.suffix.lower() not in VIDEO_SUFFIXES or not path.is_file():
+        return False
+    first = next(read_video(path, []))
+    return bool(((first > 32) & (first < 223)).any(axis=2).mean() > 0.25)
+
+
 @contextmanager
 def _capture(path: Path) -> Iterator[Any]:
     # FFmpeg would otherwise write its own complaints to the terminal.

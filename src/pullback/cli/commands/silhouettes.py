@@ -1,0 +1,68 @@
+"""`pullback silhouettes`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pullback.cli.options import Json
+from pullback.cli.output import note, write_table
+from pullback.core.errors import InputError
+
+
+def command(
+    video: Annotated[
+        Path,
+        typer.Argument(metavar="VIDEO", exists=True, help="A video, or a folder of its frames."),
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="MASKS",
+            help="A folder of PNGs, or a .tif, .json (COCO) or .zip (ImageJ) file. "
+            "By default the folder VIDEO-silhouettes, here.",
+        ),
+    ] = None,
+    background: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="IMAGE", exists=True, help="The empty scene, for someone who stays in place."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find what moves in front of a fixed camera, and write one label for each object.
+
+    The table lists each object's label, its first and last frame, and the frames that show it.
+    """
+    import numpy as np
+
+    from pullback.io.frames import open_frames, read_image
+    from pullback.io.mask_writers import check_mask_output, write_masks
+    from pullback.motion.footage import silhouettes
+
+    output = output or Path(f"{video.resolve().stem}-silhouettes")
+    check_mask_output(output, [video, background])
+    frames = open_frames(video)
+    empty = None if background is None else read_image(background)
+    objects: dict[int, list[int]] = {}
+
+    def listed() -> Iterator[tuple[int, Any]]:
+        for number, labels in silhouettes(frames, empty):
+            for label in np.unique(labels[labels > 0]).tolist():
+                first, _, count = objects.get(label, (number, number, 0))
+                objects[label] = [first, number, count + 1]
+            yield number, labels
+        if not objects:
+            raise InputError(
+                f"nothing moves across {video}; for someone who stays in place, give a picture of "
+                "the empty scene with --background"
+            )
+
+    write_masks(output, listed())
+    note(*frames.notes, f"Saved the silhouettes in {output}. Objects found: {len(objects):,}.")
+    rows = ([label, *objects[label]] for label in sorted(objects))
+    write_table(["label", "first_frame", "last_frame", "frames"], rows, None, as_json)

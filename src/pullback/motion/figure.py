@@ -1,0 +1,185 @@
+"""A sequence of masks as pictures of one figure, at one place and size and facing one way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.errors import InputError
+from pullback.motion.kernels import draw_cells
+from pullback.shapes.collection import ShapeSet
+from pullback.shapes.packed import PackedMask
+from pullback.shapes.shape import Shape
+from pullback.shapes.tracks import Frame
+
+ROWS, COLUMNS = 96, 72
+#: The rows that the figure's usual height fills, and those above its head.
+FIGURE_ROWS, _HEADROOM = 77, 11.5
+_PIECE_FRAMES = 256
+_OUTLINE_PIXELS = 128
+# A part counts if it has this share of the largest part's area, and is this near to the others,
+# in roots of the area. A person is about 2.5 of those high.
+_SMALLEST_PART, _REACH = 0.03, 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """The usable frames of a run of masks.
+
+    Attributes:
+        pictures: (usable frames, ROWS, COLUMNS), the share of each cell that the figure covers.
+        widths: the width of its box in each of those frames, in heights of the figure.
+        frames: the number of each in the run.
+    """
+
+    pictures: Floats
+    widths: Floats
+    frames: Ints
+
+    @classmethod
+    def of(cls, run: Sequence[Frame]) -> "Figure":
+        """From frames of which at least one is not empty."""
+        frames = np.array([number for number, frame in enumerate(run) if frame is not None])
+        crops, places, is_cut = zip(*_crops([run[number] for number in frames]), strict=True)
+        areas, centres, tops, bottoms = np.transpose([_landmarks(crop) for crop in crops])
+        # Frames that hold only specks, or a figure on its way in or out, would spoil the trend.
+        usable = areas > 0.05 * np.quantile(areas, 0.9)
+        if np.mean(np.compress(usable, is_cut)) < 0.5:
+            usable &= np.logical_not(is_cut)
+        heights = _trend(frames, np.maximum(bottoms - tops, 0.3 * np.sqrt(areas)), usable)
+        bulk = areas / heights**2
+        kept = np.flatnonzero(usable & (bulk > 0.5 * np.median(bulk[usable])))
+
+        sides = heights[kept] / FIGURE_ROWS
+        corners = np.column_stack([tops, centres])[kept] - np.outer(sides, (_HEADROOM, COLUMNS / 2))
+        shown = [crops[each] for each in kept]
+        # A lost head or arm moves the landmarks, but hardly the best overlap with the other frames.
+        corners += 2 * sides[:, None] * _offsets(_drawn(shown, corners, sides, shrink=2))
+        pictures = _drawn(shown, corners, sides)
+        path = (centres + places)[kept]
+        if _faces_left(pictures, (path[-1] - path[0]) / heights[kept].mean()):
+            pictures = np.ascontiguousarray(pictures[:, :, ::-1])
+        return cls(pictures, [crop.shape[1] for crop in shown] / heights[kept], frames[kept])
+
+
+def pieces(cases: ShapeSet) -> list[tuple[int, int, Sequence[Frame]]]:
+    """(case, first frame, frames) for runs that are short enough to hold as pictures."""
+    found = []
+    for case, track in enumerate(cases.tracks):
+        present = [number for number, frame in enumerate(track.frames) if frame is not None]
+        if not present:
+            raise InputError(f"every frame of {cases.describe(case)} is empty; leave it out")
+        if not track.is_sequence:
+            raise InputError(
+                f"{cases.describe(case)} is a single shape; give a list of sequences, "
+                "each (frames, height, width), or use ShapeClassifier for single shapes"
+            )
+        span = np.arange(present[0], present[-1] + 1)
+        for part in np.array_split(span, -(-len(span) // _PIECE_FRAMES)):
+            run = track.frames[part[0] : part[-1] + 1]
+            if any(frame is not None for frame in run):
+                found.append((case, int(part[0]), run))
+    return found
+
+
+def _crops(frames: list[Any]) -> Iterator[tuple[Ints, float, bool]]:
+    """Each frame's figure, the column where it starts, and whether the image's side cuts it."""
+    extents = [np.ptp(frame.points, axis=0).max() for frame in frames if isinstance(frame, Shape)]
+    for frame in frames:
+        if isinstance(frame, PackedMask):
+            crop, left = _without_specks(frame.crop())
+            left += frame.box[1]
+            yield crop, left, left == 0 or left + crop.shape[1] == frame.size[1]
+        else:
+            scale, corner = _OUTLINE_PIXELS / max(extents), frame.points.min(axis=0)
+            mask = frame.transform(scale, 1 - scale * corner).to_mask((_OUTLINE_PIXELS + 3,) * 2)
+            # An outline may be too thin to cover a pixel.
+            mask[1, 1] |= not mask.any()
+            crop, left = _without_specks(mask)
+            yield crop, left + scale * corner[0], False
+
+
+def _without_specks(mask: Bools) -> tuple[Ints, int]:
+    """The largest part and the sizeable ones near it, cropped, and the crop's first column."""
+    pixels = mask.view(np.uint8)
+    count, labels = cv2.connectedComponents(pixels)
+    if count > 2:
+        stats = cv2.connectedComponentsWithStats(pixels, labels)[2][1:]
+        starts, ends, areas = stats[:, :2], stats[:, :2] + stats[:, 2:4], stats[:, 4]
+        sizeable = areas >= _SMALLEST_PART * areas.max()
+        reach = _REACH * np.sqrt(areas[sizeable].sum())
+        kept = areas == areas.max()
+        for _ in range(2):
+            gaps = np.maximum(starts - ends[kept].max(axis=0), starts[kept].min(axis=0) - ends)
+            kept = sizeable & (gaps.max(axis=1) < reach)
+        pixels = np.append(False, kept).take(labels).view(np.uint8)
+    left, top, width, height = cv2.boundingRect(pixels)
+    return pixels[top : top + height, left : left + width].copy(), left
+
+
+def _landmarks(crop: Ints) -> tuple[float, float, float, float]:
+    """The area, the middle of the upper body, the top of the head and the soles."""
+    sums = cv2.integral(crop)
+    area, upper = sums[-1, -1], sums[len(crop) * 3 // 5 + 1]
+    # The mean of two quantiles, since the median may fall anywhere in a gap.
+    centre = (_crossing(upper, 0.4501) + _crossing(upper, 0.5499)) / 2
+    # Raised arms are not the top, so only the middle columns count, unless they are empty.
+    reach = 0.15 * area**0.5
+    middle = sums[:, min(int(centre + reach) + 1, crop.shape[1])]
+    middle = middle - sums[:, max(int(centre - reach), 0)]
+    top = _crossing(middle if middle[-1] else sums[:, -1], 0.02)
+    return area, centre, top, _crossing(sums[:, -1], 0.99)
+
+
+def _crossing(running: Ints, share: float) -> float:
+    """Where a running sum from 0 reaches a share of its total."""
+    level = share * int(running[-1])
+    after = int(running.searchsorted(level))
+    low, high = running[after - 1 : after + 1].tolist()
+    return after - (high - level) / (high - low)
+
+
+def _trend(frames: Ints, heights: Floats, usable: Bools) -> Floats:
+    """The apparent size: a smooth curve near the top of the heights, which lost limbs lower."""
+    times = (frames - frames.mean()) / len(frames)
+    powers = np.vander(times, min(np.count_nonzero(usable) // 12, 2) + 1)
+    logs, weights = np.log(heights), usable.astype(float)
+    for _ in range(12):
+        fitted = powers @ np.linalg.lstsq(powers * weights[:, None], logs * weights)[0]
+        weights = usable * np.sqrt(np.where(logs > fitted, 0.7, 0.3) / (abs(logs - fitted) + 0.01))
+    return np.exp(fitted.clip(logs[usable].min(), logs[usable].max()))
+
+
+def _drawn(crops: list[Ints], corners: Floats, sides: Floats, shrink: int = 1) -> Floats:
+    pictures = np.empty((len(crops), ROWS // shrink, COLUMNS // shrink), np.float32)
+    for crop, corner, side, cells in zip(crops, corners.tolist(), sides, pictures, strict=True):
+        draw_cells(crop, *corner, side * shrink, cells)
+    return pictures
+
+
+def _offsets(pictures: Floats) -> Floats:
+    """How many rows and columns each picture lies off the others, by correlation with the mean."""
+    spectra = fft.rfft2(pictures)
+    overlaps = fft.irfft2(spectra * spectra.mean(axis=0).conj())
+    each, size = np.arange(len(pictures)), np.array(pictures.shape[1:])
+    peaks = np.column_stack(np.unravel_index(overlaps.reshape(len(each), -1).argmax(axis=1), size))
+    offsets = (peaks + size // 2) % size - size / 2
+    for axis, step in enumerate(np.eye(2, dtype=int)):
+        before, at, after = (overlaps[each, *((peaks + k * step) % size).T] for k in (-1, 0, 1))
+        offsets[:, axis] += (after - before) / np.maximum(4 * at - 2 * (before + after), 1e-3)
+    return offsets - np.median(offsets, axis=0)
+
+
+def _faces_left(pictures: Floats, travel: float) -> bool:
+    """By the way the figure travels, in heights, or on the spot by the way its knees bend."""
+    if abs(travel) > 1:
+        return travel < 0
+    chest, thighs, shins = (
+        part @ (np.arange(COLUMNS) - (COLUMNS - 1) / 2) / (part.sum() + 1e-6)
+        for part in np.add.reduceat(pictures.mean(axis=0), [24, 54, 70, 84]).astype(float)[:3]
+    )
+    return bool(thighs < (chest + 2 * shins) / 3)

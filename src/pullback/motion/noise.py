@@ -1,0 +1,36 @@
+"""The faults of real segmentation, added to generated masks."""
+
+import cv2
+import numpy as np
+
+from pullback.core.arrays import Bools
+
+
+def spoil_masks(masks: Bools, seed: int = 0, strength: float = 1.0) -> Bools:
+    """A copy of (frames, height, width) masks with ragged edges, specks, holes and lost limbs.
+
+    Some faults change from frame to frame. Others last for the whole take, as they do when clothes
+    match the background: the figure is a little too fat or thin, and one band of it often fails.
+    """
+    rng = np.random.default_rng(seed)
+    rows = np.flatnonzero(masks.any(axis=(0, 2)))
+    height = len(rows)
+    level = 0.5 + 0.12 * strength * rng.uniform(-1, 1)
+    weak_row = rng.choice(rows)
+    spoilt = np.empty(masks.shape, bool)
+    for mask, out in zip(masks.astype(np.float32), spoilt, strict=True):
+        ripple = cv2.resize(rng.normal(size=(32, 32)), mask.shape[::-1]).clip(-2, 2)
+        soft = cv2.GaussianBlur(mask, (0, 0), 0.012 * height)
+        image = (soft * (1 + 0.25 * strength * ripple) > level).astype(np.uint8)
+        inside = np.argwhere(mask)[:, ::-1]
+        for x, y in rng.choice(inside, rng.poisson(3 * strength)).tolist():
+            cv2.circle(image, (x, y), round(rng.uniform(0.01, 0.04) * height), (0,), -1)
+        if rng.random() < 0.3 * strength:
+            (x, y), reach = rng.choice(inside), round(0.11 * height)
+            image[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach] = 0
+        if rng.random() < 0.3 * strength:
+            image[weak_row : weak_row + round(0.06 * height)] = 0
+        for x, y in rng.integers(mask.shape[::-1], size=(rng.poisson(8 * strength), 2)).tolist():
+            cv2.circle(image, (x, y), round(rng.uniform(0, 0.025) * height), (1,), -1)
+        out[:] = image
+    return spoilt
