@@ -15,6 +15,7 @@ import typer
 import pullback
 from pullback.cli import commands, progress, signals
 from pullback.cli.output import note
+from pullback.cli.scheduler import with_scheduler
 from pullback.core.errors import PullbackError
 
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS")
@@ -78,7 +79,8 @@ def _application(first_word: str) -> typer.Typer:
     application.callback(help=pullback.__doc__)(_global_options)
     names = _command_names()
     for name in [first_word] if first_word in names else names:
-        application.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
+        command = importlib.import_module(f"{commands.__name__}.{name}").command
+        application.command(name)(with_scheduler(command))
     return application
 
 

@@ -1,13 +1,20 @@
 """Tiled work on joblib's workers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sized
+from functools import partial
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 
+from pullback.core.errors import PullbackError
 from pullback.core.progress import track
 
 T = TypeVar("T")
+
+
+class ClusterError(PullbackError, RuntimeError):
+    """A Dask cluster could not be reached, or gave up a task."""
 
 
 def spans(count: int, size: int) -> list[slice]:
@@ -21,18 +28,41 @@ def run_tasks(
     n_jobs: int | None,
     name: str | None = None,
     total: int | None = None,
+    *,
+    local: bool = False,
 ) -> Iterator[T]:
     """Yield `function(*each)` for each of `arguments`, in order, reporting progress as `name`.
 
     Workers are threads unless a `joblib.parallel_config` chooses another backend, so a task takes
     only the data that it needs and returns its result instead of writing into shared arrays.
+    Tasks that cost more to send than to do are `local`, and always run on threads.
     A task should last well under a second, because Ctrl-C is only seen between kernels.
     """
     if isinstance(arguments, Sized):
         total = len(arguments)
-    if total == 1 or effective_n_jobs(n_jobs) == 1:
-        results: Iterable[T] = (function(*each) for each in arguments)
-    else:
-        workers = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-        results = workers(delayed(function)(*each) for each in arguments)
-    return track(results, name, total)
+    workers = 1 if total == 1 else effective_n_jobs(n_jobs)
+    if workers == 1:
+        return track((function(*each) for each in arguments), name, total)
+    # Dask would put a large argument on one worker, and lose it for good if that worker died.
+    # Bound into the function, it stays with the scheduler until its task is done.
+    tasks = (delayed(partial(_run_alone, function, each))() for each in arguments)
+    return track(_pool(workers, local)(tasks), name, total)
+
+
+def _pool(workers: int, local: bool) -> Parallel:
+    backend = get_active_backend(prefer="threads")[0]
+    if local and not getattr(backend, "uses_threads", False):
+        backend, workers = "threading", min(workers, cpu_count())
+    elif hasattr(backend, "client"):
+        from pullback.core.cluster import OneRun
+
+        backend = OneRun(backend)
+    streams = getattr(backend, "supports_return_generator", True)
+    # Tasks are cut to size already; joined by their duration, they could take any memory.
+    return Parallel(workers, backend, "generator" if streams else "list", batch_size=1)
+
+
+def _run_alone(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    """All workers are busy already, so a task starts no tasks of its own."""
+    with parallel_config(backend="sequential"):
+        return function(*arguments)

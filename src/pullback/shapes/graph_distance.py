@@ -47,6 +47,8 @@ class GraphDistance(Distance):
     n_jobs: int | None
 
     tile = 16
+    # Every task reads the whole graph.
+    local = True
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         self.links  # noqa: B018 (measured once here, not by each tile's worker)
@@ -69,7 +71,9 @@ class GraphDistance(Distance):
         """The graph's edges, with their learned lengths as costs."""
         graph = self.graph
         tasks = [(span,) for span in spans(len(graph.nodes), _NODES_A_TASK)]
-        lengths = run_tasks(self._edge_lengths, tasks, self.n_jobs, "Measuring the graph")
+        lengths = run_tasks(
+            self._edge_lengths, tasks, self.n_jobs, "Measuring the graph", local=True
+        )
         pairs = graph.edges.pairs[graph.outgoing]
         return Links.both_ways(len(graph.nodes), pairs, np.concatenate(list(lengths)))
 
@@ -85,7 +89,9 @@ class GraphDistance(Distance):
 
     def _footholds(self, nodes: Nodes) -> Any:
         tasks = list(zip(nodes, self.graph.index.nearest(thumbnails(nodes), ENTRIES), strict=True))
-        found = run_tasks(self._foothold, tasks, self.n_jobs, "Placing shapes in the graph")
+        found = run_tasks(
+            self._foothold, tasks, self.n_jobs, "Placing shapes in the graph", local=True
+        )
         return np.array(list(found), dtype=object)
 
     def _foothold(self, node: Shape, entries: Ints) -> _Foothold:
