@@ -1,12 +1,17 @@
 import numpy as np
 import pytest
 from random_models import awkward_recordings, random_arma
+from scipy.linalg import toeplitz
+from scipy.optimize import minimize
 from statsmodels.tsa.arima.model import ARIMA
 
 from pullback import InputError
 from pullback.core.distance import distance_pairs
+from pullback.core.errors import ConvergenceError
+from pullback.dynamics import arma_likelihood
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.arma_fit import fit_arma
+from pullback.dynamics.arma_likelihood import Trial, most_likely
 from pullback.dynamics.convert import as_models
 from pullback.dynamics.distances.log_spectral import LogSpectralDistance
 
@@ -49,3 +54,39 @@ def test_bad_input_is_refused(rng):
         fit_arma([rng.normal(size=99), rng.normal(size=6)], (2, 1))
     with pytest.raises(InputError, match="pair"):
         fit_arma([rng.normal(size=99)], 2)
+
+
+@pytest.mark.parametrize(("p", "q", "channels"), [(2, 2, 1), (0, 2, 2), (1, 0, 2), (2, 1, 3)])
+def test_the_gradient_is_that_of_finite_differences(rng, p, q, channels):
+    pieces = [rng.normal(size=(length, channels)) for length in (30, 45)]
+    trial = Trial(pieces, 0.2 * rng.normal(size=(p + q, channels, channels)), p)
+    steps = 1e-6 * np.eye(trial.lags.size)
+    slopes = [(trial.moved(step).loss - trial.moved(-step).loss) / 2e-6 for step in steps]
+    np.testing.assert_allclose(trial.gradient, slopes, atol=1e-5)
+
+
+def test_the_barrier_is_the_determinant_of_the_exact_likelihood(rng):
+    ma = np.array([0.9, 0.4])
+    trial = Trial([rng.normal(size=(5000, 1))], ma[:, None, None], 0)
+    covariances = np.pad(np.correlate([1, *ma], [1, *ma], "full")[2:], (0, 200))
+    barrier = 2 * trial.loss - 5000 * np.log(trial.noise.item())
+    assert barrier == pytest.approx(np.linalg.slogdet(toeplitz(covariances))[1], rel=1e-4)
+
+
+def test_the_search_ends_at_a_minimum_even_for_a_zero_on_the_circle(rng):
+    differenced = np.diff(rng.normal(size=(300, 1)), axis=0)
+    best = most_likely(Trial([differenced], np.zeros((4, 1, 1)), 2))
+    polished = minimize(lambda step: best.moved(step).loss, np.zeros(4), method="Nelder-Mead")
+    assert best.loss - polished.fun < 0.01
+
+
+def test_a_search_that_is_cut_short_names_its_case(rng, monkeypatch):
+    monkeypatch.setattr(arma_likelihood, "_MOST_ROUNDS", 1)
+    with pytest.raises(ConvergenceError, match="case 1 did not converge"):
+        fit_arma([np.ones(200), np.diff(rng.normal(size=200))], (2, 2))
+
+
+def test_more_parameters_than_samples_of_real_data_converge(real_data):
+    X = np.load(real_data / "series" / "basic_motions.npz")["X"][::27]
+    models = fit_arma(X, (2, 2))
+    ARMAModels(models.ar, models.ma, models.noise)

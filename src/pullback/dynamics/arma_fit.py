@@ -1,36 +1,39 @@
 """Fitting ARMA models to recordings."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from pullback.core import limits
 from pullback.core.arrays import Floats
-from pullback.core.errors import InputError
+from pullback.core.errors import ConvergenceError, InputError
 from pullback.core.parallel import run_tasks
 from pullback.dynamics.ar_fit import checked_order, fit_ar, refuse_short
 from pullback.dynamics.ar_order import choose_order
 from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.filters import undo_moving_average
-from pullback.dynamics.lags import as_stored
+from pullback.dynamics.arma_likelihood import Trial, most_likely, normal_equations
+from pullback.dynamics.lags import as_stored, scaled_roots
 from pullback.dynamics.least_squares import RIDGE
 from pullback.dynamics.linear import stored_noise
-from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.dynamics.recordings import as_recordings
 from pullback.dynamics.stabilise import stabilised
 
-_MOST_STEPS = 50
-_MOST_HALVINGS = 10
-# A gain in log-likelihood that no test could detect.
-_NEGLIGIBLE_GAIN = 1e-3
+_START_RADIUS = 0.99
+_VALUES_A_TASK = 1 << 13
 _DERIVATIVES_A_PIECE = 1 << 22
+
+#: The AR lags, the MA lags and the noise of one case.
+_Fit = tuple[Floats, Floats, Floats]
 
 
 def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAModels:
     """Fit a stable, invertible ARMA model of `order` (p, q) to each recording, about its mean.
 
     `X` is as in `fit_ar`. The estimate starts from Hannan and Rissanen's regression on the errors
-    of a long AR model. One Gauss-Newton step on the conditional likelihood then makes it
-    asymptotically efficient, and up to 50 are taken while they raise that likelihood.
+    of a long AR model. It then climbs to a peak of the conditional likelihood, with a term that
+    keeps zeros off the unit circle; a case that reaches none raises `ConvergenceError`. Unstable
+    poles are mirrored into the circle, as in `fit_ar`.
     """
     recordings = as_recordings(X)
     if np.shape(order) != (2,):
@@ -38,10 +41,12 @@ def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAM
     p, q = checked_order(order[0], "p"), checked_order(order[1], "q")
     channels = recordings.n_channels
     limits.STATE_SIZE.check((p + q) * channels**2, "The derivative of each prediction")
-    tasks = ((recordings[case : case + 1], p, q) for case in range(len(recordings)))
     usable = np.array([sum(len(run) - p - q for run in _runs(x.T, p + q)) for x in recordings])
     refuse_short(recordings, usable, p + q, (p + q + 1) * channels + 1)
-    fits = run_tasks(_fit_case, tasks, n_jobs, "Fitting models", len(recordings))
+    names = [recordings.describe(case) for case in range(len(recordings))]
+    batches = recordings.batches(_VALUES_A_TASK // channels)
+    tasks = [(list(recordings[span]), names[span], p, q) for span in batches]
+    fits = chain.from_iterable(run_tasks(_fit_cases, tasks, n_jobs, "Fitting models"))
     ar, ma, noise = (np.array(each) for each in zip(*fits, strict=True))
     return ARMAModels.unchecked(as_stored(ar), as_stored(ma), stored_noise(noise))
 
@@ -53,9 +58,22 @@ def _runs(samples: Floats, order: int) -> list[Floats]:
     return [samples[start:stop] for start, stop in edges if stop - start > order]
 
 
-def _fit_case(recording: Recordings, p: int, q: int) -> tuple[Floats, Floats, Floats]:
+def _fit_cases(cases: list[Floats], names: list[str], p: int, q: int) -> list[_Fit]:
+    fits = []
+    for case, name in zip(cases, names, strict=True):
+        try:
+            fits.append(_fit_case(case, p, q))
+        except ConvergenceError as error:
+            raise ConvergenceError(
+                f"the ARMA({p}, {q}) fit of {name} did not converge: {error}; "
+                "use a lower order, longer recordings, or fit_ar"
+            ) from error
+    return fits
+
+
+def _fit_case(recording: Floats, p: int, q: int) -> _Fit:
     """Fit the whitened principal components, which leaves out constant or collinear channels."""
-    samples = recording[0].T.astype(np.float64)
+    samples = recording.T.astype(np.float64)
     whole = ~np.isnan(samples).any(axis=1)
     samples -= samples[whole.argmax()].copy()
     samples -= samples[whole].mean(axis=0)
@@ -83,78 +101,20 @@ def _fit_components(samples: Floats, p: int, q: int) -> tuple[Floats, Floats]:
         for run in _runs(samples, p + q)
         for piece in np.array_split(run, -(-len(run) // longest))
     ]
-    lags = _hannan_rissanen(samples, pieces, p, q)
-    errors, noise = _innovations(pieces, lags, p)
-    count = sum(len(piece) - p for piece in pieces)
-    for _ in range(_MOST_STEPS):
-        step = _regress(errors, pieces, errors, lags[p:], noise, p, p)
-        for _ in range(_MOST_HALVINGS):
-            trial = _admissible(lags + step, noise, p)
-            trial_errors, trial_noise = _innovations(pieces, trial, p)
-            gain = count / 2 * (np.linalg.slogdet(noise)[1] - np.linalg.slogdet(trial_noise)[1])
-            if gain > 0:
-                lags, errors, noise = trial, trial_errors, trial_noise
-                break
-            step = step / 2
-        if not gain > _NEGLIGIBLE_GAIN:
-            break
-    return lags, noise * count / (count - (p + q) * channels)
+    best = most_likely(_hannan_rissanen(samples, pieces, p, q))
+    ar = stabilised(best.lags[None, :p], best.noise[None])[0]
+    noise = best.noise * best.count / (best.count - (p + q) * channels)
+    return np.concatenate([ar, best.lags[p:]]), noise
 
 
-def _hannan_rissanen(samples: Floats, pieces: list[Floats], p: int, q: int) -> Floats:
+def _hannan_rissanen(samples: Floats, pieces: list[Floats], p: int, q: int) -> Trial:
     recording, channels = as_recordings([samples.T]), samples.shape[1]
     affordable = max(map(len, pieces)) // (3 * channels + 1)
     order = max(min(2 * max(choose_order(recording), p + q), affordable), 1)
-    errors, noise = _innovations(pieces, fit_ar(recording, order).matrices[0], order)
+    long = Trial(pieces, fit_ar(recording, order).matrices[0], order)
     unfiltered = np.zeros((q, channels, channels))
-    lags = _regress(pieces, pieces, errors, unfiltered, noise, p, max(order, p))
-    return _admissible(lags, noise, p)
-
-
-def _admissible(lags: Floats, noise: Floats, p: int) -> Floats:
-    ar, ma = stabilised(lags[None, :p], noise[None]), -stabilised(-lags[None, p:], noise[None])
-    return np.concatenate([ar[0], ma[0]])
-
-
-def _innovations(pieces: list[Floats], lags: Floats, p: int) -> tuple[list[Floats], Floats]:
-    """Prediction errors, taken as zero for the first p samples of a piece, and their covariance."""
-    errors, count = [np.zeros_like(piece) for piece in pieces], 0
-    for piece, error in zip(pieces, errors, strict=True):
-        if len(piece) > p:
-            error[p:] = piece[p:]
-            for lag in range(1, p + 1):
-                error[p:] -= piece[p - lag : -lag] @ lags[lag - 1].T
-            undo_moving_average(np.ascontiguousarray(lags[p:]), error[:, :, None])
-            count += len(piece) - p
-    squares = sum(error.T @ error for error in errors)
-    return errors, squares / count + RIDGE * np.eye(pieces[0].shape[1])
-
-
-def _regress(
-    targets: list[Floats],
-    pieces: list[Floats],
-    errors: list[Floats],
-    ma: Floats,
-    noise: Floats,
-    p: int,
-    start: int,
-) -> Floats:
-    """Weighted regression, from `start` on, on past samples and errors with `ma` undone."""
-    q, channels, _ = ma.shape
-    weight = np.linalg.inv(np.linalg.cholesky(noise))
-    size = (p + q) * channels**2
-    normal, moment = np.zeros((size, size)), np.zeros(size)
-    for target, piece, error in zip(targets, pieces, errors, strict=True):
-        past = np.zeros((len(piece), p + q, channels))
-        for place in range(p + q):
-            series, lag = (piece, place + 1) if place < p else (error, place - p + 1)
-            past[lag:, place] = series[:-lag]
-        slopes = np.einsum("tlj,ri->trlij", past[start:], np.eye(channels), order="C")
-        slopes = slopes.reshape(-1, channels, size)
-        undo_moving_average(np.ascontiguousarray(ma), slopes)
-        slopes = (weight @ slopes).reshape(-1, size)
-        normal += slopes.T @ slopes
-        moment += slopes.T @ (target[start:] @ weight.T).ravel()
-    diagonal = np.diag(normal)
-    normal += np.diag(RIDGE * np.where(diagonal > 0, diagonal, 1.0))
-    return np.linalg.solve(normal, moment).reshape(p + q, channels, channels)
+    equations = normal_equations(pieces, long.errors, long.noise, p, unfiltered, max(order, p))
+    lags = np.linalg.solve(*equations).reshape(p + q, channels, channels)
+    # A start next to the circle would have the steep part of the loss to climb down.
+    ma = scaled_roots(stabilised(-lags[None, p:], long.noise[None]), _START_RADIUS)
+    return Trial(pieces, np.concatenate([lags[:p], -ma[0]]), p)

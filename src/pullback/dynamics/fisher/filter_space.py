@@ -21,27 +21,9 @@ from pullback.dynamics.fisher.noise import Noise
 from pullback.dynamics.fisher.quadrature import grids
 from pullback.dynamics.fisher.solver import shortest_path
 from pullback.dynamics.fisher.space import Space
+from pullback.dynamics.stein import gramian, squarings
 
-_MOST_SQUARINGS = 48
 System = tuple[Floats, Floats, Floats]
-
-
-def squarings(moves: Floats) -> list[Floats]:
-    """A, A², A⁴, ... while they matter; a single matrix of NaN if any A is unstable."""
-    powers = [moves]
-    while len(powers) < _MOST_SQUARINGS and (size := np.abs(powers[-1]).max(initial=0)) < 1e30:
-        if size < 1e-9:
-            return powers[:-1]
-        powers.append(powers[-1] @ powers[-1])
-    return [np.full_like(moves, np.nan)]
-
-
-def gramian(powers: list[Floats], root: Floats) -> Floats:
-    """Σ_k A^k root rootᵀ (Aᵀ)^k, from the `squarings` of A."""
-    total = root @ root.mT
-    for power in powers:
-        total = total + power @ total @ power.mT
-    return total
 
 
 def inverse(tensors: Floats, ridge: float) -> Floats:

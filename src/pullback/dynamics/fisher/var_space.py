@@ -8,9 +8,10 @@ from pullback.core.arrays import Floats
 from pullback.core.errors import PullbackError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.fisher.coordinates import flattened
-from pullback.dynamics.fisher.filter_space import FilterSpace, System, gramian, inverse, squarings
+from pullback.dynamics.fisher.filter_space import FilterSpace, System, inverse
 from pullback.dynamics.lags import companion
 from pullback.dynamics.reflections import from_reflections, to_reflections
+from pullback.dynamics.stein import gramian, squarings
 
 
 def _side_by_side(rows: Floats, channels: int) -> Floats:
