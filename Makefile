@@ -29,5 +29,5 @@ clean:
 
 .venv-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install --quiet -e ".[formats]" -r benchmarks/requirements.txt
+	.venv-bench/bin/pip install --quiet -e ".[dask,formats]" -r benchmarks/requirements.txt
 	touch $@

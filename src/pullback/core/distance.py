@@ -23,6 +23,8 @@ class Distance(ABC):
     tile: int = 64
     #: Whether d(a, b) = d(b, a), in which case half of a square matrix is enough.
     symmetric: bool = True
+    #: Whether tiles cost more to send to another machine than to measure on this one.
+    local: bool = False
     #: A cheaper distance that never exceeds this one; neighbour search prunes with it.
     lower_bound: "Distance | None" = None
 
@@ -98,7 +100,9 @@ def distance_tiles(
         (distance, a[rows], None if square and rows == columns else other[columns])
         for rows, columns in places
     )
-    tiles = run_tasks(_measure_tile, tasks, n_jobs, "Measuring distances", len(places))
+    tiles = run_tasks(
+        _measure_tile, tasks, n_jobs, "Measuring distances", len(places), local=distance.local
+    )
     for tile, (rows, columns) in zip(tiles, places, strict=True):
         yield rows, columns, tile
         if mirrored and rows != columns:
@@ -126,5 +130,8 @@ def distance_pairs(distance: Distance, a: Any, b: Any, n_jobs: int | None) -> Fl
         )
     tasks = [(a[span], b[span]) for span in spans(len(a), distance.tile_for(a) ** 2)]
     return np.concatenate(
-        [np.empty(0), *run_tasks(distance.paired, tasks, n_jobs, "Measuring distances")]
+        [
+            np.empty(0),
+            *run_tasks(distance.paired, tasks, n_jobs, "Measuring distances", local=distance.local),
+        ]
     )

@@ -19,3 +19,7 @@ class ConvergenceError(PullbackError, RuntimeError):
 
 class MissingExtraError(PullbackError, ImportError):
     """An optional dependency is needed. The message gives the install command."""
+
+
+class ClusterError(PullbackError, RuntimeError):
+    """A Dask cluster could not be reached, or gave up a task."""

@@ -25,7 +25,8 @@ def squared_distances(a: Floats, b: Floats | None = None, n_jobs: int | None = 1
         for columns in spans(len(other), _TILE)
         if b is not None or columns.start >= rows.start
     ]
-    tiles = run_tasks(np.matmul, [(a[rows], other[columns].T) for rows, columns in places], n_jobs)
+    tasks = [(a[rows], other[columns].T) for rows, columns in places]
+    tiles = run_tasks(np.matmul, tasks, n_jobs, local=True)
     squares = np.empty((len(a), len(other)), dtype=np.result_type(a, other))
     for tile, (rows, columns) in zip(tiles, places, strict=True):
         np.multiply(tile, -2, out=squares[rows, columns])
@@ -42,6 +43,8 @@ class EmbeddedDistance(MatrixDistance):
     """The Euclidean distance pulled back through a fitted transformer."""
 
     transformer: Any
+
+    local = True
 
     def prepare(self, *batches: Any) -> tuple[Floats, ...]:
         return tuple(self.transformer.transform(batch) for batch in batches)

@@ -39,7 +39,7 @@ def nearest_neighbors(
         (distance, a[rows], b, bound, bound_a[rows], bound_b, k, rows if among is None else None)
         for rows in spans(len(a), max(min(distance.tile_for(a), _BOUNDS_AT_ONCE // len(b)), 1))
     ]
-    found = run_tasks(_search_pruned, tasks, n_jobs, "Finding neighbours")
+    found = run_tasks(_search_pruned, tasks, n_jobs, "Finding neighbours", local=True)
     distances, indices = zip(*found, strict=True)
     return np.concatenate(distances), np.concatenate(indices)
 
