@@ -1,5 +1,12 @@
 from .core.distance import Distance
-from .core.errors import ConvergenceError, InputError, LimitError, MissingExtraError, PullbackError
+from .core.errors import (
+    ClusterError,
+    ConvergenceError,
+    InputError,
+    LimitError,
+    MissingExtraError,
+    PullbackError,
+)
 from .dynamics.ar import ARModels
 from .dynamics.ar_fit import fit_ar
 from .dynamics.arma import ARMAModels
@@ -19,12 +26,14 @@ from .estimators.clustering import Clustering
 from .estimators.distances import paired_distances, pairwise_distances
 from .estimators.dynamics_classifier import DynamicsClassifier
 from .estimators.evaluation import evaluate
+from .estimators.experiments import Experiment, paper_experiments
 from .estimators.kernels import DistanceKernel
 from .estimators.layout import DistanceEmbedding
 from .estimators.motion_classifier import MotionClassifier
 from .estimators.neighbors import nearest_neighbors
 from .estimators.scores import Evaluation
 from .estimators.shape_classifier import ShapeClassifier
+from .estimators.timeline import Timeline, timelines
 from .io.frames import open_frames, read_image
 from .io.keys import read_key_masks
 from .io.mask_writers import write_masks
@@ -35,10 +44,24 @@ from .learning.maps.family import MapFamily
 from .learning.objectives.distance_objective import DistanceObjective
 from .learning.objectives.objective import Objective
 from .learning.pullback_metric import PullbackMetric
+from .motion.bank import MotionBank
+from .motion.footage import moving_objects, silhouettes
+from .motion.noise import spoil_masks
+from .motion.signals import (
+    BandProfiles,
+    BoxWidth,
+    DeformationCoefficients,
+    EdgeDirections,
+    Occupancy,
+    ShapeSignals,
+)
+from .motion.treadmill import synthetic_walks
 from .motion.walker import Walker
+from .report import plot
 from .shapes.collection import ShapeSet
 from .shapes.connection import covariant_derivative, parallel_transport, turning_connection
 from .shapes.correspondence import Correspondence
+from .shapes.distances.diffusion import DiffusionDistance
 from .shapes.filling import fill_masks
 from .shapes.local_metric import LocalMetric
 from .shapes.masks import as_mask, split_labels
@@ -46,6 +69,8 @@ from .shapes.matching import Match, match, match_energies, match_pairs
 from .shapes.mean_modes import MeanModes
 from .shapes.metric import ShapeMetric
 from .shapes.morphing import morph
+from .shapes.segmentation.energies import EdgeEnergy, RegionEnergy
+from .shapes.segmentation.evolution import Evolution, evolve
 from .shapes.segmenter import Segmenter
 from .shapes.shape import Shape
 from .storage.archive import load, save
