@@ -71,6 +71,21 @@ KINDS = {
         lambda X: pb.match(*map(pb.Shape.from_mask, X[:2])),
         lambda match, X: match.field,
     ),
+    "shape_classifier": (
+        masks,
+        lambda X: pb.ShapeClassifier().fit(X[::3], LABELS[:2]),
+        lambda classifier, X: classifier.predict_proba(X),
+    ),
+    "mean_modes": (
+        masks,
+        lambda X: pb.MeanModes(1, ("translation",)).fit(X),
+        lambda model, X: model.transform(X),
+    ),
+    "segmenter": (
+        masks,
+        lambda X: pb.Segmenter().fit(X, X),
+        lambda segmenter, X: segmenter.segment(X[1], box=(6, 5, 13, 15)),
+    ),
     "shape_metric": (
         masks,
         lambda X: pb.ShapeMetric(n_modes=2).fit([X]),

@@ -15,8 +15,10 @@ Metric = Annotated[
     str | None,
     typer.Option(
         metavar="NAME|MODEL",
-        help="A model saved by `fit`, or a distance: fisher (the default for one channel), chart "
-        "(for several), log_spectral, martin, subspace_angles, frobenius, gap or nu_gap.",
+        help="A model saved by `fit`, or a distance. For recordings: fisher (the default for one "
+        "channel), chart (for several), log_spectral, martin, subspace_angles, frobenius, gap or "
+        "nu_gap. For shapes: elastic (the default), diffusion (the best for retrieval), hausdorff "
+        "or symmetric_difference; add what to ignore as in hausdorff:translation,scale.",
     ),
 ]
 Order = Annotated[
@@ -85,19 +87,20 @@ def read_measurable(
         if any(batch.has_sequences for batch in batches):
             note("Each frame of a sequence counts as a case.")
         items = batches = [batch.frames() for batch in batches]
-        chosen = _mean_modes(batches[-1], jobs) if chosen is None else chosen
     return Measurable(chosen, batches[0], items[0], *batches[1:], *items[1:])
 
 
 def _named_or_loaded(metric: str | None, output: Path | None) -> Any:
     from pullback.core.distance import Distance
     from pullback.dynamics.distances.named import NAMES
+    from pullback.shapes.distances import named
     from pullback.storage.archive import load
 
-    if metric is None or metric in NAMES:
+    if metric is None or metric in NAMES or named.is_shape_metric(metric):
         return metric
     if not Path(metric).is_file():
-        raise InputError(f"--metric {metric} is not a saved model, nor one of {', '.join(NAMES)}")
+        known = ", ".join(NAMES + named.NAMES)
+        raise InputError(f"--metric {metric} is not a saved model, nor one of {known}")
     if output is not None:
         check_file(output, [metric])
     model = load(metric)
@@ -111,19 +114,15 @@ def _named_or_loaded(metric: str | None, output: Path | None) -> Any:
 
 def _kind_measured_by(metric: Any) -> Any:
     from pullback.estimators.choice import data_kind
+    from pullback.shapes.distances.named import is_shape_metric
 
     if metric is None:
         return None
+    if isinstance(metric, str):
+        return "shapes" if is_shape_metric(metric) else "recordings"
+    if type(metric).__module__.startswith("pullback.shapes"):
+        return "shapes"
     return data_kind(metric) if hasattr(metric, "as_distance") else "recordings"
-
-
-def _mean_modes(shapes: Any, jobs: int) -> Any:
-    from pullback.core.euclidean import EmbeddedDistance
-    from pullback.shapes.mean_modes import MeanModes
-
-    note("Measuring how the shapes differ from their mean, whatever their place, size and angle.")
-    # Plain scores: the Mahalanobis distance would scale down the modes that part the clusters.
-    return EmbeddedDistance(MeanModes(n_jobs=jobs).fit(shapes))
 
 
 def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> list[Any]:

@@ -1,0 +1,79 @@
+"""Comparing shapes: retrieval, classification, and the mean and its modes."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from harness import DATA, Figure, benchmark, duration, seconds, speed
+
+import pullback as pb
+
+SHAPES = DATA / "shapes"
+
+
+def mpeg7() -> tuple[pb.ShapeSet, np.ndarray]:
+    shapes = pb.read_shapes(SHAPES / "mpeg7/labels.csv")
+    return shapes, shapes.labels["class"]
+
+
+@benchmark
+def bullseye() -> Iterator[Figure]:
+    shapes, y = mpeg7()
+    for metric in ("elastic", "diffusion"):
+        pb.nearest_neighbors(shapes[:8], metric=metric)
+        start = time.process_time()
+        _, found = pb.nearest_neighbors(shapes, k=39, metric=metric)
+        taken = time.process_time() - start
+        # By the protocol, a shape is the first of its own 40 results.
+        score = ((y[found] == y[:, None]).sum(axis=1) + 1).mean() / 20
+        yield Figure(
+            f"MPEG-7 bullseye from masks, {metric}",
+            f"{score:.2%} in {duration(taken)}",
+            "published: inner distance 85.4%, graph transduction 91.6%",
+        )
+
+
+@benchmark
+def leaving_one_out() -> Iterator[Figure]:
+    for name, column in (
+        ("mpeg7", "class"),
+        ("hearts_momocs", "author"),
+        ("hands_stegmann", "person"),
+    ):
+        shapes = pb.read_shapes(SHAPES / name / "labels.csv")
+        y = shapes.labels[column]
+        predicted = pb.ShapeClassifier().fit(shapes, y).leave_one_out()
+        _, found = pb.nearest_neighbors(shapes, metric="symmetric_difference:translation,scale")
+        yield Figure(
+            f"ShapeClassifier on {name} by {column}, one left out",
+            f"{np.mean(predicted == y):.1%}",
+            f"nearest by symmetric difference: {np.mean(y[found[:, 0]] == y):.1%}",
+        )
+
+
+@benchmark
+def shortlist_recall() -> Iterator[Figure]:
+    shapes, _ = mpeg7()
+    exact = pb.pairwise_distances(shapes[::7], shapes).argsort(axis=1)[:, 1:]
+    for k in (1, 5):
+        found = pb.nearest_neighbors(shapes, k=k)[1][::7]
+        recall = (found[:, :, None] == exact[:, None, :k]).any(axis=1).mean()
+        yield Figure(f"MPEG-7, share of the {k} nearest that the shortlist finds", f"{recall:.1%}")
+
+
+@benchmark
+def mean_and_modes() -> Iterator[Figure]:
+    from fdasrsf import fdacurve
+
+    hearts = [
+        each.resample(40) for each in pb.read_shapes(SHAPES / "hearts_momocs/labels.csv")[:50]
+    ]
+
+    def peer() -> None:
+        curves = fdacurve(np.stack([each.points.T for each in hearts], axis=2), mode="C", N=40)
+        curves.karcher_mean()
+        curves.shape_pca()
+
+    ours = seconds(lambda: pb.MeanModes().fit(hearts))
+    theirs = seconds(peer, repeats=1, warm_up=False)
+    yield speed("mean and PCA of 50 closed outlines, 40 points", ours, "fdasrsf", theirs)

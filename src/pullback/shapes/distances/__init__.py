@@ -1,0 +1,1 @@
+"""Distances between shapes, one module a distance."""

@@ -1,0 +1,15 @@
+"""The names of the transformations that a distance can be told to ignore."""
+
+from collections.abc import Collection
+
+from pullback.core.errors import InputError
+
+SIMILARITIES = ("translation", "scale", "rotation", "mirror")
+
+
+def checked_invariance(names: Collection[str], known: tuple[str, ...]) -> tuple[str, ...]:
+    """One name or several, as a tuple in the order of `known`."""
+    given = {names} if isinstance(names, str) else set(names)
+    if unknown := given - set(known):
+        raise InputError(f"unknown invariance {min(unknown)!r}; choose from {', '.join(known)}")
+    return tuple(name for name in known if name in given)
