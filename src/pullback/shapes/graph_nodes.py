@@ -33,7 +33,7 @@ class Nodes(Sequence[Shape]):
         """The nodes for some shapes. Specks are left out."""
         if len(shapes) > _SHAPES_A_STEP:
             return cls.joined([cls.of(shapes[span]) for span in spans(len(shapes), _SHAPES_A_STEP)])
-        samples = sample([_main_rings(shape) for shape in shapes], None)
+        samples = sample([main_rings(shape) for shape in shapes], None)
         return cls(
             np.ascontiguousarray(samples.features[:2, : samples.ring_offsets[-1] : REFINEMENT].T),
             np.diff(samples.shape_offsets),
@@ -91,7 +91,8 @@ def starts_of(counts: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
 
 
-def _main_rings(shape: Shape) -> Shape:
+def main_rings(shape: Shape) -> Shape:
+    """The shape without specks, and on its longest rings if it has very many."""
     if shape.closed:
         shape = shape.without_specks()
     if len(shape.offsets) - 1 <= _MOST_RINGS:

@@ -1,0 +1,91 @@
+"""`pullback fill`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pullback.cli.options import Json
+from pullback.cli.output import note, write_table
+from pullback.cli.shape_arguments import Guide, load_shape_metric
+from pullback.core.errors import InputError
+
+
+def command(
+    keys: Annotated[
+        Path,
+        typer.Argument(
+            metavar="KEYS",
+            exists=True,
+            help="The drawn masks: a folder numbered by frame, a TIFF stack, COCO or ImageJ ROIs.",
+        ),
+    ],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="PATH",
+            help="A folder for PNGs, or a .tif, .json (COCO) or .zip (ImageJ) file.",
+        ),
+    ],
+    frames: Annotated[
+        Path | None,
+        typer.Option(metavar="VIDEO", exists=True, help="A video, stack or folder of pictures."),
+    ] = None,
+    model: Guide = None,
+    overwrite: Annotated[
+        bool,
+        typer.Option("--overwrite", help="Replace an earlier result. KEYS are never replaced."),
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Make the masks of all frames between those that were drawn.
+
+    Lists each frame's confidence, and names the one that is best drawn next.
+    """
+    from pullback.io.frames import open_frames
+    from pullback.io.keys import read_key_masks
+    from pullback.io.mask_writers import check_mask_output, write_masks
+    from pullback.shapes.filling import fill_frames
+
+    check_mask_output(output, [keys, frames, model])
+    # An earlier result may have been corrected by hand since.
+    if not overwrite and (any(output.iterdir()) if output.is_dir() else output.exists()):
+        raise InputError(f"{output} exists; choose another name, or add --overwrite")
+    video = None if frames is None else open_frames(frames)
+    notes: list[str] = []
+    drawn = read_key_masks(keys, None if video is None else next(iter(video)).shape[:2], notes)
+    note(*notes)
+    if len(drawn) < 2:
+        raise InputError(f"{keys} has a mask on frame {min(drawn)} only; draw at least one more")
+    numbers = _numbering(keys, drawn, video.numbers if video and video.path.is_dir() else ())
+    is_labelled = any(image.max() > 1 for image in drawn.values())
+    placed = {numbers.index(n): image if is_labelled else image > 0 for n, image in drawn.items()}
+    filled = fill_frames(placed, video, load_shape_metric(model) if model else None)
+    rows = []
+
+    def masks() -> Iterator[tuple[int, Any]]:
+        for place, mask, confidence in filled:
+            rows.append((numbers[place], int(place in placed), round(confidence, 4)))
+            yield numbers[place], mask
+
+    write_masks(output, masks())
+    write_table(("frame", "key", "confidence"), rows, None, as_json)
+    note(*(video.notes if video else ()), f"Saved {len(rows)} masks as {output}.")
+    number, is_key, confidence = min(rows, key=lambda row: (row[1], row[2]))
+    if not is_key:
+        note(f"Draw frame {number} next: its confidence, {confidence:.2f}, is the lowest.")
+
+
+def _numbering(keys: Path, drawn: Iterable[int], named: Sequence[int]) -> Sequence[int]:
+    """The number by which the keys call each frame: the one in its name, or its place from 0."""
+    missing = [number for number in drawn if number not in named]
+    if named and missing and keys.is_dir():
+        raise InputError(
+            f"there is a key for frame {missing[0]}, but the frames are numbered {named[0]} to "
+            f"{named[-1]} without it; number each key's file as its frame is"
+        )
+    is_by_name = not missing and (keys.is_dir() or keys.suffix.lower() == ".json")
+    return named if is_by_name else range(max(drawn) + 1)

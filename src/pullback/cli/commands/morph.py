@@ -1,0 +1,58 @@
+"""`pullback morph`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pullback.cli.output import note
+from pullback.cli.shape_arguments import (
+    Closed,
+    First,
+    FramePair,
+    Guide,
+    Second,
+    load_shape_metric,
+    read_pair,
+)
+from pullback.core.atomic import check_file
+from pullback.core.errors import InputError
+
+
+def command(
+    first: First,
+    second: Second = None,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="PATH",
+            help="A .gif; or masks as a folder of PNGs, .tif, .json (COCO) or .zip (ImageJ).",
+        ),
+    ] = Path("morph.gif"),
+    steps: Annotated[
+        int, typer.Option(metavar="N", min=2, help="How many shapes, A and B included.")
+    ] = 10,
+    model: Guide = None,
+    frames: FramePair = None,
+    closed: Closed = None,
+) -> None:
+    """Make the shapes on the way from A to B, as an animation or as masks."""
+    from pullback.io.mask_writers import check_mask_output, write_masks
+    from pullback.shapes.morphing import morph
+
+    is_animation = output.suffix.lower() == ".gif"
+    (check_file if is_animation else check_mask_output)(output, [first, second, model])
+    a, b = read_pair(first, second, frames, closed)
+    if not is_animation and not (a.size and b.size):
+        raise InputError("outlines have no image size to draw masks at; write a .gif instead")
+    shapes = morph(a.shape, b.shape, steps, load_shape_metric(model) if model else None)
+    if a.size and b.size and not is_animation:
+        size = max(a.size[0], b.size[0]), max(a.size[1], b.size[1])
+        write_masks(output, enumerate(shape.to_mask(size) for shape in shapes))
+    else:
+        from pullback.report.animation import save_morph_animation
+
+        save_morph_animation(shapes, output)
+    note(f"Saved {steps} shapes from {a.name} to {b.name} as {output}.")

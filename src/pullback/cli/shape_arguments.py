@@ -1,0 +1,82 @@
+"""What the commands on shapes share: a pair of shapes to read, and a saved shape metric."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+from pullback.cli.output import note
+from pullback.core.errors import InputError
+
+if TYPE_CHECKING:
+    from pullback.shapes.metric import ShapeMetric
+    from pullback.shapes.shape import Shape
+
+First = Annotated[
+    Path, typer.Argument(metavar="A", exists=True, help="A mask, an outline or a sequence.")
+]
+Second = Annotated[
+    Path | None,
+    typer.Argument(metavar="[B]", exists=True, help="The same; by default A's next shape."),
+]
+FramePair = Annotated[
+    tuple[int, int] | None,
+    typer.Option(metavar="I J", help="Which frame or shape of A and of B, counted from 0."),
+]
+Closed = Annotated[
+    bool | None,
+    typer.Option("--closed/--open", help="Whether outlines in tables are rings or open curves."),
+]
+Guide = Annotated[
+    Path | None,
+    typer.Option(
+        "--model",
+        metavar="MODEL",
+        exists=True,
+        dir_okay=False,
+        help="A model from `fit` on silhouettes that move alike.",
+    ),
+]
+
+
+class Picked(NamedTuple):
+    """A shape from a file, and the (height, width) of its image if it has one."""
+
+    shape: "Shape"
+    name: str
+    size: tuple[int, int] | None
+
+
+def read_pair(
+    first: Path, second: Path | None, frames: tuple[int, int] | None, closed: bool | None
+) -> list[Picked]:
+    """One shape of each file, or two of the first. Frames of sequences count as shapes."""
+    from pullback.io.shapes import read_shapes
+    from pullback.shapes.inputs import as_shape
+
+    paths, pair = (first, second or first), []
+    read = {path: read_shapes(path, closed=closed) for path in dict.fromkeys(paths)}
+    note(*(f"{path.name}: {line}" for path, shapes in read.items() for line in shapes.notes))
+    for path, index in zip(paths, frames or (0, 0 if second else 1), strict=True):
+        shapes = read[path].frames()
+        if not 0 <= index < len(shapes):
+            remedy = "give a second file" if len(shapes) == 1 else "choose others with --frames"
+            raise InputError(f"{path} has no shape {index}, as it holds {len(shapes)}; {remedy}")
+        name = path.name if len(shapes) == 1 else f"{path.name} [{index}]"
+        pair.append(Picked(as_shape(shapes[index : index + 1]), name, shapes.tracks[index].size))
+    return pair
+
+
+def load_shape_metric(model: Path) -> "ShapeMetric":
+    from pullback.shapes.metric import ShapeMetric
+    from pullback.storage.archive import load
+
+    loaded: Any = load(model)
+    # A classifier or segmenter may have learned a shape metric on the way.
+    for part in (loaded, *getattr(loaded, "__dict__", {}).values()):
+        if isinstance(part, ShapeMetric) and hasattr(part, "graph_"):
+            return part
+    raise InputError(
+        f"{model} holds a {type(loaded).__name__}, which has no modes or shape metric; "
+        "fit a model on silhouettes, without --label"
+    )

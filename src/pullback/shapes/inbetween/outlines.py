@@ -1,0 +1,155 @@
+"""One object between two keys, from its outlines alone: several paths vote on each pixel.
+
+A soft mask runs from -1, surely outside, to 1, surely inside.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from pullback.core.arrays import Bools, Floats
+from pullback.shapes.graph import ShapeGraph
+from pullback.shapes.graph_nodes import main_rings
+from pullback.shapes.inbetween.examples import Example, find_clips
+from pullback.shapes.inbetween.kernels import soften
+from pullback.shapes.inbetween.parts import pair_outlines
+from pullback.shapes.inbetween.swing import Swing
+from pullback.shapes.matching import match
+from pullback.shapes.shape import Shape
+
+_STIFFNESSES = (0.15, 0.4, 1.2)
+_CLIPS = 8
+# A morph that stretches the outline less than this has explained the change by bending alone.
+_LITTLE_STRAIN = 0.035
+# Soft masks rise over this share of the size, up to some pixels.
+_RAMP, _WIDEST_RAMP = 0.08, 8.0
+# Clips weigh this many times as much as all else, and half of that at a cost of `_FAIR_COST`.
+_TRUST, _FAIR_COST = 12.0, 30.0
+
+
+@dataclass(frozen=True)
+class _Voter:
+    """A path from time 0 to 1, and its weight at those two times."""
+
+    at: Callable[[float], Shape]
+    weights: tuple[float, float]
+    knows_its_course: bool = False
+
+
+class Outlines:
+    """The guesses for an object that both keys of a gap show.
+
+    Args:
+        track: its outlines by frame number, on the gap's keys and on the keys around them.
+        first, last: the frame numbers of the gap's keys.
+        size: the (height, width) of the window in which they lie.
+    """
+
+    def __init__(
+        self,
+        track: dict[int, Shape],
+        first: int,
+        last: int,
+        size: tuple[int, ...],
+        graph: ShapeGraph | None,
+    ) -> None:
+        a, b = track[first], track[last]
+        self._size, self._ramp = size, min(max(_RAMP * a.size, 1.0), _WIDEST_RAMP)
+        travel = b.centroid - a.centroid
+        # The error that one pixel of shift makes grows with the outline there is to an area.
+        self._rim = (a.perimeter + b.perimeter) / (a.area + b.area)
+        change = mask_error(a.to_mask(size), b.transform(shift=-travel).to_mask(size))
+        self._doubt = 0.1 * change + self._rim * (0.12 + 0.03 * np.hypot(*travel))
+        self._detour = _detour(track, first, last)
+        self._voters = [_morph_voter(a, b), *_match_voters(a, b, size)]
+        if graph is not None:
+            total = sum(sum(voter.weights) for voter in self._voters) / 2
+            self._voters += _example_voters(graph, track, first, last, total)
+
+    def at(self, time: float) -> tuple[Floats, float]:
+        """The soft mask at `time`, from 0 to 1, and the error (1 - IoU) to be expected of it."""
+        weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
+        weights /= weights.sum()
+        soft, shares = np.full(self._size, -1, np.float32), np.zeros(self._size, np.float32)
+        detour = self._detour(time)
+        for voter, weight in zip(self._voters, weights.tolist(), strict=True):
+            shape = voter.at(time).transform(shift=0 if voter.knows_its_course else detour)
+            window, vote = _soft_mask(shape, self._ramp, self._size)
+            soft[window] += weight * (vote + 1)
+            shares[window] += weight * (vote > 0)
+        dissent = np.minimum(shares, 1 - shares).sum() / max(shares.sum(), 1)
+        # The factors here and in `_doubt` are rounded from a least-squares fit to real errors.
+        error = 0.6 * dissent + 0.25 * self._rim * np.hypot(*detour)
+        return soft, float(error + 2 * np.sqrt(time * (1 - time)) * self._doubt)
+
+
+def mask_error(a: Bools, b: Bools) -> float:
+    """1 - IoU, which is 0 for two empty masks."""
+    return float(np.count_nonzero(a ^ b) / (np.count_nonzero(a | b) or 1))
+
+
+def _morph_voter(a: Shape, b: Shape) -> _Voter:
+    start, end = pair_outlines(a, b)
+    before, after = (shape.edge_lengths / shape.perimeter for shape in (start, end))
+    strain = ((np.sqrt(before) - np.sqrt(after)) ** 2).sum()
+    weight = 1 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4)
+    return _Voter(Swing(start, end).at, (weight, weight))
+
+
+def _match_voters(a: Shape, b: Shape, size: tuple[int, ...]) -> list[_Voter]:
+    """Each key moved straight along its matches to the other, trusted most near that key."""
+
+    def moved(shape: Shape, field: Floats, own_time: int, time: float) -> Shape:
+        return shape.with_points(shape.points + abs(time - own_time) * field)
+
+    voters = []
+    for own_time, (source, target) in enumerate([(a, b), (b, a)]):
+        shape, goal, goal_mask = main_rings(source), main_rings(target), target.to_mask(size)
+        for stiffness in _STIFFNESSES:
+            path = partial(moved, shape, match(shape, goal, stiffness=stiffness).field, own_time)
+            fit = (1 - mask_error(path(1 - own_time).to_mask(size), goal_mask)) ** 2
+            voters.append(_Voter(path, (0, fit) if own_time else (fit, 0)))
+    return voters
+
+
+def _example_voters(
+    graph: ShapeGraph, track: dict[int, Shape], first: int, last: int, others: float
+) -> list[_Voter]:
+    """Training clips, which outvote the weight of the `others` if they are like the keys."""
+    steps, a, b = last - first, track[first], track[last]
+    keys = [track.get(first - steps), a, b, track.get(last + steps)]
+    clips = find_clips(graph, keys, steps, _CLIPS)
+    if not clips:
+        return []
+    shares = np.array([(clip.cost + 1) ** -2 for clip in clips])
+    weights = shares / shares.sum() * others * _TRUST / (1 + (clips[0].cost / _FAIR_COST) ** 4)
+    return [
+        _Voter(Example(clip.shapes(graph), a, b).at, (weight, weight), knows_its_course=True)
+        for clip, weight in zip(clips, weights, strict=True)
+    ]
+
+
+def _detour(track: dict[int, Shape], first: int, last: int) -> Callable[[float], Floats]:
+    """How far a spline through the keys' centroids leaves the straight line, at each time."""
+    numbers = sorted(track)
+    course = CubicSpline(numbers, [track[n].centroid for n in numbers], bc_type="natural")
+    start, end = course([first, last])
+    # Keys close together would pass their drawing noise on as a speed, and a stop is no overshoot.
+    trust = np.diff(numbers).min() / (last - first) * (not np.allclose(start, end))
+    return lambda t: trust * (course(first + t * (last - first)) - (1 - t) * start - t * end)
+
+
+def _soft_mask(
+    shape: Shape, ramp: float, size: tuple[int, ...]
+) -> tuple[tuple[slice, slice], Floats]:
+    """The part of the window that the shape reaches, and its soft mask there."""
+    low = np.clip(shape.points.min(axis=0) - ramp, 0, size[::-1]).astype(int)
+    high = np.clip(shape.points.max(axis=0) + ramp + 1, 0, size[::-1]).astype(int)
+    shape = shape.transform(shift=-low)
+    inside = shape.to_mask(tuple((high - low)[::-1]))
+    soft = np.empty(inside.shape, np.float32)
+    soften(shape.points, shape.successors, inside, ramp, soft)
+    return (slice(low[1], high[1]), slice(low[0], high[0])), soft

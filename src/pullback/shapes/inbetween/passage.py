@@ -1,0 +1,125 @@
+"""One object in one gap between keys: where to look, and how to weigh outlines against video."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.arrays import Bools, Floats
+from pullback.shapes.graph import ShapeGraph
+from pullback.shapes.inbetween.keys import Keys
+from pullback.shapes.inbetween.outlines import Outlines, mask_error
+from pullback.shapes.inbetween.tracking import Pursuit, lab_pictures
+from pullback.shapes.packed import PackedMask
+from pullback.shapes.shape import Shape
+
+# The course is taken from up to this many keys on each side of the gap's own.
+_KEYS_AROUND = 2
+# The window leaves room for a detour of this many pixels a frame, or for more if need be.
+_DETOURS = (4, 16)
+# The error of a pursuit on its way, as a share of its error on arrival.
+_DRIFT = 0.7
+_LEAST_ERROR = 0.01
+# A key that lacks the object must look clearly more like a pixel to take it away.
+_ABSENCE = 0.2
+
+
+class Passage:
+    """The object `label` from key `gap` to the next. One of the two may lack it.
+
+    Attributes:
+        window: the rows and columns of the frame to which the object keeps.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        gap: int,
+        label: int,
+        frames: Sequence[NDArray[Any]],
+        graph: ShapeGraph | None,
+    ) -> None:
+        first, last = keys.numbers[gap : gap + 2]
+        ends = [objects[label] for objects in keys.objects[gap : gap + 2] if label in objects]
+        self._steps = last - first
+        self._pursuits: list[Pursuit] = []
+        for detour in _DETOURS if frames else (0,):
+            self.window = window = _window(ends, detour * self._steps)
+            self._masks = [key[window] == label ^ keys.paper for key in keys.images[gap : gap + 2]]
+            if frames:
+                pictures = lab_pictures([frame[window] for frame in frames])
+                self._pursuits = [Pursuit(pictures[::way], *self._masks[::way]) for way in (1, -1)]
+            if not any(_meets_rim(each.extent, window, keys.size) for each in self._pursuits):
+                break
+        self._outlines = None
+        if len(ends) == 2:
+            corner = np.array([window[1].start, window[0].start])
+            track = {
+                keys.numbers[key]: _outline(keys.objects[key][label]).transform(shift=-corner)
+                for key in _keys_showing(keys, gap, label)
+            }
+            self._outlines = Outlines(track, first, last, self._masks[0].shape, graph)
+
+    def at(self, step: int) -> tuple[Floats, float]:
+        """The soft mask in the window, `step` frames after the first key, and its likely error."""
+        time = step / self._steps
+        if self._outlines is None:
+            # Nothing tells when it comes or goes, so the nearer key decides.
+            soft, error = self._masks[time > 0.5] * np.float32(2) - 1, 2 * min(time, 1 - time)
+        else:
+            soft, error = self._outlines.at(time)
+        if not self._pursuits:
+            return soft, error
+        weight = _weight(error)
+        total, weights, masks, drifts = weight * soft, weight, [], []
+        for pursuit, steps in zip(self._pursuits, (step, self._steps - step), strict=True):
+            guess, support = pursuit.at(steps)
+            # With an object that comes or goes, neither pursuit can arrive, so looks alone decide.
+            arrival = pursuit.error if self._outlines else 0
+            drifts.append(_DRIFT * arrival * (steps / self._steps) ** 0.5)
+            weight = support * _weight(drifts[-1]) * (1 if pursuit.extent.any() else _ABSENCE)
+            total, weights = total + weight * guess, weights + weight
+            masks.append(guess > 0)
+        tracked = _LEAST_ERROR + 0.65 * min(drifts) if self._outlines else mask_error(*masks) / 4
+        return total / weights, min(error, tracked)
+
+
+def _weight(error: float) -> float:
+    """A guess counts for less the larger the error that it has shown, or is expected to have."""
+    return float(error + _LEAST_ERROR) ** -3
+
+
+def _window(masks: list[PackedMask], least_margin: int) -> tuple[slice, slice]:
+    boxes = np.array([mask.box for mask in masks])
+    margin = max((boxes[:, 2:] - boxes[:, :2]).max() // 2 + 4, least_margin)
+    low, high = np.maximum(boxes[:, :2].min(axis=0) - margin, 0), boxes[:, 2:].max(axis=0) + margin
+    return slice(low[0], high[0]), slice(low[1], high[1])
+
+
+def _meets_rim(region: Bools, window: tuple[slice, slice], size: tuple[int, ...]) -> bool:
+    """Whether a region of the window reaches a side beyond which the frame goes on."""
+    return any(
+        (span.start > 0 and lines[0].any()) or (span.stop < length and lines[-1].any())
+        for lines, span, length in zip((region, region.T), window, size, strict=True)
+    )
+
+
+def _keys_showing(keys: Keys, gap: int, label: int) -> list[int]:
+    """The gap's two keys, and those next to them up to one that lacks the object."""
+    found = [gap, gap + 1]
+    for key, way in ((gap, -1), (gap + 1, 1)):
+        for other in range(key + way, key + way * (_KEYS_AROUND + 1), way):
+            if not (0 <= other < len(keys.objects) and label in keys.objects[other]):
+                break
+            found.append(other)
+    return found
+
+
+def _outline(mask: PackedMask) -> Shape:
+    """The outline, drawn out a little past the frame's border so that it does not come off it."""
+    (top, left, bottom, right), (height, width), crop = mask.box, mask.size, mask.crop()
+    touches = np.array([[top == 0, bottom == height], [left == 0, right == width]])
+    pads = touches * (min(crop.shape) // 8 + 1)
+    shape = Shape.from_mask(np.pad(crop, pads, mode="edge"))
+    return shape.transform(shift=(left - pads[1, 0], top - pads[0, 0]))
