@@ -83,6 +83,17 @@ def load(path: PathLike) -> Any:
             ) from error
 
 
+def is_saved_model(path: PathLike) -> bool:
+    """Whether `path` is meant as a model, by its suffix or its contents, for `load` to judge."""
+    if Path(path).suffix.lower() == ".pb":
+        return True
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _DESCRIPTION in archive.namelist()
+    except (OSError, *_MALFORMED):
+        return False
+
+
 def _read(file: BinaryIO, path: PathLike) -> Any:
     with zipfile.ZipFile(file) as archive:
         _check_version(archive, path)

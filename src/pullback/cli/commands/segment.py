@@ -1,0 +1,167 @@
+"""`pullback segment`."""
+
+from collections.abc import Iterator
+from itertools import tee
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pullback.cli.data import DataSource
+from pullback.cli.options import Jobs, Json
+from pullback.cli.output import note, write_table
+from pullback.cli.shape_arguments import load_shape_metric
+from pullback.core.atomic import check_file
+from pullback.core.errors import InputError
+from pullback.core.progress import track
+
+if TYPE_CHECKING:
+    from pullback.shapes.segmenter import Segmenter
+
+_FRAMES_SHOWN, _COLUMNS = 12, 4
+
+
+def _path(metavar: str, text: str, *names: str, exists: bool = False) -> Any:
+    return typer.Option(*names, metavar=metavar, exists=exists, help=text)
+
+
+def command(
+    prior: Annotated[
+        Path,
+        typer.Argument(metavar="PRIOR", exists=True, help="Masks of such objects, or a model."),
+    ],
+    image: Annotated[
+        Path,
+        typer.Argument(
+            metavar="IMAGE", exists=True, help="A picture; or a video, stack or folder of frames."
+        ),
+    ],
+    output: Annotated[
+        Path,
+        _path("PATH", "A folder, or a .png, .tif, .json (COCO) or .zip file.", "-o", "--output"),
+    ],
+    box: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="A box round the whole object.")
+    ] = None,
+    mask: Annotated[Path | None, _path("FILE", "A rough mask of the object.", exists=True)] = None,
+    images: Annotated[
+        Path | None, _path("PATH", "The pictures of PRIOR's masks, in their order.", exists=True)
+    ] = None,
+    overlay: Annotated[
+        Path | None, _path("PNG", "Where to draw the result; by default beside the output.")
+    ] = None,
+    save_model: Annotated[Path | None, _path("FILE", "Keep the fitted segmenter.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier result, but never an input.")
+    ] = False,
+    as_json: Json = False,
+    jobs: Jobs = -1,
+) -> None:
+    """Find an object in a picture, or follow it through a video.
+
+    --box or --mask places it in the first frame. Lists its area and box in each frame.
+    """
+    from pullback.io.frames import open_frames
+    from pullback.io.keys import read_key_masks
+    from pullback.io.mask_writers import check_mask_output, write_masks
+    from pullback.shapes.segmentation.pictures import as_box, box_of
+    from pullback.storage.archive import is_saved_model, save
+
+    if box is None and mask is None:
+        raise InputError("say where the object is, with --box X,Y,W,H or --mask FILE")
+    is_model = is_saved_model(prior)
+    inputs = [image, mask, images, *([prior] if is_model else DataSource(prior).files())]
+    check_mask_output(output, inputs)
+    overlay = overlay or output.with_name(f"{output.stem}-overlay.png")
+    _check_outputs(output, overlay, save_model, inputs, overwrite)
+    frames = open_frames(image)
+    size = next(iter(frames)).shape[:2]
+    place = None if box is None else as_box(_numbers(box), size)
+    drawn = {} if mask is None else read_key_masks(mask, size)
+    if len(drawn) > 1:
+        raise InputError(f"{mask} has masks on {len(drawn)} frames; give the first frame's alone")
+    rough = next((labels > 0 for labels in drawn.values()), None)
+    segmenter = _loaded(prior, images, jobs) if is_model else _fitted(prior, images, jobs)
+    rows, shown = [], []
+
+    def masks() -> Iterator[tuple[int, Any]]:
+        # Each frame is decoded once, and is needed again for the overlay.
+        pictures, copies = tee(track(frames, "Segmenting", frames.count))
+        found = segmenter.follow(copies, place, rough)
+        every = -(-(frames.count or 1) // _FRAMES_SHOWN)
+        for at, (picture, result) in enumerate(zip(pictures, found, strict=True)):
+            number = frames.numbers[at] if image.is_dir() else at
+            rows.append((number, int(result.sum()), *box_of(result)))
+            if at % every == 0 and len(shown) < _FRAMES_SHOWN:
+                shown.append((number, picture, result))
+            yield number, result
+
+    write_masks(output, masks())
+    _save_overlay(shown, overlay)
+    if save_model:
+        save(segmenter, save_model)
+    write_table(("frame", "area", "x", "y", "width", "height"), rows, None, as_json)
+    note(*frames.notes, f"Saved {output} and {overlay}.")
+
+
+def _check_outputs(
+    output: Path, overlay: Path, model: Path | None, inputs: list[Path | None], overwrite: bool
+) -> None:
+    if overlay.suffix.lower() != ".png":
+        raise InputError(f"cannot draw {overlay}; name a .png file")
+    files = [overlay, model] if model else [overlay]
+    if len({path.resolve() for path in (output, *files)}) <= len(files):
+        raise InputError("the masks, the overlay and the model need a name each")
+    for path in files:
+        check_file(path, inputs)
+    # An earlier result may have been corrected by hand since.
+    if not overwrite and (any(output.iterdir()) if output.is_dir() else output.exists()):
+        raise InputError(f"{output} exists; choose another name, or add --overwrite")
+
+
+def _numbers(box: str) -> list[float]:
+    try:
+        return [float(part) for part in box.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"--box takes four numbers, as in 10,20,80,60; got {box!r}") from None
+
+
+def _loaded(model: Path, images: Path | None, jobs: int) -> "Segmenter":
+    from pullback.shapes.segmenter import Segmenter
+    from pullback.storage.archive import load
+
+    if images is not None:
+        raise InputError(f"--images go with masks, but {model} is a saved model; leave them out")
+    loaded = load(model)
+    if isinstance(loaded, Segmenter):
+        return loaded
+    metric = load_shape_metric(model)
+    return Segmenter(metric, jobs).fit(list(metric.graph_.nodes))
+
+
+def _fitted(masks: Path, images: Path | None, jobs: int) -> "Segmenter":
+    from pullback.io.frames import list_files, open_frames
+    from pullback.io.images import IMAGE_SUFFIXES
+    from pullback.shapes.segmenter import Segmenter
+
+    shapes = DataSource(masks, kind="shapes").read()
+    if images is None:
+        return Segmenter(n_jobs=jobs).fit(shapes)
+    # File by file, since the pictures of unrelated masks differ in size.
+    files = list_files(images, IMAGE_SUFFIXES, []) if images.is_dir() else [images]
+    pictures = (picture for file in files for picture in open_frames(file))
+    return Segmenter(n_jobs=jobs).fit(shapes, pictures)
+
+
+def _save_overlay(shown: list[tuple[int, Any, Any]], path: Path) -> None:
+    from pullback.report.axes import offscreen_figure, save_picture
+    from pullback.report.outlines import segmentation
+
+    columns, rows = min(len(shown), _COLUMNS), -(-len(shown) // _COLUMNS)
+    height, width = shown[0][2].shape
+    side = (7 if len(shown) == 1 else 3.5) / max(height, width)
+    figure = offscreen_figure((columns * side * width, rows * (side * height + 0.4)))
+    for at, (number, picture, mask) in enumerate(shown, 1):
+        ax = segmentation(picture, mask, ax=figure.add_subplot(rows, columns, at))
+        ax.set_title(f"frame {number}" if len(shown) > 1 else "")
+    save_picture(ax, path)

@@ -1,0 +1,1 @@
+"""Contour evolution, and the parts of the `Segmenter`."""

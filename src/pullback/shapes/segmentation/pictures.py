@@ -1,0 +1,147 @@
+"""Images of any type, and the part of one that is worked on."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pullback.core import limits
+from pullback.core.arrays import Bools, Floats
+from pullback.core.errors import InputError
+
+#: x, y, width and height, in whole pixels.
+Box = tuple[int, int, int, int]
+
+#: Down and across, from a pixel to four of its eight neighbours.
+NEIGHBOURS = ((0, 1), (1, -1), (1, 0), (1, 1))
+
+
+def as_picture(image: ArrayLike) -> NDArray:
+    """A checked (height, width, 1 or 3) array of any real type. An alpha channel is dropped."""
+    if hasattr(image, "getbands") and image.mode[0] not in "IF":  # type: ignore[union-attr]
+        image = image.convert("RGB")  # type: ignore[union-attr]
+    pixels = np.asarray(image)
+    channels = pixels.shape[2] if pixels.ndim == 3 else 1
+    if pixels.dtype.kind not in "buif" or pixels.ndim not in (2, 3) or not 0 < channels <= 4:
+        raise InputError(
+            "an image must be numbers as (height, width) or (height, width, 3), got "
+            f"{pixels.dtype} of shape {pixels.shape}; open files with read_image"
+        )
+    if not pixels.size:
+        raise InputError(f"the image has no pixels, as its shape is {pixels.shape}")
+    limits.PIXELS.check(pixels.shape[0] * pixels.shape[1], "The image")
+    pixels = np.atleast_3d(pixels)[..., : 1 if channels < 3 else 3]
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise InputError("the image holds NaN or inf; replace them, as with np.nan_to_num")
+    return pixels
+
+
+def as_box(box: ArrayLike, size: tuple[int, ...]) -> Box:
+    """The whole pixels of (x, y, width, height) that lie in an image of (height, width)."""
+    given = np.asarray(box)
+    if given.shape != (4,) or given.dtype.kind not in "uif" or not np.isfinite(given).all():
+        raise InputError(f"a box is four numbers, (x, y, width, height), got {box!r}")
+    corner, sides = given.astype(float).reshape(2, 2)
+    (left, top), (right, bottom) = np.rint([corner, corner + sides]).clip(0, size[1::-1])
+    if right <= left or bottom <= top:
+        raise InputError(
+            f"the box {tuple(given.tolist())} holds no pixel of an image {size[1]} wide and "
+            f"{size[0]} high; give (x, y, width, height)"
+        )
+    return int(left), int(top), int(right - left), int(bottom - top)
+
+
+def box_of(mask: Bools) -> Box:
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return x, y, width, height
+
+
+def widened(box: Box, share: float, size: tuple[int, ...]) -> Box:
+    """A box with each side moved out by a share of its mean side, within an image."""
+    reach = share * (box[2] + box[3]) / 2
+    return as_box(np.add(box, reach * np.array([-1, -1, 2, 2])), size)
+
+
+def unit_range(pixels: NDArray) -> Floats:
+    """Pixels as float32 from 0 to 1, with one channel if grey. A few hot pixels are clipped."""
+    if pixels.shape[2] == 3 and (pixels[..., :1] == pixels[..., 1:]).all():
+        pixels = pixels[..., :1]
+    step = 1 + int(np.sqrt(pixels.size) // 200)
+    low, high = np.quantile(pixels[::step, ::step].astype(float), [0.001, 0.999])
+    if low == high:
+        low, high = float(pixels.min()), float(pixels.max())
+    return ((pixels - low) / (high - low or 1)).clip(0, 1).astype(np.float32)
+
+
+def blur(values: Floats, deviation: float) -> Floats:
+    """A Gaussian blur that keeps the array's shape."""
+    return cv2.GaussianBlur(values, (0, 0), deviation).reshape(values.shape)
+
+
+def neighbour_steps(picture: Floats) -> Floats:
+    """The change from each pixel to its `NEIGHBOURS`, as (4, height, width, channels)."""
+    height, width = picture.shape[:2]
+    padded = np.pad(picture, ((0, 1), (1, 1), (0, 0)), mode="reflect")
+    return np.array(
+        [padded[r : r + height, 1 + c : 1 + c + width] - picture for r, c in NEIGHBOURS]
+    )
+
+
+def resize(values: NDArray, size: tuple[int, ...]) -> Floats:
+    """Values on a grid of another (height, width): averaged if coarser, else interpolated."""
+    method = cv2.INTER_AREA if size[0] < values.shape[0] else cv2.INTER_LINEAR
+    resized = cv2.resize(values.astype(np.float32), (size[1], size[0]), interpolation=method)
+    return resized.reshape(*size[:2], *values.shape[2:])
+
+
+@dataclass(frozen=True)
+class Window:
+    """A box with its surroundings, and the grid of (height, width) `size` that they are seen on."""
+
+    rows: slice
+    columns: slice
+    size: tuple[int, int]
+
+    @classmethod
+    def around(
+        cls, box: Box, image_size: tuple[int, ...], side: float, margin: float = 0.25
+    ) -> "Window":
+        """The window in which the box has at most `side`² pixels; `margin` is in mean sides."""
+        x, y, width, height = box
+        reach = int(margin * (width + height) / 2) + 2
+        rows = slice(max(y - reach, 0), min(y + height + reach, image_size[0]))
+        columns = slice(max(x - reach, 0), min(x + width + reach, image_size[1]))
+        scale = min(side / np.sqrt(width * height), 1)
+        down, across = (max(round(scale * (cut.stop - cut.start)), 1) for cut in (rows, columns))
+        return cls(rows, columns, (down, across))
+
+    @property
+    def full_size(self) -> tuple[int, int]:
+        return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
+
+    def read(self, values: NDArray) -> Floats:
+        """An image-sized array, on the window's grid."""
+        return resize(values[self.rows, self.columns], self.size)
+
+    def picture(self, pixels: NDArray) -> Floats:
+        """The window's part of a picture, from 0 to 1."""
+        return resize(unit_range(pixels[self.rows, self.columns]), self.size)
+
+    def corners(self, box: Box) -> Floats:
+        """A box's top left and bottom right corners on the grid, as (2, 2) of x, y."""
+        corners = np.cumsum(np.reshape(box, (2, 2)), axis=0) - (self.columns.start, self.rows.start)
+        return corners * np.divide(self.size, self.full_size)[::-1] - 0.5
+
+    def covered(self, box: Box) -> Bools:
+        """The grid's pixels that touch a box."""
+        (left, top), (right, bottom) = self.corners(box) + 0.5
+        inside = np.zeros(self.size, bool)
+        inside[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] = True
+        return inside
+
+    def paste(self, levels: Floats, image_size: tuple[int, ...]) -> Bools:
+        """The image-sized mask of where `levels`, on any grid over the window, are positive."""
+        mask = np.zeros(image_size[:2], bool)
+        mask[self.rows, self.columns] = resize(levels, self.full_size) > 0
+        return mask

@@ -1,0 +1,136 @@
+"""From a rough place in a picture to the object: pose, starting shapes, evolution and cut."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.shapes.segmentation.energies import RegionEnergy
+from pullback.shapes.segmentation.evolution import evolve
+from pullback.shapes.segmentation.examples import Examples, in_cells
+from pullback.shapes.segmentation.hidden import hidden_parts
+from pullback.shapes.segmentation.pictures import blur, resize
+from pullback.shapes.segmentation.scene import Scene
+from pullback.shapes.shape import Shape
+
+_ROUNDS, _LAST_ROUNDS = 4, 2
+# The box is fitted to the best 100 poses, the best 24 are averaged, and the best 5 evolve.
+_SHORTLIST, _AVERAGED, _EVOLVED = 100, 24, 5
+# A pose that scores this much less than another has 1/e of its weight.
+_TEMPERATURE = 0.03
+# Few steps, at this spacing in sizes: stopping early is what keeps an outline near its example.
+_STEPS, _SPACING = 10, 0.07
+# The evolved outlines' share of the prior, and their blur as a share of the box's side.
+_EVOLVED_SHARE, _BLUR = 0.8, 0.015
+# Taken off the score for moving a side of the user's box by the box's whole extent.
+_MOVE_COST = 0.3
+_CARRIED_SHARE = 0.5
+# Ways to move a box's corners: not at all, one side either way, and opposite sides inwards.
+_MOVES = np.reshape(
+    [(0, 0, 0, 0), *np.eye(4), *-np.eye(4), (1, 1, -1, -1), (1, 0, -1, 0), (0, 1, 0, -1)],
+    (-1, 2, 2),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """Maps of (height, width): `levels` is positive on the object, and `prior` is its chance."""
+
+    levels: Floats
+    prior: Floats
+    hidden: Bools
+
+    def refined(self, scene: Scene) -> Floats:
+        """The levels from one more cut, of the same window on a finer grid."""
+        size, found = scene.allowed.shape, (self.levels > 0).astype(np.float32)
+        hidden, prior = resize(self.hidden, size) > 0.5, (self.prior + blur(found, 1.0)) / 2
+        evidence = scene.evidence(resize(found, size), hidden)
+        # A coarse pixel spans many fine ones, whose evidence is no more independent for that.
+        return scene.cut(evidence * np.sqrt(len(found) / size[0]), resize(prior, size), hidden)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The search of one scene.
+
+    Attributes:
+        given: the corners of the box that the user gave, on the scene's grid.
+        bounds: the corners of the box that the object cannot leave.
+        carried: in a video, the object's chance at each pixel by the frame before.
+    """
+
+    scene: Scene
+    examples: Examples
+    metric: Any
+    given: Floats
+    bounds: Floats
+    carried: Floats | None
+
+    def run(self, guess: Floats) -> Finding:
+        """Alternate between the object's look, what hides it, and the examples that fit."""
+        scene, box, inside, prior = self.scene, self.given, guess, guess
+        hidden = np.zeros(guess.shape, bool)
+        for round_ in range(_ROUNDS):
+            evidence = scene.evidence(inside, hidden, local=round_ > 0)
+            votes = scene.votes(evidence)
+            hidden = hidden_parts(votes, prior, scene.allowed)
+            # In these units, a shape that covers just what looks like the object scores about 1.
+            votes = votes * ~hidden / (np.abs(votes[scene.allowed]).mean() * guess.sum() + 1e-9)
+            box = self._better_box(votes, box)
+            poses, scores = self._best_poses(votes, box, _AVERAGED)
+            prior = self.examples.draw(poses, softmax(scores / _TEMPERATURE), box, guess.shape)
+            inside = self._believed(scene.cut(evidence, self._with_carried(prior), hidden), prior)
+        evolved = self._evolved(votes, poses[:_EVOLVED], box)
+        prior = self._with_carried(prior + _EVOLVED_SHARE * (evolved - prior))
+        for _ in range(_LAST_ROUNDS):
+            evidence = scene.evidence(inside, hidden)
+            levels = scene.cut(evidence, prior, hidden)
+            inside = self._believed(levels, prior)
+        return Finding(levels, prior, hidden)
+
+    def _believed(self, levels: Floats, prior: Floats) -> Floats:
+        """What the look is learned from. The prior's share lets a lost part be found again."""
+        return 0.7 * (levels > 0) + 0.3 * prior
+
+    def _with_carried(self, prior: Floats) -> Floats:
+        return (
+            prior
+            if self.carried is None
+            else _CARRIED_SHARE * self.carried + (1 - _CARRIED_SHARE) * prior
+        )
+
+    def _best_poses(self, votes: Floats, box: Floats, count: int) -> tuple[Ints, Floats]:
+        scores = self.examples.pictures @ in_cells(votes, box[None])[0] - self.examples.costs(box)
+        poses = np.argsort(-scores)[:count]
+        return poses, scores[poses]
+
+    def _better_box(self, votes: Floats, box: Floats) -> Floats:
+        """A box nearby in which some example fits better, since the user's may be loose."""
+        poses = self._best_poses(votes, box, _SHORTLIST)[0]
+        for step in (0.08, 0.04):
+            boxes = (box + step * _MOVES * (box[1] - box[0])).clip(*self.bounds)
+            scores = in_cells(votes, boxes) @ self.examples.pictures[poses].T
+            scores -= [self.examples.costs(each)[poses] for each in boxes]
+            moved = (np.abs(boxes - self.given) / (self.given[1] - self.given[0])).sum(axis=(1, 2))
+            box = boxes[(scores.max(axis=1) - _MOVE_COST * moved).argmax()]
+        return box
+
+    def _evolved(self, votes: Floats, poses: Ints, box: Floats) -> Floats:
+        """The object's chance at each pixel, by some examples once they have evolved to fit."""
+        region = RegionEnergy(blur(votes, 0.7))
+        fits = [self._fit(region, *self.examples.placed(pose, box)) for pose in poses]
+        weights = softmax([-region(fit)[0] / (2 * _TEMPERATURE) for fit in fits])
+        chance = np.tensordot(weights, [fit.to_mask(votes.shape) for fit in fits], axes=1)
+        return blur(chance, _BLUR * np.sqrt(np.prod(box[1] - box[0])))
+
+    def _fit(self, region: RegionEnergy, example: Shape, matrix: Floats, shift: Floats) -> Shape:
+        """An example evolves upright and unmirrored, since that is where the metric knows it."""
+        sense = np.sign(np.linalg.det(matrix))
+
+        def energy(shape: Shape) -> tuple[float, Floats]:
+            value, derivative = region(shape.with_points(shape.points @ matrix.T + shift))
+            return sense * value, sense * derivative @ matrix
+
+        return evolve(example, energy, self.metric, _STEPS, _SPACING).shape.transform(matrix, shift)

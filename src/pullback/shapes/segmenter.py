@@ -1,0 +1,214 @@
+"""Segmentation with a shape prior learned from masks."""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import zip_longest
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import check_is_fitted
+
+from pullback.core.arrays import Bools
+from pullback.core.errors import InputError
+from pullback.shapes.collection import ShapeSet
+from pullback.shapes.inputs import as_shape_set, as_shapes, naming
+from pullback.shapes.masks import as_mask
+from pullback.shapes.mean_modes import MeanModes
+from pullback.shapes.metric import ShapeMetric
+from pullback.shapes.segmentation.appearance import ColourCounts
+from pullback.shapes.segmentation.examples import MOST_SHAPES, Examples, spread
+from pullback.shapes.segmentation.following import carry
+from pullback.shapes.segmentation.pictures import (
+    Box,
+    Window,
+    as_box,
+    as_picture,
+    blur,
+    box_of,
+    resize,
+    widened,
+)
+from pullback.shapes.segmentation.products import as_product
+from pullback.shapes.segmentation.scene import Scene
+from pullback.shapes.segmentation.search import Search
+from pullback.shapes.shape import Shape
+
+# The search sees the box at no more than this many pixels squared, and the last cut at this many.
+_SEARCH_SIDE, _CUT_SIDE = 150, 600
+# How far the object may reach past the box of a rough mask, as a share of its mean side.
+_SLACK = 0.12
+# The weight of colours seen in other pictures, beside the picture's own.
+_HINT = 0.3
+
+
+class Segmenter(BaseEstimator):
+    """Finds an object in an image, from a box or a rough mask, by what such objects look like.
+
+    The training shapes that fit the image best, mirrored and turned as needed, evolve towards it
+    under the learned metric. They are then the prior of a graph cut on colour, texture and edges,
+    and stand in for the image where something hides the object.
+
+    Args:
+        metric: what outlines evolve under. None learns a `ShapeMetric` from the masks. A
+            `ShapeMetric` or `MeanModes` is fitted on them unless it is fitted already, and with
+            `MeanModes` the mean is the only starting shape. Or a name that `evolve` takes.
+        n_jobs: workers for fitting, as in joblib.
+
+    Attributes:
+        metric_: the metric in use.
+        examples_: the starting shapes and their poses.
+        colours_: the colours of the training objects and backgrounds; None without images.
+    """
+
+    def __init__(self, metric: Any = None, n_jobs: int | None = None) -> None:
+        self.metric = metric
+        self.n_jobs = n_jobs
+
+    def fit(self, masks: Any, images: Iterable[ArrayLike] | None = None) -> Self:
+        """Learn from masks or closed outlines, in a flat list or in sequences.
+
+        `images` are optional: one for each mask, or for each frame of the sequences in a row.
+        """
+        cases = as_shape_set(masks)
+        colours = None if images is None else _colours_of(cases, images)
+        # In a sequence an empty mask is a gap; on its own it is a mistake, which as_shapes names.
+        frames = cases.frames()
+        if not len(frames):
+            raise InputError("every mask is empty; pass masks in which the object is non-zero")
+        shapes = as_shapes(frames[spread(len(frames), MOST_SHAPES)], self.n_jobs)
+        if not all(shape.closed for shape in shapes):
+            raise InputError("an open curve has no inside to segment; read it with closed=True")
+        metric = (
+            ShapeMetric(turning=None, n_jobs=self.n_jobs) if self.metric is None else self.metric
+        )
+        is_fitted = hasattr(metric, "graph_") or hasattr(metric, "mean_")
+        if isinstance(metric, ShapeMetric | MeanModes) and not is_fitted:
+            metric = clone(metric).fit(shapes)
+        as_product(metric)  # Refuses an unknown metric now, and not at the first image.
+        self.metric_, self.colours_ = metric, colours
+        self.examples_ = Examples.of([metric.mean_] if isinstance(metric, MeanModes) else shapes)
+        return self
+
+    def segment(self, image: ArrayLike, box: ArrayLike | None = None, mask: Any = None) -> Bools:
+        """The object's (height, width) mask, hidden parts included.
+
+        Args:
+            image: RGB or grey, of any numeric type.
+            box: (x, y, width, height) round the whole object, best tight. Nothing outside it is
+                returned.
+            mask: a rough mask or outline of the object.
+        """
+        check_is_fitted(self)
+        pixels = as_picture(image)
+        size = pixels.shape[:2]
+        rough = None if mask is None else _rough_mask(mask, size)
+        if box is not None:
+            bounds = as_box(box, size)
+        elif rough is not None:
+            bounds = widened(box_of(rough), _SLACK, size)
+        else:
+            raise InputError("say where the object is, with box=(x, y, width, height) or a mask")
+        if rough is not None:
+            rough = _within(rough, bounds)
+            if not rough.any():
+                raise InputError("the rough mask lies outside the box; give one or the other")
+        return self._find(pixels, bounds, rough, self.colours_)
+
+    def follow(
+        self, frames: Iterable[ArrayLike], box: ArrayLike | None = None, mask: Any = None
+    ) -> Iterator[Bools]:
+        """The object's mask in each frame of a video, one at a time.
+
+        `box` or `mask` places it in the first frame, as in `segment`. In a frame where it is not
+        found the mask is empty, and it is looked for again where it was last seen.
+        """
+        stream = enumerate(frames)
+        for _, frame in stream:
+            last = self.segment(frame, box, mask)
+            if not last.any():
+                raise InputError("no object was found in the first frame; check the box or mask")
+            before = as_picture(frame).copy()
+            first_colours = _colours_in(before, last)
+            yield last.copy()
+            break
+        for number, frame in stream:
+            with naming(f"frame {number}"):
+                pixels = as_picture(frame)
+                if pixels.shape[:2] != last.shape:
+                    raise InputError(f"its size is {pixels.shape[:2]}, after {last.shape} before")
+            carried = carry(last, before, pixels)
+            bounds = widened(box_of(carried), _SLACK, last.shape)
+            colours = first_colours + _colours_in(before, last)
+            found = self._find(pixels, bounds, carried, colours, is_carried=True)
+            if found.any():
+                last, before = found.copy(), pixels.copy()
+            yield found
+
+    def _find(
+        self,
+        pixels: NDArray,
+        bounds: Box,
+        rough: Bools | None,
+        colours: ColourCounts | None,
+        is_carried: bool = False,
+    ) -> Bools:
+        def scene_in(window: Window, guess: NDArray) -> Scene:
+            picture = window.picture(pixels)
+            hint = np.zeros(window.size) if colours is None else _HINT * colours.evidence(picture)
+            return Scene.of(picture, guess, window.covered(bounds), hint)
+
+        window = Window.around(bounds, pixels.shape, _SEARCH_SIDE)
+        box = window.corners(bounds if rough is None else box_of(rough))
+        guess, carried = self.examples_.typical(box, window.size), None
+        if rough is not None:
+            drawn = blur(window.read(rough), 1.5)
+            guess, carried = (drawn, drawn) if is_carried else ((drawn + guess) / 2, None)
+        scene = scene_in(window, guess)
+        search = Search(scene, self.examples_, self.metric_, box, window.corners(bounds), carried)
+        found = search.run(guess)
+        levels, fine = found.levels, Window.around(bounds, pixels.shape, _CUT_SIDE)
+        if fine.size[0] > 1.3 * window.size[0]:
+            levels = found.refined(scene_in(fine, resize(levels > 0, fine.size)))
+        return _within(window.paste(levels, pixels.shape), bounds)
+
+
+def _rough_mask(mask: Any, size: tuple[int, ...]) -> Bools:
+    rough = mask.to_mask(size) if isinstance(mask, Shape) else as_mask(mask)
+    if rough.shape != size:
+        raise InputError(
+            f"the mask's size is {rough.shape} and the image's {size}; make them equal"
+        )
+    if not rough.any():
+        raise InputError("the rough mask is empty; mark the object in it, or give a box instead")
+    return rough
+
+
+def _within(mask: Bools, box: Box) -> Bools:
+    x, y, width, height = box
+    kept = np.zeros_like(mask)
+    kept[y : y + height, x : x + width] = mask[y : y + height, x : x + width]
+    return kept
+
+
+def _colours_in(pixels: NDArray, mask: Bools) -> ColourCounts:
+    window = Window.around(box_of(mask), mask.shape, _SEARCH_SIDE)
+    return ColourCounts.of(window.picture(pixels), window.read(mask))
+
+
+def _colours_of(cases: ShapeSet, images: Iterable[ArrayLike]) -> ColourCounts | None:
+    def each() -> Iterator[ColourCounts]:
+        frames = (frame for track in cases.tracks for frame in track.frames)
+        missing = object()
+        for number, (frame, image) in enumerate(zip_longest(frames, images, fillvalue=missing)):
+            if frame is missing or image is missing:
+                raise InputError(f"give one image for each of the {cases.lengths.sum()} masks")
+            if frame is not None:
+                with naming(f"image {number}"):
+                    pixels = as_picture(image)
+                    mask = frame if isinstance(frame, Shape) else frame.unpack()
+                    yield _colours_in(pixels, _rough_mask(mask, pixels.shape[:2]))
+
+    return reduce(add, each())
