@@ -1,14 +1,16 @@
 """What users pass to the Python entries in place of the arrays that those ask for."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from mask_examples import disc, moving_discs
+from mask_examples import disc, ellipse, moving_discs
 from scipy import sparse
 
 import pullback as pb
 from pullback.cli.app import run
+from pullback.cli.data import DataSource
 from pullback.io.data import read_data
 from pullback.shapes.inputs import as_shape_set
 
@@ -67,3 +69,12 @@ def test_labels_that_differ_only_in_case_are_kept_and_noted_once(tmp_path, capsy
     assert read_data(tmp_path / "a.npz").y.tolist() == ["walk", "run", "Walk", "run"]
     assert run(["info", tmp_path / "a.npz"]) == 0
     assert "".join(capsys.readouterr()).count("both 'walk' and 'Walk'") == 1
+
+
+def test_one_curve_is_read_as_open_for_a_model_of_open_curves(tmp_path):
+    for at in range(5):
+        np.savetxt(tmp_path / f"hand{at}.txt", ellipse(width=3 + at, turn=4))
+    source, model = DataSource(tmp_path), SimpleNamespace()
+    source.remember(model, source.read(), None)
+    one = DataSource(tmp_path / "hand0.txt")
+    assert (one.read().closed, one.read_for(model).closed) == (True, False)

@@ -57,3 +57,11 @@ def test_other_manifests_list_sequences_if_their_files_or_the_caller_say_so(tmp_
 def test_a_frame_that_occurs_twice_is_refused(tmp_path):
     with pytest.raises(pb.InputError, match="tells the sequences apart"):
         pb.read_shapes(manifest(tmp_path, "label,frame", lambda at: f"a,{at % 3}"))
+
+
+def test_a_folder_of_several_takes(tmp_path):
+    for at, mask in enumerate(MASKS):
+        save(tmp_path / "walk" / f"take{at // 3}_frame{at % 3}.png", mask)
+    shapes = pb.read_shapes(tmp_path)
+    assert shapes.y.tolist() == ["walk", "walk"]
+    assert_array_equal(shapes.masks(1), MASKS[3:])

@@ -298,3 +298,10 @@ def test_a_long_stack_is_read_whole_and_left_unchanged(tmp_path, rng, options):
     assert_array_equal(read_shapes(tmp_path / "a.tif").masks(0), masks)
     assert open_frames(tmp_path / "a.tif").count == 300
     assert (tmp_path / "a.tif").read_bytes() == content
+
+
+def test_no_object_of_a_lossy_colour_mask_is_lost(tmp_path):
+    red, blue = grey(disc(12)), grey(disc(36))
+    path = save(tmp_path / "a.jpg", np.dstack([red, 0 * red, blue]), quality=90)
+    with pytest.raises(InputError, match="several colours"):
+        read_shapes(path)

@@ -296,3 +296,13 @@ def test_what_a_library_logs_about_a_damaged_file_becomes_a_note(tmp_path, caplo
     (tmp_path / "a.roi").write_bytes(data[:-6])
     assert "may be damaged" in read_shapes(tmp_path / "a.roi").notes[0]
     assert not caplog.records
+
+
+def test_outlines_without_ids_are_not_run_together(tmp_path):
+    far = A + 50
+    counted = ",x_px,y_px\n" + rows("{k},{x},{y}", A) + rows("{k},{x},{y}", far)
+    assert_outlines(read(tmp_path / "a.csv", counted), A, far)
+    spaced = rows("{x} {y}", A) + "\n" + rows("{x} {y}", far)
+    assert_outlines(read(tmp_path / "a.txt", spaced), A, far)
+    stray = rows("{x} {y}", A[:9]) + "\n" + rows("{x} {y}", A[9:])
+    assert_outlines(read(tmp_path / "a.txt", stray), A)

@@ -335,3 +335,10 @@ def test_text_of_another_code_page_is_noted_or_refused(tmp_path):
     (tmp_path / "a.csv").write_bytes(text.replace("{}", "歩行").encode("shift_jis"))
     with pytest.raises(pb.InputError, match="save it as UTF-8"):
         pb.read_recordings(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_samples_missing_in_every_channel_stay_a_gap_without_a_clock(read, name):
+    frame = one()
+    frame.iloc[9:12] = np.nan
+    np.testing.assert_array_equal(read(frame, name=name)[0], frame.to_numpy().T)

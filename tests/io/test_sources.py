@@ -1,3 +1,4 @@
+import sys
 import unicodedata
 
 import numpy as np
@@ -81,11 +82,15 @@ def test_a_file_listed_twice_is_refused(tmp_path):
         pb.read_recordings(tmp_path / "list.csv")
 
 
-def test_missing_empty_and_circular_folders(tmp_path):
+def test_missing_and_empty_folders(tmp_path):
     with pytest.raises(pb.InputError, match="does not exist"):
         pb.read_recordings(tmp_path / "absent")
     with pytest.raises(pb.InputError, match="holds no files"):
         pb.read_recordings(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="making a link needs a privilege")
+def test_a_circular_folder(tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     with pytest.raises(pb.InputError, match="links back"):
         pb.read_recordings(tmp_path)

@@ -205,3 +205,10 @@ def test_a_workbook_is_refused_by_its_unpacked_size(tmp_path, monkeypatch):
     monkeypatch.setattr("pullback.io.xlsx.TEXT_BYTES", Limit(2 * path.stat().st_size, "bytes", ""))
     with pytest.raises(LimitError, match=r"a\.xlsx"):
         read_table(path)
+
+
+@pytest.mark.parametrize("tags", ["walk;fast", "walk|fast"])
+def test_other_separators_inside_the_cells_of_a_comma_table(tmp_path, tags):
+    (tmp_path / "tags.csv").write_text("path,tags\n" + f"a.csv,{tags}\n" * 6)
+    table = read_table(tmp_path / "tags.csv")
+    assert (list(table.names), table.text(1)[0]) == (["path", "tags"], tags)

@@ -73,6 +73,7 @@ class DataSource:
             "rate": self.rate,
             "channels_found": getattr(data, "channels", None),
             "rate_found": getattr(data, "rate", None),
+            "closed": getattr(data, "closed", None),
         }
 
     def read_for(self, model: Any, *columns: str | None, output: Path | None = None) -> Any:
@@ -83,6 +84,8 @@ class DataSource:
         source = replace(
             self, channels=self.channels or kept.get("channels"), rate=self.rate or kept.get("rate")
         )
+        if self.closed is None and self.kind != "recordings":
+            source = replace(source, closed=kept.get("closed"))
         data = source.read(*dict.fromkeys([*columns, kept.get("label")]), output=output)
         channels, rate = kept.get("channels_found"), kept.get("rate_found")
         if rate and getattr(data, "rate", None) and not same_rate(data.rate, rate):

@@ -98,13 +98,21 @@ def _find_separator(lines: list[str], decimal: str | None) -> str | None:
     if all(line.count(";") == 1 and line[-1] == ";" and line.count(",") > 1 for line in sample):
         return ","
     for mark in ";|":
-        if in_most(mark):
+        if in_most(mark) and not _is_inside_cells(mark, lines[0], sample):
             return mark
     if in_most(" ") and _is_spaced(sample):
         return None
     if in_most(",") and not _is_one_column(lines, sample, decimal):
         return ","
     return CELL_BREAK
+
+
+def _is_inside_cells(mark: str, header: str, sample: list[str]) -> bool:
+    """Whether a header without `mark` shows that commas, and not decimal ones, divide the rows."""
+    commas = _QUOTED.sub("q", header).count(",")
+    return mark not in header and all(
+        line.count(",") == commas and re.search(r"\D,|,\D", line) for line in sample
+    )
 
 
 def _is_aligned(sample: list[str]) -> bool:

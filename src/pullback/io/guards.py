@@ -36,7 +36,12 @@ def about(subject: object) -> Iterator[None]:
     except InputError as error:
         if str(subject) in str(error):
             raise
-        raise type(error)(f"{subject}: {error}") from error
+        # A case is called by the end of its file's path, which need not be said twice.
+        parts = Path(str(subject)).parts
+        ends = ("/".join(parts[at:]) for at in range(len(parts)))
+        end = next((end for end in ends if str(error).startswith(end)), None)
+        rest = f": {error}" if end is None else str(error).removeprefix(end)
+        raise type(error)(f"{subject}{rest}") from error
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.dynamics.tabular.columns import codes_of, is_merged, last_filled
 from pullback.dynamics.tabular.names import LABEL_NAMES
@@ -16,8 +16,11 @@ from pullback.shapes.inputs import naming, without_padding
 from pullback.shapes.shape import Shape
 from pullback.shapes.tracks import Track
 
-X_NAMES = ("x", "pos_x", "position_x", "x_coord", "coord_x", "x_coordinate", "x_pos")
-Y_NAMES = tuple(name.replace("x", "y") for name in X_NAMES)
+X_NAMES = (
+    *("x", "pos_x", "position_x", "x_coord", "coord_x", "x_coordinate", "x_pos"),
+    *(f"x_{unit}" for unit in ("px", "pixels", "m", "cm", "mm", "um", "μm", "nm")),
+)
+Y_NAMES = tuple(re.sub(r"(^|(?<=_))x", "y", name) for name in X_NAMES)
 ID_NAMES = (
     *("id", "specimen_id", "specimen id", "specimen", "shape_id", "shape", "outline_id", "outline"),
     *("object_id", "object", "track_id", "track", "case", "sample_id", "name"),
@@ -60,8 +63,10 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
     cases = _codes([cells[column] for column in ids]) if ids else np.zeros(len(table), int)
     if ids and ids != [named]:
         notes.append(f"outlines are told apart by {' and '.join(table.names[at] for at in ids)}")
-    if not ids and ranks is not None and frame is None and ring is None:
-        cases = np.cumsum(ranks == ranks[0]) - 1
+    if not ids and frame is None and ring is None:
+        cases = np.cumsum(_unmarked_starts(table, points, ranks)) - 1
+        if cases[-1] and ranks is None:
+            notes.append("a new outline is taken to start at each empty row or restarted index")
     found = {column: _label_of_each(table, column, cells[column], cases) for column in rest}
     constant = {column: values for column, values in found.items() if values is not None}
     unused = [table.names[column] for column in rest if column not in constant]
@@ -116,6 +121,20 @@ def _id_columns(table: Table, cells: dict[int, np.ndarray], rest: list[int]) -> 
     finest = max(in_runs, key=lambda column: len(set(cells[column])))
     is_enough = all(_is_constant(cells[column], _codes([cells[finest]])) for column in in_runs)
     return [finest] if is_enough else in_runs
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _unmarked_starts(table: Table, points: Floats, ranks: Floats | None) -> Bools:
+    """Where outlines without ids start: with their count of points, or after an empty row."""
+    if ranks is None and table.has_header and table.is_unnamed(0) and table.is_numeric(0):
+        index = table.numbers([0])[:, 0]
+        ranks = index if np.isfinite(index).all() else None
+    if ranks is not None:
+        return ranks == ranks[0]
+    steps, breaks = np.hypot(*np.diff(points, axis=0).T), np.diff(table.line_numbers) > 1
+    # A stray empty row lies between neighbouring points.
+    is_apart = 0 < breaks.sum() < len(steps) and np.median(steps[breaks]) > steps[~breaks].max()
+    return np.append(True, breaks & is_apart)
 
 
 def _label_of_each(table: Table, column: int, cells: np.ndarray, cases: Ints) -> np.ndarray | None:

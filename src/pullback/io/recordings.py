@@ -44,15 +44,14 @@ def read_recordings(
     needed only where a file is ambiguous, and the error then names the one to use. Whatever was
     skipped, assumed or resampled is listed in the result's `notes`.
 
-    Parameters
-    ----------
-    layout : "columns" (a channel a column), "rows" (a recording a row) or "long" (with ids).
-    channels : The columns, signals or variables to read, by name or by number from 1.
-    label : Columns that hold labels although they look like measurements.
-    case : The column that tells the recordings of a long table apart.
-    rate : Samples a second to resample to. Without it, files of different rates are refused.
-    decimal : The decimal mark, "." or ",".
-    sheet : The sheet of a workbook.
+    Args:
+        layout: "columns" (a channel a column), "rows" (a recording a row) or "long" (with ids).
+        channels: The columns, signals or variables to read, by name or by number from 1.
+        label: Columns that hold labels although they look like measurements.
+        case: The column that tells the recordings of a long table apart.
+        rate: Samples a second to resample to. Without it, files of different rates are refused.
+        decimal: The decimal mark, "." or ",".
+        sheet: The sheet of a workbook.
     """
     options = Options(layout, _as_names(channels), _as_names(label), case, rate)
     if is_frame(path):

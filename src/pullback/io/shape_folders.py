@@ -90,7 +90,8 @@ def gather_frames(
     for source in sources:
         folders.setdefault(source.path.parent, []).append(source)
     gathered, runs, numbered = [], {}, []
-    for folder, members in folders.items():
+    for members in (take for each in folders.values() for take in _takes(each, sequences)):
+        folder = members[0].path.parent
         files, labels = [member.path for member in members], members[0].labels
         name = members[0].name.rpartition("/")[0] or root.resolve().name
         is_class = "label" in labels and "folder2" not in labels
@@ -102,6 +103,8 @@ def gather_frames(
         if not is_run:
             gathered += members
             continue
+        if len(members) < len(folders[folder]):
+            folder, name = files[0], f"{members[0].name} to {files[-1].name}"
         runs[folder] = Run(files)
         kept = dict(list(labels.items())[:-1]) if "folder2" in labels else labels
         gathered.append(Source(folder, name, kept))
@@ -113,6 +116,18 @@ def gather_frames(
             "(sequences=True makes them frames)"
         )
     return gathered, runs
+
+
+def _takes(members: list[Source], sequences: bool | None) -> list[list[Source]]:
+    """Split a folder such as ann_frame1, ann_frame2, bob_frame1, ... by its files' prefixes."""
+    takes: dict[str, list[Source]] = {}
+    for member in members:
+        takes.setdefault(re.sub(r"[0-9]+(?=[^0-9]*$)", "", member.path.stem), []).append(member)
+    is_told = sequences or _FRAME_WORD.search(members[0].path.stem)
+    is_one = file_numbers([member.path for member in members]) is not None
+    if is_one or not is_told or min(map(len, takes.values())) < 2:
+        return [members]
+    return list(takes.values())
 
 
 def gather_rows(

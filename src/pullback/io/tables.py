@@ -44,6 +44,8 @@ class Table(Columns):
     rows: Rows
     line_numbers: NDArray[np.integer]
     stated_decimal: str | None
+    #: The line numbers of rows that hold separators and nothing else.
+    bare_lines: list[int]
     _texts: dict[int, NDArray[np.str_]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
@@ -51,6 +53,10 @@ class Table(Columns):
 
     def place(self, row: int) -> str:
         return f"line {self.line_numbers[row]}"
+
+    def row_counts(self) -> Floats | None:
+        skipped = np.searchsorted(self.bare_lines, self.line_numbers)
+        return np.arange(len(self), dtype=float) + skipped if skipped[-1] > skipped[0] else None
 
     def is_numeric(self, column: int) -> bool:
         numbers, words = count_numbers([cells[column] for cells in self._sample])
@@ -214,7 +220,18 @@ def read_table(path: str | Path, decimal: str | None = None, sheet: str | None =
         rows=data,
         line_numbers=line_numbers,
         stated_decimal=decimal,
+        bare_lines=_bare_lines(rows, line_numbers, blank),
     )
+
+
+def _bare_lines(rows: Rows, kept: NDArray[np.integer], blank: str) -> list[int]:
+    """Runs of rows such as ",,". One alone is more often a spreadsheet's spacer than a sample."""
+    bare = []
+    for at in np.flatnonzero(np.diff(kept) > 2) if rows.separator else ():
+        between = rows.lines[kept[at] : kept[at + 1] - 1]
+        if all(str(rows.separator) in line and not line.strip(blank) for line in between):
+            bare += list(range(kept[at] + 1, kept[at + 1]))
+    return bare
 
 
 def _skipping_notes(rows: Rows, body: list[int], skipped: list[int]) -> list[str]:

@@ -93,6 +93,13 @@ class ShapeSet:
         sizes = {track.size for track in self.tracks}
         return sizes.pop() if len(sizes) == 1 else None
 
+    @property
+    def closed(self) -> bool | None:
+        """Whether the cases that came as outlines are closed. None if none did, or they differ."""
+        frames = (frame for track in self.tracks for frame in track.frames)
+        ends = {frame.closed for frame in frames if isinstance(frame, Shape)}
+        return ends.pop() if len(ends) == 1 else None
+
     def describe(self, case: int, frame: int | None = None) -> str:
         """How a message names a case, or one of its frames."""
         track, name = self.tracks[case], str(self.names[case])

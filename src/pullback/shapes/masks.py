@@ -180,7 +180,29 @@ def _colour_regions(rgb: NDArray, lossy: bool) -> Regions:
             return _label_regions(codes)
     channels = np.moveaxis(rgb, 2, 0)
     clearest = max(channels, key=lambda channel: float(channel.max()) - float(channel.min()))
-    return _grey_regions(np.ascontiguousarray(clearest), lossy=True)
+    regions = _grey_regions(np.ascontiguousarray(clearest), lossy=True)
+    if any(_shows_more(channel, clearest, regions.pixels) for channel in channels):
+        raise InputError(
+            "this mask has objects of several colours, blurred by compression or soft edges; "
+            "save it as PNG or TIFF with flat colours, or paint them all in one"
+        )
+    return regions
+
+
+def _shows_more(channel: NDArray, clearest: NDArray, mask: Bools) -> bool:
+    """Whether a colour channel has a clear region that is not the `mask` of the `clearest`."""
+    low, high = float(channel.min()), float(channel.max())
+    if high - low < 0.6 * (float(clearest.max()) - float(clearest.min())):
+        return False
+    differs = (channel > (low + high) / 2) != mask
+    differs = ~differs if 2 * np.count_nonzero(differs) > differs.size else differs
+    area = min(np.count_nonzero(mask), np.count_nonzero(~mask))
+    if not 0 < area < 20 * np.count_nonzero(differs):
+        return False
+    from scipy.ndimage import minimum_filter
+
+    # Colour is stored more coarsely than brightness, so thin fringes differ in any lossy image.
+    return bool(minimum_filter(differs, 5).any())
 
 
 def _label_of(tone: float) -> int:

@@ -43,6 +43,10 @@ class Columns(ABC):
         """How a message names a row."""
         return f"row {row}"
 
+    def row_counts(self) -> Floats | None:
+        """Each row's place if rows of missing values were left out between them, or else None."""
+        return None
+
     def is_unnamed(self, column: int) -> bool:
         return self.names[column] == f"column {column + 1}"
 

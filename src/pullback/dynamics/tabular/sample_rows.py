@@ -176,7 +176,7 @@ def _clock(table: Columns, roles: Roles, notes: list[str]) -> tuple[Floats | Non
         # A device's packet number wraps round, and does not mean that a new case starts.
         wraps = counts.max() in (255, 65535) and (np.diff(counts) < 0).any()
         return (None if wraps and not roles.ids else counts), False
-    return None, False
+    return (None if roles.ids or roles.labels else table.row_counts()), False
 
 
 def _counts(times: Floats) -> bool:
