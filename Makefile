@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test check bench clean
+.PHONY: demo test check docs dist bench clean
 
 demo: .venv/installed
 	$(BIN)/pullback demo -o pullback-demo
@@ -14,6 +14,12 @@ check: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/mkdocs build
+
+dist: .venv/installed
+	$(BIN)/python -m build
 
 # The two environments hold different Numba versions, which would overwrite each other's cache.
 bench: .venv-bench/installed

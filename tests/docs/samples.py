@@ -1,0 +1,84 @@
+"""Small stand-ins for the reader's own files, which the manual's examples name but do not make."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import pullback as pb
+from pullback.cli.app import run
+
+ACTIVITIES = {"walking": [1.4, -0.7], "running": [0.4, -0.7]}
+
+
+def recordings(folder, count=6):
+    for label, coefficients in ACTIVITIES.items():
+        (folder / label).mkdir(parents=True)
+        for number in range(count):
+            (samples,) = pb.ARModels([coefficients]).simulate(200, seed=number)
+            np.savetxt(folder / label / f"{number}.csv", samples.T, header="x", comments="")
+
+
+def manifest(path):
+    recordings(Path("listed"))
+    rows = [f"listed/{label}/{n}.csv,{label},p{n % 2}" for label in ACTIVITIES for n in range(6)]
+    path.write_text("\n".join(["path,activity,person", *rows]))
+
+
+def walk(person=0):
+    return pb.Walker.person(person).masks(16, size=64)
+
+
+def stack(path, person=0):
+    pb.write_masks(path, enumerate(walk(person)))
+
+
+def stacks(folder):
+    folder.mkdir()
+    for person in range(2):
+        stack(folder / f"person{person}.tif", person)
+
+
+def leaves(folder):
+    y, x = np.mgrid[-24:24, -24:24]
+    for lobes in (3, 4, 5):
+        (folder / f"lobes{lobes}").mkdir(parents=True)
+        for turn in range(5):
+            mask = np.hypot(x, y) < 15 + (3 + turn / 2) * np.cos(lobes * np.arctan2(y, x) + turn)
+            Image.fromarray(mask).save(folder / f"lobes{lobes}/{turn}.png")
+
+
+def curve(path, start):
+    along = np.linspace(0, 30, 40)
+    points = np.column_stack([along, 8 * np.sin(along / 6)]) + start
+    np.savetxt(path, points, delimiter=",", header="x,y", comments="")
+
+
+def fitted(path, *arguments):
+    provide(arguments)
+    assert run(["fit", *arguments, "-o", path]) == 0
+
+
+SAMPLES = {
+    "wrist.csv": manifest,
+    "wrist": recordings,
+    "today": lambda path: recordings(path, count=1),
+    "recordings": recordings,
+    "activity.pb": lambda path: fitted(path, "wrist.csv", "--label", "activity"),
+    "walk.tif": stack,
+    "walks": stacks,
+    "walks.pb": lambda path: fitted(path, "walks"),
+    "leaves": leaves,
+    "a.png": lambda path: Image.fromarray(walk()[0]).save(path),
+    "b.png": lambda path: Image.fromarray(walk()[3]).save(path),
+    "a.csv": lambda path: curve(path, (10, 20)),
+    "b.csv": lambda path: curve(path, (14, 25)),
+}
+
+
+def provide(words):
+    """Make the samples among `words` in the current folder, except those that follow `-o`."""
+    for before, word in zip(["", *words], words, strict=False):
+        name = word.rstrip("/")
+        if name in SAMPLES and before != "-o" and not Path(name).exists():
+            SAMPLES[name](Path(name))
