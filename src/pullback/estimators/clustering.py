@@ -29,24 +29,17 @@ _LEAST_GAIN = 1e-4
 class Clustering(ClusterMixin, BaseEstimator):
     """k-means whose centres are stable models, or k-medoids where a metric has no mean.
 
-    Parameters
-    ----------
-    n_clusters
-        None picks the number from 2 to 12 with the best silhouette.
-    metric
-        As in `pairwise_distances`. An unfitted one is learned in `fit`.
-    centers
-        "means" are Fréchet means, which AR models have under "fisher", "chart" and their
-        pullbacks. "medoids" are members of the data. "auto" takes means where they exist.
+    Args:
+        n_clusters: None picks the number from 2 to 12 with the best silhouette.
+        metric: As in `pairwise_distances`. An unfitted one is learned in `fit`.
+        centers: "means" are Fréchet means, which AR models have under "fisher", "chart" and their
+            pullbacks. "medoids" are members of the data. "auto" takes means where they exist.
 
-    Attributes
-    ----------
-    labels_, distances_
-        Each item's cluster, numbered from the largest, and its distance to that centre.
-    cluster_centers_
-        A batch of one model, or shape, a cluster.
-    inertia_
-        What was minimised: the sum of `distances_`, squared for means.
+    Attributes:
+        labels_: Each item's cluster, numbered from the largest.
+        distances_: Its distance to that centre.
+        cluster_centers_: A batch of one model, or shape, a cluster.
+        inertia_: What was minimised: the sum of `distances_`, squared for means.
     """
 
     def __init__(

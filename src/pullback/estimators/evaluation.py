@@ -33,23 +33,17 @@ def evaluate(
 ) -> Evaluation:
     """Fit on some cases and predict the others.
 
-    Parameters
-    ----------
-    X, y
-        Recordings, shapes or sequences of shapes, and one label for each.
-    groups
-        One value a case, such as the person. No group is on both sides of a fold.
-    split
-        One mark a case, "train" and "test" or False and True, in place of cross-validation.
-    folds
-        By default 5 stratified folds, or one for each group if there are at most 10. A number
-        as large as that of the groups (or cases) leaves out one at a time.
-    classifiers
-        scikit-learn classifiers by name. By default "learned", which is this library's classifier
-        for the kind of data, and nearest neighbours under fixed metrics.
-    neighbors
-        Whether to keep the 20 nearest training cases of each mistake of the first classifier, if
-        it has `kneighbors`.
+    Args:
+        X: Recordings, shapes or sequences of shapes.
+        y: One label for each.
+        groups: One value a case, such as the person. No group is on both sides of a fold.
+        split: One mark a case, "train" and "test" or False and True, in place of cross-validation.
+        folds: By default 5 stratified folds, or one for each group if there are at most 10. A
+            number as large as that of the groups (or cases) leaves out one at a time.
+        classifiers: scikit-learn classifiers by name. By default "learned", which is this library's
+            classifier for the kind of data, and nearest neighbours under fixed metrics.
+        neighbors: Whether to keep the 20 nearest training cases of each mistake of the first
+            classifier, if it has `kneighbors`.
     """
     cases = as_cases(X) if classifiers is None else X
     y = _column(y, "labels", len(cases))

@@ -20,12 +20,10 @@ class DistanceEmbedding(TransformerMixin, BaseEstimator):
     so time is linear and new items can be added. `metric` is as in `pairwise_distances`; an
     unfitted one is learned in `fit`.
 
-    Attributes
-    ----------
-    embedding_
-        The (items, n_components) places of the training items.
-    explained_
-        Each axis's share of the landmarks' squared distances. A low sum means a misleading picture.
+    Attributes:
+        embedding_: The (items, n_components) places of the training items.
+        explained_: Each axis's share of the landmarks' squared distances. A low sum means a
+            misleading picture.
     """
 
     def __init__(

@@ -46,28 +46,20 @@ class PullbackMetric(PicturedEstimator, PulledBack, TransformerMixin, BaseEstima
     F takes stable models to stable models and is one-to-one. Once fitted, the estimator is a
     `Distance`: pass it as `metric=` to `pairwise_distances`, `nearest_neighbors` and the rest.
 
-    Parameters
-    ----------
-    base
-        A name that `pairwise_distances` takes, "chart", or a `Distance`.
-    maps
-        "simplex", "cyclic", "linear", "nonlinear", or a `MapFamily`.
-    objective
-        "volume" or "printed_volume", which use no labels and need a base with a metric tensor;
-        "neighbors" or "pairs", which need labels or pairs; or an `Objective`.
-    regularization
-        Multiplies the penalty that bounds how far F distorts. 0 gives the paper's method, which
-        flattens the space on real data.
+    Args:
+        base: A name that `pairwise_distances` takes, "chart", or a `Distance`.
+        maps: "simplex", "cyclic", "linear", "nonlinear", or a `MapFamily`.
+        objective: "volume" or "printed_volume", which use no labels and need a base with a metric
+            tensor; "neighbors" or "pairs", which need labels or pairs; or an `Objective`.
+        regularization: Multiplies the penalty that bounds how far F distorts. 0 gives the paper's
+            method, which flattens the space on real data.
 
     A part left at "auto" follows from what `fit` is given: Fisher, simplex and volume with no
     labels; chart, linear and neighbors with labels; chart, linear and pairs with pairs.
 
-    Attributes
-    ----------
-    base_, objective_
-        The parts in use.
-    map_
-        F: its `family`, `parameters` and `chart`.
+    Attributes:
+        base_, objective_: The parts in use.
+        map_: F: its `family`, `parameters` and `chart`.
     """
 
     base_: Distance
