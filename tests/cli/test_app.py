@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -47,3 +48,14 @@ def test_progress_is_drawn_on_standard_error_if_that_is_a_terminal(terminal, cap
     printed = capsys.readouterr()
     assert printed.out == ""
     assert ("Counting [letters]" in printed.err) == terminal
+
+
+def test_a_redirected_result_is_utf_8_under_a_legacy_code_page(tmp_path):
+    (tmp_path / "data.csv").write_text("歩行,y\n1.5,2\n0.5,1\n3,-1\n", encoding="utf-8")
+    result = subprocess.run(
+        [sys.executable, "-m", "pullback", "info", tmp_path / "data.csv"],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    assert "歩行" in result.stdout.decode("utf-8")

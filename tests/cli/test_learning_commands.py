@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,13 +134,19 @@ def test_modes_at_a_chosen_frame(pullback, tmp_path, choice):
         ("fit series.csv -o series.csv", "overwrite the input"),
         ("fit series.csv -o 3.csv", "overwrite the input"),
         ("fit series.csv -o absent/new.pb", "no folder"),
-        ("fit series.csv --label state -o /dev/null", "name a file"),
+        pytest.param(
+            "fit series.csv --label state -o /dev/null",
+            "name a file",
+            marks=pytest.mark.skipif(not Path("/dev").is_dir(), reason="needs /dev"),
+        ),
         ("predict state.pb 0.csv -o state.pb", "overwrite the input"),
         ("predict 0.csv 1.csv", "0.csv is not a saved model"),
         ("predict walks.pb 0.csv", "fit a model with --label"),
         ("predict state.pb 0.csv --channels a", "channels"),
         ("evaluate series.csv", "--label"),
         ("evaluate series.csv --label state --split person", "'p0'"),
+        ("evaluate series.csv --label state --report absent/report.html", "no folder"),
+        ("modes walks.pb --report absent/report.html", "no folder"),
         ("modes state.pb", "no modes"),
         ("modes walks.pb --frame 4", "is empty"),
         ("modes walks.pb --sequence ann --frame 6", "the last is 5"),
@@ -171,4 +178,4 @@ def test_the_demo_shows_learning_ahead_in_both_halves(pullback, tmp_path):
     assert classifier > max(fixed)
     assert modes > fourier
     saved = sorted(path.name for path in (tmp_path / "new/demo").iterdir())
-    assert saved == ["modes.gif", "modes.png", "recordings.png"]
+    assert saved == ["modes.gif", "modes.png", "recordings.png", "report.html"]

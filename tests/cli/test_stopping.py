@@ -1,11 +1,12 @@
 """Signals and a full disk, in real processes that run the command line with one extra command."""
 
-import resource
 import signal
 import subprocess
 import sys
 
 import pytest
+
+resource = pytest.importorskip("resource", reason="these tests need POSIX signals and limits")
 
 COMMAND = """
 import hashlib, time

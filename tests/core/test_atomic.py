@@ -1,11 +1,14 @@
 import errno
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 from pullback.core.atomic import atomic_file, atomic_folder, check_file, check_folder
 from pullback.core.errors import InputError
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links, modes or pipes")
 
 
 def contents(folder):
@@ -83,6 +86,7 @@ def test_impossible_destinations_are_refused(tmp_path, earlier, monkeypatch):
         check_file(tmp_path / "new.csv")
 
 
+@posix_only
 def test_an_input_is_protected_under_any_name(tmp_path, earlier):
     (tmp_path / "soft.csv").symlink_to("out.csv")
     (tmp_path / "hard.csv").hardlink_to(tmp_path / "out.csv")
@@ -95,6 +99,7 @@ def test_an_input_is_protected_under_any_name(tmp_path, earlier):
     check_file(tmp_path / "frames/new.csv", inputs)
 
 
+@posix_only
 def test_links_and_permissions_survive(tmp_path, earlier):
     (tmp_path / "out.csv").chmod(0o640)
     (tmp_path / "link.csv").symlink_to("out.csv")
@@ -104,6 +109,7 @@ def test_links_and_permissions_survive(tmp_path, earlier):
     assert (tmp_path / "out.csv").stat().st_mode & 0o777 == 0o640
 
 
+@posix_only
 def test_a_pipe_is_written_through(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)

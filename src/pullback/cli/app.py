@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import re
@@ -30,6 +31,9 @@ def main() -> NoReturn:
     # Importing Numba and scikit-learn makes many lasting objects. Searching them for garbage, as
     # they are made and again at exit, would be a large part of a short command.
     gc.set_threshold(100_000)
+    # On Windows a redirected result would get a code page that cannot spell every label.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     signals.stop_promptly()
     status = run(sys.argv[1:])
     signals.exit_if_stopped()
