@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pullback import InputError, LimitError, Shape, match
-from pullback.shapes.matching import match_energies, match_pairs
+from pullback.shapes.matching import match_energies, match_landings, match_pairs
 
 EVERYTHING = ("translation", "scale", "rotation", "mirror")
 ANGLES = np.linspace(0, 2 * np.pi, 240, endpoint=False)
@@ -164,6 +164,19 @@ def test_many_pairs_give_what_single_matches_give(rng):
     for (i, j), energy, each in zip(pairs, energies, found, strict=True):
         assert energy == each.energy == single[i][j].energy
         assert np.array_equal(each.positions, single[i][j].positions)
+
+
+def test_landings_are_the_positions_and_fields_of_single_matches(rng):
+    shapes = [Shape.from_mask(disc(50, 50, 22) | disc(120, 90, radius)) for radius in (0, 6, 15)]
+    shapes += [Shape.from_points(star(0.2)), Shape.from_points(star()[:150], closed=False)]
+    pairs = rng.integers(5, size=(300, 2))
+    single = [[match(a, b) for b in shapes] for a in shapes]
+    assert any(found.vanished.any() for row in single for found in row)
+    for span, energies, positions, ends in match_landings(shapes, pairs, n_jobs=2):
+        expected = [single[i][j] for i, j in pairs[span]]
+        assert energies.tolist() == [found.energy for found in expected]
+        assert np.allclose(positions, np.concatenate([found.positions for found in expected]))
+        assert np.allclose(ends, np.vstack([m.source.points + m.field for m in expected]))
 
 
 def test_any_two_noisy_masks_match_onto_the_target(rng):

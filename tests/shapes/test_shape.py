@@ -92,6 +92,17 @@ def test_locating_finds_the_nearest_place(rng):
     assert np.linalg.norm(found - queries, axis=1) == pytest.approx(least, abs=1e-3)
 
 
+@pytest.mark.parametrize("closed", [True, False])
+def test_locating_on_many_tangled_edges_misses_none(rng, closed):
+    shape = Shape(rng.normal(size=(900, 2)).cumsum(axis=0), np.array([0, 500, 503, 900]), closed)
+    queries = np.vstack([shape.points[::7], rng.normal(scale=40, size=(300, 2))])
+    arms, edges = queries[:, None] - shape.points, shape.edges
+    along = np.clip(np.vecdot(arms, edges) / (np.vecdot(edges, edges) + 1e-300), 0, 1)
+    least = np.linalg.norm(arms - along[..., None] * edges, axis=2).min(axis=1)
+    found = shape.interpolate(shape.points, shape.locate(queries))
+    assert np.linalg.norm(found - queries, axis=1) == pytest.approx(least, abs=1e-8)
+
+
 def test_a_mirrored_shape_keeps_its_holes():
     shape = Shape.from_points([SQUARE * 3, SQUARE + 3]).transform([[-2, 0], [0, 1]], (5, 0))
     assert shape.ring_areas == pytest.approx([288, -32])

@@ -178,9 +178,9 @@ def test_each_piece_of_a_broken_graph_has_its_own_metric(walks):
 def test_partial_fit_matches_only_what_is_new(walks, stranger, monkeypatch):
     stretching = [ellipse(width) for width in np.arange(16, 26, 0.5)]
     metric, matched = fit([stretching]), []
-    match_pairs = graph.match_pairs
+    match_landings = graph.match_landings
     monkeypatch.setattr(
-        graph, "match_pairs", lambda s, p, n: matched.append(p) or match_pairs(s, p, n)
+        graph, "match_landings", lambda s, p, n: matched.append(p) or match_landings(s, p, n)
     )
     assert len(metric.reference_basis.graph.nodes) == 20
     metric.partial_fit(walks)

@@ -10,7 +10,7 @@ from pullback.shapes import graph_kernels
 from pullback.shapes.graph_frames import Frames
 from pullback.shapes.graph_nodes import Nodes, starts_of
 from pullback.shapes.lookalikes import Lookalikes
-from pullback.shapes.matching import match_pairs
+from pullback.shapes.matching import match_landings
 
 #: Look-alikes that each node is matched to.
 LOOKALIKES = 4
@@ -94,18 +94,18 @@ class Edges:
 
     @classmethod
     def match(cls, frames: Frames, pairs: Ints, is_observed: Bools, n_jobs: int | None) -> "Edges":
-        counts, runs = np.diff(frames.nodes.starts)[pairs[:, 0]], frames.runs
+        counts = np.diff(frames.nodes.starts)[pairs[:, 0]]
         map_starts, field_starts = starts_of(counts), starts_of(counts * is_observed)
         maps = np.empty(map_starts[-1], np.uint16)
         fields = np.empty((field_starts[-1], 2), np.float32)
         energies = np.empty(len(pairs))
-        for edge, found in enumerate(match_pairs(list(frames.nodes), pairs, n_jobs)):
-            energies[edge] = found.energy
-            maps[map_starts[edge] : map_starts[edge + 1]] = stored(found.positions)
-            if is_observed[edge]:
-                i, j = pairs[edge]
-                field = frames.motion(found, i, j) if runs[i] == runs[j] else found.field
-                fields[field_starts[edge] : field_starts[edge + 1]] = field
+        for span, costs, positions, ends in match_landings(list(frames.nodes), pairs, n_jobs):
+            energies[span] = costs
+            maps[map_starts[span.start] : map_starts[span.stop]] = stored(positions)
+            kept = is_observed[span]
+            ends = ends.compress(np.repeat(kept, counts[span]), axis=0)
+            own = slice(field_starts[span.start], field_starts[span.stop])
+            fields[own] = frames.fields(pairs[span][kept], ends)
         return cls(pairs, energies, is_observed, maps, fields)
 
     def followed_by(self, more: "Edges") -> "Edges":
@@ -140,7 +140,7 @@ class ShapeGraph:
             known, frames = len(old.nodes), old.frames.followed_by(frames)
             is_unordered = is_unordered and old.is_unordered
         index = Lookalikes(frames.nodes, frames.groups)
-        pairs, is_step = _candidate_pairs(frames, index, known)
+        pairs, is_step = _candidate_pairs(frames, index, known, n_jobs)
         edges = Edges.match(frames, pairs, is_step | is_unordered, n_jobs)
         graph = cls(frames, edges if old is None else old.edges.followed_by(edges), is_unordered)
         vars(graph)["index"] = index
@@ -200,13 +200,15 @@ class ShapeGraph:
         ], places
 
 
-def _candidate_pairs(frames: Frames, index: Lookalikes, known: int) -> tuple[Ints, Bools]:
+def _candidate_pairs(
+    frames: Frames, index: Lookalikes, known: int, n_jobs: int | None
+) -> tuple[Ints, Bools]:
     """The pairs to match for the nodes from `known` on, by source, and which are frame steps."""
     count = len(frames.nodes)
     steps = frames.steps
     steps = steps[steps[:, 0] >= known]
     step_codes = np.concatenate([steps @ (count, 1), steps @ (1, count)])
-    targets = index.nearest(index.pictures[known:], LOOKALIKES + 1)
+    targets = index.nearest(index.pictures[known:], LOOKALIKES + 1, n_jobs)
     sources = np.broadcast_to(np.arange(known, count)[:, None], targets.shape)
     alike = np.stack([sources, targets], axis=-1)[sources != targets]
     # The old nodes need ways into the new ones too.

@@ -3,13 +3,13 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress, groupby, pairwise
 
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.shapes.graph_nodes import Nodes, starts_of
-from pullback.shapes.matching import Match
 from pullback.shapes.shape import Shape
 
 # This many successive frames count as near copies of each other.
@@ -36,8 +36,8 @@ class Frames:
     def of(cls, runs: Sequence[Sequence[Shape]]) -> "Frames":
         nodes = Nodes.of([shape for run in runs for shape in run])
         lengths = np.array([len(run) for run in runs])
-        sizes = nodes.sizes[starts_of(lengths)[:-1]]
-        travel = [_travel(run, size) for run, size in zip(runs, sizes, strict=True)]
+        bounds = pairwise(starts_of(lengths))
+        travel = [_travel(nodes.centres[first:end], nodes.sizes[first]) for first, end in bounds]
         return cls(nodes, lengths, nodes.centres - np.concatenate(travel))
 
     def followed_by(self, more: "Frames") -> "Frames":
@@ -47,7 +47,7 @@ class Frames:
             np.concatenate([self.anchors, more.anchors]),
         )
 
-    @property
+    @cached_property
     def runs(self) -> Ints:
         """The run of each node."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
@@ -63,14 +63,21 @@ class Frames:
         """Each pair of a frame and the next, as (k, 2)."""
         return np.flatnonzero(np.diff(self.runs) == 0)[:, None] + (0, 1)
 
-    def motion(self, step: Match, source: int, target: int) -> Floats:
-        """The field between two matched frames of a run, in the source node's units.
+    def fields(self, pairs: Ints, ends: Floats) -> Floats:
+        """Pair after pair, the field from the source node's points to their `ends` on the target.
 
-        Nodes have lost their position and size, so the changes in both are put back.
+        Nodes have lost their position and size, so within a run the changes in both are put back.
         """
-        points, sizes = step.source.points, self.nodes.sizes
-        ends = (points + step.field) * sizes[target] + self.anchors[target] - self.anchors[source]
-        return ends / sizes[source] - points
+        (sources, targets), sizes, starts = pairs.T, self.nodes.sizes, self.nodes.starts
+        in_run = self.runs[sources] == self.runs[targets]
+        scales = np.where(in_run, sizes[targets] / sizes[sources], 1)
+        shifts = (self.anchors[targets] - self.anchors[sources]) * (in_run / sizes[sources])[
+            :, None
+        ]
+        counts = starts[sources + 1] - starts[sources]
+        own = np.arange(len(ends)) + np.repeat(starts[sources] - starts_of(counts)[:-1], counts)
+        scales, shifts = (np.repeat(each, counts, axis=0) for each in (scales, shifts))
+        return ends * scales[:, None] + shifts - self.nodes.points.take(own, axis=0)
 
 
 def runs_of(sequence: Iterable[Shape | None]) -> list[list[Shape]]:
@@ -107,16 +114,16 @@ def _content(run: list[Shape]) -> tuple[int, float, int]:
     return len(run), round(run[0].perimeter / run[0].size, 9), checksum
 
 
-def _travel(run: Sequence[Shape], size: float) -> Floats:
+def _travel(centres: Floats, size: float) -> Floats:
     """How far the shape as a whole has gone by each frame: its centroid's path, less the wobble.
 
     The wobble stays in the motion. An arm that rises moves the centroid, but not the trunk.
     """
-    if len(run) == 1:
+    if len(centres) == 1:
         return np.zeros((1, 2))
-    moves = np.diff([shape.centroid for shape in run], axis=0)
+    moves = np.diff(centres, axis=0)
     steady = np.median(moves, axis=0)
     wobble = np.linalg.norm(moves - steady, axis=1) / size
     if np.median(wobble) < _WOBBLE:
         moves[wobble < 2 * _WOBBLE] = steady
-    return np.cumsum([(0, 0), *moves], axis=0)
+    return np.vstack([(0, 0), moves]).cumsum(axis=0)

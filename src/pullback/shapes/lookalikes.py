@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.parallel import spans
+from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.graph_nodes import Nodes
 from pullback.shapes.local_metric import principal_axes
 
@@ -61,23 +61,24 @@ class Lookalikes:
         self._axes = principal_axes(centred, _DIMENSIONS)[1].T
         self._tree = KDTree(self.pictures @ self._axes)
 
-    def nearest(self, pictures: Floats, count: int) -> Ints:
+    def nearest(self, pictures: Floats, count: int, n_jobs: int | None = 1) -> Ints:
         """For each thumbnail the nearest node of each of `count` groups, nearest first.
 
         If the shortlist holds too few groups, other nodes follow.
         """
-        ranks = np.arange(1, min(max(_SHORTLIST, count), len(self.pictures)) + 1)
-        found = []
-        for span in spans(len(pictures), _QUERIES_A_STEP):
-            shortlist = self._tree.query(pictures[span] @ self._axes, ranks, eps=_SLACK)[1]
-            found.append(self._pick(pictures[span], shortlist, count))
-        return np.concatenate(found)
+        tasks = [(pictures[span], count) for span in spans(len(pictures), _QUERIES_A_STEP)]
+        return np.concatenate(list(run_tasks(self._search, tasks, n_jobs, local=True)))
 
     def nearest_among(self, node: int, others: Ints, count: int) -> Ints:
         """The same for one of the nodes, choosing only from `others`."""
         places = self._tree.data
         order = np.argsort(np.linalg.norm(places[others] - places[node], axis=1))
         return self._pick(self.pictures[[node]], others[order[None, :_SHORTLIST]], count)[0]
+
+    def _search(self, pictures: Floats, count: int) -> Ints:
+        ranks = np.arange(1, min(max(_SHORTLIST, count), len(self.pictures)) + 1)
+        shortlist = self._tree.query(pictures @ self._axes, ranks, eps=_SLACK)[1]
+        return self._pick(pictures, shortlist, count)
 
     def _pick(self, pictures: Floats, found: Ints, count: int) -> Ints:
         differences = self.pictures[found] - pictures[:, None]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.jit import kernel
+from pullback.shapes.polygons import nearest_positions
 
 #: A knot's columns: its ring and arc length; the same for where it lands (ring -1: it vanishes);
 #: and the signed arc from there to the next knot's landing (NaN: the match breaks between them).
@@ -11,6 +12,8 @@ RING, ARC, LANDING_RING, LANDING, ADVANCE = range(5)
 
 #: A shape's points, offsets and whether it is closed.
 Outline = tuple[Floats, Ints, bool]
+#: Several shapes: all points and where each shape's start, the same for offsets, and `closed`.
+Outlines = tuple[Floats, Ints, Ints, Ints, Bools]
 
 
 @kernel
@@ -35,7 +38,7 @@ def follow_knots(
 ) -> None:
     """Write where each position on the source lands on the target; NaN if it vanishes."""
     along_source, along_target = _travelled(source), _travelled(target)
-    own, rings = source[1], target[1]
+    own = source[1]
     knot_offsets = np.empty(len(own), np.int64)
     knot_offsets[0] = 0
     for k in range(len(knots)):
@@ -69,13 +72,123 @@ def follow_knots(
             landed[query] = np.nan
             continue
 
-        low, high = rings[int(knots[k, LANDING_RING])], rings[int(knots[k, LANDING_RING]) + 1]
-        arc, length = knots[k, LANDING] + fraction * advance, along_target[high] - along_target[low]
-        if target[2]:
-            arc -= length * np.floor(arc / (length + 1e-300))
-        arc += along_target[low]
-        while high - low > 1:
-            middle = (low + high) >> 1
-            low, high = (middle, high) if along_target[middle] <= arc else (low, middle)
-        edge = along_target[low + 1] - along_target[low]
-        landed[query] = low + min(max((arc - along_target[low]) / (edge + 1e-300), 0.0), 1 - 1e-9)
+        arc = knots[k, LANDING] + fraction * advance
+        landed[query] = _position_at(target, along_target, int(knots[k, LANDING_RING]), arc)
+
+
+@kernel
+def carry(
+    knots: Floats, alignment: Floats, source: Outline, target: Outline, points: Floats
+) -> None:
+    """Move points off the match, in place, by the alignment and the field of the knots nearby."""
+    along_source, along_target = _travelled(source), _travelled(target)
+    starts, residuals = np.empty(len(knots), np.complex128), np.empty(len(knots), np.complex128)
+    count, per_length = 0, 1 / along_source[-1]
+    for k in range(len(knots)):
+        if knots[k, LANDING_RING] >= 0:
+            here = _position_at(source, along_source, int(knots[k, RING]), knots[k, ARC])
+            ring, arc = int(knots[k, LANDING_RING]), knots[k, LANDING]
+            end = _point_at(target, _position_at(target, along_target, ring, arc))
+            starts[count] = _point_at(source, here)
+            residuals[count] = end - _aligned(alignment, starts[count])
+            count += 1
+    for i in range(len(points)):
+        point, pull, total = complex(points[i, 0], points[i, 1]), 0j, 1e-300
+        for k in range(count):
+            arm = (starts[k] - point) * per_length
+            weight = 1 / (arm.real * arm.real + arm.imag * arm.imag + 1e-8) ** 2
+            pull, total = pull + weight * residuals[k], total + weight
+        point = _aligned(alignment, point) + pull * (1 / total)
+        points[i, 0], points[i, 1] = point.real, point.imag
+
+
+@kernel
+def land_points(
+    knots: Floats,
+    knot_offsets: Ints,
+    alignments: Floats,
+    pairs: Ints,
+    shapes: Outlines,
+    positions: Floats,
+    ends: Floats,
+) -> None:
+    """Write where each source point of each match lands, as a position and as a point."""
+    done = 0
+    for job in range(len(pairs)):
+        source, target = _outline(shapes, pairs[job, 0]), _outline(shapes, pairs[job, 1])
+        own, count = knots[knot_offsets[job] : knot_offsets[job + 1]], len(source[0])
+        landed, reached = positions[done : done + count], ends[done : done + count]
+        for i in range(count):
+            landed[i] = i
+        follow_knots(own, source, target, landed, landed)
+        lost, missing = np.empty((count, 2)), 0
+        for i in range(count):
+            if np.isnan(landed[i]):
+                lost[missing, 0], lost[missing, 1] = source[0][i, 0], source[0][i, 1]
+                missing += 1
+        found = np.zeros(missing)
+        if missing:
+            carry(own, alignments[job], source, target, lost[:missing])
+            successors = np.empty(len(target[0]), np.int64)
+            for i in range(len(successors)):
+                successors[i] = _successor(target, i)
+            nearest_positions(target[0], successors, lost[:missing], found)
+        for i in range(count - 1, -1, -1):
+            if np.isnan(landed[i]):
+                missing -= 1
+                landed[i], end = found[missing], complex(lost[missing, 0], lost[missing, 1])
+            else:
+                end = _point_at(target, landed[i])
+            reached[i, 0], reached[i, 1] = end.real, end.imag
+        done += count
+
+
+@kernel
+def _outline(shapes: Outlines, k: int) -> Outline:
+    points, point_starts, offsets, offset_starts, closed = shapes
+    return (
+        points[point_starts[k] : point_starts[k + 1]],
+        offsets[offset_starts[k] : offset_starts[k + 1]],
+        closed[k],
+    )
+
+
+@kernel
+def _position_at(outline: Outline, travelled: Floats, ring: int, arc: float) -> float:
+    low, high = outline[1][ring], outline[1][ring + 1]
+    length = travelled[high] - travelled[low]
+    if outline[2]:
+        arc -= length * np.floor(arc / (length + 1e-300))
+    arc += travelled[low]
+    low = _last_up_to(travelled, low, high, arc)
+    edge = travelled[low + 1] - travelled[low]
+    return low + min(max((arc - travelled[low]) / (edge + 1e-300), 0.0), 1 - 1e-9)
+
+
+@kernel
+def _last_up_to(rising: Floats, low: int, high: int, value: float) -> int:
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if rising[middle] <= value else (low, middle)
+    return low
+
+
+@kernel
+def _successor(outline: Outline, i: int) -> int:
+    _, offsets, closed = outline
+    ring = _last_up_to(offsets, 0, len(offsets) - 1, i)
+    return i + 1 if i + 1 < offsets[ring + 1] else offsets[ring] if closed else i
+
+
+@kernel
+def _point_at(outline: Outline, position: float) -> complex:
+    points, i = outline[0], int(position)
+    j, start = _successor(outline, i), complex(points[i, 0], points[i, 1])
+    return start + (position - i) * (complex(points[j, 0], points[j, 1]) - start)
+
+
+@kernel
+def _aligned(alignment: Floats, point: complex) -> complex:
+    x = alignment[0, 0] * point.real + alignment[0, 1] * point.imag + alignment[0, 2]
+    y = alignment[1, 0] * point.real + alignment[1, 1] * point.imag + alignment[1, 2]
+    return complex(x, y)

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.arrays import Bools, Floats
 from pullback.core.display import Pictured
 from pullback.core.parallel import spans
-from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING, follow_knots
+from pullback.shapes.match_knots import ADVANCE, LANDING, LANDING_RING, Outline, carry, follow_knots
 from pullback.shapes.shape import Shape
+
+_WEIGHTS_A_CALL = 1 << 26
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,33 +102,17 @@ class Match(Pictured):
 
     def _follow(self, positions: Floats) -> Floats:
         """Positions on the target, NaN where the source vanishes."""
-        source, target = self.source, self.target
         landed = np.empty(len(positions))
-        follow_knots(
-            self.knots,
-            (source.points, source.offsets, source.closed),
-            (target.points, target.offsets, target.closed),
-            positions,
-            landed,
-        )
+        follow_knots(self.knots, *self._outlines, positions, landed)
         return landed
 
     def _carry(self, points: Floats) -> Floats:
-        """Move points off the match by the alignment and the field of the matched knots nearby."""
-        linear, shift = self.alignment[:, :2].T, self.alignment[:, 2]
-        moved = points @ linear + shift
-        knots = self.knots[self.knots[:, LANDING_RING] >= 0]
-        if not len(knots):
-            return moved
-        starts = _points_at(self.source, knots[:, RING].astype(int), knots[:, ARC])
-        ends = _points_at(self.target, knots[:, LANDING_RING].astype(int), knots[:, LANDING])
-        residuals = ends - starts @ linear - shift
-        anchors, queries = (each @ (1, 1j) / self.source.size for each in (starts, points))
-        for span in spans(len(points), (1 << 20) // len(knots)):
-            weights = (np.abs(queries[span, None] - anchors) ** 2 + 1e-6) ** -2
-            moved[span] += weights @ residuals / weights.sum(axis=1, keepdims=True)
+        moved = points.copy()
+        for span in spans(len(moved), _WEIGHTS_A_CALL // len(self.knots)):
+            carry(self.knots, self.alignment, *self._outlines, moved[span])
         return moved
 
-
-def _points_at(shape: Shape, rings: Ints, arcs: Floats) -> Floats:
-    return shape.interpolate(shape.points, shape.positions_at(rings, arcs))
+    @property
+    def _outlines(self) -> tuple[Outline, Outline]:
+        a, b = self.source, self.target
+        return (a.points, a.offsets, a.closed), (b.points, b.offsets, b.closed)

@@ -14,6 +14,7 @@ from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.inputs import as_shape
 from pullback.shapes.match_blocks import LANES
+from pullback.shapes.match_knots import land_points
 from pullback.shapes.match_landmarks import Landmarks
 from pullback.shapes.match_poses import COARSE_SAMPLES, best_poses
 from pullback.shapes.match_result import Match
@@ -21,7 +22,7 @@ from pullback.shapes.match_samples import MOST_SAMPLES, REFINEMENT, sample
 from pullback.shapes.match_solver import Freedom, Solutions, solve
 from pullback.shapes.shape import Shape
 
-__all__ = ["Match", "match", "match_energies", "match_pairs"]
+__all__ = ["Match", "match", "match_energies", "match_landings", "match_pairs"]
 
 # A task has up to 256 pairs, and fewer if their tables are larger than usual.
 _PAIRS_A_TASK, _USUAL_CELLS = 256, 640**2
@@ -93,6 +94,21 @@ def match_energies(
     tiles = _Tiles(shapes, pairs, matcher.samples)
     results = run_tasks(matcher.energies, tiles, n_jobs, "Matching outlines")
     return np.concatenate([np.empty(0), *results])
+
+
+def match_landings(
+    shapes: Sequence[Shape], pairs: ArrayLike, n_jobs: int | None = None
+) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
+    """Yield runs of `pairs` as (rows, energies, positions, ends), with no Python for each pair.
+
+    Match after match, `positions` holds each `Match.positions`, and `ends` each source's points
+    plus `Match.field`.
+    """
+    tiles = _Tiles(shapes, pairs, None)
+    matcher = _Matcher.of(("translation",), None, None)
+    results = run_tasks(matcher.landings, tiles, n_jobs, "Matching outlines")
+    for found, span in zip(results, tiles.spans, strict=True):
+        yield span, *found
 
 
 def _unpack(solutions: Solutions, row: int, source: Shape, target: Shape) -> Match:
@@ -174,7 +190,24 @@ class _Matcher:
         solutions = solve(fine, pairs, poses, self.freedom, self.stiffness, pins)
         if known:
             known.make_exact(solutions.knots[: solutions.knot_offsets[1]], pins)
-        return solutions
+        # The spare room need not be sent back from a worker.
+        return solutions._replace(knots=solutions.knots[: solutions.knot_offsets[-1]])
 
     def energies(self, shapes: Sequence[Shape], pairs: Ints) -> Floats:
         return self.solve(shapes, pairs).energies
+
+    def landings(self, shapes: Sequence[Shape], pairs: Ints) -> tuple[Floats, Floats, Floats]:
+        energies, alignments, _, knots, knot_offsets = self.solve(shapes, pairs)
+        points, offsets = [shape.points for shape in shapes], [shape.offsets for shape in shapes]
+        starts = np.cumsum([0, *map(len, points)])
+        packed = (
+            np.concatenate(points),
+            starts,
+            np.concatenate(offsets),
+            np.cumsum([0, *map(len, offsets)]),
+            np.array([shape.closed for shape in shapes]),
+        )
+        count = np.diff(starts)[pairs[:, 0]].sum()
+        positions, ends = np.empty(count), np.empty((count, 2))
+        land_points(knots, knot_offsets, alignments, pairs, packed, positions, ends)
+        return energies, positions, ends

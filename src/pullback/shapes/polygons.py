@@ -56,19 +56,45 @@ def encloses(ring: Floats, points: Floats) -> bool:
 
 @kernel
 def nearest_positions(points: Floats, successors: Ints, queries: Floats, found: Floats) -> None:
-    """For each query, the position (vertex + fraction of its edge) of the nearest place."""
+    """For each query, the position (vertex + fraction of its edge) of the nearest place.
+
+    Edges are boxed in runs of about √n, and a query opens only the boxes that could hold it.
+    """
+    run = int(np.sqrt(len(points) / 2)) + 1
+    boxes = _boxes(points, successors, run)
     for k in range(len(queries)):
-        least = np.inf
-        for i in range(len(points)):
-            x, y = queries[k, 0] - points[i, 0], queries[k, 1] - points[i, 1]
-            j = successors[i]
-            dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
-            along, squared = x * dx + y * dy, dx * dx + dy * dy
-            # An edge's far end belongs to the next edge.
-            if along >= squared > 0:
+        x, y = queries[k, 0], queries[k, 1]
+        least = bound = np.inf
+        for i in range(0, len(points), run):
+            bound = min(bound, (x - points[i, 0]) ** 2 + (y - points[i, 1]) ** 2)
+        for box in range(len(boxes)):
+            across = max(boxes[box, 0] - x, x - boxes[box, 2], 0.0)
+            down = max(boxes[box, 1] - y, y - boxes[box, 3], 0.0)
+            if across * across + down * down > min(least, bound):
                 continue
-            fraction = along / squared if along > 0 else 0.0
-            distance = (x - fraction * dx) ** 2 + (y - fraction * dy) ** 2
-            if distance < least:
-                least = distance
-                found[k] = i + min(fraction, 1 - 1e-9)
+            for i in range(box * run, min((box + 1) * run, len(points))):
+                j, arm_x, arm_y = successors[i], x - points[i, 0], y - points[i, 1]
+                dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
+                along, squared = arm_x * dx + arm_y * dy, dx * dx + dy * dy
+                # An edge's far end belongs to the next edge.
+                if along >= squared > 0:
+                    continue
+                fraction = along / squared if along > 0 else 0.0
+                distance = (arm_x - fraction * dx) ** 2 + (arm_y - fraction * dy) ** 2
+                if distance < least:
+                    least = distance
+                    found[k] = i + min(fraction, 1 - 1e-9)
+
+
+@kernel
+def _boxes(points: Floats, successors: Ints, run: int) -> Floats:
+    """The least x and y, then the greatest, of each `run` edges."""
+    boxes = np.empty(((len(points) + run - 1) // run, 4))
+    for box in range(len(boxes)):
+        for axis in range(2):
+            low, high = np.inf, -np.inf
+            for i in range(box * run, min((box + 1) * run, len(points))):
+                start, end = points[i, axis], points[successors[i], axis]
+                low, high = min(low, start, end), max(high, start, end)
+            boxes[box, axis], boxes[box, 2 + axis] = low, high
+    return boxes

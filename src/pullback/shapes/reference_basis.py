@@ -87,12 +87,13 @@ class ReferenceBasis:
         matches = match_pairs(both, np.hstack([steps, entries]).reshape(-1, 2), n_jobs)
         root, by_point = nodes[self.root], np.ascontiguousarray(self.modes.transpose(1, 2, 0))
         rows = np.flatnonzero(present[:-1] & present[1:])
-        for row, (i, j), node, step, entry in zip(
+        for row, pair, node, step, entry in zip(
             rows, steps, nearest, matches, matches, strict=True
         ):
             landed = _send(entry.positions, node, self.root, nodes, self.to_root)
             carried = root.interpolate(by_point, landed).reshape(-1, len(self.modes))
-            coefficients[row] = frames.motion(step, i, j).ravel() @ carried / len(landed)
+            field = frames.fields(pair[None], step.source.points + step.field)
+            coefficients[row] = field.ravel() @ carried / len(landed)
         return coefficients
 
 
