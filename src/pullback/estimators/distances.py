@@ -63,10 +63,9 @@ def _between_shapes(
 
 def _holds_shapes(batch: Any) -> bool:
     """Whether the first item is a shape, an image or points. A model's coefficients are neither."""
-    item = batch
-    if isinstance(batch, list | tuple | np.ndarray) and getattr(batch, "ndim", 1) and len(batch):
-        item = batch[0]
+    has_items = isinstance(batch, list | tuple) or (isinstance(batch, np.ndarray) and batch.ndim)
+    item = batch[0] if has_items and len(batch) else batch
     if isinstance(item, np.ndarray):
-        return item.ndim == 2 or item.dtype in (bool, np.uint8)
+        return item.size > 0 and (item.ndim == 2 or item.dtype in (bool, np.uint8))
     # By name, so that the shapes' half of the library is not loaded for models.
     return type(item).__name__ in ("Shape", "ShapeSet") or hasattr(item, "getbands")

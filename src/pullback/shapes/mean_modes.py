@@ -144,7 +144,7 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         centre, goal = shares @ points, shares @ onto
         here: Complexes = (points - centre) @ (1, 1j)
         there: Complexes = (onto - goal) @ (1, 1j)
-        turn = 1 + 0j
+        turn: Any = 1 + 0j
         if "rotation" in self.invariance:
             turn = np.exp(1j * np.angle(weights @ (there * here.conj())))
         if "scale" in self.invariance:

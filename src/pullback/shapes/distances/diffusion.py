@@ -56,6 +56,12 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         n_jobs: workers, as in joblib.
     """
 
+    base_: ElasticDistance
+    profiles_: Profiles
+    distances_: Floats
+    neighbors_: Ints
+    descriptor_weight_: float
+
     def __init__(
         self,
         n_neighbors: int = 16,
@@ -76,8 +82,8 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
             raise InputError('a graph needs at least 2 shapes; use the "elastic" distance for one')
         others = int(np.clip(count // 4, 2, self.n_neighbors)) - 1
         distances, found = self._search(self.profiles_, None, others)
-        self.distances_: Floats = np.column_stack([np.zeros(count), distances])
-        self.neighbors_: Ints = np.column_stack([np.arange(count), found])
+        self.distances_ = np.column_stack([np.zeros(count), distances])
+        self.neighbors_ = np.column_stack([np.arange(count), found])
         spread = np.sqrt(self.base_.descriptors(self.profiles_).var(axis=0).sum())
         self.descriptor_weight_ = _DESCRIPTOR_LENGTH / max(float(spread), 1e-3)
         for cached in ("_steps", "_members"):

@@ -118,7 +118,7 @@ def _second_moments(shape: Shape) -> Floats:
     starts, ends = shape.points, shape.points[shape.successors]
     swept = starts[:, 0] * ends[:, 1] - starts[:, 1] * ends[:, 0]
     weights = swept / swept.sum() if shape.closed and shape.area else shape.edge_lengths
-    return sum((each.T * weights) @ each for each in (starts, ends, starts + ends))
+    return np.sum([(each.T * weights) @ each for each in (starts, ends, starts + ends)], axis=0)
 
 
 def _in_short_edges(shape: Shape, most: int) -> Shape:

@@ -70,7 +70,7 @@ def _differences(source: Floats, target: Floats, weights: Floats, costs: Floats)
 
 
 @inlined
-def _cheapest_path(costs: Floats, totals: Floats) -> float:
+def _cheapest_path(costs: Floats, totals: Floats) -> np.float32:
     far = spread(np.float32(_FAR))
     share, fixed = spread(np.float32(_STRETCH_SHARE)), spread(np.float32(_STRETCH_COST))
     for offset in range(len(totals)):
