@@ -1,6 +1,7 @@
 """Recordings as the input of a scikit-learn estimator."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,10 @@ def checked_recordings(estimator: BaseEstimator, X: Any, reset: bool) -> Recordi
         with suppress(ValueError):
             X = X.astype(np.float64)
     recordings = as_recordings(X)
+    if recordings.names is None:
+        # Cases are sorted and batched later on, and an error must still name the caller's.
+        numbers = np.arange(len(recordings)).astype(str)
+        recordings = replace(recordings, names=np.strings.add("case ", numbers))
     if reset:
         vars(estimator).pop("n_features_in_", None)
         if width is not None:

@@ -38,10 +38,9 @@ class DynamicsClassifier(PicturedEstimator, ClassifierMixin, TransformerMixin, B
     A `ModelBank` gives the models' coordinates and a `DiscriminantMap` F is learned on them. The
     metric is ‖F(a) - F(b)‖, and a recording gets the class of the nearest training case.
 
-    Parameters
-    ----------
-    learn : if False, no map is learned and the bank's fixed metric is used, for comparison.
-    n_jobs : workers, as in joblib.
+    Args:
+        learn: if False, no map is learned and the bank's fixed metric is used, for comparison.
+        n_jobs: workers, as in joblib.
     """
 
     def __init__(self, learn: bool = True, n_jobs: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Exact nearest neighbours under any distance, without the full matrix."""
+"""Nearest neighbours under any distance, without the full matrix."""
 
 from numbers import Integral
 from typing import Any
@@ -10,6 +10,7 @@ from pullback.core.distance import Distance, distance_tiles, prepared
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
 from pullback.estimators.distances import resolve_metric
+from pullback.shapes.distances.shortlist import ShortlistedDistance, shortlisted_neighbors
 
 # A numerical distance may come out this far below its own lower bound.
 _BOUND_SLACK = 1 - 2e-4
@@ -24,11 +25,13 @@ def nearest_neighbors(
     With no `among`, each query's neighbours are sought among the other queries. `metric` is as in
     `pairwise_distances`. Where it has a cheap lower bound, as the Fisher distance has in the
     log-spectral chord, only the pairs that the bound cannot rule out are measured; the answer is
-    the same.
+    the same. Between shapes, only the 64 + 32k candidates of a cheap descriptor are measured.
     """
-    distance, queries, among = resolve_metric(metric, queries, among)
+    distance, queries, among = resolve_metric(metric, queries, among, n_jobs)
     a, b = prepared(distance, queries, among)
     check_neighbor_count(k, len(a) - 1 if b is None else len(b))
+    if isinstance(distance, ShortlistedDistance):
+        return shortlisted_neighbors(distance, a, b, k, n_jobs)
     bound = distance.lower_bound
     if bound is None:
         return _search_all(distance, a, b, k, n_jobs)

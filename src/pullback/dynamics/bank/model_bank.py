@@ -38,10 +38,9 @@ class ModelBank(TransformerMixin, BaseEstimator):
 
     `X` is (cases, channels, times), (cases, times), or a list of (channels, times) arrays.
 
-    Attributes
-    ----------
-    families_ : the names of the families of models.
-    family_ : for each coordinate, the index of its family.
+    Attributes:
+        families_: the names of the families of models.
+        family_: for each coordinate, the index of its family.
     """
 
     def __init__(self, n_jobs: int | None = None) -> None:
