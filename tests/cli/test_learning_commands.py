@@ -118,6 +118,11 @@ def test_modes_saves_a_picture_and_an_animation(pullback, tmp_path):
     assert len({frame.convert("L").tobytes() for frame in frames}) > 5
 
 
+def test_modes_puts_a_report_in_the_folder_that_it_makes(pullback, tmp_path):
+    pullback("modes walks.pb bob.tif -o", tmp_path / "new", "--report", tmp_path / "new/a.html")
+    assert "bob.tif" in (tmp_path / "new/a.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("choice", ["--sequence bob --frame 2", "--frame 8", "bob.tif --frame 2"])
 def test_modes_at_a_chosen_frame(pullback, tmp_path, choice):
     printed = pullback(f"modes walks.pb {choice} --count 1 --json -o", tmp_path / "modes.svg")

@@ -14,6 +14,7 @@ from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.estimators.choice import as_cases
 from pullback.report.axes import (
     BLUE,
+    GREY,
     ORANGE,
     WIDE,
     add_legend,
@@ -25,7 +26,7 @@ from pullback.report.axes import (
 )
 from pullback.report.sketches import is_closed, sketches
 
-_STEP = 1.12
+_STEP = 1.16
 
 
 def neighbors(
@@ -60,6 +61,8 @@ def neighbors(
         ax.update_datalim([(corner[0], 0.5), (corner[0] + 1, 0.5)])
     for place, text in enumerate(["query", *texts]):
         caption(ax, text, place * _STEP + 0.5, ax.dataLim.y0)
+    borders = np.arange(count) * _STEP + (1 + _STEP) / 2
+    ax.vlines(borders, ax.dataLim.y0, ax.dataLim.y1, GREY, linewidth=0.8)
     return as_image(ax)
 
 
@@ -83,7 +86,7 @@ def embedding(points: ArrayLike, y: Any = None, *, ax: Axes | None = None) -> Ax
     ax = axes_or_new(ax)
     size = np.clip(4000 / max(len(plane), 1), 4, 24)
     for cases, style in by_class(y, len(plane)):
-        ax.scatter(*plane[cases].T, s=size, alpha=0.85, linewidths=0, **style)
+        ax.scatter(plane[cases, 0], plane[cases, 1], s=size, alpha=0.85, linewidths=0, **style)
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", "datalim")
     add_legend(ax)

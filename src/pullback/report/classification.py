@@ -25,7 +25,9 @@ def classification_section(heading: str, result: Evaluation, cases: Any, y: NDAr
     """`result` is the evaluation of the `Recordings` or `ShapeSet` `cases`, with labels `y`."""
     confusion = result.confusion()
     errors = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
-    shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CLASSES])
+    # Of many classes, those without an error are left out first.
+    count = len(errors) if len(errors) <= _MOST_CLASSES else np.count_nonzero(errors) or None
+    shown = np.sort(np.argsort(-errors, kind="stable")[:count][:_MOST_CLASSES])
     is_recordings = isinstance(cases, Recordings)
     return render(
         "classification.html",

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from pullback.core.arrays import Bools, Floats
+from pullback.core.sampling import evenly
 from pullback.report.axes import WIDE, as_image, as_text, axes_or_new, caption
 from pullback.report.outlines import draw_shape, side_by_side
 from pullback.shapes.matching import Match
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from pullback.shapes.correspondence import Correspondence
 
 _DOTS, _LINKS = 900, 120
+_MOST_STOPS = 5
 
 
 def correspondence(
@@ -28,7 +30,7 @@ def correspondence(
     """Draw the result of `match` or of `ShapeMetric.correspond`, in colours that correspond.
 
     A match has the aligned shapes in the middle, joined by the field, and what vanishes or appears
-    is black. A correspondence has the shapes that its path passes. All are drawn at one size.
+    is black. A correspondence has up to five of the shapes on its path. All are at one size.
     """
     ax = axes_or_new(ax, WIDE)
     source, target = found.source, found.target
@@ -38,10 +40,10 @@ def correspondence(
         kept = ~found.vanished[starts.astype(int)]
         starts, colours = starts[kept], colours[kept]
     ends = found.map_positions(starts)
-    between = [target] if isinstance(found, Match) else found.path[1:-1]
+    between = [_overlaid(found)] if isinstance(found, Match) else _some_stops(found.path)
     row = side_by_side([each.transform(1 / each.size) for each in (source, *between, target)])
     for each in row:
-        draw_shape(ax, each, "0.6", 0.15)
+        draw_shape(ax, each, "0.6", 0.12)
     for each, positions in ((row[0], starts), (row[-1], ends)):
         dots = each.interpolate(each.points, positions)
         ax.scatter(dots[:, 0], dots[:, 1], s=7, c=colours, linewidths=0, zorder=3)
@@ -52,7 +54,7 @@ def correspondence(
         _draw_unmatched(ax, row[-1], found.appeared)
         summary = f"energy {found.energy:.3g}"
     else:
-        summary = f"reliability {found.reliability:.3g}"
+        summary = f"{len(found.path) - 1} steps, reliability {found.reliability:.3g}"
     last, top = row[-1].points[:, 0], ax.dataLim.y0
     for share, text in zip((0, 0.5, 1), (names[0], summary, names[1]), strict=True):
         if between or share != 0.5:
@@ -60,14 +62,25 @@ def correspondence(
     return as_image(ax)
 
 
+def _some_stops(path: list[Shape]) -> list[Shape]:
+    return [path[at] for at in evenly(np.arange(1, len(path) - 1), _MOST_STOPS)]
+
+
+def _overlaid(match: Match) -> Shape:
+    """The aligned source and the target, as the rings of one shape."""
+    source, target = match.source, match.target
+    aligned = source.points @ match.alignment[:, :2].T + match.alignment[:, 2]
+    offsets = np.append(source.offsets, len(aligned) + target.offsets[1:])
+    return Shape(np.vstack([aligned, target.points]), offsets, target.closed)
+
+
 def _draw_field(
     ax: Axes, match: Match, placed: Shape, starts: Floats, ends: Floats, colours: Floats
 ) -> None:
-    """Lay the aligned source on the `placed` copy of the target, and join what corresponds."""
-    aligned = match.source.points @ match.alignment[:, :2].T + match.alignment[:, 2]
-    points = (aligned - match.target.points[0]) / match.target.size + placed.points[0]
-    draw_shape(ax, match.source.with_points(points), "0.2")
-    links = match.source.interpolate(points, starts), placed.interpolate(placed.points, ends)
+    """Join what corresponds in the `placed` copy of the overlaid shapes."""
+    source, target = np.split(placed.points, [len(match.source.points)])
+    draw_shape(ax, match.source.with_points(source), "0.2")
+    links = match.source.interpolate(source, starts), match.target.interpolate(target, ends)
     ax.add_collection(LineCollection(list(np.stack(links, axis=1)), colors=colours, linewidths=1))
 
 

@@ -1,11 +1,11 @@
 """Plots and animations of the main deformations at a shape."""
 
 import os
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.transforms import Bbox
 from PIL import Image
 
 from pullback.core.arrays import Floats
@@ -30,6 +30,7 @@ from pullback.shapes.shape import Shape
 SWING = 0.25
 _COLUMNS = 6
 _ARROWS = 60
+_TO_SCALE: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy"}
 _FRAMES, _MILLISECONDS = 20, 60
 
 
@@ -49,8 +50,7 @@ def modes(local: LocalMetric, n_modes: int = 6, *, ax: Axes | None = None) -> Ax
         for sign, colour in ((-1, BLUE), (1, ORANGE)):
             draw_shape(ax, shape.with_points(shape.points + sign * field), colour)
         tails, arrows = (shape.interpolate(each, anchors).T for each in (shape.points, field))
-        style = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy", "minlength": 0}
-        ax.quiver(*tails, *arrows, width=0.011 * shape.size, color="0.15", **style)
+        ax.quiver(*tails, *arrows, width=0.011 * shape.size, color="0.15", minlength=0, **_TO_SCALE)
     return ax
 
 
@@ -67,7 +67,7 @@ def save_modes_animation(
     panels = _lay_out(ax, local, n_modes)
     canvas = FigureCanvasAgg(ax.figure.figure)
     canvas.draw()
-    left, bottom, right, top = Bbox.union([ax.bbox, ax.get_tightbbox() or ax.bbox]).extents
+    left, bottom, right, top = (ax.get_tightbbox() or ax.bbox).padded(4).extents
     height = canvas.get_width_height()[1]
     background, frames = canvas.copy_from_bbox(ax.figure.bbox), []
     for swing in np.sin(2 * np.pi * np.arange(_FRAMES) / _FRAMES):

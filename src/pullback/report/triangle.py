@@ -54,7 +54,8 @@ def triangle(
         ax.add_collection(LineCollection(grid, colors="0.72", linewidths=0.6, zorder=0.5))
         distances["learned"] = metric
     for cases, style in by_class(y, len(models)):
-        ax.scatter(*models.coefficients[cases].T, s=12, alpha=0.8, linewidths=0, **style)
+        first, second = models.coefficients[cases].T
+        ax.scatter(first, second, s=12, alpha=0.8, linewidths=0, **style)
     for name, distance in distances.items():
         dashes = "--" if name == "Fisher" else "-"
         for number, (a, b) in enumerate(pairs.tolist()):

@@ -63,7 +63,8 @@ def weights(
     else:
         # Octaves count downwards from the highest frequency.
         edges = -np.arange(count + 1.0)
-        ax.set_xticks(edges, [f"{top * 2**edge:.3g}" for edge in edges], fontsize="small")
+        ticks = edges[:: 1 + (count > 5)]
+        ax.set_xticks(ticks, [f"{top * 2**tick:.3g}" for tick in ticks])
     ax.set_xlabel(f"{'frequency' if by == 'frequency' else 'octave'} ({unit(rate)})")
     _draw_ratios(ax, ratios, edges, names)
     return ax
@@ -74,8 +75,8 @@ def _draw_ratios(ax: Axes, ratios: Floats, edges: Floats, names: Sequence[str]) 
     reach = 2 ** np.ceil(np.clip(np.abs(np.ma.log2(cells)).filled(0).max(), 1, 4))
     rows = np.arange(len(names) + 1) - 0.5
     mesh = ax.pcolormesh(edges, rows, cells, cmap="RdBu_r", norm=LogNorm(1 / reach, reach))
-    bar = ax.figure.colorbar(mesh, ax=ax, label="weight, learned over fixed")
-    bar.set_ticks([1 / reach, 1, reach], labels=[f"1/{reach:g}", "1", f"{reach:g}"])
+    bar = ax.figure.colorbar(mesh, ax=ax, pad=0.03)
+    bar.set_ticks([1 / reach, 1, reach], labels=[f"÷ {reach:g}", "as fixed", f"× {reach:g}"])
     bar.minorticks_off()
     ticks = range(0, len(names), -(-len(names) // _MOST_TICKS))
     ax.set_yticks(ticks, [as_text(names[row], 24) for row in ticks])
@@ -101,7 +102,8 @@ def _share_ratios(classifier: DynamicsClassifier, by: str) -> tuple[Floats, list
         if by == "family":
             row, names = bank.family_, bank.families_.tolist()
         totals = np.zeros((2, len(names), column.max() + 1))
-        np.add.at(totals, (slice(None), row, column), squares)
+        for total, each in zip(totals, squares, strict=True):
+            np.add.at(total, (row, column), each)
     shares = np.ma.divide(totals, totals.sum(axis=(1, 2), keepdims=True))
     return np.ma.divide(*shares).filled(np.nan), names
 

@@ -33,9 +33,9 @@ def command(
     note("All data here is generated. The first run also compiles, which takes a while.")
     from pullback.report.page import save_report
 
-    seen, scored = _machines(recordings, jobs)
-    explored = _walkers(modes, animation, jobs)
-    save_report(report, "pullback, on generated data", seen, explored, scored)
+    machines = _machines(recordings, jobs)
+    walkers = _walkers(modes, animation, jobs)
+    save_report(report, "pullback, on generated data", walkers, *machines)
     note(f"Saved pictures and a report in {output}. Open {report} in a browser.")
 
 

@@ -95,7 +95,7 @@ def command(
         from pullback.report.page import save_report
 
         section = classification_section(f"Predicting {label}", result, data, y)
-        save_report(report, f"Evaluation of {source.path}", section)
+        save_report(report, f"Evaluation of {source.path.resolve().name}", section)
         note(f"Saved the report as {report}.")
 
 

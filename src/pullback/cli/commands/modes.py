@@ -63,13 +63,15 @@ def command(
     """
     source = None if data is None else DataSource(data, kind="shapes")
     output = output or report or Path()
-    paths = _destinations(output)
-    # A folder that is still to be made needs only a place in its parent.
-    for path in [*(paths if output.exists() else [output]), *filter(None, [report])]:
-        check_file(path, [model, *(source.files() if source else ())])
-    if report is not None and report not in paths:
-        paths.append(report)
-    metric = _shape_metric(model)
+    paths = list(dict.fromkeys([*_destinations(output), *filter(None, [report])]))
+    for path in paths:
+        # A folder that is still to be made needs only a place in its parent.
+        is_new = path.parent == output and not output.exists()
+        check_file(output if is_new else path, [model, *(source.files() if source else ())])
+    from pullback.storage.archive import load
+
+    loaded = load(model)
+    metric = _shape_metric(loaded, model)
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
     from pullback.report.page import save_report
@@ -77,7 +79,7 @@ def command(
     if source is None:
         frames = Sequences(metric.names_.tolist(), metric.lengths_.tolist(), _trained(metric))
     else:
-        shapes = source.read()
+        shapes = source.read_for(loaded)
         frames = Sequences(shapes.names.tolist(), shapes.lengths.tolist(), _read(shapes))
     (case, number), local = _pick(frames, data or model, metric, sequence, frame)
     name = frames.names[case] + f", frame {number}" * (frames.lengths[case] > 1)
@@ -87,7 +89,7 @@ def command(
             section = explorer_section(
                 "How the shapes deform", metric, frames, (case, number), count
             )
-            save_report(path, f"Modes of {model}" + f" on {data}" * bool(data), section)
+            save_report(path, f"Modes of {model.name}", section)
         elif path.suffix.lower() == _ANIMATION:
             save_modes_animation(local, path, count)
         else:
@@ -110,11 +112,9 @@ def _destinations(output: Path) -> list[Path]:
     return [output / "modes.png", output / "modes.gif"]
 
 
-def _shape_metric(model: Path) -> "ShapeMetric":
+def _shape_metric(loaded: Any, model: Path) -> "ShapeMetric":
     from pullback.shapes.metric import ShapeMetric
-    from pullback.storage.archive import load
 
-    loaded: Any = load(model)
     # A classifier or segmenter may have learned a shape metric on the way.
     for part in (loaded, *getattr(loaded, "__dict__", {}).values()):
         if isinstance(part, ShapeMetric) and hasattr(part, "graph_"):

@@ -7,20 +7,19 @@ const frames = () => reels[byId("reel").selectedIndex].frames;
 const current = () => byId("frame").valueAsNumber;
 const isDeformed = () => rows.some((row) => row.slider.valueAsNumber !== 0);
 
-function unpack(text, Kind, scale) {
-  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-  return Float32Array.from(new Kind(bytes.buffer), (value) => value * scale);
+function unpack(text, Kind) {
+  return new Kind(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
 }
 
-// SVG path data for a frame that is moved by amounts[k] along mode k.
-function outline(frame, amounts = []) {
-  const xy = unpack(frame.points, Int16Array, 1 / 32767);
-  if (amounts.some(Boolean)) {
-    const fields = unpack(frame.modes, Int8Array, frame.reach / 127);
-    fields.forEach((move, at) => {
-      xy[at % xy.length] += move * (amounts[Math.floor(at / xy.length)] ?? 0);
-    });
-  }
+// SVG path data for a frame that is moved by amounts[k] along mode k, in the units of its Int16s.
+function outline(frame, amounts) {
+  const xy = Int32Array.from((frame.xy ??= unpack(frame.points, Int16Array)));
+  amounts.forEach((amount, mode) => {
+    if (!amount || mode >= frame.shares.length) return;
+    const field = (frame.fields ??= unpack(frame.modes, Int8Array)).subarray(mode * xy.length);
+    const scale = (amount * frame.reach * 32767) / 127;
+    for (let at = 0; at < xy.length; at++) xy[at] += scale * field[at];
+  });
   const ring = (end, at) => xy.subarray(2 * frame.rings[at], 2 * end).join(" ");
   return frame.rings.slice(1).map((end, at) => `M${ring(end, at)}${frame.closed ? "Z" : ""}`).join("");
 }
@@ -52,7 +51,7 @@ function show(at, direction = 0) {
   byId("frame").value = at;
   byId("place").textContent = frame.name + (at === keyed ? "" : ` (modes at ${frames()[keyed].name})`);
   byId("stage").classList.toggle("closed", Boolean(frame.closed));
-  byId("rest").setAttribute("d", outline(frame));
+  byId("rest").setAttribute("d", outline(frame, []));
   byId("moved").setAttribute("d", outline(frame, rows.map((row) => row.slider.valueAsNumber)));
   rows.forEach((row, mode) => drawRow(row, mode, frames()[keyed]));
   shown = at;

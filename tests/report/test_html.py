@@ -1,0 +1,175 @@
+"""The reports, made by the command line and used in a browser."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+import pullback as pb
+from pullback.cli.app import run
+
+HOSTILE = '</script><img src=x onerror="window.broken=1"><!-- $\\x$ {{7*7}} &amp; 歩'
+# Windows allows no angle brackets or double quotes in the name of a file.
+ODD_NAME = "a&lt;b' $_$ {{7}}"
+QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
+QUIET += " --disable-component-update --disable-sync"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if program is None:
+        pytest.skip("these tests need chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Runs a command with --report, and opens the page, which must load nothing and not fail."""
+    page, report = browser.new_page(offline=True), tmp_path / "report.html"
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.on("console", lambda message: complaints.append(message.text))
+
+    def open_report(*arguments):
+        assert run([*arguments, "--report", report]) == 0
+        assert report.stat().st_size < 10_000_000
+        page.goto(report.as_uri())
+        return page
+
+    yield open_report
+    assert (requests, complaints) == ([report.as_uri()], [])
+    assert page.evaluate("[window.broken, document.images.length]") == [None, 0]
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    page.close()
+
+
+def write_cases(folder, kind):
+    """Two classes that look alike but for their width or smoothness. Case 0 is mislabelled."""
+    rng, rows = np.random.default_rng(0), [("path", "class", "is_test")]
+    for case in range(16):
+        if kind == "recordings":
+            name, samples = f"{ODD_NAME}{case}.csv", rng.normal(size=(120, 2))
+            samples = samples.cumsum(axis=0) if case % 2 else samples
+            samples[40] = np.nan
+            np.savetxt(folder / name, samples, delimiter=",", header="a,b", comments="")
+        else:
+            name, view = f"{ODD_NAME}{case}.tif", 90 * (case % 2)
+            masks = pb.Walker.person(case).masks(
+                24 if kind == "sequences" else 1, view=view, size=48
+            )
+            first, *rest = map(Image.fromarray, masks)
+            first.save(folder / name, save_all=True, append_images=rest)
+        rows.append((name, HOSTILE if case % 2 or case == 0 else "plain", case < 4))
+    with (folder / "cases.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return folder / "cases.csv"
+
+
+@pytest.mark.parametrize("kind", ["recordings", "shapes", "sequences"])
+def test_the_evaluation_shows_scores_confusion_and_mistakes(opened, tmp_path, capsys, kind):
+    page = opened("evaluate", write_cases(tmp_path, kind), "--label", "class", "--json")
+    metrics = json.loads(capsys.readouterr().out)["metrics"]
+    for row, metric in zip(page.locator(".scores tr").all()[1:], metrics, strict=True):
+        expected = "{metric} {accuracy:.1%} {low:.1%} to {high:.1%} {balanced_accuracy:.1%}"
+        assert row.inner_text().split() == expected.format(**metric).split()
+        rail, bar = (row.locator(part).bounding_box() for part in (".rail", ".interval"))
+        assert (bar["x"] - rail["x"]) / rail["width"] == pytest.approx(metric["low"], abs=0.01)
+    counts = [int(each or 0) for each in page.locator(".confusion tr + tr td").all_inner_texts()]
+    assert counts == np.ravel(metrics[0]["confusion"]).tolist()
+    assert page.locator(".mistake").count() == metrics[0]["errors"]
+
+    mistake = page.locator(".mistake", has=page.locator(".query", has_text=f"{ODD_NAME}0."))
+    assert mistake.locator("h4").text_content() == f"{HOSTILE} taken for plain"
+    _, *neighbours = mistake.locator("small").all_text_contents()
+    numbers = [int(name.removeprefix(ODD_NAME).split(".")[0]) for name in neighbours]
+    # The three nearest are training cases of its real kind; then comes one of its label.
+    assert min(numbers) >= 4
+    assert [number % 2 for number in numbers] == [0, 0, 0, 1]
+    assert min(path.bounding_box()["width"] for path in mistake.locator("path").all()) > 3
+
+
+def drawn(page, which):
+    data = page.locator(which).get_attribute("d")
+    return np.array(data.replace("M", " ").replace("Z", " ").split(), float).reshape(-1, 2)
+
+
+def drag(page, slider, share):
+    slider.scroll_into_view_if_needed()
+    box = slider.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=3)
+    page.mouse.up()
+
+
+@pytest.fixture
+def walks(tmp_path):
+    """A saved metric of two walks, the second with a hostile name and an empty frame."""
+    masks = [pb.Walker.person(number).masks(frames=8, size=48) for number in range(2)]
+    masks[1][2] = False
+    metric = pb.ShapeMetric(turning=None).fit(masks)
+    metric.names_ = np.array(["first", HOSTILE])
+    pb.save(metric, tmp_path / "walks.pb")
+    return tmp_path / "walks.pb"
+
+
+def test_a_slider_moves_the_outline_along_its_mode(opened, walks):
+    page = opened("modes", walks, "--sequence", "0", "--frame", "0", "--count", "3")
+    assert page.locator(".mode").count() == 3
+    metric = pb.load(walks)
+    local = metric.at(metric.training_shape(0, 0))
+    rest = drawn(page, "#rest")
+    np.testing.assert_array_equal(drawn(page, "#moved"), rest)
+    scale = np.ptp(local.shape.points[:, 1]) / np.ptp(rest[:, 1])
+    np.testing.assert_allclose(scale * rest + local.shape.centroid, local.shape.points, atol=0.01)
+
+    drag(page, page.get_by_label("mode 2", exact=True), 0.9)
+    drag(page, page.get_by_label("mode 3", exact=True), 0.2)
+    deviations = [float(each[:-1]) for each in page.locator(".mode output").all_inner_texts()]
+    assert deviations[1] > deviations[0] == 0 > deviations[2]
+    expected = local.field(deviations * np.sqrt(local.variances[:3]))
+    np.testing.assert_allclose(scale * (drawn(page, "#moved") - rest), expected, atol=0.1)
+    page.get_by_text("Reset").click()
+    np.testing.assert_array_equal(drawn(page, "#moved"), rest)
+
+
+def test_stepping_skips_empty_frames_and_names_stay_text(opened, walks):
+    page = opened("modes", walks, "--sequence", "1", "--frame", "1")
+    assert page.locator("option:checked").text_content() == HOSTILE
+    before = page.locator("#moved").get_attribute("d")
+    page.get_by_label("next frame").click()
+    assert page.locator("#place").inner_text() == "frame 3"
+    assert page.locator("#moved").get_attribute("d") != before
+    page.get_by_label("sequence").select_option("first")
+    page.get_by_text("Play").click()
+    page.get_by_text("frame 2").wait_for()
+
+
+def test_sliders_keep_to_the_frames_that_have_modes(opened, walks, monkeypatch):
+    monkeypatch.setattr("pullback.report.explorer._MOST_WITH_MODES", 4)
+    page = opened("modes", walks, "--sequence", "0", "--frame", "0")
+    page.get_by_label("next frame").click()
+    assert page.locator("#place").inner_text() == "frame 1 (modes at frame 0)"
+    drag(page, page.get_by_label("mode 1", exact=True), 0.9)
+    places = [page.locator("#place").inner_text()]
+    page.get_by_label("frame", exact=True).press("ArrowRight")
+    places.append(page.locator("#place").inner_text())
+    page.get_by_label("next frame").click()
+    assert [*places, page.locator("#place").inner_text()] == ["frame 0", "frame 4", "frame 0"]
+
+
+def test_every_frame_of_weizmann_fits(opened, real_data, tmp_path):
+    walks = pb.read_shapes(real_data / "shapes" / "weizmann_actions")
+    pb.save(pb.ShapeMetric(turning=None).fit(walks), tmp_path / "weizmann.pb")
+    page = opened("modes", tmp_path / "weizmann.pb")
+    assert page.locator("option").count() == len(walks)
+    page.get_by_label("sequence").select_option(index=len(walks) - 1)
+    assert page.locator("#frame").get_attribute("max") == str(walks.lengths[-1] - 1)
