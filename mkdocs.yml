@@ -28,6 +28,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/hooks.py]
             filters: ["!^_"]
             heading_level: 3
             members_order: source
@@ -37,7 +38,7 @@ plugins:
             show_root_full_path: false
             show_root_heading: true
             show_source: false
-            docstring_section_style: list
+            show_symbol_type_heading: true
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
 
 nav:

@@ -3,6 +3,7 @@
 import ast
 from pathlib import Path
 
+import griffe
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +18,15 @@ SECTIONS = {
     "report": "Plots",
     "core": "Errors, and the base of all distances",
 }
+
+
+class HideStoredParameters(griffe.Extension):
+    """An estimator's `self.x = x` would be listed as an attribute, which says nothing."""
+
+    def on_class_members(self, *, cls, **_):
+        for name, member in list(cls.members.items()):
+            if member.is_attribute and str(member.value) == name:
+                cls.del_member(name)
 
 
 def on_files(files, config):

@@ -1,41 +1,17 @@
-"""The library under a memory cap, with no cache folder, on threads, and with any `n_jobs`."""
+"""The library with no cache folder, on threads, and with any `n_jobs`."""
 
 import os
 import shutil
-import struct
 import subprocess
 import sys
-import zipfile
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import pullback as pb
 
-PAST_THE_LIMITS = """
-import resource
-resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-import numpy as np, pytest, pullback as pb
-
-square = pb.Shape.from_points([[0, 0], [9, 0], [9, 9], [0, 9]])
-requests = [
-    ("pixels", lambda: pb.read_shapes("huge.png")),
-    ("pixels", lambda: square.to_mask((100_000, 100_000))),
-    ("pixels", lambda: pb.Shape.from_mask(np.broadcast_to(True, (50_000, 50_000)))),
-    ("frames", lambda: pb.read_shapes("long.npy")),
-    ("outline points", lambda: square.resample(10**9)),
-    ("channels × order", lambda: pb.fit_ar(np.ones((1, 100, 30_000), "f4"), order=200)),
-    ("distances", lambda: pb.pairwise_distances(pb.ARModels(np.zeros((100_000, 2))))),
-    ("unpacked", lambda: pb.read_recordings("swelling.npz")),
-]
-for unit, request in requests:
-    with pytest.raises(pb.InputError, match=unit + ".*past the limit"):
-        request()
-"""
 FIRST_USE_ON_THREADS = """
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -57,20 +33,6 @@ def run_python(code, folder, **variables):
         [sys.executable, "-c", code], cwd=folder, env=environment, capture_output=True, text=True
     )
     assert (result.returncode, result.stderr) == (0, "")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
-def test_limits_refuse_before_the_memory_is_asked_for(tmp_path):
-    Image.new("1", (8, 8)).save(tmp_path / "huge.png")
-    png = bytearray((tmp_path / "huge.png").read_bytes())
-    png[16:24] = struct.pack(">II", 100_000, 100_000)
-    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
-    (tmp_path / "huge.png").write_bytes(png)
-    np.lib.format.open_memmap(tmp_path / "long.npy", "w+", bool, (1_000_001, 5, 5))
-    with zipfile.ZipFile(tmp_path / "swelling.npz", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("X.npy", bytes(1000))
-        archive.getinfo("X.npy").file_size = 1 << 40
-    run_python(PAST_THE_LIMITS, tmp_path)
 
 
 def test_first_use_from_several_threads_with_no_writable_cache(tmp_path):

@@ -1,7 +1,9 @@
 """Small stand-ins for the reader's own files, which the manual's examples name but do not make."""
 
+from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -25,8 +27,9 @@ def manifest(path):
     path.write_text("\n".join(["path,activity,person", *rows]))
 
 
+@cache
 def walk(person=0):
-    return pb.Walker.person(person).masks(16, size=64)
+    return pb.Walker.person(person).masks(18, size=64)
 
 
 def stack(path, person=0):
@@ -37,6 +40,30 @@ def stacks(folder):
     folder.mkdir()
     for person in range(2):
         stack(folder / f"person{person}.tif", person)
+
+
+def keys(path):
+    pb.write_masks(path, {frame: walk()[frame] for frame in (0, 4)})
+
+
+def pictures(masks):
+    return np.where(masks[..., None], (200, 150, 90), (40, 70, 50)).astype(np.uint8)
+
+
+def film(path, masks):
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 25, masks.shape[:0:-1])
+    for picture in pictures(masks):
+        video.write(picture)
+    video.release()
+
+
+def photo(path):
+    Image.fromarray(pictures(np.pad(walk()[0], ((40, 46), (60, 76))))).save(path)
+
+
+def grey_stack(path):
+    first, *rest = (Image.fromarray(picture[..., 0]) for picture in pictures(walk()[:5]))
+    first.save(path, save_all=True, append_images=rest)
 
 
 def leaves(folder):
@@ -69,6 +96,15 @@ SAMPLES = {
     "walks": stacks,
     "walks.pb": lambda path: fitted(path, "walks"),
     "leaves": leaves,
+    "masks": stack,
+    "keys": keys,
+    "keys.json": keys,
+    "RoiSet.zip": keys,
+    "cells.tif": grey_stack,
+    "walk.mp4": lambda path: film(path, walk()[:5]),
+    "clip.mp4": lambda path: film(path, walk()[:2]),
+    "photo.jpg": photo,
+    "first.png": lambda path: Image.fromarray(walk()[0]).save(path),
     "a.png": lambda path: Image.fromarray(walk()[0]).save(path),
     "b.png": lambda path: Image.fromarray(walk()[3]).save(path),
     "a.csv": lambda path: curve(path, (10, 20)),

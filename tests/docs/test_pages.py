@@ -18,6 +18,8 @@ from pullback.cli.app import run
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# Up to a comment, a pipe or a redirection.
+COMMAND = re.compile(r"^pullback [^#|>\n]*", re.MULTILINE)
 
 
 def steps(page):
@@ -29,8 +31,8 @@ def steps(page):
             # The blank lines make a traceback point at the page's own line.
             yield "\n" * text.count("\n", 0, block.start(2)) + body
         else:
-            lines = body.replace("\\\n", " ").splitlines()
-            yield from (shlex.split(line, True) for line in lines if line.startswith("pullback "))
+            for command in COMMAND.findall(body.replace("\\\n", " ")):
+                yield shlex.split(command)
 
 
 PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if any(steps(page))]
