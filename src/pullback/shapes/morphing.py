@@ -14,6 +14,7 @@ from pullback.shapes.inbetween.examples import Example, find_clips
 from pullback.shapes.inbetween.parts import pair_outlines
 from pullback.shapes.inbetween.swing import Swing
 from pullback.shapes.inputs import as_shape
+from pullback.shapes.matching import match_energies
 from pullback.shapes.shape import Shape
 
 if TYPE_CHECKING:
@@ -55,15 +56,18 @@ def graph_of(metric: Any) -> ShapeGraph | None:
 
 
 def _stops(graph: ShapeGraph, a: Shape, b: Shape) -> list[Shape]:
-    """`a`, the training shapes that lead to `b` bent to fit, and `b`.
+    """`a`, the training shapes that lead to `b`, and `b`.
 
     Motion that was observed is a better guide than a chain of look-alikes, so it comes first.
     """
-    if np.array_equal(a.points, b.points):
-        return [a, b]
     clips = find_clips(graph, [None, a, b, None], _USUAL_STEPS, count=1, leeway=_LEEWAY)
-    path = clips[0].shapes(graph) if clips else correspond(graph, a, b, None).path[1:-1]
-    if len(path) < 3 or any(shape.closed != a.closed for shape in path):
+    path = clips[0].shapes(graph) if clips else correspond(graph, a, b, None).path
+    if any(shape.closed != a.closed for shape in path):
         return [a, b]
+    if not clips:
+        return path
     example = Example(path, a, b)
-    return [a, *(example.at(time) for time in np.linspace(0, 1, len(path))[1:-1]), b]
+    start, *between, end = (example.at(time) for time in np.linspace(0, 1, len(path)))
+    direct, *misfits = match_energies([a, b, start, end], [(0, 1), (0, 2), (1, 3)])
+    # Shapes that are more like each other than like the clip's ends gain nothing by the detour.
+    return [a, *between, b] if sum(misfits) < direct else [a, b]

@@ -7,27 +7,21 @@ import typer
 
 from pullback.cli.options import Json
 from pullback.cli.output import note, wants_json, write_json, write_table
+from pullback.cli.shape_arguments import Closed, First, FramePair, Second, read_pair
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
     from pullback.core.arrays import Floats
-    from pullback.shapes.collection import ShapeSet
     from pullback.shapes.matching import Match
-    from pullback.shapes.shape import Shape
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 _TABLES = ("", ".csv", ".json", ".xlsx")
 
 
 def command(
-    first: Annotated[
-        Path, typer.Argument(metavar="A", exists=True, help="A mask, an outline or a sequence.")
-    ],
-    second: Annotated[
-        Path | None,
-        typer.Argument(metavar="[B]", exists=True, help="The same; by default A's next shape."),
-    ] = None,
+    first: First,
+    second: Second = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -37,10 +31,7 @@ def command(
             help="Draw the match (.png, .pdf, .svg), or write its table (.csv, .json, .xlsx).",
         ),
     ] = None,
-    frames: Annotated[
-        tuple[int, int] | None,
-        typer.Option(metavar="I J", help="Which frame or shape of A and of B, counted from 0."),
-    ] = None,
+    frames: FramePair = None,
     invariance: Annotated[
         str,
         typer.Option(
@@ -52,12 +43,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="XA,YA,XB,YB", help="A known pair of points. Can be repeated."),
     ] = None,
-    closed: Annotated[
-        bool | None,
-        typer.Option(
-            "--closed/--open", help="Whether outlines in tables are rings or open curves."
-        ),
-    ] = None,
+    closed: Closed = None,
     as_json: Json = False,
 ) -> None:
     """Find where each point of outline A goes on outline B, and draw or list it."""
@@ -66,16 +52,10 @@ def command(
         if suffix not in _PICTURES + _TABLES:
             raise InputError(f"cannot write {output}; name a .png, .pdf, .svg, .csv or .json file")
         check_file(output, inputs=[first, second])
-    from pullback.io.shapes import read_shapes
     from pullback.shapes.matching import match
 
     landmarks = _parse_landmarks(landmark) if landmark else None
-    paths = dict.fromkeys([first, second or first])
-    read = {path: read_shapes(path, closed=closed) for path in paths}
-    note(*(f"{path.name}: {line}" for path, shapes in read.items() for line in shapes.notes))
-    i, j = frames or (0, 0 if second else 1)
-    a, a_name = _pick(read[first], i, first)
-    b, b_name = _pick(read[second or first], j, second or first)
+    (a, a_name, _), (b, b_name, _) = read_pair(first, second, frames, closed)
     names = [name.strip() for name in invariance.split(",") if name.strip() != "none"]
     found = match(a, b, invariance=names, landmarks=landmarks)
     if output is not None and suffix in _PICTURES:
@@ -104,18 +84,6 @@ def _parse_landmarks(texts: list[str]) -> "Floats":
     except ValueError as error:
         raise InputError("--landmark takes four numbers, as in 10,20,14,25") from error
     return pairs.transpose(1, 0, 2)
-
-
-def _pick(shapes: "ShapeSet", index: int, path: Path) -> "tuple[Shape, str]":
-    """One of the file's shapes, frames of sequences included, and its name."""
-    from pullback.shapes.inputs import as_shape
-
-    frames = shapes.frames()
-    if not 0 <= index < len(frames):
-        remedy = "give a second file" if len(frames) == 1 else "choose others with --frames"
-        raise InputError(f"{path} has no shape {index}, as it holds {len(frames)}; {remedy}")
-    name = path.name if len(frames) == 1 else f"{path.name} [{index}]"
-    return as_shape(frames[index : index + 1]), name
 
 
 def _write_points(found: "Match", output: Path | None, as_json: bool) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import ndimage
 from scipy.interpolate import CubicSpline
 
 from pullback.core.arrays import Bools, Floats
@@ -58,32 +59,41 @@ class Outlines:
     ) -> None:
         a, b = track[first], track[last]
         self._size, self._ramp = size, min(max(_RAMP * a.size, 1.0), _WIDEST_RAMP)
-        travel = b.centroid - a.centroid
+        self._travel = travel = b.centroid - a.centroid
         # The error that one pixel of shift makes grows with the outline there is to an area.
         self._rim = (a.perimeter + b.perimeter) / (a.area + b.area)
         change = mask_error(a.to_mask(size), b.transform(shift=-travel).to_mask(size))
         self._doubt = 0.1 * change + self._rim * (0.12 + 0.03 * np.hypot(*travel))
         self._detour = _detour(track, first, last)
         self._voters = [_morph_voter(a, b), *_match_voters(a, b, size)]
-        if graph is not None:
-            total = sum(sum(voter.weights) for voter in self._voters) / 2
-            self._voters += _example_voters(graph, track, first, last, total)
+        total = sum(sum(voter.weights) for voter in self._voters) / 2
+        clips = [] if graph is None else _example_voters(graph, track, first, last, total)
+        self._voters += clips
+        # Bending cannot give a clip a key's gaps and details, so those are carried along as pixels.
+        self._details = [
+            _tally([shape], [1.0], self._ramp, size)[0] - self._vote(time)[0]
+            for time, shape in enumerate([a, b] if clips else [])
+        ]
 
     def at(self, time: float) -> tuple[Floats, float]:
         """The soft mask at `time`, from 0 to 1, and the error (1 - IoU) to be expected of it."""
-        weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
-        weights /= weights.sum()
-        soft, shares = np.full(self._size, -1, np.float32), np.zeros(self._size, np.float32)
-        detour = self._detour(time)
-        for voter, weight in zip(self._voters, weights.tolist(), strict=True):
-            shape = voter.at(time).transform(shift=0 if voter.knows_its_course else detour)
-            window, vote = _soft_mask(shape, self._ramp, self._size)
-            soft[window] += weight * (vote + 1)
-            shares[window] += weight * (vote > 0)
+        soft, shares = self._vote(time)
+        for own_time, details in enumerate(self._details):
+            since = time - own_time
+            soft += (1 - abs(since)) * ndimage.shift(details, since * self._travel[::-1], order=1)
         dissent = np.minimum(shares, 1 - shares).sum() / max(shares.sum(), 1)
         # The factors here and in `_doubt` are rounded from a least-squares fit to real errors.
-        error = 0.6 * dissent + 0.25 * self._rim * np.hypot(*detour)
+        error = 0.6 * dissent + 0.25 * self._rim * np.hypot(*self._detour(time))
         return soft, float(error + 2 * np.sqrt(time * (1 - time)) * self._doubt)
+
+    def _vote(self, time: float) -> tuple[Floats, Floats]:
+        weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
+        detour = self._detour(time)
+        shapes = [
+            voter.at(time).transform(shift=0 if voter.knows_its_course else detour)
+            for voter in self._voters
+        ]
+        return _tally(shapes, (weights / weights.sum()).tolist(), self._ramp, self._size)
 
 
 def mask_error(a: Bools, b: Bools) -> float:
@@ -142,14 +152,18 @@ def _detour(track: dict[int, Shape], first: int, last: int) -> Callable[[float],
     return lambda t: trust * (course(first + t * (last - first)) - (1 - t) * start - t * end)
 
 
-def _soft_mask(
-    shape: Shape, ramp: float, size: tuple[int, ...]
-) -> tuple[tuple[slice, slice], Floats]:
-    """The part of the window that the shape reaches, and its soft mask there."""
-    low = np.clip(shape.points.min(axis=0) - ramp, 0, size[::-1]).astype(int)
-    high = np.clip(shape.points.max(axis=0) + ramp + 1, 0, size[::-1]).astype(int)
-    shape = shape.transform(shift=-low)
-    inside = shape.to_mask(tuple((high - low)[::-1]))
-    soft = np.empty(inside.shape, np.float32)
-    soften(shape.points, shape.successors, inside, ramp, soft)
-    return (slice(low[1], high[1]), slice(low[0], high[0])), soft
+def _tally(
+    shapes: list[Shape], weights: list[float], ramp: float, size: tuple[int, ...]
+) -> tuple[Floats, Floats]:
+    """The weighted mean of the shapes' soft masks, and the share of them that holds each pixel."""
+    mean, shares = np.full(size, -1, np.float32), np.zeros(size, np.float32)
+    for shape, weight in zip(shapes, weights, strict=True):
+        low = np.clip(shape.points.min(axis=0) - ramp, 0, size[::-1]).astype(int)
+        high = np.clip(shape.points.max(axis=0) + ramp + 1, 0, size[::-1]).astype(int)
+        box, boxed = np.s_[low[1] : high[1], low[0] : high[0]], shape.transform(shift=-low)
+        inside = boxed.to_mask(mean[box].shape)
+        soft = np.empty(inside.shape, np.float32)
+        soften(boxed.points, boxed.successors, inside, ramp, soft)
+        mean[box] += weight * (soft + 1)
+        shares[box] += np.float32(weight) * inside
+    return mean, shares

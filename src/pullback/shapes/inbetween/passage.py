@@ -78,7 +78,8 @@ class Passage:
             # With an object that comes or goes, neither pursuit can arrive, so looks alone decide.
             arrival = pursuit.error if self._outlines else 0
             drifts.append(_DRIFT * arrival * (steps / self._steps) ** 0.5)
-            weight = support * _weight(drifts[-1]) * (1 if pursuit.extent.any() else _ABSENCE)
+            trust = 1 - arrival if pursuit.extent.any() else _ABSENCE * (not self._outlines)
+            weight = support * trust * _weight(drifts[-1])
             total, weights = total + weight * guess, weights + weight
             masks.append(guess > 0)
         tracked = _LEAST_ERROR + 0.65 * min(drifts) if self._outlines else mask_error(*masks) / 4

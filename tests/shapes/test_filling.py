@@ -1,0 +1,191 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.ndimage import gaussian_filter
+from scipy.stats import spearmanr
+
+import pullback as pb
+from pullback.core.errors import InputError
+from pullback.shapes.filling import fill_frames
+from pullback.shapes.inbetween.kernels import soften
+
+Y, X = np.indices((90, 140))
+
+
+def disc(x, y, radius=12):
+    return np.hypot(X - x, Y - y) < radius
+
+
+def errors(filled, truth):
+    return np.array(
+        [(m ^ truth[k]).sum() / max((m | truth[k]).sum(), 1) for k, m in filled.items()]
+    )
+
+
+def film(masks):
+    rng = np.random.default_rng(0)
+    scenery = 100 + 200 * gaussian_filter(rng.normal(size=(*X.shape, 3)), (2, 2, 0))
+    frames = np.where(np.array(masks)[..., None], (210, 140, 60), scenery)
+    return (frames + rng.normal(0, 3, frames.shape)).clip(0, 255).astype(np.uint8)
+
+
+def every(step, masks):
+    return {k: masks[k] for k in range(0, len(masks), step)}
+
+
+HOP = [disc(25 + 10 * k, 70 - 45 * np.sin(k * np.pi / 8)) for k in range(9)]
+
+
+def test_steady_motion_is_filled_and_keys_come_back():
+    truth = {k: disc(10 * k - 30, 45) for k in range(5, 15)}
+    keys = {14: truth[14], 5: truth[5], 6: truth[6]}
+    filled = pb.fill_masks(keys)
+    assert list(filled) == list(filled.confidence) == list(range(5, 15))
+    assert errors(filled, truth).max() < 0.02
+    for number, mask in filled.items():
+        assert (filled.confidence[number] == 1) == (number in keys)
+        assert not any(np.shares_memory(mask, key) for key in keys.values())
+    assert all(np.array_equal(filled[k], keys[k]) for k in keys)
+
+
+def test_further_keys_bend_the_course():
+    circling = [disc(70 + 30 * np.cos(k / 4), 45 + 30 * np.sin(k / 4)) for k in range(21)]
+    alone = errors(pb.fill_masks({8: circling[8], 12: circling[12]}), circling)
+    assert errors(pb.fill_masks(every(4, circling)), circling)[8:13].sum() < alone.sum() / 3
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda mask: mask * np.uint8(255),
+        lambda mask: ~mask * np.uint8(255),
+        lambda mask: mask * np.uint16(700),
+        lambda mask: mask * 1.0,
+    ],
+)
+def test_masks_come_in_the_form_of_the_keys(form):
+    middle = pb.fill_masks({0: form(disc(30, 40)), 2: form(disc(90, 40))})[1]
+    assert middle.dtype == form(disc(60, 40)).dtype
+    assert np.array_equal(middle, form(disc(60, 40)))
+
+
+def test_labels_are_followed_and_may_come_and_go():
+    def scene(k):
+        crossing = 3 * disc(20 + 12 * k, 20) + 7 * disc(120 - 12 * k, 50)
+        return crossing + 9 * disc(20, 75, 8) * (k < 5) + 300 * disc(120, 78, 8) * (k >= 5)
+
+    filled = pb.fill_masks({0: scene(0).astype(np.uint8), 8: scene(8).astype(np.uint16)})
+    assert all(np.array_equal(mask, scene(k)) for k, mask in filled.items())
+
+
+def test_empty_keys_stay_empty_between_them():
+    nothing = np.zeros(X.shape, bool)
+    filled = pb.fill_masks({0: nothing, 3: nothing, 9: disc(50, 50)})
+    assert [mask.any() for mask in filled.values()] == [False] * 7 + [True] * 3
+    assert min(filled, key=filled.confidence.get) == 6
+
+
+def test_an_object_stays_on_the_border():
+    truth = [disc(30 + 6 * k, 85 - k, 25) for k in range(9)]
+    filled = pb.fill_masks(every(8, truth))
+    assert errors(filled, truth).max() < 0.04
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        list,
+        iter,
+        lambda frames: dict(enumerate(frames)),
+        lambda frames: frames[..., 0] * np.uint16(16),
+        lambda frames: frames / 255,
+    ],
+)
+def test_frames_show_a_hop_that_the_keys_do_not(form):
+    truth = [HOP[0]] * 2 + HOP
+    filled = pb.fill_masks({2: truth[2], 10: truth[10]}, form(film(truth)))
+    assert errors(filled, truth).max() < 0.1
+
+
+def test_frames_show_when_an_object_goes():
+    truth = [disc(30 + 2 * k, 45) & (k < 7) for k in range(9)]
+    assert errors(pb.fill_masks(every(8, truth), film(truth)), truth).max() < 0.1
+
+
+def test_frames_that_show_nothing_do_no_harm():
+    truth = [disc(30 + 5 * k, 45, 12 + k) for k in range(9)]
+    noise = np.random.default_rng(0).random((9, *X.shape))
+    for frames in (noise, np.zeros_like(noise)):
+        assert errors(pb.fill_masks(every(8, truth), frames), truth).max() < 0.06
+
+
+def test_an_object_too_small_to_track_is_not_lost():
+    dots = [disc(10 + 5 * k, 10, 0.5) for k in range(5)]
+    assert not errors(pb.fill_masks(every(4, dots), dots), dots).any()
+
+
+def test_a_video_is_read_one_gap_at_a_time():
+    frames = iter(film(HOP))
+    stream = fill_frames(every(2, HOP), frames)
+    assert [next(stream).number for _ in range(3)] == [0, 1, 2]
+    assert len(list(frames)) == 6
+
+
+def test_a_metric_helps_on_its_own_kind_and_is_ignored_on_others():
+    metric = pb.ShapeMetric(turning=None).fit([pb.Walker.person(n).masks(45) for n in range(3)])
+    # The stranger walks the other way.
+    walk = pb.Walker.person(9).masks(25)[..., ::-1]
+    plain, learned = (pb.fill_masks(every(8, walk), metric=each) for each in (None, metric))
+    assert errors(learned, walk).mean() < 0.7 * errors(plain, walk).mean()
+    assert np.array_equal(pb.fill_masks({0: HOP[0], 4: HOP[0]}, metric=metric)[2], HOP[0])
+
+
+def test_confidence_follows_the_error():
+    walk, keys = pb.Walker.person(9).masks(31), (0, 3, 9, 11, 18, 22, 30)
+    filled = pb.fill_masks({k: walk[k] for k in keys})
+    pairs = np.column_stack([errors(filled, walk), list(filled.confidence.values())])
+    assert spearmanr(np.delete(pairs, keys, axis=0))[0] < -0.6
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.tuples(st.just(4), st.integers(1, 9), st.integers(1, 9)).flatmap(lambda s: arrays(bool, s))
+)
+def test_any_masks_are_filled(masks):
+    for frames in (None, masks):
+        filled = pb.fill_masks({0: masks[0], 3: masks[3]}, frames)
+        assert all(mask.shape == masks[0].shape for mask in filled.values())
+        assert all(0 < confidence <= 1 for confidence in filled.confidence.values())
+    assert np.array_equal(pb.fill_masks({0: masks[0], 2: masks[0]})[1], masks[0])
+
+
+def test_soft_masks_are_clipped_signed_distances():
+    ring = pb.Shape.from_points(
+        [(5 + 20 * np.cos(t), 40 + 20 * np.sin(t)) for t in np.linspace(0, 2 * np.pi, 300)]
+    )
+    soft = np.empty(X.shape, np.float32)
+    soften(ring.points, ring.successors, ring.to_mask(X.shape), 3.0, soft)
+    assert soft == pytest.approx(((20 - np.hypot(X - 5, Y - 40)) / 3).clip(-1, 1), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"keys": {}}, "by frame number"),
+        ({"keys": HOP}, "by frame number"),
+        ({"keys": {0.5: HOP[0]}}, "whole"),
+        ({"keys": {0: HOP[0], 4: HOP[1][1:]}}, "key 4: its size"),
+        ({"keys": {0: HOP[0], 10**9: HOP[1]}}, "past the limit"),
+        ({"keys": {0: HOP[0], 10**5: HOP[1]}, "frames": HOP}, "draw a key in between"),
+        ({"frames": HOP[:8]}, "no frame 8"),
+        ({"frames": "video.mp4"}, "open_frames"),
+        ({"frames": np.zeros((9, 5, 5))}, "frame 0: its size"),
+        ({"frames": np.full((9, *X.shape), np.nan)}, "NaN"),
+        ({"metric": pb.ShapeMetric()}, "fitted"),
+    ],
+)
+def test_bad_input_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        pb.fill_masks(**{"keys": every(8, HOP), **options})
