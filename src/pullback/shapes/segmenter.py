@@ -41,7 +41,7 @@ _SEARCH_SIDE, _CUT_SIDE = 150, 600
 # How far the object may reach past the box of a rough mask, as a share of its mean side.
 _SLACK = 0.12
 # The weight of colours seen in other pictures, beside the picture's own.
-_HINT = 0.3
+_HINT = 0.2
 
 
 class Segmenter(BaseEstimator):
@@ -142,18 +142,13 @@ class Segmenter(BaseEstimator):
             carried = carry(last, before, pixels)
             bounds = widened(box_of(carried), _SLACK, last.shape)
             colours = first_colours + _colours_in(before, last)
-            found = self._find(pixels, bounds, carried, colours, is_carried=True)
+            found = self._find(pixels, bounds, carried, colours)
             if found.any():
                 last, before = found.copy(), pixels.copy()
             yield found
 
     def _find(
-        self,
-        pixels: NDArray,
-        bounds: Box,
-        rough: Bools | None,
-        colours: ColourCounts | None,
-        is_carried: bool = False,
+        self, pixels: NDArray, bounds: Box, rough: Bools | None, colours: ColourCounts | None
     ) -> Bools:
         def scene_in(window: Window, guess: NDArray) -> Scene:
             picture = window.picture(pixels)
@@ -162,12 +157,10 @@ class Segmenter(BaseEstimator):
 
         window = Window.around(bounds, pixels.shape, _SEARCH_SIDE)
         box = window.corners(bounds if rough is None else box_of(rough))
-        guess, carried = self.examples_.typical(box, window.size), None
-        if rough is not None:
-            drawn = blur(window.read(rough), 1.5)
-            guess, carried = (drawn, drawn) if is_carried else ((drawn + guess) / 2, None)
+        drawn = None if rough is None else blur(window.read(rough), 1.5)
+        guess = self.examples_.typical(box, window.size) if drawn is None else drawn
         scene = scene_in(window, guess)
-        search = Search(scene, self.examples_, self.metric_, box, window.corners(bounds), carried)
+        search = Search(scene, self.examples_, self.metric_, box, window.corners(bounds), drawn)
         found = search.run(guess)
         levels, fine = found.levels, Window.around(bounds, pixels.shape, _CUT_SIDE)
         if fine.size[0] > 1.3 * window.size[0]:

@@ -6,7 +6,7 @@ import numpy as np
 from pullback.core.arrays import Bools, Floats
 
 _ANGLES = np.radians(np.arange(0, 180, 7.5))
-_SAMPLES = 3000
+_SAMPLES = 6000
 # Variation along a strip counts this many times against its being blank.
 _UNEVEN = 3.0
 # A strip hides at most the first share of the object, and explains at least the second.
@@ -23,9 +23,9 @@ def hidden_parts(votes: Floats, expected: Floats, allowed: Bools) -> Bools:
     low, high = np.quantile(votes[allowed], [0.1, 0.95])
     seen = ((votes - low) / (high - low + 1e-9)).clip(0, 1)
     strip, gain = _blank_strip(seen, expected, allowed)
-    if gain > _LEAST_GAIN * expected.sum():
-        return strip
-    return _thick_parts((seen < 0.3) & (expected > 0.7), 1 + _THICK * expected.sum() ** 0.5)
+    strip &= gain > _LEAST_GAIN * expected.sum()
+    missing = (seen < 0.3) & (expected > 0.7) & ~strip
+    return strip | _thick_parts(missing, 1 + _THICK * expected.sum() ** 0.5)
 
 
 def _thick_parts(missing: Bools, radius: float) -> Bools:
@@ -40,23 +40,22 @@ def _blank_strip(seen: Floats, expected: Floats, searched: Bools) -> tuple[Bools
     `seen` and `expected` are the object's share of each pixel, by the image and by the prior.
     Also returns by how many pixels' worth a blank strip explains `seen` better than the prior.
     """
-    rows, columns = np.nonzero(searched)
-    area = len(rows)
-    if area > _SAMPLES:
-        chosen = np.random.default_rng(0).integers(len(rows), size=_SAMPLES)
-        rows, columns = rows[chosen], columns[chosen]
-    worth = area / len(rows)
-    s, p = seen[rows, columns], expected[rows, columns]
-    terms = (np.ones_like(s), s, (s - p) ** 2 - _UNEVEN * s**2, p)
+    chosen = np.random.default_rng(0).permutation(seen.size)[:_SAMPLES]
+    rows, columns = np.unravel_index(chosen, seen.shape)
+    worth = seen.size / len(chosen)
+    s, p, within = seen[rows, columns], expected[rows, columns], searched[rows, columns]
+    terms = (within, within * s, within * ((s - p) ** 2 - _UNEVEN * s**2), p, ~within * (s - 0.4))
     best, strip = 0.0, (0.0, 0.0, 0.0, 0.0)
     for angle in _ANGLES:
         across = np.array([np.cos(angle), np.sin(angle)]) / np.sqrt(worth)
         places = np.rint(columns * across[0] + rows * across[1]).astype(int)
         sums = np.cumsum([np.bincount(places - places.min() + 1, term) for term in terms], axis=1)
         # Entry (first, end) is a sum over the strip between those two places.
-        count, total, misfit, covered = sums[:, None] - sums[:, :, None]
+        count, total, misfit, covered, beyond = sums[:, None] - sums[:, :, None]
         gains = misfit + _UNEVEN * total**2 / np.maximum(count, 1)
         gains[(count <= 0) | (covered > _MOST_HIDDEN * p.sum())] = 0
+        # What looks like the object and ends at the box is a limb.
+        gains[(total > 0.7 * count) & (beyond <= 0)] = 0
         first, end = np.unravel_index(gains.argmax(), gains.shape)
         if gains[first, end] > best:
             best, strip = gains[first, end], (*across, first + places.min(), end + places.min())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import label
 from scipy.special import logit
 
 from pullback.core.arrays import Bools, Floats
@@ -50,4 +51,8 @@ class Scene:
         """Levels that are positive on the object. Where it is hidden, the prior alone decides."""
         odds = logit(prior.clip(_DOUBT, 1 - _DOUBT))
         total = np.where(hidden, _HIDDEN_WEIGHT * odds, evidence + _PRIOR_WEIGHT * odds)
-        return relaxed_cut(np.where(self.allowed, total, _FORBIDDEN), self.costs)
+        levels = relaxed_cut(np.where(self.allowed, total, _FORBIDDEN), self.costs)
+        # A separate part where no shape is expected only looks like the object.
+        parts, count = label(levels > 0, np.ones((3, 3)))
+        is_stray = np.bincount(parts[prior > 0.1], minlength=count + 1) == 0
+        return np.where(is_stray[parts], -np.abs(levels), levels)

@@ -26,7 +26,8 @@ _STEPS, _SPACING = 10, 0.07
 _EVOLVED_SHARE, _BLUR = 0.8, 0.015
 # Taken off the score for moving a side of the user's box by the box's whole extent.
 _MOVE_COST = 0.3
-_CARRIED_SHARE = 0.5
+# A rough mask's share of the prior.
+_DRAWN_SHARE = 0.6
 # Ways to move a box's corners: not at all, one side either way, and opposite sides inwards.
 _MOVES = np.reshape(
     [(0, 0, 0, 0), *np.eye(4), *-np.eye(4), (1, 1, -1, -1), (1, 0, -1, 0), (0, 1, 0, -1)],
@@ -58,7 +59,7 @@ class Search:
     Attributes:
         given: the corners of the box that the user gave, on the scene's grid.
         bounds: the corners of the box that the object cannot leave.
-        carried: in a video, the object's chance at each pixel by the frame before.
+        drawn: the object's chance at each pixel by a rough mask, or by a video's last frame.
     """
 
     scene: Scene
@@ -66,7 +67,7 @@ class Search:
     metric: Any
     given: Floats
     bounds: Floats
-    carried: Floats | None
+    drawn: Floats | None
 
     def run(self, guess: Floats) -> Finding:
         """Alternate between the object's look, what hides it, and the examples that fit."""
@@ -81,9 +82,9 @@ class Search:
             box = self._better_box(votes, box)
             poses, scores = self._best_poses(votes, box, _AVERAGED)
             prior = self.examples.draw(poses, softmax(scores / _TEMPERATURE), box, guess.shape)
-            inside = self._believed(scene.cut(evidence, self._with_carried(prior), hidden), prior)
+            inside = self._believed(scene.cut(evidence, self._with_drawn(prior), hidden), prior)
         evolved = self._evolved(votes, poses[:_EVOLVED], box)
-        prior = self._with_carried(prior + _EVOLVED_SHARE * (evolved - prior))
+        prior = self._with_drawn(prior + _EVOLVED_SHARE * (evolved - prior))
         for _ in range(_LAST_ROUNDS):
             evidence = scene.evidence(inside, hidden)
             levels = scene.cut(evidence, prior, hidden)
@@ -94,11 +95,9 @@ class Search:
         """What the look is learned from. The prior's share lets a lost part be found again."""
         return 0.7 * (levels > 0) + 0.3 * prior
 
-    def _with_carried(self, prior: Floats) -> Floats:
+    def _with_drawn(self, prior: Floats) -> Floats:
         return (
-            prior
-            if self.carried is None
-            else _CARRIED_SHARE * self.carried + (1 - _CARRIED_SHARE) * prior
+            prior if self.drawn is None else _DRAWN_SHARE * self.drawn + (1 - _DRAWN_SHARE) * prior
         )
 
     def _best_poses(self, votes: Floats, box: Floats, count: int) -> tuple[Ints, Floats]:
