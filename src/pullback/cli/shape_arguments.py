@@ -68,10 +68,14 @@ def read_pair(
 
 
 def load_shape_metric(model: Path) -> "ShapeMetric":
-    from pullback.shapes.metric import ShapeMetric
     from pullback.storage.archive import load
 
-    loaded: Any = load(model)
+    return shape_metric_in(load(model), model)
+
+
+def shape_metric_in(loaded: Any, model: Path) -> "ShapeMetric":
+    from pullback.shapes.metric import ShapeMetric
+
     # A classifier or segmenter may have learned a shape metric on the way.
     for part in (loaded, *getattr(loaded, "__dict__", {}).values()):
         if isinstance(part, ShapeMetric) and hasattr(part, "graph_"):

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pullback.cli.data import DataSource
 from pullback.cli.options import Json, Model, Report
 from pullback.cli.output import note, write_table
+from pullback.cli.shape_arguments import shape_metric_in
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
@@ -71,7 +72,7 @@ def command(
     from pullback.storage.archive import load
 
     loaded = load(model)
-    metric = _shape_metric(loaded, model)
+    metric = shape_metric_in(loaded, model)
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
     from pullback.report.page import save_report
@@ -110,19 +111,6 @@ def _destinations(output: Path) -> list[Path]:
             f"cannot draw {output}; name a folder, or a .png, .pdf, .svg, .gif or .html"
         )
     return [output / "modes.png", output / "modes.gif"]
-
-
-def _shape_metric(loaded: Any, model: Path) -> "ShapeMetric":
-    from pullback.shapes.metric import ShapeMetric
-
-    # A classifier or segmenter may have learned a shape metric on the way.
-    for part in (loaded, *getattr(loaded, "__dict__", {}).values()):
-        if isinstance(part, ShapeMetric) and hasattr(part, "graph_"):
-            return part
-    raise InputError(
-        f"{model} holds a {type(loaded).__name__}, which has no modes; "
-        "fit a model on silhouettes, without --label"
-    )
 
 
 def _trained(metric: "ShapeMetric") -> "Callable[[int, int], Shape | None]":
