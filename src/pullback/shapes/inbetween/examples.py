@@ -16,7 +16,7 @@ from pullback.shapes.sobolev import Sobolev
 _SHORTLIST = 256
 # Against the likeness of the two ends: that of the shapes before and after, of the change, and
 # of the travel; and the cost of playing an example at another speed.
-_CONTEXT, _CHANGE, _TRAVEL, _SPEED = 0.3, 1.0, 20.0, 0.3
+_CONTEXT, _CHANGE, _TRAVEL, _SPEED = 0.3, 1.0, 50.0, 0.6
 # A clip that costs more shows some other kind of object.
 _MOST_COST = 80.0
 # The misfit at an example's ends is smoothed over this share of the size.

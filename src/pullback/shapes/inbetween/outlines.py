@@ -22,7 +22,7 @@ from pullback.shapes.matching import match
 from pullback.shapes.shape import Shape
 
 _STIFFNESSES = (0.15, 0.4, 1.2)
-_CLIPS = 8
+_CLIPS = 12
 # A morph that stretches the outline less than this has explained the change by bending alone.
 _LITTLE_STRAIN = 0.035
 # Soft masks rise over this share of the size, up to some pixels.
