@@ -171,4 +171,10 @@ def test_the_distribution_has_the_metrics_second_moments(turning_stars):
     shape = star(0.5)
     density, local = turning_stars.distribution(shape), turning_stars.at(shape)
     moments = density.weights @ local.scores(density.fields) ** 2
-    np.testing.assert_allclose(moments[:3], local.variances[:3], rtol=0.02)
+    assert moments[0] == pytest.approx(local.variances[0], rel=0.02)
+    # The metric leaves out sliding that goes with no normal motion, and keeps the rest.
+    assert np.all(local.variances < 1.02 * moments)
+    seen, kept = (np.vecdot(each, shape.normals) for each in (density.fields, local.modes))
+    expected = np.linalg.eigvalsh(seen.T * density.weights @ seen)[-3:]
+    found = np.linalg.eigvalsh(kept.T * local.variances @ kept)[-3:]
+    np.testing.assert_allclose(found, expected, rtol=0.02)

@@ -101,7 +101,8 @@ class GraphDistance(Distance):
 
     def _metric_at(self, node: Shape, entries: Ints) -> LocalMetric:
         near = Neighbourhood.around(self.graph, node, entries)
-        return weighted_pca(node, *near.deformations(self.turning, self.smoothing), self.n_modes)
+        fields, weights = near.main_deformations(self.turning, self.smoothing, self.n_modes)
+        return weighted_pca(node, fields, weights, self.n_modes)
 
     def _from(self, start: _Foothold, ends: Sequence[_Foothold]) -> Floats:
         paths = self.links.search(start.entries, start.lengths)

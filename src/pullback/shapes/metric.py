@@ -19,8 +19,9 @@ from pullback.shapes.graph_distance import GraphDistance
 from pullback.shapes.graph_frames import Frames, runs_of, training_runs
 from pullback.shapes.graph_nodes import Nodes
 from pullback.shapes.inputs import as_sequences, as_shape, as_shape_set
-from pullback.shapes.local_metric import LocalMetric, principal_axes, weighted_pca
+from pullback.shapes.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.lookalikes import thumbnails
+from pullback.shapes.morphing import morph
 from pullback.shapes.reference_basis import ReferenceBasis
 from pullback.shapes.shape import Shape
 from pullback.shapes.smoothing import KernelDensity
@@ -81,16 +82,9 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         """The metric at any shape, seen or not, on its own points and in its own units."""
         check_is_fitted(self)
         given = as_shape(shape)
-        place, fields, weights = self._transport_to(given)
-        # The search for axes runs on the node's few points; only those found go to the shape's.
-        sobolev = Sobolev(place[0])
-        rows = sobolev.whiten(fields) * np.sqrt(weights)[:, None]
-        variances, axes = principal_axes(rows.astype(np.float32), self.n_modes + 1)
-        if len(axes):
-            fields = sobolev.unwhiten(axes * np.sqrt(variances * len(axes))[:, None])
-        return weighted_pca(
-            given, _on_shape(fields, place, given), np.ones(len(axes)), self.n_modes
-        )
+        place, near = self._near(given)
+        fields, weights = near.main_deformations(self.turning_, self.smoothing, self.n_modes)
+        return weighted_pca(given, _on_shape(fields, place, given), weights, self.n_modes)
 
     def distribution(self, shape: Any, bandwidth: float | None = None) -> KernelDensity:
         """The deformations transported to a shape, as a kernel density.
@@ -101,7 +95,8 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         if bandwidth is not None and not _is_positive(bandwidth):
             raise InputError(f"the bandwidth must be a positive number or None, got {bandwidth!r}")
         given = as_shape(shape)
-        place, fields, weights = self._transport_to(given)
+        place, near = self._near(given)
+        fields, weights = near.deformations(self.turning_, self.smoothing)
         fields = _on_shape(fields, place, given)
         if not len(fields):
             fields, weights = np.zeros((1, *given.points.shape)), np.ones(1)
@@ -112,6 +107,10 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         """Where each place on `a` goes on `b`, along the most reliable path through the graph."""
         check_is_fitted(self)
         return correspond(self.graph_, as_shape(a), as_shape(b), self.turning_)
+
+    def morph(self, a: Any, b: Any, steps: int = 10) -> list[Shape]:
+        """The path from `a` to `b` by way of the training shapes, ends included; see `morph`."""
+        return morph(a, b, steps, self)
 
     def distance(self, a: Any, b: Any) -> float:
         """The length, under the learned metric, of the shortest path from `a` to `b` in the graph.
@@ -199,12 +198,11 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         if self.smoothing is not None and not _is_positive(self.smoothing):
             raise InputError(f"smoothing must be None or positive, got {self.smoothing!r}")
 
-    def _transport_to(self, shape: Shape) -> tuple[Nodes, Floats, Floats]:
-        """The shape as a node, the deformations brought to that node, and their weights."""
+    def _near(self, shape: Shape) -> tuple[Nodes, Neighbourhood]:
+        """The shape as a node, and the training shapes near it."""
         place = Nodes.of([shape])
         (entries,) = self.graph_.index.nearest(thumbnails(place), ENTRIES)
-        near = Neighbourhood.around(self.graph_, place[0], entries)
-        return place, *near.deformations(self.turning_, self.smoothing)
+        return place, Neighbourhood.around(self.graph_, place[0], entries)
 
 
 def _on_shape(fields: Floats, place: Nodes, shape: Shape) -> Floats:

@@ -4,27 +4,24 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.shapes import graph_kernels
 from pullback.shapes.connection import turns
 from pullback.shapes.graph import Paths, ShapeGraph, stored
+from pullback.shapes.local_metric import principal_axes
 from pullback.shapes.matching import match_pairs
 from pullback.shapes.shape import Shape
 from pullback.shapes.smoothing import laplacian_weights
 from pullback.shapes.sobolev import Sobolev
+from pullback.shapes.unseen_motion import SMALL, mean_squares, with_unseen_motion
 
 #: Look-alikes by which a shape enters the graph.
 ENTRIES = 8
 # Nodes from which deformations are brought.
 _REACH = 64
-# The variance of the offsets to the neighbours, and of patches, as shares of the observed variance.
-_OFFSET_SHARE, _PATCH_SHARE = 0.25, 0.15
-# In sizes: the radius of a patch, and the length over which a difference is one of pose or build.
-_PATCH, _POSE = 0.12, 0.4
-# Mean squares below this share of the observed variance count as noise.
-_SMALL = 0.03
+# Components of the normal motion that are kept, at the least and beyond the modes asked for.
+_FEWEST_SEEN, _SPARE = 24, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,30 +88,34 @@ class Neighbourhood:
             turned = fields.view(complex) * turns(self.node, tangents, turning)[rows, :, None]
             fields = turned.view(float)
         shares = self.weights(smoothing)
-        weights, squares = shares[rows], _mean_squares(fields)
+        weights, squares = shares[rows], mean_squares(fields)
         if not weights @ squares > 0:
             return fields[:0], weights[:0]
         weights = weights / weights.sum()
         variance = weights @ squares
         # One violent step, or one failed match, must not outvote many ordinary ones.
-        weights = weights / np.sqrt(squares + _SMALL * variance)
+        weights = weights / np.sqrt(squares + SMALL * variance)
         weights *= variance / (weights @ squares)
-        # A shape can also deform into its neighbours, as a whole or only where it is unlike them
-        # all. That shows directions but no speed, so each kind gets a share of the variance.
-        shares = shares / shares.sum()
         offsets: Floats = self._read_nodes(self.graph.nodes.points) - self.node.points
-        patches = _patches(self.node, np.tensordot(shares, offsets, 1))
-        offsets = _placed_like(offsets, fields * np.sqrt(weights)[:, None, None], self.node)
-        kinds = [(fields, weights)]
-        for share, unscaled, own in (
-            (_OFFSET_SHARE, offsets, shares),
-            (_PATCH_SHARE, patches, np.full(len(patches), 1 / len(patches))),
-        ):
-            spread = own @ _mean_squares(unscaled) + _SMALL * variance
-            kinds.append((unscaled * np.sqrt(variance / spread), share * own))
-        fields, weights = (np.concatenate(parts) for parts in zip(*kinds, strict=True))
-        total = weights.sum()
-        return fields * np.sqrt(total / (1 + _OFFSET_SHARE + _PATCH_SHARE)), weights / total
+        return with_unseen_motion(self.node, fields, weights, offsets, shares / shares.sum())
+
+    def main_deformations(
+        self, turning: float | None, smoothing: float | None, n_modes: int
+    ) -> tuple[Floats, Floats]:
+        """Few fields and weights that have the covariance of `deformations`, less mere sliding.
+
+        Only the normal part of a motion is seen, and the rest is the matcher's guess. So a field
+        keeps the tangential part that goes with the main components of the normal parts.
+        """
+        fields, weights = self.deformations(turning, smoothing)
+        if not len(fields):
+            return fields, weights
+        roots = np.sqrt(weights)[:, None]
+        normal = (np.vecdot(fields, self.node.normals) * roots).astype(np.float32)
+        axes = principal_axes(normal, max(n_modes + _SPARE, _FEWEST_SEEN))[1]
+        mixtures = np.linalg.qr((normal @ axes.T).astype(float)).Q * roots
+        count = len(axes)
+        return np.tensordot(mixtures * count**0.5, fields, (0, 0)), np.full(count, 1 / count)
 
     @cached_property
     def _observed(self) -> tuple[Ints, Floats]:
@@ -140,34 +141,3 @@ class Neighbourhood:
         own = nodes.starts[self.paths.nodes[rows]]
         graph_kernels.read_vectors(self.positions, rows, own, at, values, nodes.successors, found)
         return found
-
-
-def _placed_like(offsets: Floats, motions: Floats, node: Shape) -> Floats:
-    """The offsets, with the shift and change of size that such a deformation has in `motions`.
-
-    Nodes have lost their position and size. Without this, an outline that only ever gets wider
-    would seem able to get lower too. The lost part is predicted by ridge regression.
-    """
-    shifts = np.tile(np.eye(2), (len(node.points), 1))
-    lost = np.linalg.qr(np.column_stack([shifts, node.points.ravel()])).Q
-    seen, wanted = (each.reshape(len(each), -1) for each in (motions, offsets))
-    seen_lost = seen @ lost
-    seen_rest, wanted_rest = seen - seen_lost @ lost.T, wanted - wanted @ lost @ lost.T
-    gram = seen_rest @ seen_rest.T + _SMALL * np.vdot(seen, seen) * np.eye(len(seen))
-    predicted = wanted_rest @ (seen_rest.T @ np.linalg.solve(gram, seen_lost))
-    return (wanted_rest + predicted @ lost.T).reshape(offsets.shape)
-
-
-def _patches(node: Shape, offset: Floats) -> Floats:
-    """Shifts of small patches along x and y, each as large as the local detail of `offset`.
-
-    Such detail is a part, or a fault of the mask, that no neighbour has shown in motion.
-    """
-    detail = np.vecdot(offset - Sobolev(node, _POSE).gradient(offset), node.normals)
-    bumps = np.exp(cdist(node.points[::3], node.points, "sqeuclidean") / (-2 * _PATCH**2))
-    bumps *= np.sqrt(bumps @ detail**2)[:, None]
-    return (bumps[:, None, :, None] * np.eye(2)[:, None, :]).reshape(-1, *offset.shape)
-
-
-def _mean_squares(fields: Floats) -> Floats:
-    return np.einsum("mnx,mnx->m", fields, fields) / fields.shape[1]

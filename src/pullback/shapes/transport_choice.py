@@ -81,5 +81,6 @@ def _held_out(graph: ShapeGraph, edge: int) -> Floats:
     node = graph.nodes[source]
     near = Neighbourhood.around(graph, node, entries, barred)
     field = graph.observed_field(edge)
-    metrics = (weighted_pca(node, *near.deformations(turning), _MODES) for turning in TURNINGS)
+    found = (near.main_deformations(turning, None, _MODES) for turning in TURNINGS)
+    metrics = (weighted_pca(node, fields, weights, _MODES) for fields, weights in found)
     return np.array([unexplained_motion(node, field, metric.modes) for metric in metrics])
