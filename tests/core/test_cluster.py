@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import socket
 import sys
 import time
@@ -10,6 +9,7 @@ from itertools import islice, permutations
 
 import dask
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
@@ -18,7 +18,7 @@ from random_models import random_ar
 
 import pullback as pb
 from pullback.cli.app import run
-from pullback.core.parallel import ClusterError, run_tasks
+from pullback.core.parallel import run_tasks
 from pullback.shapes.matching import match_energies, match_pairs
 
 
@@ -27,6 +27,8 @@ def client():
     with (
         # A worker may die once under a task; the second time, the task is blamed.
         dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        # Otherwise a worker that is slow to restart is given up.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -119,6 +121,16 @@ def test_local_tasks_and_single_jobs_are_not_sent(client):
         assert set(run_tasks(os.getpid, [()] * 4, None)) <= set(worker_ids(client))
 
 
+def test_short_tasks_share_a_message_and_large_ones_do_not(client, on_cluster):
+    def messages(tasks):
+        before = tasks_seen(client)
+        assert on_cluster(lambda: sum(run_tasks(len, tasks, None))) == sum(len(x) for (x,) in tasks)
+        return tasks_seen(client) - before
+
+    assert messages([(np.zeros(1 << 19),)] * 24) == 24
+    assert messages([("short",)] * 400) < 400
+
+
 def test_bad_input_is_the_same_error(on_cluster):
     with pytest.raises(pb.InputError, match="overflow"):
         on_cluster(lambda: pb.fit_ar(np.tile([1e200, -1e200], (3, 300_000)), 1))
@@ -156,7 +168,7 @@ def test_a_killed_worker_loses_nothing(client, on_cluster, shapes):
     def work():
         matches = match_pairs(shapes, PAIRS * 4)
         first = next(matches)
-        os.kill(before[0], signal.SIGKILL)
+        psutil.Process(before[0]).kill()
         return [found.energy for found in (first, *matches)]
 
     assert_array_equal(on_cluster(work), np.tile(match_energies(shapes, PAIRS), 4))
@@ -181,7 +193,7 @@ def test_a_task_that_kills_every_worker_is_an_error(on_cluster):
         if is_fatal:
             os._exit(1)
 
-    with pytest.raises(ClusterError, match="KilledWorker"):
+    with pytest.raises(pb.ClusterError, match="KilledWorker"):
         on_cluster(lambda: list(run_tasks(fatal, [(False,), (True,)], None)))
 
 
@@ -189,10 +201,10 @@ def test_a_scheduler_that_stops_is_an_error(client, on_cluster):
     """This ends the cluster, so it comes last."""
 
     def work():
-        results = run_tasks(time.sleep, [(0.05,)] * 200, None)
+        results = run_tasks(time.sleep, [(0.3,)] * 200, None)
         next(results)
         client.cluster.close()
         list(results)
 
-    with pytest.raises(ClusterError, match="check that it is running"):
+    with pytest.raises(pb.ClusterError, match="check that it is running"):
         on_cluster(work)

@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from pullback.cli.options import Scheduler
+from pullback.core.errors import ClusterError
 from pullback.core.extras import import_extra
 
 
@@ -39,8 +40,6 @@ def with_scheduler(command: Callable[..., None]) -> Callable[..., None]:
 def _cluster(address: str) -> Iterator[None]:
     distributed = import_extra("distributed", "--scheduler", "'pullback[dask]'")
     from joblib import parallel_config
-
-    from pullback.core.parallel import ClusterError
 
     if ":" not in address:
         raise typer.BadParameter("--scheduler takes a host and a port, as in tcp://HOST:8786.")

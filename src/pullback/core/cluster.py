@@ -4,9 +4,13 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
+import cloudpickle
 from joblib._dask import DaskDistributedBackend
 
-from pullback.core.parallel import ClusterError
+from pullback.core.errors import ClusterError
+
+# Dask takes milliseconds to handle a message, so joblib joins short tasks. These bound its memory.
+_MOST_TASKS_A_MESSAGE, _MOST_BYTES_A_MESSAGE = 32, 1 << 22
 
 
 class OneRun(DaskDistributedBackend):
@@ -21,8 +25,17 @@ class OneRun(DaskDistributedBackend):
             wait_for_workers_timeout=chosen.wait_for_workers_timeout,
             **chosen.submit_kwargs,
         )
+        self._most_tasks = 0
+
+    def compute_batch_size(self) -> int:
+        self._effective_batch_size: int = min(super().compute_batch_size(), self._most_tasks or 1)
+        return self._effective_batch_size
 
     def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
+        if not self._most_tasks:
+            fitting = _MOST_BYTES_A_MESSAGE // len(cloudpickle.dumps(func.items))
+            self._most_tasks = min(max(fitting, 1), _MOST_TASKS_A_MESSAGE)
+
         # A task's own exception comes back as its result. Those of the cluster do not, and joblib
         # would wait for ever for a task that no worker can load, or that kills each in turn.
         def finish(outcome: Any) -> None:

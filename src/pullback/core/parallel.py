@@ -7,14 +7,9 @@ from typing import Any, TypeVar
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 
-from pullback.core.errors import PullbackError
 from pullback.core.progress import track
 
 T = TypeVar("T")
-
-
-class ClusterError(PullbackError, RuntimeError):
-    """A Dask cluster could not be reached, or gave up a task."""
 
 
 def spans(count: int, size: int) -> list[slice]:
@@ -58,8 +53,7 @@ def _pool(workers: int, local: bool) -> Parallel:
 
         backend = OneRun(backend)
     streams = getattr(backend, "supports_return_generator", True)
-    # Tasks are cut to size already; joined by their duration, they could take any memory.
-    return Parallel(workers, backend, "generator" if streams else "list", batch_size=1)
+    return Parallel(workers, backend, "generator" if streams else "list")
 
 
 def _run_alone(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:

@@ -21,7 +21,7 @@ _MOST_ROUNDS, _STEPS_A_ROUND, _MOST_HALVINGS = 50, 200, 40
 class Trial:
     """One choice of `lags`, p of AR and then those of MA, for (times, channels) pieces of data.
 
-    Its loss is (n log det Σ + w log det P) / 2, where Σ is the covariance of the n prediction errors
+    Its loss is (n log det Σ + w log det P) / 2, where Σ is the covariance of the n errors
     and P the state covariance of the inverted moving average. The first term alone often falls
     all the way to a zero on the unit circle, and then has no minimum among invertible models.
     The second, which for one channel is the exact likelihood's determinant, is infinite there.
