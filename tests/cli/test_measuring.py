@@ -113,3 +113,26 @@ def test_no_input_is_overwritten(data, table, tmp_path, capsys):
         options = "--metric", model, "--among", other, "-o", victim
         assert run([*map(str, ("distances", data, *options))]) != 0
         assert "would overwrite" in capsys.readouterr().err
+
+
+def test_a_label_called_y_survives_beside_the_embedding(data, table):
+    rows = table("cluster", data, "--label", "y", "--embed")
+    assert list(rows[0]) == ["case", "cluster", "distance", "known y", "x", "y"]
+    assert [int(row["known y"]) for row in rows] == Y.tolist()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("neighbors data.npz --among bare.npy --label y", "bare.npy has no column"),
+        ("distances data.npz --among two.npy", "--among has 2"),
+        ("distances data.npz --metric hausdorff", "read as shapes, to go with --metric hausdorff"),
+        ("distances data.npz -o d.npz", "cannot write .npz"),
+    ],
+)
+def test_errors_name_their_real_cause(data, X, arguments, message, capsys, monkeypatch):
+    monkeypatch.chdir(data.parent)
+    np.save("bare.npy", X)
+    np.save("two.npy", np.concatenate([X, X[::-1]], axis=1))
+    assert run(arguments.split()) == 1
+    assert message in capsys.readouterr().err

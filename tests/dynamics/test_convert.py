@@ -90,7 +90,7 @@ def test_a_system_of_several_channels(rng):
         (signal.lti([1], [1, 1]), "continuous time"),
         (signal.dlti([1], [1, -2]), "unstable"),
         (signal.dlti([1, 0, 0], [1, -0.5]), "more zeros than poles"),
-        ("text", "real numbers"),
+        ("text", "a path"),
     ],
 )
 def test_what_is_no_process_is_refused(source, message):

@@ -67,14 +67,12 @@ def read_measurable(
     from pullback.dynamics.recordings import Recordings
 
     chosen = _named_or_loaded(metric, output)
-    source = replace(source, kind=source.kind or _kind_measured_by(chosen))
-    batches = [source.read_for(chosen, label, output=output)]
+    kind = source.kind or _kind_measured_by(chosen)
+    batches = [_read(source, kind, f"--metric {metric}", chosen, label, output)]
     is_recordings = isinstance(batches[0], Recordings)
     if among is not None:
-        kind: Any = "recordings" if is_recordings else "shapes"
-        batches.append(
-            replace(source, path=among, kind=kind).read_for(chosen, label, output=output)
-        )
+        kind = "recordings" if is_recordings else "shapes"
+        batches.append(_read(replace(source, path=among), kind, "DATA", chosen, label, output))
 
     if is_recordings and not hasattr(chosen, "as_distance"):
         chosen = chosen or ("fisher" if batches[0].n_channels == 1 else "chart")
@@ -88,6 +86,20 @@ def read_measurable(
             note("Each frame of a sequence counts as a case.")
         items = batches = [batch.frames() for batch in batches]
     return Measurable(chosen, batches[0], items[0], *batches[1:], *items[1:])
+
+
+def _read(
+    source: DataSource, kind: Any, reason: str, metric: Any, label: str | None, output: Path | None
+) -> Any:
+    """Read `source` as `kind`. Where the user did not ask for that, an error gives the `reason`."""
+    if output is not None:
+        check_file(output, source.files())
+    try:
+        return replace(source, kind=kind).read_for(metric, label)
+    except InputError as error:
+        if kind == source.kind:
+            raise
+        raise type(error)(f"{error} (read as {kind}, to go with {reason})") from error
 
 
 def _named_or_loaded(metric: str | None, output: Path | None) -> Any:
@@ -135,6 +147,11 @@ def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> li
         raise InputError(
             f"DATA is sampled at {queries.rate:g} Hz and --among at {reference.rate:g} Hz; "
             f"bring both to one rate with --rate {min(queries.rate, reference.rate):g}"
+        )
+    if queries.n_channels != reference.n_channels and not (queries.channels and reference.channels):
+        raise InputError(
+            f"DATA has {queries.n_channels} channel(s) and --among has {reference.n_channels}; "
+            "give recordings of the same channels"
         )
     if order is None and hasattr(metric, "map_"):
         order = metric.map_.chart.order

@@ -1,12 +1,12 @@
 """Fitting AR and VAR models to recordings."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from pullback.core import limits
 from pullback.core.arrays import Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
 from pullback.dynamics.ar import ARModels
@@ -62,8 +62,7 @@ def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARMod
 
 
 def checked_order(order: Any, name: str) -> int:
-    if isinstance(order, bool) or not isinstance(order, Integral) or order < 0:
-        raise InputError(f"{name} must be a whole number, 0 or more, got {order!r}")
+    check_count(order, name, least=0)
     return int(order)
 
 

@@ -41,8 +41,13 @@ class Batch:
 
     def __getitem__(self, index: Any) -> Self:
         """The items at a slice, index array or mask. One integer gives a batch of one."""
-        if isinstance(index, int | np.integer):
-            index = [index]
+        if not isinstance(index, slice):
+            # `np.where` gives a tuple of one.
+            (index, *others) = index if isinstance(index, tuple) and index else (index,)
+            if others or index is None or np.ndim(index) > 1:
+                raise IndexError("a batch has one axis; give a number, a slice or a flat array")
+            if np.ndim(index) == 0 and not isinstance(index, slice):
+                index = np.reshape(index, 1)
         return self.unchecked(*(None if a is None else a[index] for a in self._arrays()))
 
     def equals(self, other: Self) -> Bools:

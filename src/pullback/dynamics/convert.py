@@ -1,11 +1,13 @@
 """Conversions between the classes of models, and from whatever a user holds."""
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
@@ -18,6 +20,8 @@ from pullback.dynamics.stein import solve_stein
 from pullback.dynamics.systems import LinearSystems
 
 Models = LinearModels | LinearSystems
+
+FIT_FIRST = "if these are recordings, pass fit_ar(X)"
 
 _WORST_OBSERVABILITY = 1e8
 
@@ -35,6 +39,7 @@ def as_models(source: Any) -> Models:
             "expected models, got recordings or a path; pass fit_ar(read_recordings(path)), "
             "or read_shapes(path) for shapes"
         )
+    source = list(source) if isinstance(source, Iterator) else source
     known = _recognised(source)
     if known is not None:
         return known
@@ -43,7 +48,10 @@ def as_models(source: Any) -> Models:
         if not all(isinstance(batch, LinearSystems) for batch in batches):
             return _joined(in_one_class(*batches))
         return _joined(batches)
-    return ARModels(source)
+    try:
+        return ARModels(source)
+    except InputError as error:
+        raise type(error)(f"{error}; or, {FIT_FIRST}") from error
 
 
 def as_processes(source: Any) -> LinearModels:
@@ -143,6 +151,7 @@ def to_arma(source: Any) -> ARMAModels:
 
 def to_ar(source: Any, order: int) -> ARModels:
     """The AR models of `order` that predict these models best: always stable, and exact if AR."""
+    check_count(order, "order", least=0)
     models = as_processes(source)
     if isinstance(models, ARModels) and order >= models.order:
         return models.padded(order)

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from pullback.core.errors import InputError
+from pullback.dynamics.batch import Batch
 from pullback.dynamics.recordings import Recordings, as_recordings
 
 
@@ -20,7 +21,7 @@ def checked_recordings(estimator: BaseEstimator, X: Any, reset: bool) -> Recordi
     """
     if issparse(X):
         raise InputError("sparse matrices are not recordings; pass X.toarray()")
-    is_sequence = isinstance(X, Recordings | list | tuple)
+    is_sequence = isinstance(X, Recordings | Batch | list | tuple)
     if _is_nested_table(X) or not (is_sequence or hasattr(X, "shape")):
         X = np.asarray(X)
     width = X.shape[1] if isinstance(X, np.ndarray) and X.ndim == 2 else None

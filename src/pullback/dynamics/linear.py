@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
+from pullback.core.counts import check_count
 from pullback.dynamics.batch import Batch, checked_noise
 from pullback.dynamics.stein import solve_stein
 
@@ -69,6 +70,7 @@ class LinearModels(Batch, ABC):
         """One stationary Gaussian recording of each model, as (models, channels, length)."""
         from pullback.dynamics.filters import run_filters
 
+        check_count(length, "length", least=0)
         rng = np.random.default_rng(seed)
         A, K, C = self.realization()
         variances, axes = np.linalg.eigh(solve_stein(A, A, K @ self.covariances @ K.mT))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
+from pullback.dynamics.batch import Batch
 from pullback.dynamics.tabular.names import CLASS_NAMES, match_key
 
 _EXPECTED = "(cases, channels, times), (cases, times), or a list of (channels, times) arrays"
@@ -143,6 +144,10 @@ def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
     if isinstance(X, Recordings):
         return X
     X = list(X) if isinstance(X, Iterator) else X
+    if isinstance(X[0] if isinstance(X, list | tuple) and X else X, Batch):
+        raise InputError(
+            "expected recordings, got fitted models; pass the samples that they were fitted to"
+        )
     if is_frame(X) or (isinstance(X, list | tuple) and len(X) > 0 and all(map(is_frame, X))):
         # Imported here because tables are themselves built from arrays by this function.
         from pullback.dynamics.tabular.data_frames import frames_as_cases

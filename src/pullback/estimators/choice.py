@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.estimators.kinds import is_shape_not_recording, is_shape_object
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -99,9 +100,7 @@ def as_cases(X: Any) -> Any:
     """`X` as a `ShapeSet` if it holds masks, outlines or their sequences, else as `Recordings`."""
     if isinstance(X, Recordings):
         return X
-    from pullback.shapes.collection import ShapeSet
     from pullback.shapes.inputs import as_shape_set
-    from pullback.shapes.shape import Shape
 
     first = X[0] if isinstance(X, np.ndarray) and X.ndim and len(X) else X
     while isinstance(first, list | tuple) and first:
@@ -110,13 +109,6 @@ def as_cases(X: Any) -> Any:
         from pullback.motion.footage import as_tracks
 
         return as_tracks(X)
-    if isinstance(first, Shape | ShapeSet) or (isinstance(first, np.ndarray) and _is_shape(first)):
+    if is_shape_object(first) or (isinstance(first, np.ndarray) and is_shape_not_recording(first)):
         return as_shape_set(X)
     return as_recordings(X)
-
-
-def _is_shape(case: np.ndarray) -> bool:
-    """Whether an array is a stack of masks, (n, 2) points or a mask, and so not a recording."""
-    if case.ndim != 2:
-        return case.ndim > 2
-    return len(case) > 2 and (case.shape[1] == 2 or case.dtype == bool or len(np.unique(case)) == 2)

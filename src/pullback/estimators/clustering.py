@@ -9,13 +9,14 @@ from sklearn.metrics import silhouette_score
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.distance import Distance
 from pullback.core.errors import ConvergenceError, InputError
 from pullback.core.parallel import run_tasks
 from pullback.core.progress import listen, track
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.convert import as_models
-from pullback.estimators.landmarks import Landmarks, check_count, take, training_set
+from pullback.estimators.landmarks import Landmarks, take, training_set
 from pullback.estimators.medoids import choose_medoids
 from pullback.estimators.neighbors import nearest_neighbors
 

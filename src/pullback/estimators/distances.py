@@ -1,14 +1,14 @@
 """Distances between models or between shapes, by name or by fitted metric."""
 
+from collections.abc import Iterator
 from typing import Any
-
-import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.distance import Distance, distance_matrix, distance_pairs
 from pullback.core.errors import InputError
-from pullback.dynamics.convert import as_models
-from pullback.dynamics.distances.named import model_distance
+from pullback.dynamics.convert import FIT_FIRST, as_models
+from pullback.dynamics.distances.named import NAMES, model_distance
+from pullback.estimators.kinds import are_shapes_not_models
 from pullback.shapes.distances.named import is_shape_metric, shape_distance
 
 
@@ -28,6 +28,8 @@ def pairwise_distances(
 
 def paired_distances(a: Any, b: Any, metric: Any = None, n_jobs: int | None = None) -> Floats:
     """The distance from `a[i]` to `b[i]`, for each i. See `pairwise_distances` for `metric`."""
+    if b is None:
+        raise InputError("paired distances need two batches; use pairwise_distances within one")
     distance, a, b = resolve_metric(metric, a, b, n_jobs)
     return distance_pairs(distance, a, b, n_jobs)
 
@@ -36,9 +38,14 @@ def resolve_metric(
     metric: Any, a: Any, b: Any = None, n_jobs: int | None = None
 ) -> tuple[Distance, Any, Any]:
     """The `Distance` that `metric` stands for, and `a` and `b` as the batches that it measures."""
+    if isinstance(b, str) and (b in NAMES or is_shape_metric(b)):
+        raise InputError(f"the second argument is a batch to measure to; write metric={b!r}")
+    a, b = (list(each) if isinstance(each, Iterator) else each for each in (a, b))
     if metric is None or isinstance(metric, str):
-        if _holds_shapes(a) or is_shape_metric(metric or ""):
-            return _between_shapes(metric, a, b, n_jobs)
+        if is_shape_metric(metric or ""):
+            return _between_shapes(metric or "", a, b, n_jobs)
+        if are_shapes_not_models(a) or are_shapes_not_models(b):
+            return _between_likely_shapes(metric, a, b, n_jobs)
         distance = model_distance(metric or "fisher")
         return distance, as_models(a), None if b is None else as_models(b)
     if hasattr(metric, "as_distance"):
@@ -50,22 +57,25 @@ def resolve_metric(
     return metric, a, b
 
 
-def _between_shapes(
-    name: str | None, a: Any, b: Any, n_jobs: int | None
-) -> tuple[Distance, Any, Any]:
+def _between_shapes(name: str, a: Any, b: Any, n_jobs: int | None) -> tuple[Distance, Any, Any]:
     from pullback.shapes.inputs import as_shapes
 
     a, b = as_shapes(a, n_jobs), None if b is None else as_shapes(b, n_jobs)
-    # The models' default stands for the shapes' default, so that one call serves both kinds.
-    name = "elastic" if name in (None, "fisher") else str(name)
     return shape_distance(name, a if b is None else b, n_jobs), a, b
 
 
-def _holds_shapes(batch: Any) -> bool:
-    """Whether the first item is a shape, an image or points. A model's coefficients are neither."""
-    has_items = isinstance(batch, list | tuple) or (isinstance(batch, np.ndarray) and batch.ndim)
-    item = batch[0] if has_items and len(batch) else batch
-    if isinstance(item, np.ndarray):
-        return item.size > 0 and (item.ndim == 2 or item.dtype in (bool, np.uint8))
-    # By name, so that the shapes' half of the library is not loaded for models.
-    return type(item).__name__ in ("Shape", "ShapeSet") or hasattr(item, "getbands")
+def _between_likely_shapes(
+    name: str | None, a: Any, b: Any, n_jobs: int | None
+) -> tuple[Distance, Any, Any]:
+    """As `_between_shapes`, where only the form of the batches says that they are shapes."""
+    # The models' default stands for the shapes' default, so that one call serves both kinds.
+    name = "elastic" if name is None or name == "fisher" else name
+    if name in NAMES:
+        raise InputError(
+            f"{name!r} is no distance between shapes, and these are not models; "
+            f"leave the metric out, or, {FIT_FIRST}"
+        )
+    try:
+        return _between_shapes(name, a, b, n_jobs)
+    except InputError as error:
+        raise type(error)(f"{error}; or, {FIT_FIRST}") from error

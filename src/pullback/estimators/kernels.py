@@ -1,5 +1,6 @@
 """A positive semi-definite kernel from any distance."""
 
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core import limits
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
+from pullback.estimators.kinds import are_shapes_not_models
 from pullback.estimators.landmarks import Landmarks, training_set
 
 _MOST_LANDMARKS = 2000
@@ -24,7 +26,8 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
     their inner product: one function for training and new items alike. Under a Euclidean distance
     it is the Gaussian itself. Above 2,000 training items, a sample of that many spans the features.
 
-    `metric` is as in `pairwise_distances`; an unfitted one is learned in `fit`.
+    `metric` is as in `pairwise_distances`; an unfitted one is learned in `fit`. The default is
+    "log_spectral" for models and "elastic" for shapes.
     """
 
     landmarks_: Landmarks
@@ -32,9 +35,7 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
     projection_: Floats
     features_: Floats
 
-    def __init__(
-        self, metric: Any = "log_spectral", width: float = 1.0, n_jobs: int | None = None
-    ) -> None:
+    def __init__(self, metric: Any = None, width: float = 1.0, n_jobs: int | None = None) -> None:
         self.metric = metric
         self.width = width
         self.n_jobs = n_jobs
@@ -42,7 +43,9 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         if not (isinstance(self.width, Real) and 0 < self.width < np.inf):
             raise InputError(f"width must be a number above 0, got {self.width!r}")
-        distance, items = training_set(self.metric, X, y)
+        X = list(X) if isinstance(X, Iterator) else X
+        is_spectral = self.metric is None and not are_shapes_not_models(X)
+        distance, items = training_set("log_spectral" if is_spectral else self.metric, X, y)
         self.landmarks_ = Landmarks.drawn(distance, items, _MOST_LANDMARKS)
         own = self.landmarks_.among_themselves(self.n_jobs)
         typical = float(np.median(own[own > 0])) if own.any() else 1.0

@@ -1,7 +1,7 @@
 """A bounded sample of the training items, from which any item can be measured."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -56,6 +56,7 @@ def training_set(metric: Any, X: Any, y: Any) -> tuple[Distance, Any]:
     A metric that is an unfitted estimator is learned from `X` and `y`, in a copy. That is also what
     cross-validation needs, since cloning drops whatever was fitted.
     """
+    X = list(X) if isinstance(X, Iterator) else X
     if isinstance(metric, BaseEstimator):
         try:
             check_is_fitted(metric)
@@ -70,11 +71,6 @@ def training_set(metric: Any, X: Any, y: Any) -> tuple[Distance, Any]:
 def take(items: Any, indices: Ints) -> Any:
     """The items at `indices`, of a batch or a list."""
     return [items[i] for i in indices] if isinstance(items, list | tuple) else items[indices]
-
-
-def check_count(value: Any, name: str) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, got {value!r}")
 
 
 def _finite(distances: Floats) -> Floats:

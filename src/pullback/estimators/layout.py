@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats
-from pullback.estimators.landmarks import Landmarks, check_count, training_set
+from pullback.core.counts import check_count
+from pullback.estimators.landmarks import Landmarks, training_set
 
 _MOST_LANDMARKS = 200
 _SMALLEST_EIGENVALUE = 1e-10

@@ -33,7 +33,7 @@ def nearest_neighbors(
     if isinstance(distance, ShortlistedDistance):
         return shortlisted_neighbors(distance, a, b, k, n_jobs)
     bound = distance.lower_bound
-    if bound is None:
+    if bound is None or len(a) == 0:
         return _search_all(distance, a, b, k, n_jobs)
     bound_a, bound_b = prepared(bound, queries, among)
     if b is None:
@@ -49,7 +49,8 @@ def nearest_neighbors(
 
 def check_neighbor_count(k: Any, available: int) -> None:
     if not isinstance(k, Integral) or not 1 <= int(k) <= available:
-        raise InputError(f"cannot find {k!r} neighbours among {available}; ask for 1 to that many")
+        remedy = "ask for 1 to that many" if available > 0 else "give more cases to search among"
+        raise InputError(f"cannot find {k!r} neighbours among {max(available, 0)}; {remedy}")
 
 
 def smallest(values: Floats, indices: Ints, k: int) -> tuple[Floats, Ints]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +10,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Complexes, Floats
+from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
-from pullback.core.errors import InputError
 from pullback.core.euclidean import EmbeddedDistance
+from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.graph_nodes import Nodes
 from pullback.shapes.inputs import as_shape, as_shapes
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
@@ -57,8 +57,8 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if not isinstance(self.n_modes, Integral) or self.n_modes < 1:
-            raise InputError(f"n_modes must be a whole number from 1 up, got {self.n_modes!r}")
+        check_count(self.n_modes, "n_modes")
+        checked_invariance(self.invariance, SIMILARITIES)
         shapes = sorted(as_shapes(X, self.n_jobs), key=lambda shape: shape.points.tobytes())
         mean = _most_typical(shapes)
         if "scale" in self.invariance:
@@ -116,6 +116,7 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
     def sample(self, count: int = 1, seed: int | np.random.Generator | None = 0) -> list[Shape]:
         """Outlines with scores drawn from the prior."""
         check_is_fitted(self)
+        check_count(count, "count", least=0)
         noise = np.random.default_rng(seed).standard_normal((count, len(self.metric_.modes)))
         return self.inverse_transform(noise * np.sqrt(self.metric_.variances))
 

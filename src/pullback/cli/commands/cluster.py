@@ -47,8 +47,10 @@ def command(
         ("case", case_names(data.cases)),
         ("cluster", clusters.labels_),
         ("distance", clusters.distances_),
-        *known,
     ]
+    # Under its own name, a label called y would be lost beside the picture's y.
+    taken = [name for name, _ in columns] + (["x", "y"] if embed else [])
+    columns += [(f"known {name}" if name in taken else name, labels) for name, labels in known]
     if embed:
         places = DistanceEmbedding(data.metric, n_jobs=jobs).fit_transform(data.items)
         columns += zip("xy", places.T, strict=True)

@@ -35,6 +35,8 @@ def command(
 ) -> None:
     """Give the matrix of distances between recordings or between shapes."""
     data = read_measurable(source, metric, order, jobs, output, among=among)
+    if output is not None and output.suffix.lower() in (".npz", ".mat", ".h5", ".parquet"):
+        raise InputError(f"cannot write {output.suffix}; name a .npy, .csv, .json or .xlsx file")
     from pullback.estimators.distances import pairwise_distances
 
     rows, columns = case_names(data.cases), case_names(data.targets)

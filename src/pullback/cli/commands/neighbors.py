@@ -1,5 +1,6 @@
 """`pullback neighbors`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -33,7 +34,8 @@ def command(
 
     from pullback.estimators.neighbors import nearest_neighbors
 
-    labels = None if label is None else source.column(data.targets, label)
+    searched = replace(source, path=among or source.path)
+    labels = None if label is None else searched.column(data.targets, label)
     count = count or max(1, min(_USUAL_COUNT, len(data.targets) - (among is None)))
     distances, found = nearest_neighbors(data.items, data.other_items, count, data.metric, jobs)
     columns = {

@@ -9,6 +9,8 @@ SIMILARITIES = ("translation", "scale", "rotation", "mirror")
 
 def checked_invariance(names: Collection[str], known: tuple[str, ...]) -> tuple[str, ...]:
     """One name or several, as a tuple in the order of `known`."""
+    if not isinstance(names, Collection):
+        raise InputError(f"invariance is {names!r}; give names from {', '.join(known)}, or ()")
     given = {names} if isinstance(names, str) else set(names)
     if unknown := given - set(known):
         raise InputError(f"unknown invariance {min(unknown)!r}; choose from {', '.join(known)}")
