@@ -305,3 +305,13 @@ def test_no_object_of_a_lossy_colour_mask_is_lost(tmp_path):
     path = save(tmp_path / "a.jpg", np.dstack([red, 0 * red, blue]), quality=90)
     with pytest.raises(InputError, match="several colours"):
         read_shapes(path)
+
+
+def test_one_fast_take_among_slow_ones_is_a_sequence_too(tmp_path):
+    for take, step in (("a/take1", 1), ("a/take2", 1), ("b/take1", 1), ("b/take2", 17)):
+        (tmp_path / take).mkdir(parents=True)
+        for frame in range(12):
+            mask = np.zeros((20, 60), dtype=bool)
+            mask[5:15, 2 + frame * step % 34 :][:, :12] = True
+            Image.fromarray(mask).save(tmp_path / take / f"{frame:03}.png")
+    assert read_shapes(tmp_path).lengths.tolist() == [12] * 4

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 
@@ -90,7 +91,9 @@ def gather_frames(
     for source in sources:
         folders.setdefault(source.path.parent, []).append(source)
     gathered, runs, numbered = [], {}, []
-    for members in (take for each in folders.values() for take in _takes(each, sequences)):
+    takes = [take for each in folders.values() for take in _takes(each, sequences)]
+    look_like_runs = cache(lambda: _most_look_like_runs(takes))
+    for members in takes:
         folder = members[0].path.parent
         files, labels = [member.path for member in members], members[0].labels
         name = members[0].name.rpartition("/")[0] or root.resolve().name
@@ -98,7 +101,7 @@ def gather_frames(
         is_run = sequences
         if sequences is None and _could_be_frames(files):
             is_named = bool(_FRAME_WORD.search(files[0].stem))
-            is_run = is_named or not (is_class or _are_unrelated(files))
+            is_run = is_named or (not is_class and look_like_runs())
             numbered += [] if is_run else [name]
         if not is_run:
             gathered += members
@@ -116,6 +119,13 @@ def gather_frames(
             "(sequences=True makes them frames)"
         )
     return gathered, runs
+
+
+def _most_look_like_runs(takes: list[list[Source]]) -> bool:
+    """One verdict for all folders, since one fast motion can look like unrelated pictures."""
+    every = [[member.path for member in members] for members in takes]
+    verdicts = [_are_unrelated(files) for files in every[:: len(every) // _SAMPLE + 1]]
+    return 2 * sum(verdicts) <= len(verdicts)
 
 
 def _takes(members: list[Source], sequences: bool | None) -> list[list[Source]]:
