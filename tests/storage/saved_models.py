@@ -91,6 +91,11 @@ KINDS = {
         lambda X: pb.ShapeMetric(n_modes=2).fit([X]),
         lambda metric, X: metric.at(X[1]).variances,
     ),
+    "motion_classifier": (
+        masks,
+        lambda X: pb.MotionClassifier(["width", "bands"]).fit([X, X.mT], LABELS[:2]),
+        lambda classifier, X: classifier.kneighbors([X[1:]], 2)[0],
+    ),
 }
 
 

@@ -1,7 +1,6 @@
 """What moves in front of a fixed camera: background subtraction, shadows and cleaning."""
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 import cv2
@@ -13,8 +12,6 @@ from pullback.core.errors import InputError
 
 Picture = NDArray[np.uint8]
 
-#: The first background is the median of 16 to 32 frames, spread over this many.
-FRAMES_SURVEYED = 1000
 _MOST_SAMPLES = 32
 # In levels out of 255. A pixel has changed if it is off by this, and by some times its own noise.
 _LEAST_CHANGE, _NOISE_TIMES = 14.0, 5.0
@@ -25,10 +22,13 @@ _SMALLEST_PART = 12
 
 
 class Background:
-    """The empty scene, which follows slow changes of light, and each pixel's noise."""
+    """The empty scene, which follows slow changes of light, and each pixel's noise.
+
+    Unless it is given, the scene starts as the median of 16 to 32 of `frames`.
+    """
 
     def __init__(self, frames: Iterable[Picture], empty: Picture | None = None) -> None:
-        samples = _spread_samples(islice(frames, FRAMES_SURVEYED))
+        samples = _spread_samples(frames)
         if empty is not None and empty.shape != samples[0].shape:
             raise InputError(
                 f"the background has shape {empty.shape}, and the frames {samples[0].shape}; "
@@ -38,9 +38,9 @@ class Background:
         self.scene = (median if empty is None else empty).astype(np.float32)
         # A low quantile is not raised where people often pass.
         noise = _quantile([_largest_channel(cv2.absdiff(x, median)) for x in samples], 0.4)
-        noise = cv2.blur(noise.astype(np.float32), (5, 5))
-        self.limit = np.clip(_NOISE_TIMES * noise, _LEAST_CHANGE, 4 * _LEAST_CHANGE)
-        self.limit = np.minimum(self.limit, 2 * np.median(self.limit)).astype(np.uint8)
+        limit = _NOISE_TIMES * cv2.blur(noise.astype(np.float32), (5, 5))
+        limit = limit.clip(_LEAST_CHANGE, 4 * _LEAST_CHANGE)
+        self.limit = np.minimum(limit, 2 * np.median(limit)).astype(np.uint8)
 
     def parts(self, frame: Picture) -> tuple[Ints, Ints]:
         """A label image of what moves in the next frame, and each label's x, y, width, height.
@@ -50,7 +50,7 @@ class Background:
         # An automatic exposure brightens or darkens the whole frame at once.
         gain = np.median((frame[::16, ::16] + 1.0) / (self.scene[::16, ::16] + 1.0))
         frame = np.asarray(cv2.convertScaleAbs(frame, alpha=1 / gain))
-        scene = np.asarray(cv2.convertScaleAbs(self.scene))
+        scene = np.asarray(cv2.convertScaleAbs(self.scene), np.uint8)
         change = _largest_channel(cv2.absdiff(frame, scene))
         moving = cv2.medianBlur((change > self.limit).view(np.uint8), 3)
         cv2.accumulateWeighted(frame, self.scene, _RATE, 1 - cv2.dilate(moving, np.ones((7, 7))))

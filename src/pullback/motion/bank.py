@@ -30,7 +30,7 @@ SIGNALS: dict[str, type[ShapeSignals]] = {
     "edges": EdgeDirections,
     "deformation": DeformationCoefficients,
 }
-DEFAULT_SIGNALS = ("bands", "occupancy", "edges")
+DEFAULT_SIGNALS = ("width", "bands", "occupancy", "edges")
 _LONGEST_HELD_GAP = 4
 
 

@@ -19,6 +19,8 @@ from pullback.shapes.tracks import Frame
 ROWS, COLUMNS = 96, 72
 #: The rows that the figure's usual height fills, and those above its head.
 FIGURE_ROWS, _HEADROOM = 77, 11.5
+# A figure that is mostly wider than this, in heights, is shrunk to fit, as a horse or a fish is.
+_WIDEST = 0.8
 _PIECE_FRAMES = 256
 _OUTLINE_PIXELS = 128
 # A part counts if it has this share of the largest part's area, and is this near to the others,
@@ -54,16 +56,17 @@ class Figure:
         bulk = areas / heights**2
         kept = np.flatnonzero(usable & (bulk > 0.5 * np.median(bulk[usable])))
 
-        sides = heights[kept] / FIGURE_ROWS
+        shown, heights = [crops[each] for each in kept], heights[kept]
+        widths = [crop.shape[1] for crop in shown] / heights
+        sides = heights / FIGURE_ROWS * max(1, np.median(widths) / _WIDEST)
         corners = np.column_stack([tops, centres])[kept] - np.outer(sides, (_HEADROOM, COLUMNS / 2))
-        shown = [crops[each] for each in kept]
         # A lost head or arm moves the landmarks, but hardly the best overlap with the other frames.
         corners += 2 * sides[:, None] * _offsets(_drawn(shown, corners, sides, shrink=2))
         pictures = _drawn(shown, corners, sides)
         path = (centres + places)[kept]
-        if _faces_left(pictures, (path[-1] - path[0]) / heights[kept].mean()):
+        if _faces_left(pictures, (path[-1] - path[0]) / heights.mean()):
             pictures = np.ascontiguousarray(pictures[:, :, ::-1])
-        return cls(pictures, [crop.shape[1] for crop in shown] / heights[kept], frames[kept])
+        return cls(pictures, widths, frames[kept])
 
 
 def pieces(cases: ShapeSet) -> list[tuple[int, int, Sequence[Frame]]]:
@@ -116,14 +119,14 @@ def _without_specks(mask: Bools) -> tuple[Ints, int]:
         for _ in range(2):
             gaps = np.maximum(starts - ends[kept].max(axis=0), starts[kept].min(axis=0) - ends)
             kept = sizeable & (gaps.max(axis=1) < reach)
-        pixels = np.append(False, kept).take(labels).view(np.uint8)
+        pixels = np.append(False, kept).take(np.asarray(labels, np.int32)).view(np.uint8)
     left, top, width, height = cv2.boundingRect(pixels)
     return pixels[top : top + height, left : left + width].copy(), left
 
 
 def _landmarks(crop: Ints) -> tuple[float, float, float, float]:
     """The area, the middle of the upper body, the top of the head and the soles."""
-    sums = cv2.integral(crop)
+    sums = np.asarray(cv2.integral(crop), np.int32)
     area, upper = sums[-1, -1], sums[len(crop) * 3 // 5 + 1]
     # The mean of two quantiles, since the median may fall anywhere in a gap.
     centre = (_crossing(upper, 0.4501) + _crossing(upper, 0.5499)) / 2
@@ -146,7 +149,7 @@ def _crossing(running: Ints, share: float) -> float:
 def _trend(frames: Ints, heights: Floats, usable: Bools) -> Floats:
     """The apparent size: a smooth curve near the top of the heights, which lost limbs lower."""
     times = (frames - frames.mean()) / len(frames)
-    powers = np.vander(times, min(np.count_nonzero(usable) // 12, 2) + 1)
+    powers = np.vander(times, min(int(usable.sum()) // 12, 2) + 1)
     logs, weights = np.log(heights), usable.astype(float)
     for _ in range(12):
         fitted = powers @ np.linalg.lstsq(powers * weights[:, None], logs * weights)[0]

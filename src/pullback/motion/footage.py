@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from pullback.shapes.inputs import as_shape_set
 from pullback.shapes.packed import PackedMask, pack
 from pullback.shapes.tracks import Track
 
+_FRAMES_SURVEYED = 1000
+
 
 def silhouettes(video: Any, background: Any = None) -> Iterator[tuple[int, NDArray[np.int32]]]:
     """Yield (frame number, label image) for a fixed camera's video; a label follows one object.
@@ -36,7 +39,8 @@ def silhouettes(video: Any, background: Any = None) -> Iterator[tuple[int, NDArr
         raise InputError("the video is read twice; give its path, or a list or array of frames")
     count = frames.count if isinstance(frames, Frames) else None
     empty = None if background is None else next(_pictures([background]))
-    scene = Background(track(_pictures(frames), "Finding the background", count), empty)
+    surveyed = islice(_pictures(frames), _FRAMES_SURVEYED)
+    scene = Background(track(surveyed, "Finding the background", None), empty)
     tracker = Tracker()
     # Frames wait here until it is known which of their objects last.
     waiting: deque[tuple[int, dict[Any, Any]]] = deque()

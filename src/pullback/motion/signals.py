@@ -137,7 +137,7 @@ class EdgeDirections(ShapeSignals):
     its concave parts turn.
     """
 
-    shares: ClassVar = {"cells": 1.5, "bands": 1.5, "turns": 1.5, "deviation": 0.5}
+    shares: ClassVar = {"cells": 1.5, "bands": 2.5, "turns": 2.5, "deviation": 0.5}
 
     def measure(self, figure: Figure) -> Floats:
         edges = np.zeros((len(figure.frames), _BANDS, _EDGE_COLUMNS + 2, _DIRECTIONS), np.float32)

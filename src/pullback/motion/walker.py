@@ -155,6 +155,8 @@ class Walker:
             ankle = knee + 0.48 * self.leg * _downwards(shin)
             shoulder = trunk * spine + self.shoulder_width / 2 * left
             elbow = shoulder + 0.48 * self.arm * _downwards(upper_arm) + 0.03 * left
+            # A hand swings out on its way back, which is what a camera in front sees of it.
+            outwards = 0.01 + 0.08 * np.maximum(-upper_arm, 0)[:, None]
             pose |= {
                 f"{side}_hip": hip,
                 f"{side}_knee": knee,
@@ -162,7 +164,7 @@ class Walker:
                 f"{side}_toe": ankle + 0.075 * _downwards(0.7 * shin + 1.45),
                 f"{side}_shoulder": shoulder,
                 f"{side}_elbow": elbow,
-                f"{side}_hand": elbow + 0.52 * self.arm * _downwards(forearm) + 0.01 * left,
+                f"{side}_hand": elbow + 0.52 * self.arm * _downwards(forearm) + outwards * left,
             }
         if gait.carries_ball:
             pose["ball"] = (pose["left_hand"] + pose["right_hand"]) / 2
