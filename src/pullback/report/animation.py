@@ -24,13 +24,20 @@ def save_morph_animation(shapes: Sequence[Shape], path: str | os.PathLike[str]) 
     low, extent = points.min(axis=0), np.ptp(points, axis=0)
     scale, margin = _FINENESS * _SIDE / extent.max(), _FINENESS * _MARGIN
     width, height = (scale * extent + 2 * margin).astype(int).tolist()
-    first, *others = (
+    frames = [
         _draw(shape.transform(scale, margin - scale * low), width, height).reduce(_FINENESS)
         for shape in shapes
-    )
-    durations = [_PAUSE, *[_MILLISECONDS] * (len(shapes) - 2), _PAUSE]
+    ]
+    save_gif(frames, [_PAUSE, *[_MILLISECONDS] * (len(shapes) - 2), _PAUSE], path)
+
+
+def save_gif(
+    frames: Sequence[Image.Image], milliseconds: int | list[int], path: str | os.PathLike[str]
+) -> None:
+    """Write a GIF that loops, with one duration for all the frames or one for each."""
+    first, *rest = frames
     with atomic_file(path) as draft:
-        first.save(draft, "GIF", save_all=True, append_images=others, duration=durations, loop=0)
+        first.save(draft, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
 
 
 def _draw(shape: Shape, width: int, height: int) -> Image.Image:

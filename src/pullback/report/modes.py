@@ -9,8 +9,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from pullback.core.arrays import Floats
-from pullback.core.atomic import atomic_file
 from pullback.core.errors import InputError
+from pullback.report.animation import save_gif
 from pullback.report.axes import (
     BLUE,
     GREY,
@@ -76,10 +76,7 @@ def save_modes_animation(
             ax.draw_artist(draw_shape(ax, shape.with_points(shape.points + swing * field), BLUE, 1))
         frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
         frames.append(frame.crop((left, height - top, right, height - bottom)))
-    with atomic_file(path) as draft:
-        frames[0].save(
-            draft, "GIF", save_all=True, append_images=frames[1:], duration=_MILLISECONDS, loop=0
-        )
+    save_gif(frames, _MILLISECONDS, path)
 
 
 def swings(local: LocalMetric, n_modes: int) -> Floats:
