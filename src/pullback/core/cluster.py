@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -25,19 +26,21 @@ class OneRun(DaskDistributedBackend):
             wait_for_workers_timeout=chosen.wait_for_workers_timeout,
             **chosen.submit_kwargs,
         )
-        self._most_tasks = 0
+        self._most_tasks = 1
 
     def compute_batch_size(self) -> int:
-        self._effective_batch_size: int = min(super().compute_batch_size(), self._most_tasks or 1)
+        self._effective_batch_size: int = min(super().compute_batch_size(), self._most_tasks)
         return self._effective_batch_size
 
     def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
-        if not self._most_tasks:
-            fitting = _MOST_BYTES_A_MESSAGE // len(cloudpickle.dumps(func.items))
-            self._most_tasks = min(max(fitting, 1), _MOST_TASKS_A_MESSAGE)
+        # As plain bytes, a task's many small arrays are not unpacked and repacked by the scheduler.
+        sealed = [cloudpickle.dumps(task) for task in func.items]
+        func.items = [(partial(_open_and_run, task), (), {}) for task in sealed]
+        fitting = _MOST_BYTES_A_MESSAGE // max(map(len, sealed))
+        self._most_tasks = min(max(fitting, 1), _MOST_TASKS_A_MESSAGE)
 
         # A task's own exception comes back as its result. Those of the cluster do not, and joblib
-        # would wait for ever for a task that no worker can load, or that kills each in turn.
+        # would wait for ever for a task that kills each worker in turn.
         def finish(outcome: Any) -> None:
             callback(_given_up(outcome) if isinstance(outcome, CancelledError) else outcome)
 
@@ -48,6 +51,11 @@ class OneRun(DaskDistributedBackend):
         future = super().submit(func, finish)
         future.add_done_callback(report_failure)
         return future
+
+
+def _open_and_run(sealed: bytes) -> Any:
+    function, arguments, keywords = cloudpickle.loads(sealed)
+    return function(*arguments, **keywords)
 
 
 def _given_up(cause: BaseException) -> ClusterError:
