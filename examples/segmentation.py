@@ -11,7 +11,7 @@ FOLDER = Path(__file__).parents[1] / "docs" / "images"
 
 
 def save(name, panels):
-    figure, axes = pyplot.subplots(1, len(panels), figsize=(2 * len(panels), 2.2), layout="tight")
+    figure, axes = pyplot.subplots(1, len(panels), figsize=(2 * len(panels), 2.4), layout="tight")
     for ax, (title, (image, found)) in zip(axes, panels.items(), strict=True):
         pb.plot.segmentation(image, found, ax=ax).set_title(title, fontsize=10)
     figure.savefig(FOLDER / name, dpi=80)

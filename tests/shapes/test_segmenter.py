@@ -73,7 +73,8 @@ def test_a_loose_box_and_a_rough_mask(segmenter):
 
 def test_a_large_image_is_cut_finely(segmenter):
     truth = pb.Walker.person(7).masks(1, size=900)[0]
-    assert iou(segmenter.segment(noisy(truth), box=box_of(truth)), truth) > 0.98
+    # The arm lies along a straight strip, and must not be taken for a bar.
+    assert iou(segmenter.segment(noisy(truth), box=box_of(truth)), truth) > 0.99
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 30), (30, 1), (3, 3), (40, 40)])

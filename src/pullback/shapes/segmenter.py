@@ -194,7 +194,7 @@ def _colours_in(pixels: NDArray, mask: Bools) -> ColourCounts:
 def _colours_of(cases: ShapeSet, images: Iterable[ArrayLike]) -> ColourCounts | None:
     def each() -> Iterator[ColourCounts]:
         frames = (frame for track in cases.tracks for frame in track.frames)
-        missing = object()
+        missing: Any = object()
         for number, (frame, image) in enumerate(zip_longest(frames, images, fillvalue=missing)):
             if frame is missing or image is missing:
                 raise InputError(f"give one image for each of the {cases.lengths.sum()} masks")

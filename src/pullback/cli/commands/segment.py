@@ -82,7 +82,8 @@ def command(
         raise InputError(f"{mask} has masks on {len(drawn)} frames; give the first frame's alone")
     rough = next((labels > 0 for labels in drawn.values()), None)
     segmenter = _loaded(prior, images, jobs) if is_model else _fitted(prior, images, jobs)
-    rows, shown = [], []
+    rows = []
+    shown: list[tuple[int, Any, Any]] = []
 
     def masks() -> Iterator[tuple[int, Any]]:
         # Each frame is decoded once, and is needed again for the overlay.

@@ -42,7 +42,9 @@ class Examples:
         angles = np.concatenate([np.zeros(len(kept)), np.tile(_ANGLES, len(turned))])
         cos, sin = np.cos(angles), np.sin(angles)
         turns = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
-        return cls(kept, np.tile(sources, 2), np.concatenate([turns, turns * [[-1], [1]]]))
+        examples = cls(kept, np.tile(sources, 2), np.concatenate([turns, turns * [[-1], [1]]]))
+        _ = examples.pictures, examples._aspects  # Now, so that the first image does not wait.
+        return examples
 
     def placed(self, pose: int, corners: Floats) -> tuple[Shape, Floats, Floats]:
         """A pose's shape, and the matrix and shift that lay it in a box."""

@@ -6,7 +6,7 @@ import numpy as np
 from pullback.core.arrays import Bools, Floats
 
 _ANGLES = np.radians(np.arange(0, 180, 7.5))
-_SAMPLES = 6000
+_SAMPLES = 4500
 # Variation along a strip counts this many times against its being blank.
 _UNEVEN = 3.0
 # A strip hides at most the first share of the object, and explains at least the second.

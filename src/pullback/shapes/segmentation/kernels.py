@@ -1,15 +1,22 @@
 """Kernels for the relaxed cut and for outlines that cross themselves."""
 
+import numpy as np
+
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import fast_kernel, inlined, kernel
 
 
 @inlined
-def _level(here: Floats, there: Floats, flows: Floats, capacities: Floats, gain: float) -> None:
-    for i in range(len(flows)):
-        flow = min(max(flows[i] + gain * (here[i] - there[i]), -capacities[i]), capacities[i])
-        here[i] -= flow - flows[i]
-        there[i] += flow - flows[i]
+def _level(
+    here: Floats, there: Floats, flows: Floats, capacities: Floats, gain: float, step: int
+) -> None:
+    for pair in range((len(flows) + step - 1) // step):
+        # Unsigned, so that there is no test for an index from the end.
+        i = np.uint64(pair * step)
+        before = flows[i]
+        flow = min(max(before + gain * (here[i] - there[i]), -capacities[i]), capacities[i])
+        here[i] -= flow - before
+        there[i] += flow - before
         flows[i] = flow
 
 
@@ -19,16 +26,20 @@ def level_pairs(
 ) -> None:
     """Let `levels` flow between each entry and the one `strides[k]` on, within `capacities[k]`.
 
-    This is over-relaxed coordinate ascent on the dual of total variation. Pairs are taken in runs
-    no longer than their stride, which share no entry and so vectorise.
+    This is over-relaxed coordinate ascent on the dual of total variation. Pairs are taken in sets
+    that share no entry, and so do not wait for each other: every second pair for the first stride,
+    which is 1, and runs no longer than the stride for the others.
     """
     for _ in range(sweeps):
-        for k in range(len(strides)):
+        for first in range(2):
+            here, there = levels[first:], levels[first + 1 :]
+            _level(here, there, flows[0, first:-1], capacities[0, first:-1], gain, 2)
+        for k in range(1, len(strides)):
             stride = strides[k]
             for first in range(0, len(levels) - stride, stride):
                 end = min(first + stride, len(levels) - stride)
                 here, there = levels[first:end], levels[first + stride : end + stride]
-                _level(here, there, flows[k, first:end], capacities[k, first:end], gain)
+                _level(here, there, flows[k, first:end], capacities[k, first:end], gain, 1)
 
 
 @kernel

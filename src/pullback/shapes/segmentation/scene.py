@@ -16,6 +16,8 @@ _SMOOTHNESS = 5.0
 _PRIOR_WEIGHT, _HIDDEN_WEIGHT = 0.35, 2.5
 # The prior is never surer than this, so that a limb it did not expect can still be found.
 _DOUBT = 0.02
+# Parts and holes under this share of the object's area are noise.
+_SPECK = 0.003
 _FORBIDDEN = -10.0
 
 
@@ -52,7 +54,11 @@ class Scene:
         odds = logit(prior.clip(_DOUBT, 1 - _DOUBT))
         total = np.where(hidden, _HIDDEN_WEIGHT * odds, evidence + _PRIOR_WEIGHT * odds)
         levels = relaxed_cut(np.where(self.allowed, total, _FORBIDDEN), self.costs)
-        # A separate part where no shape is expected only looks like the object.
-        parts, count = label(levels > 0, np.ones((3, 3)))
-        is_stray = np.bincount(parts[prior > 0.1], minlength=count + 1) == 0
-        return np.where(is_stray[parts], -np.abs(levels), levels)
+        speck = _SPECK * np.count_nonzero(levels > 0)
+        return -_without_specks(-_without_specks(levels, speck), speck)
+
+
+def _without_specks(levels: Floats, speck: float) -> Floats:
+    """Turn negative each positive part of at most `speck` pixels."""
+    parts, _ = label(levels > 0, np.ones((3, 3)))
+    return np.where(np.bincount(parts.ravel())[parts] <= speck, -np.abs(levels), levels)

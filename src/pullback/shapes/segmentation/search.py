@@ -16,18 +16,18 @@ from pullback.shapes.segmentation.scene import Scene
 from pullback.shapes.shape import Shape
 
 _ROUNDS, _LAST_ROUNDS = 4, 2
-# The box is fitted to the best 100 poses, the best 24 are averaged, and the best 5 evolve.
-_SHORTLIST, _AVERAGED, _EVOLVED = 100, 24, 5
+# The box is fitted to the best 100 poses, the best 24 are averaged, and the best 3 evolve.
+_SHORTLIST, _AVERAGED, _EVOLVED = 100, 24, 3
 # A pose that scores this much less than another has 1/e of its weight.
 _TEMPERATURE = 0.03
 # Few steps, at this spacing in sizes: stopping early is what keeps an outline near its example.
-_STEPS, _SPACING = 10, 0.07
+_STEPS, _SPACING = 8, 0.07
 # The evolved outlines' share of the prior, and their blur as a share of the box's side.
 _EVOLVED_SHARE, _BLUR = 0.8, 0.015
 # Taken off the score for moving a side of the user's box by the box's whole extent.
 _MOVE_COST = 0.3
-# A rough mask's share of the prior.
-_DRAWN_SHARE = 0.6
+# A rough mask's share of the prior: under half, so that a hidden part it lacks can be added.
+_DRAWN_SHARE = 0.4
 # Ways to move a box's corners: not at all, one side either way, and opposite sides inwards.
 _MOVES = np.reshape(
     [(0, 0, 0, 0), *np.eye(4), *-np.eye(4), (1, 1, -1, -1), (1, 0, -1, 0), (0, 1, 0, -1)],
