@@ -36,11 +36,10 @@ class MotionClassifier(ClassifierMixin, BaseEstimator):
     of masks or outlines, or paths of videos from a fixed camera; or what `read_shapes` returns.
     Position, apparent size and facing left or right do not matter. An empty frame is a gap.
 
-    Parameters
-    ----------
-    signals : any of "width", "bands", "occupancy", "edges" and "deformation", or `ShapeSignals`.
-    learn : if False, the metric between the models is not learned, for comparison.
-    n_jobs : workers, as in joblib.
+    Args:
+        signals: any of "width", "bands", "occupancy", "edges", "deformation", or `ShapeSignals`.
+        learn: if False, the metric between the models is not learned, for comparison.
+        n_jobs: workers, as in joblib.
     """
 
     def __init__(

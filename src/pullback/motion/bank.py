@@ -40,11 +40,11 @@ class MotionBank(TransformerMixin, BaseEstimator):
     `transform` gives (cases, 2, coordinates): the part of the coordinates that a mirror keeps, and
     the part whose sign it changes. `signals` are names or `ShapeSignals`.
 
-    Attributes
-    ----------
-    signals_ : the fitted `ShapeSignals`.
-    families_, shares_ : the name of each family of models, and how much it counts.
-    family_ : for each coordinate, the index of its family.
+    Attributes:
+        signals_: the fitted `ShapeSignals`.
+        families_: the name of each family of models.
+        shares_: how much each family counts.
+        family_: for each coordinate, the index of its family.
     """
 
     def __init__(self, signals: Any = DEFAULT_SIGNALS, n_jobs: int | None = None) -> None:
