@@ -68,7 +68,7 @@ def test_a_loose_box_and_a_rough_mask(segmenter):
     x, y, width, height = box_of(STRIDE)
     rough = np.roll(cv2.dilate(STRIDE.astype(np.uint8), np.ones((7, 7))), 2, axis=1)
     for place in {"box": (x - 7, y - 7, width + 14, height + 14)}, {"mask": rough}:
-        assert iou(segmenter.segment(noisy(STRIDE), **place), STRIDE) > 0.93
+        assert iou(segmenter.segment(noisy(STRIDE), **place), STRIDE) > 0.97
 
 
 def test_a_large_image_is_cut_finely(segmenter):

@@ -11,6 +11,8 @@ _SAMPLES = 4500
 _UNEVEN = 3.0
 # A strip hides at most the first share of the object, and explains at least the second.
 _MOST_HIDDEN, _LEAST_GAIN = 0.45, 0.025
+# The gain of a strip at the object's end counts this much.
+_ONE_SIDED = 0.3
 # A missing patch is hidden if it holds a disc of this radius, over the root of the object's area.
 _THICK = 0.1
 
@@ -56,6 +58,9 @@ def _blank_strip(seen: Floats, expected: Floats, searched: Bools) -> tuple[Bools
         gains[(count <= 0) | (covered > _MOST_HIDDEN * p.sum())] = 0
         # What looks like the object and ends at the box is a limb.
         gains[(total > 0.7 * count) & (beyond <= 0)] = 0
+        # A loose box also leaves a blank strip, but with all of the object on one side of it.
+        before, after = sums[1, :, None], sums[1, -1] - sums[1]
+        gains[np.minimum(before, after) < 0.02 * sums[1, -1]] *= _ONE_SIDED
         first, end = np.unravel_index(gains.argmax(), gains.shape)
         if gains[first, end] > best:
             best, strip = gains[first, end], (*across, first + places.min(), end + places.min())
