@@ -1,6 +1,7 @@
 """Small stand-ins for the reader's own files, which the manual's examples name but do not make."""
 
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -40,6 +41,22 @@ def stacks(folder):
     folder.mkdir()
     for person in range(2):
         stack(folder / f"person{person}.tif", person)
+
+
+def walk_manifest(path):
+    Path("listed").mkdir()
+    rows = ["path,person,action"]
+    for person, action in product(range(4), ("slow", "fast", "ball")):
+        name = f"listed/{person}-{action}.tif"
+        pb.write_masks(name, enumerate(pb.Walker.person(person).masks(32, action, size=48)))
+        rows.append(f"{name},{person},{action}")
+    path.write_text("\n".join(rows))
+
+
+def street(path):
+    masks = pb.Walker.person(0).masks(48, size=64)
+    crossing = [np.pad(mask, ((0, 0), (2 * k, 96 - 2 * k))) for k, mask in enumerate(masks)]
+    film(path, np.array(crossing))
 
 
 def keys(path):
@@ -95,6 +112,8 @@ SAMPLES = {
     "walk.tif": stack,
     "walks": stacks,
     "walks.pb": lambda path: fitted(path, "walks"),
+    "walks.csv": walk_manifest,
+    "street.avi": street,
     "leaves": leaves,
     "masks": stack,
     "keys": keys,
