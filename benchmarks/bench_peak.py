@@ -1,0 +1,77 @@
+"""The main kernels' arithmetic, as a share of what one core can do.
+
+Only the operations that the method needs are counted, and the time is that of the public call.
+"""
+
+import numpy as np
+from harness import Figure, benchmark, seconds
+
+import pullback as pb
+from pullback.core.euclidean import squared_distances
+from pullback.core.jit import kernel
+from pullback.core.lanes import WIDTH, lane_sum, spread
+
+CHAINS = 10
+
+
+@kernel
+def multiply_add(start, steps):
+    """Independent chains of fused multiply-adds, in registers."""
+    x = spread(start)
+    a, b, c, d, e = x + 1, x + 2, x + 3, x + 4, x + 5
+    f, g, h, i, j = x + 6, x + 7, x + 8, x + 9, x + 10
+    for _ in range(steps):
+        a, b, c, d, e = a * x + x, b * x + x, c * x + x, d * x + x, e * x + x
+        f, g, h, i, j = f * x + x, g * x + x, h * x + x, i * x + x, j * x + x
+    return lane_sum(a + b + c + d + e + f + g + h + i + j)
+
+
+def peak(dtype):
+    steps = 20_000_000
+    return 2 * CHAINS * WIDTH * steps / seconds(lambda: multiply_add(dtype(0.5), steps))
+
+
+def bank_operations(bank, channels, length):
+    """Two for each lagged product that the bank's VAR models need."""
+    total = 0
+    for view in bank.plan_.views:
+        together = channels if view.family == "coupling" else 1
+        k = together * len(view.observables)
+        samples = length if view.family == "texture" else length >> max(view.octave - 1, 0)
+        total += 2 * samples * channels // together * (view.order * k * k + k * (k + 1) // 2)
+    return total
+
+
+@benchmark
+def kernels():
+    rng = np.random.default_rng(0)
+    peaks = {dtype: peak(dtype) for dtype in (np.float32, np.float64)}
+    one, six = rng.normal(size=(5000, 1, 1000)), rng.normal(size=(1000, 6, 1000))
+    models, bank = pb.fit_ar(one[:2000], 2), pb.ModelBank().fit(six[:50])
+    rows = rng.standard_normal((1280, 8192), np.float32)
+    for work, dtype, operations, run in (
+        ("AR(10) fits", np.float64, 2 * 11 * one.size, lambda: pb.fit_ar(one, 10)),
+        ("VAR(3) fits", np.float64, 2 * 4 * 6 * six.size, lambda: pb.fit_ar(six, 3)),
+        # Setting up takes about 110 operations and a Newton step 125; only one step is counted.
+        (
+            "Fisher AR(2), at least",
+            np.float64,
+            235 * 2000**2,
+            lambda: pb.pairwise_distances(models, models),
+        ),
+        (
+            "the classifier's models, 6 × 1,000",
+            np.float32,
+            len(six) * bank_operations(bank, 6, 1000),
+            lambda: bank.transform(six),
+        ),
+        (
+            "the classifier's distances",
+            np.float32,
+            2 * len(rows) * rows.size,
+            lambda: squared_distances(rows, rows[::-1].copy()),
+        ),
+    ):
+        rate = operations / seconds(run)
+        limit = f"{dtype.__name__} peak: {peaks[dtype] / 1e9:.0f} GFLOP/s"
+        yield Figure(work, f"{rate / 1e9:.1f} GFLOP/s", limit, f"{rate / peaks[dtype]:.0%}")
