@@ -42,6 +42,7 @@ def test_the_error_is_what_the_fisher_information_allows(rng, p, q, channels):
 def test_awkward_recordings_give_valid_models(rng, channels):
     models = fit_arma(awkward_recordings(rng).reshape(-1, channels, 400), (2, 1))
     ARMAModels(models.ar, models.ma, models.noise)
+    np.testing.assert_array_equal(models.covariances, models.covariances.mT)
 
 
 def test_units_change_only_the_noise(rng):

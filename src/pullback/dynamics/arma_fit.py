@@ -86,7 +86,9 @@ def _fit_case(recording: Floats, p: int, q: int) -> _Fit:
     lags, noise = _fit_components(samples @ (axes / sizes), p, q)
     outward = deviations[:, None] * axes * sizes
     lags = outward @ lags @ (axes / sizes).T / deviations
-    return lags[:p], lags[p:], outward @ noise @ outward.T + RIDGE * np.diag(deviations**2)
+    noise = outward @ noise @ outward.T
+    # Between channels that have almost no noise, rounding alone makes it visibly asymmetric.
+    return lags[:p], lags[p:], (noise + noise.T) / 2 + RIDGE * np.diag(deviations**2)
 
 
 def _fit_components(samples: Floats, p: int, q: int) -> tuple[Floats, Floats]:
