@@ -40,7 +40,8 @@ def turning_stars():
 def test_search_agrees_with_scipy(rng):
     pairs = np.argwhere(np.triu(rng.random((60, 60)) < 0.06, 1))
     costs = rng.random(len(pairs))
-    apart = dijkstra(csr_array((costs, pairs.T), shape=(60, 60)), directed=False, indices=[3, 8])
+    graph = csr_array((costs, pairs.T.astype(np.int32)), shape=(60, 60))
+    apart = dijkstra(graph, directed=False, indices=[3, 8])
     expected = (apart + np.array([[0.4], [0.1]])).min(axis=0)
     links = Links.both_ways(60, pairs, costs)
     paths = links.search([3, 8], [0.4, 0.1])

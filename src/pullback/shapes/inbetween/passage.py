@@ -44,9 +44,11 @@ class Passage:
         ends = [objects[label] for objects in keys.objects[gap : gap + 2] if label in objects]
         self._steps = last - first
         self._pursuits: list[Pursuit] = []
+        # NumPy 2.0 can crash on comparing a view with a Python int that its dtype cannot hold.
+        value = np.int64(label ^ keys.paper)
         for detour in _DETOURS if frames else (0,):
             self.window = window = _window(ends, detour * self._steps)
-            self._masks = [key[window] == label ^ keys.paper for key in keys.images[gap : gap + 2]]
+            self._masks = [key[window] == value for key in keys.images[gap : gap + 2]]
             if frames:
                 pictures = lab_pictures([frame[window] for frame in frames])
                 self._pursuits = [Pursuit(pictures[::way], *self._masks[::way]) for way in (1, -1)]
