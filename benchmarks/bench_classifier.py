@@ -22,13 +22,13 @@ def scored(make, name, pad_with_zeros=False):
     return 100 * np.mean(predicted == y_test), time.process_time() - start
 
 
-def compared(peer_name, make_peer):
+def compared(peer_name, make_peer, runs):
     # Both compile here: the peer has one kernel for a single channel and another for several.
     for name in ("acsf1", "basic_motions"):
         scored(make_peer, name, True)
         scored(pb.DynamicsClassifier, name)
-    ours = np.array([scored(pb.DynamicsClassifier, name) for name in SETS])
-    peer = np.array([scored(make_peer, name, True) for name in SETS])
+    ours = np.array([min(scored(pb.DynamicsClassifier, n) for _ in range(runs)) for n in SETS])
+    peer = np.array([min(scored(make_peer, n, True) for _ in range(runs)) for n in SETS])
     for name, (a, a_time), (b, b_time) in zip(SETS, ours, peer, strict=True):
         yield Figure(
             name,
@@ -46,14 +46,14 @@ def compared(peer_name, make_peer):
 def minirocket():
     from aeon.classification.convolution_based import MiniRocketClassifier
 
-    yield from compared("MiniRocket", lambda: MiniRocketClassifier(random_state=0))
+    yield from compared("MiniRocket", lambda: MiniRocketClassifier(random_state=0), 2)
 
 
 @benchmark
 def multirocket():
     from aeon.classification.convolution_based import MultiRocketClassifier
 
-    yield from compared("MultiRocket", lambda: MultiRocketClassifier(random_state=0))
+    yield from compared("MultiRocket", lambda: MultiRocketClassifier(random_state=0), 1)
 
 
 @benchmark

@@ -4,7 +4,7 @@ import contextlib
 import csv
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds
+from harness import DATA, Figure, benchmark, duration, seconds, with_own_page
 from PIL import Image, ImageSequence
 from series import SETS, load_split
 
@@ -56,18 +56,21 @@ def nine_sets(channels, bases, fixed):
 
 
 @benchmark
+@with_own_page
 def all_channels():
     """Takes minutes, nearly all of them for the log-spectral distance between 6-channel models."""
     yield from nine_sets(slice(None), ["chart"], ("chart", "frobenius", "martin", "log_spectral"))
 
 
 @benchmark
+@with_own_page
 def first_channel():
     fixed = "chart", "frobenius", "martin", "log_spectral", "subspace_angles", "nu_gap", "gap"
     yield from nine_sets(slice(1), ["chart", "log_spectral"], (*fixed, "fisher"))
 
 
 @benchmark
+@with_own_page
 def without_labels():
     """What each family costs against its base under the default objective."""
     splits = [one_model_each(name, slice(1)) for name in SETS]
@@ -98,6 +101,7 @@ def ar2_tasks():
 
 
 @benchmark
+@with_own_page
 def papers_method():
     """AR(2) with unit noise on one signal; 20 random splits, of at most 100 training cases."""
     yield Figure("1-NN accuracy in %", ", ".join(CONTENDERS_ON_AR2))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed
+from harness import DATA, Figure, benchmark, duration, seconds, speed, with_own_page
 
 import pullback as pb
 
@@ -56,6 +56,7 @@ def generated_identity():
 
 
 @benchmark
+@with_own_page
 def signals():
     """The table in docs/motion.md. Models are fitted once, and only the metric in each fold."""
     from pullback.motion.whitening import WithinClassMap, mirror_squares

@@ -32,6 +32,12 @@ def benchmark(function: Callable[[], Iterator[Figure]]) -> Callable[[], Iterator
     return function
 
 
+def with_own_page(function: Callable[[], Iterator[Figure]]) -> Callable[[], Iterator[Figure]]:
+    """Mark a benchmark whose table is discussed on its own page, and so is printed only."""
+    function.has_own_page = True
+    return function
+
+
 def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
     """The least CPU time of `repeats` runs, after one that may compile."""
     if warm_up:

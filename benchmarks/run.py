@@ -16,13 +16,13 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 HEADER = "| benchmark | work | pullback | peer | ratio | peak MB |\n|---|---|---|---|---|---|\n"
 
 
-def chosen_benchmarks(names: list[str]) -> Iterator[tuple[str, str]]:
+def chosen_benchmarks(names: list[str]) -> Iterator[tuple[str, str, bool]]:
     modules = sorted(path.stem for path in Path(__file__).parent.glob("bench_*.py"))
     for name in names or [module.removeprefix("bench_") for module in modules]:
         topic, _, only = name.partition(":")
         for function, value in vars(importlib.import_module(f"bench_{topic}")).items():
             if getattr(value, "is_benchmark", False) and only in ("", function):
-                yield topic, function
+                yield topic, function, hasattr(value, "has_own_page")
 
 
 def measure(topic: str, function: str) -> tuple[list[Figure], float]:
@@ -44,14 +44,15 @@ def main() -> None:
     names = parser.parse_args().names
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "OPENCV_FOR"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    for topic, function in chosen_benchmarks(names):
+    for topic, function, has_own_page in chosen_benchmarks(names):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             figures, megabytes = process.submit(measure, topic, function).result()
         name = f"{topic}:{function}"
         cells = ((name, *astuple(figure), f"{megabytes:,.0f}") for figure in figures)
         rows = [f"| {' | '.join(row)} |" for row in cells]
         print(*rows, sep="\n", flush=True)
-        record(name, rows)
+        if not has_own_page:
+            record(name, rows)
 
 
 if __name__ == "__main__":

@@ -160,7 +160,7 @@ def test_a_large_training_set_is_streamed(monkeypatch):
 
     for module in (discriminant, dynamics_classifier):
         monkeypatch.setattr(module, "MOST_EXACT_CASES", 50)
-        monkeypatch.setattr(module, "CHUNK", 64)
+        monkeypatch.setattr(module, "_CHUNK", 64)
     monkeypatch.setattr(discriminant, "_STREAMED_ANCHORS", 40)
     many, labels = recordings(2, 300)
     labels[::20] = (labels[::20] + 1) % 3

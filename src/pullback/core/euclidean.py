@@ -9,7 +9,7 @@ from pullback.core.arrays import Floats
 from pullback.core.distance import MatrixDistance
 from pullback.core.parallel import run_tasks, spans
 
-_TILE = 640
+_TILE = 512
 
 
 def squared_norms(rows: Floats) -> Floats:

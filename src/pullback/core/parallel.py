@@ -1,15 +1,20 @@
 """Tiled work on joblib's workers."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
-from joblib.parallel import get_active_backend
+from joblib.parallel import ThreadingBackend, get_active_backend
 
 from pullback.core.progress import track
 
 T = TypeVar("T")
+
+# Enough that a slow task leaves no worker idle, and few enough that waiting results stay small.
+_TASKS_AHEAD = 4
 
 
 def spans(count: int, size: int) -> list[slice]:
@@ -38,17 +43,36 @@ def run_tasks(
     workers = 1 if total == 1 else effective_n_jobs(n_jobs)
     if workers == 1:
         return track((function(*each) for each in arguments), name, total)
+    backend = get_active_backend(prefer="threads")[0]
+    if type(backend) is ThreadingBackend:
+        return track(_on_threads(function, arguments, workers), name, total)
+    if local:
+        return track(_on_threads(function, arguments, min(workers, cpu_count())), name, total)
     # Dask would put a large argument on one worker, and lose it for good if that worker died.
     # Bound into the function, it stays with the scheduler until its task is done.
     tasks = (delayed(partial(_run_alone, function, each))() for each in arguments)
-    return track(_pool(workers, local)(tasks), name, total)
+    return track(_pool(backend, workers)(tasks), name, total)
 
 
-def _pool(workers: int, local: bool) -> Parallel:
-    backend = get_active_backend(prefer="threads")[0]
-    if local and not getattr(backend, "uses_threads", False):
-        backend, workers = "threading", min(workers, cpu_count())
-    elif hasattr(backend, "client"):
+def _on_threads(
+    function: Callable[..., T], arguments: Iterable[tuple[Any, ...]], workers: int
+) -> Iterator[T]:
+    """joblib's own threads poll for results every 10 ms, which is longer than many tasks take."""
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[T]] = deque()
+    try:
+        for each in arguments:
+            pending.append(pool.submit(_run_alone, function, each))
+            if len(pending) > _TASKS_AHEAD * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _pool(backend: Any, workers: int) -> Parallel:
+    if hasattr(backend, "client"):
         from pullback.core.cluster import OneRun
 
         backend = OneRun(backend)

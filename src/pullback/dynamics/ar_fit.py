@@ -35,7 +35,7 @@ def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARMod
     where samples are few. With no `order`, one is chosen for the whole batch by an information
     criterion, and a case too short for it gets a lower one, zero-padded.
     """
-    recordings = as_recordings(X)
+    recordings = as_recordings(X, n_jobs=n_jobs)
     channels, longest = recordings.n_channels, int(recordings.lengths.max())
     if channels > 4 * longest:
         raise InputError(

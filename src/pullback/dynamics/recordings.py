@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
-from pullback.core.parallel import spans
+from pullback.core.parallel import run_tasks, spans
 from pullback.dynamics.batch import Batch
 from pullback.dynamics.tabular.names import CLASS_NAMES, match_key
 
@@ -139,7 +139,7 @@ class Recordings:
         return self
 
 
-def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
+def as_recordings(X: Any, names: Sequence[str] | None = None, n_jobs: int | None = 1) -> Recordings:
     """Check `X` and wrap it without copying. `names` are what errors call the cases."""
     if isinstance(X, Recordings):
         return X
@@ -177,8 +177,11 @@ def as_recordings(X: Any, names: Sequence[str] | None = None) -> Recordings:
                 )
             lengths[case] = _unpadded_lengths(samples[None], recordings, case)[0]
     else:
-        for span in spans(len(cases), max(_SCAN_VALUES // max(cases[0].size, 1), 1)):
-            lengths[span] = _unpadded_lengths(cases[span], recordings, span.start)
+        tasks = [
+            (cases[span], recordings, span.start)
+            for span in spans(len(cases), max(_SCAN_VALUES // max(cases[0].size, 1), 1))
+        ]
+        lengths[:] = np.concatenate([*run_tasks(_unpadded_lengths, tasks, n_jobs, local=True)])
     if not lengths.all():
         raise InputError(f"{recordings.describe(int(lengths.argmin()))} has no samples; remove it")
     return recordings

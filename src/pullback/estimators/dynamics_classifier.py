@@ -1,7 +1,8 @@
 """Classify recordings by their nearest neighbours under a learned metric between their models."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats, Ints
 from pullback.core.display import PicturedEstimator
 from pullback.core.euclidean import EmbeddedDistance, squared_distances, squared_norms
-from pullback.core.parallel import spans
-from pullback.core.progress import track
+from pullback.core.parallel import run_tasks, spans
 from pullback.core.sampling import evenly_by_class
 from pullback.dynamics.bank.model_bank import ModelBank
 from pullback.dynamics.estimator_input import checked_recordings, recording_tags
 from pullback.estimators.labels import encode_labels
 from pullback.estimators.neighbors import check_neighbor_count, smallest
-from pullback.learning.discriminant.map import CHUNK, MOST_EXACT_CASES, DiscriminantMap
+from pullback.learning.discriminant.map import MOST_EXACT_CASES, DiscriminantMap
 
+T = TypeVar("T")
+
+_CHUNK = 256
 _SQUARES_AT_ONCE = 1 << 25
 # The scores already hold what all cases teach, so a prediction need not cost more with more cases.
 _MOST_VOTERS = 8192
@@ -77,23 +80,14 @@ class DynamicsClassifier(PicturedEstimator, ClassifierMixin, TransformerMixin, B
 
     def transform(self, X: Any) -> Floats:
         """Points whose Euclidean distances are the learned metric, as float32."""
-        return np.concatenate([self._images(chunk) for chunk in self._coordinates(X)], dtype="f4")
+        return np.concatenate(self._each_chunk(X, self._images), dtype=np.float32)
 
     def kneighbors(self, X: Any, n_neighbors: int = 5, return_distance: bool = True) -> Any:
         """The nearest training cases, as in scikit-learn: (distances, indices), nearest first."""
         check_is_fitted(self)
         check_neighbor_count(n_neighbors, len(self.codes_))
-        distances, indices = [], []
-        everyone = np.arange(len(self.codes_))
-        for chunk in self._coordinates(X, len(everyone)):
-            _, nearest = smallest(self._squares(chunk, everyone), everyone, n_neighbors)
-            # The matrix product loses the digits of small distances, so these are measured again.
-            images = self._images(chunk)
-            squares = [squared_norms(images - self._training_images(each)) for each in nearest.T]
-            exact, nearest = smallest(np.transpose(squares), nearest, n_neighbors)
-            distances.append(np.sqrt(exact, dtype=np.float64))
-            indices.append(nearest)
-        found = np.concatenate(distances), np.concatenate(indices)
+        chunks = self._each_chunk(X, partial(self._nearest, n_neighbors), len(self.codes_))
+        found = tuple(map(np.concatenate, zip(*chunks, strict=True)))
         return found if return_distance else found[1]
 
     def as_distance(self) -> EmbeddedDistance:
@@ -106,16 +100,30 @@ class DynamicsClassifier(PicturedEstimator, ClassifierMixin, TransformerMixin, B
     def _new_map(self) -> DiscriminantMap:
         return DiscriminantMap(self.bank_.family_, self.n_jobs)
 
-    def _coordinates(self, X: Any, compared: int = 1) -> Iterator[Floats]:
-        """The coordinates of `X`, in chunks small enough to compare with `compared` cases."""
+    def _each_chunk(self, X: Any, work: Callable[[Floats], T], compared: int = 1) -> list[T]:
+        """`work` on the coordinates of `X`, in chunks fit to compare with so many cases."""
         check_is_fitted(self)
         recordings = self.bank_.checked(checked_recordings(self, X, reset=False))
         for part in (self.bank_, self.map_):
             if part is not None:
                 part.n_jobs = self.n_jobs
-        chunks = spans(len(recordings), min(CHUNK, _SQUARES_AT_ONCE // compared + 1))
-        for cases in track(chunks, "Comparing" if len(chunks) > 1 else None, len(chunks)):
-            yield self.bank_.transform(recordings[cases])
+
+        def on_chunk(cases: slice) -> T:
+            return work(self.bank_.transform(recordings[cases]))
+
+        chunks = [
+            (s,) for s in spans(len(recordings), min(_CHUNK, _SQUARES_AT_ONCE // compared + 1))
+        ]
+        return list(run_tasks(on_chunk, chunks, self.n_jobs, "Comparing", local=True))
+
+    def _nearest(self, count: int, coordinates: Floats) -> tuple[Floats, Ints]:
+        everyone = np.arange(len(self.codes_))
+        _, nearest = smallest(self._squares(coordinates, everyone), everyone, count)
+        # The matrix product loses the digits of small distances, so these are measured again.
+        images = self._images(coordinates)
+        squares = [squared_norms(images - self._training_images(each)) for each in nearest.T]
+        exact, nearest = smallest(np.transpose(squares), nearest, count)
+        return np.sqrt(exact, dtype=np.float64), nearest
 
     def _images(self, coordinates: Floats) -> Floats:
         return coordinates if self.map_ is None else self.map_.transform(coordinates)
@@ -131,11 +139,11 @@ class DynamicsClassifier(PicturedEstimator, ClassifierMixin, TransformerMixin, B
     def _class_squares(self, X: Any) -> Floats:
         check_is_fitted(self)
         starts = np.searchsorted(self.codes_[self.voters_], np.arange(len(self.classes_)))
-        least = [
-            np.minimum.reduceat(self._squares(chunk, self.voters_), starts, axis=1)
-            for chunk in self._coordinates(X, len(self.voters_))
-        ]
-        return np.concatenate(least, dtype=np.float64)
+
+        def least(coordinates: Floats) -> Floats:
+            return np.minimum.reduceat(self._squares(coordinates, self.voters_), starts, axis=1)
+
+        return np.concatenate(self._each_chunk(X, least, len(self.voters_)), dtype=np.float64)
 
 
 def _voters(scores: Floats, codes: Ints) -> Ints:

@@ -60,7 +60,8 @@ def plan_views(channels: int, length: int) -> tuple[View, ...]:
         lags = length >> octave
         views.append(View("waveform", octave, smooth, wave, min(max(lags // 4, 1), 3)))
         views.append(View("texture", octave, raw, turns, 1))
-        views.append(View("course", octave, smooth, wave[:2], 0, parts=min(lags, 8)))
+        if octave % 2 == 0:
+            views.append(View("course", octave, smooth, wave[:2], 0, parts=min(lags, 8)))
         if octave % 3 == 0 and lags >= 10:
             order = min(lags // 10, 7)
             views.append(View("changing spectrum", octave, smooth, level, order, 6, 1e-5))

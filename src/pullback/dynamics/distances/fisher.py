@@ -82,7 +82,7 @@ class FisherDistance(Distance):
 
     def tile_for(self, a: _Prepared) -> int:
         if a.exact_order is not None:
-            return 256
+            return 512
         return 24 if isinstance(a.space, ARSpace) else 2
 
     def paired(self, a: _Prepared, b: _Prepared) -> Floats:

@@ -22,8 +22,7 @@ from pullback.learning.discriminant.weights import (
 
 #: Up to this many training cases, each is an anchor and the map is one-to-one.
 MOST_EXACT_CASES = 4096
-#: Cases whose coordinates are held at once.
-CHUNK = 1024
+_CHUNK = 1024
 _STREAMED_ANCHORS = 2048
 _KEPT_DIRECTIONS = 64
 _CASES_FOR_GROUP_WEIGHTS = 320
@@ -71,7 +70,7 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
             return self
 
         def chunks(name: str) -> Iterator[tuple[Ints, Floats]]:
-            pieces = spans(len(codes), CHUNK)
+            pieces = spans(len(codes), _CHUNK)
             for each in track(pieces, name, len(pieces)):
                 yield codes[each], rows(everyone[each])
 
