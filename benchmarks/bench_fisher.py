@@ -116,3 +116,24 @@ def reference_values():
         ]
         work = f"Fisher {name}, worst relative error of {len(errors)} reference values"
         yield Figure(work, f"{max(errors):.1e}")
+
+
+@benchmark
+def pruned_neighbors():
+    class Counted(pb.FisherDistance):
+        solves = 0
+
+        def paired(self, a, b):
+            Counted.solves += len(a)
+            return super().paired(a, b)
+
+    windows = _series("bonn_eeg")[:, 0, :4000].reshape(500, 20, 200)
+    models = pb.fit_ar(windows.reshape(-1, 200), order=10).with_unit_noise()
+    # The queries straddle two windows each, so that none is among the models.
+    queries = pb.fit_ar(_series("bonn_eeg")[::25, 0, 100:300], order=10).with_unit_noise()
+    found = pb.nearest_neighbors(queries, models, metric=Counted())[1][:, 0]
+    right = (found == pb.pairwise_distances(queries, models).argmin(axis=1)).sum()
+    yield Figure(
+        f"exact Fisher 1-NN among {len(models):,} AR(10) models of Bonn EEG, 20 queries",
+        f"{right} equal brute force, with {Counted.solves / (20 * len(models)):.3%} of its solves",
+    )

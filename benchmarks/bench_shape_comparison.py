@@ -54,10 +54,11 @@ def leaving_one_out() -> Iterator[Figure]:
 @benchmark
 def shortlist_recall() -> Iterator[Figure]:
     shapes, _ = mpeg7()
-    exact = pb.pairwise_distances(shapes[::7], shapes).argsort(axis=1)[:, 1:]
+    # By distance, not by index, since the set has identical shapes. The first is the query itself.
+    exact = np.sort(pb.pairwise_distances(shapes[::7], shapes))[:, 1:]
     for k in (1, 5):
-        found = pb.nearest_neighbors(shapes, k=k)[1][::7]
-        recall = (found[:, :, None] == exact[:, None, :k]).any(axis=1).mean()
+        found = pb.nearest_neighbors(shapes, k=k)[0][::7]
+        recall = (found <= exact[:, k - 1 : k] * (1 + 1e-5) + 1e-9).mean()
         yield Figure(f"MPEG-7, share of the {k} nearest that the shortlist finds", f"{recall:.1%}")
 
 

@@ -315,3 +315,9 @@ def test_one_fast_take_among_slow_ones_is_a_sequence_too(tmp_path):
             mask[5:15, 2 + frame * step % 34 :][:, :12] = True
             Image.fromarray(mask).save(tmp_path / take / f"{frame:03}.png")
     assert read_shapes(tmp_path).lengths.tolist() == [12] * 4
+
+
+def test_a_manifest_with_an_impossible_file_name_is_refused(tmp_path):
+    (tmp_path / "frames.csv").write_text(f"path,frame\nframe1.{'x' * 300},1\nframe2.png,2\n")
+    with pytest.raises(InputError, match=r"frame1\.x"):
+        read_shapes(tmp_path / "frames.csv")

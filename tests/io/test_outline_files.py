@@ -306,3 +306,9 @@ def test_outlines_without_ids_are_not_run_together(tmp_path):
     assert_outlines(read(tmp_path / "a.txt", spaced), A, far)
     stray = rows("{x} {y}", A[:9]) + "\n" + rows("{x} {y}", A[9:])
     assert_outlines(read(tmp_path / "a.txt", stray), A)
+
+
+def test_infinite_numbers_in_a_headerless_table_are_refused(tmp_path):
+    (tmp_path / "outline.txt").write_text("inf 3 1\n3 8 10\n4 8 12\ninf 3 2\ninf 1 2\n7 3 4\n")
+    with pytest.raises(InputError, match=r"outline\.txt"):
+        read_shapes(tmp_path / "outline.txt")

@@ -89,11 +89,12 @@ def data_kind(model: Any) -> Literal["recordings", "shapes"]:
 
 def describe_cases(cases: Any) -> str:
     """How much data there is, in words."""
+    ending = "s" * (len(cases) != 1)
     if isinstance(cases, Recordings):
-        return f"{len(cases):,} recordings"
+        return f"{len(cases):,} recording{ending}"
     if cases.has_sequences:
-        return f"{len(cases):,} sequences ({cases.lengths.sum():,} frames)"
-    return f"{len(cases):,} shapes"
+        return f"{len(cases):,} sequence{ending} ({cases.lengths.sum():,} frames)"
+    return f"{len(cases):,} shape{ending}"
 
 
 def as_cases(X: Any) -> Any:

@@ -95,8 +95,10 @@ def _coordinate_columns(table: Table) -> tuple[int, int]:
     if not table.has_header and count == 2:
         return 0, 1
     if not table.has_header and count == 3:
-        first = table.text(0)
-        if _comes_in_runs(first) or (np.diff(table.numbers([0])[:, 0]) == 1).all():
+        if _comes_in_runs(table.text(0)):
+            return 1, 2
+        first = table.numbers([0])[:, 0]
+        if (first[1:] == first[:-1] + 1).all():
             return 1, 2
     raise InputError(
         f"no columns are named x and y (found {', '.join(table.names[:8])}); name them, or for a "

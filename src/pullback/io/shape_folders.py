@@ -195,10 +195,10 @@ def _stated_numbers(members: list[Source], column: str) -> list[float] | None:
 
 
 def _is_one_frame(file: Path) -> bool:
-    if file.suffix.lower() not in IMAGE_SUFFIXES:
-        return file.is_file() and file.suffix.lower() not in VIDEO_SUFFIXES | {".npy", ".npz"}
     # A file that cannot be opened is named later, with any others.
-    with suppress(InputError):
+    with suppress(InputError, OSError):
+        if file.suffix.lower() not in IMAGE_SUFFIXES:
+            return file.is_file() and file.suffix.lower() not in VIDEO_SUFFIXES | {".npy", ".npz"}
         return single_page_size(file) is not None
     return True
 
