@@ -212,3 +212,10 @@ def test_other_separators_inside_the_cells_of_a_comma_table(tmp_path, tags):
     (tmp_path / "tags.csv").write_text("path,tags\n" + f"a.csv,{tags}\n" * 6)
     table = read_table(tmp_path / "tags.csv")
     assert (list(table.names), table.text(1)[0]) == (["path", "tags"], tags)
+
+
+@pytest.mark.parametrize("blank", ["\n", " ", "\t"])
+def test_a_quoted_blank_cell_is_a_missing_value(tmp_path, blank):
+    (tmp_path / "x.csv").write_text(f'x\n0.5\n"{blank}"\n1.5\n2.5\n')
+    values = read_table(tmp_path / "x.csv").numbers([0])[:, 0]
+    np.testing.assert_array_equal(values, [0.5, np.nan, 1.5, 2.5])

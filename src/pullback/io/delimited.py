@@ -15,6 +15,7 @@ _END = "\x1e"
 _SAMPLE_LINES = 24
 _SAMPLE_CHARACTERS = 2000
 _QUOTED = re.compile(r'"[^"]*"')
+_BLANK_CELL = re.compile(r'"\s*"')
 _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A|NV)|%|//|```)")
 
 
@@ -66,7 +67,7 @@ def _unquote(lines: list[str], separator: str | None, path: Path) -> list[list[s
     if separator is None:
         lines = [line.replace("\t", " ").strip() for line in lines]
     # A lone "" is how a missing value in a single column is told from an empty line.
-    ended = ["nan\n" if line == '""' else line + "\n" for line in [*lines, _END]]
+    ended = ["nan\n" if _BLANK_CELL.fullmatch(line) else line + "\n" for line in [*lines, _END]]
     reader = csv.reader(ended, delimiter=separator or " ", skipinitialspace=True)
     records = []
     try:

@@ -149,6 +149,9 @@ class Table(Columns):
             lines = [line.replace(".", "_").replace(",", ".") for line in lines]
             if separator == ",":
                 return None
+        # NumPy would skip a row that is only a quoted line break, and shift all later ones.
+        if "\n" in lines:
+            return None
         for _ in range(2):
             try:
                 return np.loadtxt(
