@@ -14,7 +14,8 @@ from pullback.dynamics.ar_order import choose_order
 from pullback.dynamics.burg import burg
 from pullback.dynamics.lags import padded_lags, step_up
 from pullback.dynamics.least_squares import BLOCK_VALUES, RIDGE, solve_moments, window_moments
-from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.dynamics.magnitudes import check_squares
+from pullback.dynamics.recordings import Recordings, as_recordings, refuse_transposed
 from pullback.dynamics.stabilise import pulled_inside, stabilised
 
 # Only a model that leaves less than this share unpredicted can be near enough to instability
@@ -36,12 +37,8 @@ def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARMod
     criterion, and a case too short for it gets a lower one, zero-padded.
     """
     recordings = as_recordings(X, n_jobs=n_jobs)
-    channels, longest = recordings.n_channels, int(recordings.lengths.max())
-    if channels > 4 * longest:
-        raise InputError(
-            f"the recordings have {channels} channels of at most {longest} samples; expected "
-            "(cases, channels, times), so transpose them, or use fit_state_space for video"
-        )
+    refuse_transposed(recordings, ", or use fit_state_space for video")
+    channels = recordings.n_channels
     adapt = order is None
     order = choose_order(recordings) if order is None else checked_order(order, "order")
     if not adapt:
@@ -99,7 +96,6 @@ def _fit_block(recordings: Recordings, order: int, adapt: bool) -> tuple[Floats,
         matrices, noise, windows = _fit_by_burg(recordings, order)
     else:
         moments = window_moments(recordings, order)
-        _refuse_overflow(np.einsum("nii->n", moments))
         windows = moments[:, 0, 0].astype(np.int64)
         matrices, noise = solve_moments(moments, channels)
         matrices = stabilised(matrices, noise)
@@ -112,15 +108,10 @@ def _fit_block(recordings: Recordings, order: int, adapt: bool) -> tuple[Floats,
 
 def _fit_by_burg(recordings: Recordings, order: int) -> tuple[Floats, Floats, Ints]:
     reflections, noise, windows = burg(recordings.block(), recordings.lengths, order)
-    _refuse_overflow(noise)
+    check_squares(noise, recordings)
     coefficients = step_up(reflections)
     fragile = np.prod(1 - reflections**2, axis=1) < _FRAGILE_SHARE
     if fragile.any():
         coefficients[fragile] = pulled_inside(coefficients[fragile])
     noise[noise == 0] = RIDGE
     return coefficients[:, :, None, None], noise[:, None, None], windows
-
-
-def _refuse_overflow(sums: Floats) -> None:
-    if not np.isfinite(sums).all():
-        raise InputError("a recording has values whose squares overflow; scale it below 1e150")

@@ -16,6 +16,7 @@ from pullback.dynamics.arma_likelihood import Trial, most_likely, normal_equatio
 from pullback.dynamics.lags import as_stored, scaled_roots
 from pullback.dynamics.least_squares import RIDGE
 from pullback.dynamics.linear import stored_noise
+from pullback.dynamics.magnitudes import check_squares
 from pullback.dynamics.recordings import as_recordings
 from pullback.dynamics.stabilise import stabilised
 
@@ -77,7 +78,9 @@ def _fit_case(recording: Floats, p: int, q: int) -> _Fit:
     whole = ~np.isnan(samples).any(axis=1)
     samples -= samples[whole.argmax()].copy()
     samples -= samples[whole].mean(axis=0)
-    deviations = samples[whole].std(axis=0)
+    with np.errstate(over="ignore"):
+        deviations = samples[whole].std(axis=0)
+    check_squares(deviations**2, as_recordings([recording]))
     deviations[deviations == 0] = deviations.mean() or 1.0
     samples /= deviations
     variances, axes = np.linalg.eigh(samples[whole].T @ samples[whole] / whole.sum())

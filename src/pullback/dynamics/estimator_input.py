@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
@@ -19,8 +18,6 @@ def checked_recordings(estimator: BaseEstimator, X: Any, reset: bool) -> Recordi
 
     Only such a table has a fixed width, `n_features_in_`; other recordings may be of any length.
     """
-    if issparse(X):
-        raise InputError("sparse matrices are not recordings; pass X.toarray()")
     is_sequence = isinstance(X, Recordings | Batch | list | tuple)
     if _is_nested_table(X) or not (is_sequence or hasattr(X, "shape")):
         X = np.asarray(X)

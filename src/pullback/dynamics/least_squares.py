@@ -5,6 +5,7 @@ import numpy as np
 from pullback.core.arrays import Floats
 from pullback.core.parallel import spans
 from pullback.dynamics.lag_products import add_window_moments, regression_weights
+from pullback.dynamics.magnitudes import check_squares
 from pullback.dynamics.recordings import Recordings
 
 #: Samples, over all cases and channels, that are in memory at once.
@@ -25,14 +26,20 @@ def window_moments(recordings: Recordings, order: int) -> Floats:
     if len(recordings) > 1 or recordings.lengths[0] * channels <= BLOCK_VALUES:
         block = recordings.block()
         add_window_moments(block, recordings.lengths, _first_samples(block), moments)
-        return moments
-    samples, origins = recordings[0], np.full((1, channels), np.nan)
+    else:
+        _add_in_pieces(recordings[0], order, moments)
+    check_squares(np.einsum("nii->ni", moments), recordings)
+    return moments
+
+
+def _add_in_pieces(samples: Floats, order: int, moments: Floats) -> None:
+    channels = len(samples)
+    origins = np.full((1, channels), np.nan)
     for span in spans(samples.shape[1], max(BLOCK_VALUES // channels, 1)):
         block = np.array(samples[None, :, span.start : span.stop + order], np.float64, order="C")
         block.flags.writeable = False
         origins = np.where(np.isnan(origins), _first_samples(block), origins)
         add_window_moments(block, np.array([block.shape[2]]), origins, moments)
-    return moments
 
 
 def add_ridge(moments: Floats, channels: int, prior_windows: Floats | float = 0.0) -> None:

@@ -187,6 +187,16 @@ def as_recordings(X: Any, names: Sequence[str] | None = None, n_jobs: int | None
     return recordings
 
 
+def refuse_transposed(recordings: Recordings, other_remedy: str = "") -> None:
+    """Refuse recordings with so many more channels than samples that the axes must be swapped."""
+    channels, longest = recordings.n_channels, int(recordings.lengths.max())
+    if channels > 4 * longest:
+        raise InputError(
+            f"the recordings have {channels} channels of at most {longest} samples; expected "
+            f"(cases, channels, times), so transpose them{other_remedy}"
+        )
+
+
 def is_frame(X: Any) -> bool:
     """Whether `X` is a pandas or Polars DataFrame, told without importing either."""
     return hasattr(X, "columns") and hasattr(X, "to_numpy")
