@@ -76,7 +76,8 @@ def test_a_class_with_one_case_counts_as_wrong_and_is_noted():
         ("abab", {"groups": [1] * 4}, "one group"),
         ("abab", {"split": ["train", "test", "val", "test"]}, "'val'"),
         ("abab", {"split": [True] * 4}, "one side"),
-        ("abab", {"folds": 1}, "2 folds"),
+        ("abab", {"folds": 1}, "2 or more"),
+        ("abab", {"folds": 2.5}, "whole number"),
     ],
 )
 def test_bad_requests_are_refused(y, options, cause):

@@ -34,7 +34,7 @@ def test_a_dropout_gets_no_label(classifier, rng):
     long[390:610] = np.nan
     (line,) = pb.timelines(classifier, [long], 200, 200)
     assert line.starts.tolist() == [0, 200, 600, 800]
-    with pytest.raises(pb.InputError, match="the window is a number of samples"):
+    with pytest.raises(pb.InputError, match="window must be a whole number"):
         pb.timelines(classifier, [long], 2.5)
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Bools, Floats
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 
 
@@ -83,8 +83,7 @@ def check_geodesic(starts: int, ends: int, steps: int) -> None:
     """Refuse a geodesic between batches of these sizes, or of this many steps, if there is none."""
     if starts != 1 or ends != 1:
         raise InputError(f"a geodesic joins two single models, not {starts} and {ends}")
-    if not isinstance(steps, Integral) or steps < 2:
-        raise InputError(f"steps is {steps!r}; give a whole number from 2 up, for the two ends")
+    check_count(steps, "steps, which counts both ends,", least=2)
 
 
 def finite_copy(values: ArrayLike, name: str) -> Floats:

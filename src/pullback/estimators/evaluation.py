@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 
 from pullback.core.arrays import Bools, Ints
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.core.progress import track
 from pullback.estimators.choice import as_cases, task_for
@@ -100,8 +101,8 @@ def _hold_out(
         if folds is not None:
             raise InputError("a given split has no folds; ask for one or the other")
         return given_split(split), "the given split"
-    if folds is not None and folds < 2:
-        raise InputError(f"cross-validation needs at least 2 folds, got {folds}")
+    if folds is not None:
+        check_count(folds, "folds", least=2)
     if groups is None:
         folds = min(folds or _FOLDS, len(codes))
         protocol = "one case left out" if folds == len(codes) else f"{folds} stratified folds"

@@ -1,13 +1,13 @@
 """Long recordings or sequences, labelled window by window."""
 
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.estimators.choice import data_kind
@@ -50,9 +50,9 @@ def timelines(classifier: Any, X: Any, window: int, step: int | None = None) -> 
     `window` and `step` count samples or frames. The step is half a window by default, and the last
     window ends where the case does. A window of which over half is missing is left out.
     """
-    for name, value in (("window", window), ("step", 1 if step is None else step)):
-        if not isinstance(value, Integral) or value < 1:
-            raise InputError(f"the {name} is a number of samples or frames from 1 up, got {value}")
+    check_count(window, "window")
+    if step is not None:
+        check_count(step, "step")
     cases, present = _cases(classifier, X)
     spans = [_windows(each, window, step or max(window // 2, 1)) for each in present]
     cuts = [(case, slice(*span)) for case, each in enumerate(spans) for span in each.tolist()]

@@ -1,13 +1,13 @@
 """The Fisher geodesic distance, and the geometry that goes with it."""
 
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.distance import Distance
 from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
@@ -66,8 +66,8 @@ class FisherDistance(Distance):
     lower_bound = LogSpectralDistance()
 
     def __post_init__(self) -> None:
-        if not (self.order is None or (isinstance(self.order, Integral) and self.order >= 0)):
-            raise InputError(f"order is {self.order!r}; give a whole number of lags, or None")
+        if self.order is not None:
+            check_count(self.order, "order", least=0)
 
     def _in_ambient_order(self, *sources: Any) -> tuple[LinearModels, ...]:
         batches = in_one_class(*sources)
