@@ -1,6 +1,7 @@
 """A positive semi-definite kernel from any distance."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -74,5 +75,6 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
         return np.exp(-self.gamma_ * distances**2)
 
     def _against_training(self, features: Floats) -> Floats:
-        limits.MATRIX_ENTRIES.check(len(features) * len(self.features_), "The kernel matrix")
+        limit = replace(limits.MATRIX_ENTRIES, unit="entries", remedy="use features(X) instead")
+        limit.check(len(features) * len(self.features_), "The kernel matrix")
         return features @ self.features_.T

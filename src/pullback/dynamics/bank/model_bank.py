@@ -1,5 +1,6 @@
 """The transformer from recordings to the coordinates of their models."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from pullback.core.parallel import run_tasks
 from pullback.core.sampling import evenly
 from pullback.dynamics.bank.plan import BATCH_VALUES, Plan, cropped
 from pullback.dynamics.estimator_input import checked_recordings, recording_tags
-from pullback.dynamics.recordings import Recordings
+from pullback.dynamics.recordings import Recordings, refuse_transposed
 
 #: Coordinates are standardised on at most this many training cases, and this many numbers.
 _MOST_CASES = 4096
@@ -35,6 +36,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
     them, at every octave, for each channel, for channels together and for parts of the recording.
     Each has a log-Cholesky chart. The Euclidean distance between rows of `transform` is a fixed
     metric on the product of those model spaces, in which the families of models count alike.
+    The exception is "level", a recording's offsets, which counts a fiftieth as much.
 
     `X` is (cases, channels, times), (cases, times), or a list of (channels, times) arrays.
 
@@ -84,11 +86,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
     def _plan_for(self, X: Any) -> Recordings:
         recordings = checked_recordings(self, X, reset=True)
         length, channels = int(np.median(recordings.lengths)), recordings.n_channels
-        if channels > 4 * recordings.lengths.max():
-            raise InputError(
-                f"the recordings have {channels} channels of {length} samples; expected "
-                "(cases, channels, times), so transpose them"
-            )
+        refuse_transposed(recordings)
         limits.STATE_SIZE.check(channels, "Each recording")
         longest = min(4 * length, max(BATCH_VALUES // 16 // channels, 4096))
         count = np.clip(BATCH_VALUES // 2 // (channels * min(length, longest)), 16, 256)
@@ -111,7 +109,8 @@ class ModelBank(TransformerMixin, BaseEstimator):
         self, recordings: Recordings, cases: Ints | None = None, raw: bool = False
     ) -> Floats:
         cases = np.arange(len(recordings)) if cases is None else cases
-        limits.MATRIX_ENTRIES.check(len(cases) * len(self.family_), "The table of coordinates")
+        limit = replace(limits.MATRIX_ENTRIES, unit="entries", remedy="pass fewer cases at once")
+        limit.check(len(cases) * len(self.family_), "The table of coordinates")
         # Cases of like length share a batch, so that little of it is padding.
         places = np.argsort(recordings.lengths[cases], kind="stable")
         batches = _batches(
