@@ -1,12 +1,11 @@
 """Fitting linear models, and the classical distances between them."""
 
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed
+from harness import DATA, Figure, allocated_megabytes, benchmark, duration, seconds, speed
 
 import pullback as pb
 
@@ -66,11 +65,9 @@ def fitting_at_scale():
             rng.standard_normal(dtype=np.float32, out=X)
             pb.fit_ar(X[:1, :, :2_000_000], order)
             time_taken = seconds(partial(pb.fit_ar, X, order), repeats=1, warm_up=False)
-            tracemalloc.start()
-            pb.fit_ar(X, order)
-            megabytes = tracemalloc.get_traced_memory()[1] / 1e6
-            tracemalloc.stop()
-            yield Figure(f"fit {work}, mapped", f"{duration(time_taken)}, {megabytes:.0f} MB")
+            with allocated_megabytes() as megabytes:
+                pb.fit_ar(X, order)
+            yield Figure(f"fit {work}, mapped", f"{duration(time_taken)}, {megabytes():.0f} MB")
 
 
 @benchmark

@@ -90,7 +90,7 @@ def is_saved_model(path: PathLike) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return _DESCRIPTION in archive.namelist()
-    except (OSError, *_MALFORMED):
+    except _MALFORMED:
         return False
 
 
