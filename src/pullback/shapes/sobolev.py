@@ -79,7 +79,9 @@ class Sobolev:
 
     def unwhiten(self, coordinates: Floats) -> Floats:
         """The inverse of `whiten`."""
-        solved, _ = dtbtrs(self._factor, coordinates.reshape(-1, len(self.mass)).T)
+        columns = coordinates.reshape(-1, len(self.mass)).T
+        # Given no columns, SciPy's dtbtrs corrupts the heap.
+        solved = dtbtrs(self._factor, columns)[0] if columns.size else columns
         return self._unfold(solved, coordinates.shape[:-1])
 
     def fourier_modes(self, count: int) -> Floats:
