@@ -39,3 +39,9 @@ def test_a_knee_swings_once_a_period():
 def test_an_unknown_gait_is_refused():
     with pytest.raises(InputError, match="slow, fast"):
         Walker().masks(gait="hop")
+
+
+@pytest.mark.parametrize(("number", "frames", "size"), [(-1, 2, 32), (0, 2.5, 32), (0, 2, 32.5)])
+def test_counts_must_be_whole(number, frames, size):
+    with pytest.raises(InputError, match="whole number"):
+        Walker.person(number).masks(frames, size=size)

@@ -193,6 +193,8 @@ def test_any_two_noisy_masks_match_onto_the_target(rng):
     ("options", "cause"),
     [
         ({"invariance": ["shear"]}, "unknown invariance"),
+        ({"invariance": [1, "shear"]}, "unknown invariance"),
+        ({"invariance": None}, "give names"),
         ({"stiffness": 0}, "stiffness"),
         ({"samples": 2}, "at least 4"),
         ({"samples": 10**6}, "limit"),

@@ -131,3 +131,9 @@ def test_bad_points_are_refused(points, cause):
 def test_an_empty_mask_is_refused():
     with pytest.raises(InputError, match="empty"):
         Shape.from_mask(np.zeros((5, 5), bool))
+
+
+@pytest.mark.parametrize("size", [64, (64.5, 64), (-1, 64), (64, 64, 3)])
+def test_a_bad_mask_size_is_refused(size):
+    with pytest.raises(InputError, match="height, width"):
+        Shape.from_points(SQUARE).to_mask(size)

@@ -252,3 +252,20 @@ def test_bad_parameters_are_refused(options):
 def test_it_must_be_fitted_first():
     with pytest.raises(NotFittedError):
         pb.ShapeMetric().at(flower(3))
+
+
+@pytest.mark.parametrize("bad", [-1, 1.5])
+def test_bad_counts_and_indices_are_refused(bad):
+    shape = ellipse(12)
+    metric = pb.ShapeMetric(turning=None).fit([[shape, ellipse(13), ellipse(14)]])
+    density = metric.distribution(shape)
+    for call in (
+        metric.at(shape).sample,
+        density.sample,
+        density.metric,
+        metric.training_shape,
+        lambda frame: metric.training_shape(0, frame),
+        lambda n_modes: pb.LocalMetric.plain(shape, n_modes),
+    ):
+        with pytest.raises(pb.InputError, match="whole number"):
+            call(bad)

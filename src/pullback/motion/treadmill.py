@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 
+from pullback.core.counts import check_count
 from pullback.core.parallel import run_tasks
 from pullback.motion.walker import GAITS, Walker
 from pullback.shapes.collection import ShapeSet
@@ -19,6 +20,7 @@ def synthetic_walks(people: int = 25, frames: int = 90, n_jobs: int | None = Non
 
     As on a treadmill with six cameras, all views show the same take. Views are in degrees.
     """
+    check_count(people, "people")
     design = list(product(range(people), GAITS, VIEWS))
     tracks = run_tasks(_walk, [(*each, frames) for each in design], n_jobs, "Drawing walks")
     columns = map(np.array, zip(*design, strict=True))

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 
 
@@ -72,6 +73,7 @@ class Walker:
     @classmethod
     def person(cls, number: int) -> "Walker":
         """The same person for the same number."""
+        check_count(number, "a person's number", least=0)
         half_ranges = {
             "height": 0.07, "leg": 0.025, "arm": 0.025, "girth": 0.18, "shoulder_width": 0.025,
             "period": 4.0, "stride": 0.07, "knee_bend": 0.2, "arm_swing": 0.2, "elbow_bend": 0.2,
@@ -91,10 +93,8 @@ class Walker:
         """Where each joint, such as "left_knee", is in `masks(...)`: (frames, 2) as x, y."""
         if gait not in GAITS:
             raise InputError(f"there is no gait {gait!r}; choose from {', '.join(GAITS)}")
-        if frames < 1 or size < 16:
-            raise InputError(
-                f"cannot draw {frames} frames of size {size}; ask for at least 1 of at least 16"
-            )
+        check_count(frames, "frames")
+        check_count(size, "size", least=16)
         pose = self._pose(GAITS[gait], frames, np.random.default_rng(seed))
         turn = np.radians(view)
         camera = np.array([[np.cos(turn), 0], [0, -1], [np.sin(turn), 0]]) * self._pixels(size)

@@ -9,6 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from pullback.core.arrays import Floats
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.report.animation import save_gif
 from pullback.report.axes import (
@@ -90,8 +91,7 @@ def _figure_size(n_modes: int) -> tuple[float, float]:
 
 def _lay_out(ax: Axes, local: LocalMetric, n_modes: int) -> list[tuple[Shape, Floats]]:
     """Make room and a caption for each mode. Returns the shape in each place, and its field."""
-    if n_modes < 1:
-        raise InputError(f"cannot show {n_modes} modes; ask for at least 1")
+    check_count(n_modes, "n_modes")
     shape, scores = local.shape, swings(local, n_modes)
     box = np.ptp(shape.points, axis=0) + 2.2 * SWING * shape.size
     box[0] = max(box[0], 0.45 * box[1])

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from pullback.core.arrays import Floats
+from pullback.core.counts import check_count
 from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.shapes.shape import Shape
@@ -46,6 +47,7 @@ class LocalMetric(Pictured):
     @classmethod
     def plain(cls, shape: Shape, n_modes: int = 20) -> "LocalMetric":
         """The H¹ metric itself: Fourier modes, all of one variance."""
+        check_count(n_modes, "n_modes")
         return weighted_pca(shape, np.empty((0, *shape.points.shape)), np.empty(0), n_modes)
 
     def __repr__(self) -> str:
@@ -91,6 +93,7 @@ class LocalMetric(Pictured):
 
     def sample(self, count: int = 1, seed: int | np.random.Generator | None = 0) -> Floats:
         """Deformations drawn from the Gaussian, (count, n, 2)."""
+        check_count(count, "count", least=0)
         noise = np.random.default_rng(seed).standard_normal((count, self.shape.points.size))
         return self.sobolev.unwhiten(self._scale(noise, 0.5))
 

@@ -12,6 +12,7 @@ from pullback.core import limits
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
+from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.inputs import as_shape
 from pullback.shapes.match_blocks import LANES
 from pullback.shapes.match_knots import land_points
@@ -142,10 +143,6 @@ class _Tiles:
 
 @cache
 def _freedom(names: tuple[str, ...]) -> Freedom:
-    if unknown := set(names) - set(Freedom._fields):
-        raise InputError(
-            f"unknown invariance {min(unknown)!r}; choose from {', '.join(Freedom._fields)}"
-        )
     return Freedom(*(name in names for name in Freedom._fields))
 
 
@@ -170,7 +167,7 @@ class _Matcher:
                 raise InputError(f"a match needs at least 4 samples, got {samples}")
             limits.MATCH_SAMPLES.check(samples, "The match")
             samples = int(samples)
-        names = (invariance,) if isinstance(invariance, str) else tuple(invariance)
+        names = checked_invariance(invariance, SIMILARITIES)
         return cls(_freedom(names), float(stiffness or 0), samples)
 
     def solve(

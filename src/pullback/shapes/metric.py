@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import pairwise
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.shapes.correspondence import Correspondence, correspond
@@ -143,12 +144,14 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
     def training_shape(self, sequence: int = 0, frame: int = 0) -> Shape:
         """A shape that was trained on, as the graph keeps it: resampled, and without specks."""
         check_is_fitted(self)
-        if not 0 <= sequence < len(self.lengths_):
+        check_count(sequence, "sequence", least=0)
+        check_count(frame, "frame", least=0)
+        if sequence >= len(self.lengths_):
             raise InputError(
                 f"there is no sequence {sequence}; choose from 0 to {len(self.lengths_) - 1}"
             )
         name, length = self.names_[sequence], self.lengths_[sequence]
-        if not 0 <= frame < length:
+        if frame >= length:
             raise InputError(f"{name} has no frame {frame}; choose from 0 to {length - 1}")
         node, nodes = self.frame_nodes_[self.lengths_[:sequence].sum() + frame], self.graph_.nodes
         if node < 0:
@@ -191,8 +194,7 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         return self
 
     def _check_parameters(self) -> None:
-        if not (isinstance(self.n_modes, Integral) and _is_positive(self.n_modes)):
-            raise InputError(f"n_modes must be a whole number from 1 up, got {self.n_modes!r}")
+        check_count(self.n_modes, "n_modes")
         if self.turning not in ("auto", None) and not _is_positive(self.turning):
             raise InputError(f'turning must be "auto", None or positive, got {self.turning!r}')
         if self.smoothing is not None and not _is_positive(self.smoothing):

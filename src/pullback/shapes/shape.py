@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pullback.core import limits
 from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
@@ -166,8 +167,10 @@ class Shape(Pictured):
         """The (height, width) mask of the pixels whose centres lie inside."""
         if not self.closed:
             raise InputError("an open curve has no inside; build the shape with closed=True")
-        if len(size) != 2 or min(size) < 0:
-            raise InputError(f"a mask's size is (height, width), got {tuple(size)}")
+        if np.shape(size) != (2,):
+            raise InputError(f"a mask's size is (height, width), got {size!r}")
+        for side in size:
+            check_count(side, "each of a mask's (height, width)", least=0)
         limits.PIXELS.check(int(size[0]) * int(size[1]), "The mask")
         mask = np.zeros(size, bool)
         polygons.fill(self.points, self.successors, mask)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from pullback.core.arrays import Floats
+from pullback.core.counts import check_count
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.sobolev import Sobolev
 
@@ -54,6 +55,7 @@ class KernelDensity:
 
     def sample(self, count: int = 1, seed: int | np.random.Generator | None = 0) -> Floats:
         """Deformations drawn from the density, (count, n, 2)."""
+        check_count(count, "count", least=0)
         rng = np.random.default_rng(seed)
         noise = self.bandwidth * rng.standard_normal((count, self.sobolev.shape.points.size))
         centres = rng.choice(len(self.fields), count, p=self.weights)
@@ -61,13 +63,11 @@ class KernelDensity:
 
     def metric(self, n_modes: int = 20) -> LocalMetric:
         """The Gaussian that fits best: the fields' PCA, with bandwidth² added to each variance."""
+        check_count(n_modes, "n_modes")
+        spread = self.bandwidth**2
         if not self.fields.any():
             modes = self.sobolev.fourier_modes(n_modes)
-            spread = self.bandwidth**2
             return LocalMetric(self.sobolev, modes, np.full(len(modes), spread), spread)
         shape, length = self.sobolev.shape, self.sobolev.length
-        pca, spread = (
-            weighted_pca(shape, self.fields, self.weights, n_modes, length),
-            self.bandwidth**2,
-        )
+        pca = weighted_pca(shape, self.fields, self.weights, n_modes, length)
         return LocalMetric(self.sobolev, pca.modes, pca.variances + spread, pca.floor + spread)

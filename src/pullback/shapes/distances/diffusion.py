@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.distance import MatrixDistance
 from pullback.core.errors import InputError
 from pullback.core.euclidean import squared_distances, squared_norms
@@ -73,8 +73,7 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if not isinstance(self.n_neighbors, Integral) or self.n_neighbors < 2:
-            raise InputError(f"n_neighbors must be a whole number from 2, got {self.n_neighbors!r}")
+        check_count(self.n_neighbors, "n_neighbors", least=2)
         self.base_ = ElasticDistance(self.invariance)
         self.profiles_ = Profiles.of(X, self.n_jobs)
         count = len(self.profiles_)
@@ -87,7 +86,7 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         spread = np.sqrt(self.base_.descriptors(self.profiles_).var(axis=0).sum())
         self.descriptor_weight_ = _DESCRIPTOR_LENGTH / max(float(spread), 1e-3)
         for cached in ("_steps", "_members"):
-            vars(self).pop(cached, None)
+            self.__dict__.pop(cached, None)
         return self
 
     def prepare(self, *batches: Any) -> tuple[_Walks, ...]:

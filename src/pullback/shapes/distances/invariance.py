@@ -1,4 +1,4 @@
-"""The names of the transformations that a distance can be told to ignore."""
+"""The names of the transformations that a match or a distance can be told to ignore."""
 
 from collections.abc import Collection
 
@@ -13,5 +13,7 @@ def checked_invariance(names: Collection[str], known: tuple[str, ...]) -> tuple[
         raise InputError(f"invariance is {names!r}; give names from {', '.join(known)}, or ()")
     given = {names} if isinstance(names, str) else set(names)
     if unknown := given - set(known):
-        raise InputError(f"unknown invariance {min(unknown)!r}; choose from {', '.join(known)}")
+        raise InputError(
+            f"unknown invariance {min(unknown, key=str)!r}; choose from {', '.join(known)}"
+        )
     return tuple(name for name in known if name in given)

@@ -1,12 +1,12 @@
 """Gradient descent of an outline under a chosen inner product."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.shapes.inputs import as_shape
 from pullback.shapes.segmentation.energies import EnergyFunction
@@ -66,8 +66,7 @@ def evolve(
     shape, product = as_shape(start), as_product(metric)
     if not shape.closed:
         raise InputError("an open curve cannot evolve; build the shape with closed=True")
-    if not isinstance(steps, Integral) or steps < 0:
-        raise InputError(f"steps must be a whole number from 0 up, got {steps!r}")
+    check_count(steps, "steps", least=0)
     spacing = shape.size / _POINTS_A_SIZE if spacing is None else spacing
     first = _tidy(shape, spacing)
     if first is None:
