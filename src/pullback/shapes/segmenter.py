@@ -191,7 +191,7 @@ def _colours_in(pixels: NDArray, mask: Bools) -> ColourCounts:
     return ColourCounts.of(window.picture(pixels), window.read(mask))
 
 
-def _colours_of(cases: ShapeSet, images: Iterable[ArrayLike]) -> ColourCounts | None:
+def _colours_of(cases: ShapeSet, images: Iterable[ArrayLike]) -> ColourCounts:
     def each() -> Iterator[ColourCounts]:
         frames = (frame for track in cases.tracks for frame in track.frames)
         missing: Any = object()

@@ -30,7 +30,7 @@ def with_unseen_motion(
     """
     variance = weights @ mean_squares(fields)
 
-    def gain(mean_square: float, share: float, faint: float) -> float:
+    def gain(mean_square: Floats, share: float, faint: float) -> Floats:
         return share * variance / (mean_square + faint * variance)
 
     detail = np.tensordot(shares, offsets, 1)

@@ -27,7 +27,7 @@ _STRAYS = 0.01
 def colours(picture: Floats) -> Floats:
     """A picture from 0 to 1 as lightness and two chromas of like range, with its noise damped."""
     if picture.shape[2] == 3:
-        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2Lab)
+        picture = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2Lab), np.float32)
         picture *= np.array([0.01, 0.01 * _CHROMA, 0.01 * _CHROMA], np.float32)
     # The mixed second difference is blind to edges along either axis, and has 6 times the noise.
     second = np.array([1, -2, 1], np.float32)
@@ -38,7 +38,7 @@ def colours(picture: Floats) -> Floats:
 def textures(picture: Floats) -> Floats:
     """How much the grey level varies near each pixel, in each of four directions."""
     grey = 255 * picture.mean(axis=2, keepdims=True)
-    steps = np.dstack(np.abs(neighbour_steps(grey)).astype(np.uint8))
+    steps = np.dstack(list(np.abs(neighbour_steps(grey)).astype(np.uint8)))
     # A median, unlike a mean, does not take the object's own edge for a band of texture.
     return blur(cv2.medianBlur(steps, 7).astype(np.float32) / 255, 1.0)
 

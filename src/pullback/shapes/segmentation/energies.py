@@ -41,7 +41,8 @@ class _Sum(Energy):
 
     def __call__(self, shape: Shape) -> tuple[float, Floats]:
         parts = [(weight, *energy(shape)) for weight, energy in self.terms]
-        return sum(w * value for w, value, _ in parts), sum(w * slope for w, _, slope in parts)
+        gradient = np.asarray(sum(w * slope for w, _, slope in parts))
+        return sum(w * value for w, value, _ in parts), gradient
 
 
 class RegionEnergy(Energy):

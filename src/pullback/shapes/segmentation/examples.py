@@ -87,7 +87,8 @@ class Examples:
     def draw(self, poses: Ints, weights: Floats, corners: Floats, size: tuple[int, ...]) -> Floats:
         """The weighted mean of some poses in a box, on a grid of (height, width)."""
         mean = (weights / weights.sum()).astype(np.float32) @ self.pictures[poses]
-        return cv2.warpAffine(mean.reshape(_GRID, _GRID), _from_cells(corners), size[::-1])
+        drawn = cv2.warpAffine(mean.reshape(_GRID, _GRID), _from_cells(corners), size[::-1])
+        return np.asarray(drawn, mean.dtype)
 
 
 def in_cells(values: Floats, boxes: Floats) -> Floats:

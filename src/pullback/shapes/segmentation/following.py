@@ -16,8 +16,8 @@ def carry(mask: Bools, before: NDArray, after: NDArray) -> Bools:
     window = Window.around(box_of(mask), mask.shape, _GRID, margin=0.6)
     old, new = (_grey(window.picture(pixels)) for pixels in (before, after))
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(new, old, None)  # type: ignore[call-overload]
-    sources = flow + np.dstack(np.indices(old.shape, np.float32)[::-1])
-    moved = cv2.remap(resize(window.read(mask), old.shape), sources, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    sources = flow + np.dstack(list(np.indices(old.shape, np.float32)[::-1]))
+    moved = cv2.remap(resize(window.read(mask), old.shape), sources, None, cv2.INTER_LINEAR)
     carried = window.paste(moved - 0.5, mask.shape)
     return carried if carried.any() else mask
 

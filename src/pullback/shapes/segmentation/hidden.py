@@ -64,6 +64,6 @@ def _blank_strip(seen: Floats, expected: Floats, searched: Bools) -> tuple[Bools
         first, end = np.unravel_index(gains.argmax(), gains.shape)
         if gains[first, end] > best:
             best, strip = gains[first, end], (*across, first + places.min(), end + places.min())
-    rows, columns = np.indices(seen.shape)
-    places = np.rint(columns * strip[0] + rows * strip[1])
+    y, x = np.indices(seen.shape)
+    places = np.rint(x * strip[0] + y * strip[1])
     return (strip[2] <= places) & (places < strip[3]), float(best * worth)

@@ -76,7 +76,8 @@ def unit_range(pixels: NDArray) -> Floats:
 
 def blur(values: Floats, deviation: float) -> Floats:
     """A Gaussian blur that keeps the array's shape."""
-    return cv2.GaussianBlur(values, (0, 0), deviation).reshape(values.shape)
+    blurred = cv2.GaussianBlur(values, (0, 0), deviation)
+    return np.asarray(blurred, values.dtype).reshape(values.shape)
 
 
 def neighbour_steps(picture: Floats) -> Floats:
@@ -92,7 +93,7 @@ def resize(values: NDArray, size: tuple[int, ...]) -> Floats:
     """Values on a grid of another (height, width): averaged if coarser, else interpolated."""
     method = cv2.INTER_AREA if size[0] < values.shape[0] else cv2.INTER_LINEAR
     resized = cv2.resize(values.astype(np.float32), (size[1], size[0]), interpolation=method)
-    return resized.reshape(*size[:2], *values.shape[2:])
+    return np.asarray(resized, np.float32).reshape(*size[:2], *values.shape[2:])
 
 
 @dataclass(frozen=True)
