@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+PAGE_SUFFIXES = (".html", ".htm")
+
 
 def _some_workers(jobs: int) -> int:
     if jobs == 0:
@@ -13,7 +16,7 @@ def _some_workers(jobs: int) -> int:
 
 
 def _html_file(path: Path | None) -> Path | None:
-    if path is not None and path.suffix.lower() not in (".html", ".htm"):
+    if path is not None and path.suffix.lower() not in PAGE_SUFFIXES:
         raise typer.BadParameter("name an .html file.")
     return path
 

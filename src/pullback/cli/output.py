@@ -31,6 +31,12 @@ def wants_json(output: Path | None, as_json: bool) -> bool:
     return as_json or (output is not None and output.suffix.lower() == ".json")
 
 
+def check_earlier_result(output: Path, overwrite: bool) -> None:
+    """Refuse to replace masks unasked, as they may have been corrected by hand since."""
+    if not overwrite and (any(output.iterdir()) if output.is_dir() else output.exists()):
+        raise InputError(f"{output} exists; choose another name, or add --overwrite")
+
+
 def write_text(text: str, output: Path | None = None) -> None:
     """Write `text` and a line end."""
     with _opened(output) as stream:

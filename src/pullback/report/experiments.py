@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from pullback.core.arrays import Floats, Ints
 from pullback.core.atomic import atomic_file
 from pullback.estimators.experiments import FIXED, METRICS, Experiment
+from pullback.report.axes import offscreen_figure
 
 _TITLES = {
     "cyclic": "pullback (19)",
@@ -22,7 +23,7 @@ _COLUMNS = 3
 
 def save_metrics(experiment: Experiment, source: str, path: Path) -> None:
     """Figure 3: each metric's accuracy, averaged over the sizes."""
-    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    figure = offscreen_figure((6.4, 3.8))
     axes = figure.subplots()
     rates = 100 * np.array([experiment.by_repeat(name) for name in METRICS])
     axes.barh(
@@ -38,7 +39,7 @@ def save_metrics(experiment: Experiment, source: str, path: Path) -> None:
 
 def save_sizes(overall: Experiment, views: list[Experiment], source: str, path: Path) -> None:
     """Figure 4: the best fixed distance and map (19) by size, and both in the fifth view."""
-    figure = Figure(figsize=(10.5 if views else 7, 3.6), layout="constrained")
+    figure = offscreen_figure((10.5 if views else 7, 3.6))
     panels = figure.subplots(1, 3 if views else 2, sharey=True)
     for axes, name in zip(panels, (overall.best_fixed(), "cyclic"), strict=False):
         for size, rates in zip(overall.training_sizes, overall.accuracy[name], strict=True):
@@ -59,7 +60,7 @@ def save_sizes(overall: Experiment, views: list[Experiment], source: str, path: 
 def save_views(views: list[Experiment], source: str, path: Path) -> None:
     """Figure 5: the best fixed distance and map (10) in each view, by size of the test set."""
     columns, rows = min(len(views), _COLUMNS), -(-len(views) // _COLUMNS)
-    figure = Figure(figsize=(max(3.5 * columns, 6.4), 0.6 + 2.8 * rows), layout="constrained")
+    figure = offscreen_figure((max(3.5 * columns, 6.4), 0.6 + 2.8 * rows))
     for place, view in enumerate(views, 1):
         axes = figure.add_subplot(rows, columns, place)
         for name in (view.best_fixed(), "simplex", "labelled"):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from pullback.cli.options import Json
-from pullback.cli.output import note, write_table
+from pullback.cli.output import check_earlier_result, note, write_table
 from pullback.cli.shape_arguments import Guide, load_shape_metric
 from pullback.core.errors import InputError
 
@@ -51,9 +51,7 @@ def command(
     from pullback.shapes.filling import fill_frames
 
     check_mask_output(output, [keys, frames, model])
-    # An earlier result may have been corrected by hand since.
-    if not overwrite and (any(output.iterdir()) if output.is_dir() else output.exists()):
-        raise InputError(f"{output} exists; choose another name, or add --overwrite")
+    check_earlier_result(output, overwrite)
     video = None if frames is None else open_frames(frames)
     notes: list[str] = []
     drawn = read_key_masks(keys, None if video is None else next(iter(video)).shape[:2], notes)

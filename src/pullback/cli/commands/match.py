@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pullback.cli.options import Json
+from pullback.cli.options import PICTURE_SUFFIXES, Json
 from pullback.cli.output import note, wants_json, write_json, write_table
 from pullback.cli.shape_arguments import Closed, First, FramePair, Second, read_pair
 from pullback.core.atomic import check_file
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from pullback.core.arrays import Floats
     from pullback.shapes.matching import Match
 
-_PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 _TABLES = ("", ".csv", ".json", ".xlsx")
 
 
@@ -49,7 +48,7 @@ def command(
     """Find where each point of outline A goes on outline B, and draw or list it."""
     suffix = output.suffix.lower() if output else ""
     if output is not None:
-        if suffix not in _PICTURES + _TABLES:
+        if suffix not in PICTURE_SUFFIXES + _TABLES:
             raise InputError(f"cannot write {output}; name a .png, .pdf, .svg, .csv or .json file")
         check_file(output, inputs=[first, second])
     from pullback.shapes.matching import match
@@ -58,7 +57,7 @@ def command(
     (a, a_name, _), (b, b_name, _) = read_pair(first, second, frames, closed)
     names = [name.strip() for name in invariance.split(",") if name.strip() != "none"]
     found = match(a, b, invariance=names, landmarks=landmarks)
-    if output is not None and suffix in _PICTURES:
+    if output is not None and suffix in PICTURE_SUFFIXES:
         from pullback.report.axes import WIDE, offscreen_axes, save_picture
         from pullback.report.correspondence import correspondence
 

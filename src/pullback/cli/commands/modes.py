@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pullback.cli.data import DataSource
-from pullback.cli.options import Json, Model, Report
+from pullback.cli.options import PAGE_SUFFIXES, PICTURE_SUFFIXES, Json, Model, Report
 from pullback.cli.output import note, write_table
 from pullback.cli.shape_arguments import shape_metric_in
 from pullback.core.atomic import check_file
@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from pullback.shapes.metric import ShapeMetric
     from pullback.shapes.shape import Shape
 
-_PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 _ANIMATION = ".gif"
-_PAGES = (".html", ".htm")
 _FRAMES_TRIED = 24
 
 
@@ -86,7 +84,7 @@ def command(
     name = frames.names[case] + f", frame {number}" * (frames.lengths[case] > 1)
     for path in paths:
         path.parent.mkdir(exist_ok=True)
-        if path.suffix.lower() in _PAGES:
+        if path.suffix.lower() in PAGE_SUFFIXES:
             section = explorer_section(
                 "How the shapes deform", metric, frames, (case, number), count
             )
@@ -104,7 +102,7 @@ def command(
 
 
 def _destinations(output: Path) -> list[Path]:
-    if output.suffix.lower() in (*_PICTURES, _ANIMATION, *_PAGES):
+    if output.suffix.lower() in (*PICTURE_SUFFIXES, _ANIMATION, *PAGE_SUFFIXES):
         return [output]
     if output.suffix and not output.is_dir():
         raise InputError(

@@ -9,8 +9,8 @@ import typer
 
 from pullback.cli.data import DataSource
 from pullback.cli.options import Jobs, Json
-from pullback.cli.output import note, write_table
-from pullback.cli.shape_arguments import load_shape_metric
+from pullback.cli.output import check_earlier_result, note, write_table
+from pullback.cli.shape_arguments import shape_metric_in
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 from pullback.core.progress import track
@@ -115,9 +115,7 @@ def _check_outputs(
         raise InputError("the masks, the overlay and the model need a name each")
     for path in files:
         check_file(path, inputs)
-    # An earlier result may have been corrected by hand since.
-    if not overwrite and (any(output.iterdir()) if output.is_dir() else output.exists()):
-        raise InputError(f"{output} exists; choose another name, or add --overwrite")
+    check_earlier_result(output, overwrite)
 
 
 def _numbers(box: str) -> list[float]:
@@ -136,7 +134,7 @@ def _loaded(model: Path, images: Path | None, jobs: int) -> "Segmenter":
     loaded = load(model)
     if isinstance(loaded, Segmenter):
         return loaded
-    metric = load_shape_metric(model)
+    metric = shape_metric_in(loaded, model)
     return Segmenter(metric, jobs).fit(list(metric.graph_.nodes))
 
 
