@@ -27,6 +27,7 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
     """A mean outline, and the PCA of the deformations that take it to each training shape.
 
     The mean starts as the most typical shape, and is moved by its average match to all of them.
+    That is done three times, with no check that the mean has stopped moving.
     The result is the same, to the last digit, in whatever order the shapes come.
 
     Args:
