@@ -11,12 +11,12 @@ _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    # Kernels are serial and release the GIL: joblib runs tiles side by side, and Numba's own
+    # threads can kill the process when started from several of joblib's.
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
     def compile_lazily(function: Callable[..., Any]) -> Any:
-        # Kernels are serial and release the GIL: joblib runs tiles side by side, and Numba's own
-        # threads can kill the process when started from several of joblib's.
-        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-            function
-        )
+        compiled = numba.njit(**options)(function)
         # With no writable cache folder, the kernel is compiled anew in each process.
         with contextlib.suppress(RuntimeError):
             compiled.enable_caching()
