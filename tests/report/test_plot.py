@@ -90,8 +90,11 @@ def test_classifier_weights_find_the_hum(ax, hum):
     row, edges = heaviest(pb.plot.weights(classifier, ax=ax))
     assert row == 1
     assert edges.mean() == pytest.approx(300, abs=30)
-    row, edges = heaviest(pb.plot.weights(classifier, by="octave", ax=Figure().add_subplot()))
-    assert (row, *500 * 2**edges) == (1, 500, 250)
+    (mesh,) = pb.plot.weights(classifier, by="octave", ax=Figure().add_subplot()).collections
+    ratios = mesh.get_array()
+    assert (500 * 2 ** mesh.get_coordinates()[0, :3, 0]).tolist() == [500, 250, 125]
+    # The filter between octaves is gentle, so the second one's models see a hum at 300 Hz too.
+    assert ratios[1, :2].min() > max(ratios[0].max(), ratios[:, 2:].max())
 
 
 def test_a_family_with_twice_the_weight_counts_four_times(ax, hum):
