@@ -14,6 +14,9 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     # Kernels are serial and release the GIL: joblib runs tiles side by side, and Numba's own
     # threads can kill the process when started from several of joblib's.
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    # A kernel that is called instead of inlined is optimised once in the process that compiles it,
+    # and twice on its way into the cache, so the first run would round unlike all later ones.
+    options["forceinline"] = True
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         compiled = numba.njit(**options)(function)
@@ -26,8 +29,6 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 #: Compile with strict IEEE arithmetic.
-kernel = _compiler()
+kernel = _compiler(fastmath=False)
 #: Compile with sums reordered and multiply-adds fused, so that reductions vectorise.
 fast_kernel = _compiler(fastmath=_REORDERING)
-#: A small helper that LLVM must inline, so that the loop which calls it can vectorise.
-inlined = _compiler(fastmath=_REORDERING, forceinline=True)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.jit import inlined
+from pullback.core.jit import fast_kernel
 from pullback.core.lanes import WIDTH, Lanes, where
 
 
@@ -15,7 +15,7 @@ def as_columns(rows: Floats) -> Floats:
     return np.ascontiguousarray(rows[np.minimum(np.arange(count), len(rows) - 1)].T)
 
 
-@inlined
+@fast_kernel
 def atan2(y: Lanes, x: Lanes) -> Lanes:
     """The angle of (x, y), not both zero, to a few units in the last place."""
     steep = abs(y) > abs(x)

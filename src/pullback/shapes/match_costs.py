@@ -8,31 +8,31 @@ Shapes are *alike* if they have as many large rings. If they are not, the match 
 somewhere, and position is the best guide to where.
 """
 
-from pullback.core.jit import inlined
+from pullback.core.jit import fast_kernel
 
 #: A ring with landmarks breaks this much less readily, so that it follows them.
 PINNED_JUMP = 30.0
 
 
-@inlined
+@fast_kernel
 def natural_farness(gap: float) -> float:
     """0 for the gaps between video frames, rising to 1 for those between different objects."""
     return min(max((gap - 0.04) / 0.07, 0.0), 1.0)
 
 
-@inlined
+@fast_kernel
 def natural_stiffness(gap: float, offset: float, alike: bool) -> float:
     """√α for outlines that lie `gap` apart, with an `offset` of centres that is not taken out."""
     return min(0.25 + 8 * gap, (1.5 if alike else 0.7) + 8 * offset)
 
 
-@inlined
+@fast_kernel
 def feature_shares(farness: float) -> tuple[float, float]:
     """The weights of a squared difference of unit tangents, and of bends, as shares of α."""
     return 0.2 + 1.8 * farness, 0.5 + 2 * farness
 
 
-@inlined
+@fast_kernel
 def break_costs(
     alpha: float, gap: float, farness: float, has_counterpart: bool
 ) -> tuple[float, float]:

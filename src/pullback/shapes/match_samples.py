@@ -7,7 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
-from pullback.core.jit import fast_kernel, inlined
+from pullback.core.jit import fast_kernel
 from pullback.shapes.match_blocks import FEATURES, LANES
 from pullback.shapes.shape import Shape
 
@@ -111,7 +111,7 @@ def _measure(
     return perimeter
 
 
-@inlined
+@fast_kernel
 def _neighbours(i: int, reach: int, count: int, closed: bool) -> tuple[np.uintp, np.uintp]:
     """The samples `reach` behind and ahead, unsigned so that indexing needs no sign check."""
     behind = i - reach if i >= reach else i - reach + count if closed else 0

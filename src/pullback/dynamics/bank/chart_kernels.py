@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import inlined, kernel
+from pullback.core.jit import fast_kernel, kernel
 from pullback.core.lanes import (
     WIDTH,
     Lanes,
@@ -28,7 +28,7 @@ _SIGN_GAIN = 1e3
 _ZERO = np.float32(0)
 
 
-@inlined
+@fast_kernel
 def filtered(values: Floats, at: int, spacing: int, kind: int) -> Lanes:
     """Sixteen samples, first differences or second differences."""
     here = load(values, at)
@@ -40,7 +40,7 @@ def filtered(values: Floats, at: int, spacing: int, kind: int) -> Lanes:
     return ahead - here
 
 
-@inlined
+@fast_kernel
 def _observe(
     values: Floats, at: int, count: int, spacing: int, kind: int, curve: int, rows: Floats, to: int
 ) -> float:
@@ -60,12 +60,12 @@ def _observe(
     return mean
 
 
-@inlined
+@fast_kernel
 def _add_products(sums: Any, u: Any, v: Any) -> Any:
     return sums[0] + u * v[0], sums[1] + u * v[1], sums[2] + u * v[2], sums[3] + u * v[3]
 
 
-@inlined
+@fast_kernel
 def _gather(sums: Any) -> Lanes:
     """Four values side by side, each summed down to four lanes."""
     low = evens(sums[0], sums[1]) + odds(sums[0], sums[1])
@@ -73,7 +73,7 @@ def _gather(sums: Any) -> Lanes:
     return evens(low, high) + odds(low, high)
 
 
-@inlined
+@fast_kernel
 def _tile_sums(rows: Floats, tiles: Ints, tile: int, count: int) -> Any:
     """The sixteen inner products of a tile's first four sequences with its last four."""
     u0, u1, u2, u3 = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2], tiles[tile, 3]
@@ -88,7 +88,7 @@ def _tile_sums(rows: Floats, tiles: Ints, tile: int, count: int) -> Any:
     return _gather((_gather(a), _gather(b), _gather(c), _gather(d)))
 
 
-@inlined
+@fast_kernel
 def _factor(
     moments: Floats, entries: Ints, floors: Floats, ridge: float, factor: Floats, chart: Floats
 ) -> None:

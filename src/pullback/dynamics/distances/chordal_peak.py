@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel, inlined
+from pullback.core.jit import fast_kernel
 from pullback.core.parallel import spans
 
 _POINTS_A_LAG = 16
@@ -95,7 +95,7 @@ def _sample(numerator: Floats, denominator: Floats, waves: Floats, v: Floats) ->
     return coarse == 0
 
 
-@inlined
+@fast_kernel
 def _compare(n1: complex, m1: complex, n2: complex, m2: complex) -> tuple[float, float, float]:
     """The squared sine between (n1, m1) and (n2, m2), and the parts of their inner product."""
     outer, inner = n1 * m2 - n2 * m1, n2.conjugate() * n1 + m2.conjugate() * m1
@@ -103,7 +103,7 @@ def _compare(n1: complex, m1: complex, n2: complex, m2: complex) -> tuple[float,
     return apart / (apart + inner.real**2 + inner.imag**2), inner.real, inner.imag
 
 
-@inlined
+@fast_kernel
 def _horner(polynomial: Floats, w: complex) -> complex:
     value = 0j
     for lag in range(len(polynomial) - 1, -1, -1):
@@ -111,7 +111,7 @@ def _horner(polynomial: Floats, w: complex) -> complex:
     return value
 
 
-@inlined
+@fast_kernel
 def _crossing(x0: float, y0: float, x1: float, y1: float) -> int:
     """±1 if the segment crosses the negative real axis, by its direction; else 0."""
     turn = x0 * y1 - x1 * y0

@@ -8,12 +8,12 @@ import math
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.jit import inlined, kernel
+from pullback.core.jit import fast_kernel, kernel
 from pullback.core.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
 from pullback.dynamics.fisher.node_algebra import add_scaled, inner, weigh
 
 
-@inlined
+@fast_kernel
 def _step_down(predictors: Floats, m: int) -> Lanes:
     """Fill row m - 1 from row m. Gives the growth of the error variance, NaN if unstable."""
     reflection = load(predictors, (m, m, 0))

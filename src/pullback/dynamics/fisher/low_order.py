@@ -18,7 +18,7 @@ import math
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.jit import inlined, kernel
+from pullback.core.jit import fast_kernel, kernel
 from pullback.core.lanes import WIDTH, Lanes, bits, load, spread, sqrt, store, where
 from pullback.core.vector_math import as_columns, atan2
 
@@ -54,7 +54,7 @@ def tabulate(coefficients: Floats, noise: Floats) -> Floats:
     return np.stack(columns, axis=1)
 
 
-@inlined
+@fast_kernel
 def _half_turn(a: Floats, i: int, b: Floats, j: int) -> Lanes:
     """|Δu| / 2, from tan(π/4 + u/2) = sqrt(PLUS / MINUS)."""
     plus, minus = load(a, (_PLUS, i)), load(a, (_MINUS, i))
@@ -70,7 +70,7 @@ def _half_turn(a: Floats, i: int, b: Floats, j: int) -> Lanes:
     return atan2(abs(rise), across * (p0 * p1 + m0 * m1))
 
 
-@inlined
+@fast_kernel
 def _first_guess(a: Floats, i: int, b: Floats, j: int, target: Lanes) -> tuple[Lanes, Lanes]:
     """tan(ψ/2) from a quadratic that is right for small t and for large t, and its slope at 0."""
     c0, c1 = load(a, (_COSINE, i)), load(b, (_COSINE, j))
@@ -83,7 +83,7 @@ def _first_guess(a: Floats, i: int, b: Floats, j: int, target: Lanes) -> tuple[L
     return 2.0 * stretched / (linear + sqrt(linear * linear + 4.0 * squared * stretched)), linear
 
 
-@inlined
+@fast_kernel
 def _second_order_length(a: Floats, i: int, b: Floats, j: int, target: Lanes) -> Lanes:
     """The length of the geodesic that turns by |Δu| = 2 target; NaN if its root is not found."""
     t0, t1 = load(a, (_T, i)), load(b, (_T, j))

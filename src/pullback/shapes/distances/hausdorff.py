@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pullback.core.arrays import Complexes, Floats
-from pullback.core.jit import fast_kernel, inlined
+from pullback.core.jit import fast_kernel
 from pullback.shapes.distances.quotient import QuotientDistance
 
 # These go ahead of the walk along the outline, so that a far point is known from the start.
@@ -36,7 +36,7 @@ def _hausdorff(a: Floats, b: Floats, turns: Complexes, out: Floats) -> None:
         out[k] = np.sqrt(_farthest(b, a, turns[k].conjugate(), most, squares))
 
 
-@inlined
+@fast_kernel
 def _farthest(a: Floats, b: Floats, turn: complex, most: float, squares: Floats) -> float:
     """The largest squared distance from a turned point of `a` to `b`, or `most` if that is more.
 
@@ -58,7 +58,7 @@ def _farthest(a: Floats, b: Floats, turn: complex, most: float, squares: Floats)
     return most
 
 
-@inlined
+@fast_kernel
 def _square(point: complex, edges: Floats, edge: int) -> float:
     x, y = point.real - edges[0, edge], point.imag - edges[1, edge]
     dx, dy = edges[2, edge] - edges[0, edge], edges[3, edge] - edges[1, edge]

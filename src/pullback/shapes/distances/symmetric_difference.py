@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
-from pullback.core.jit import fast_kernel, inlined
+from pullback.core.jit import fast_kernel
 from pullback.shapes.distances.quotient import Polygon, QuotientDistance
 from pullback.shapes.shape import Shape
 
@@ -57,7 +57,7 @@ def _areas(a: Floats, b: Floats, turns: Complexes, out: Floats) -> None:
         out[k] = spacing * _length(crossings, counts)
 
 
-@inlined
+@fast_kernel
 def _place(edges: Floats, turn: complex, out: Floats, first: int) -> None:
     for row in (0, 2):
         for edge in range(edges.shape[1]):
@@ -65,7 +65,7 @@ def _place(edges: Floats, turn: complex, out: Floats, first: int) -> None:
             out[row, first + edge], out[row + 1, first + edge] = point.real, point.imag
 
 
-@inlined
+@fast_kernel
 def _extent(values: Floats) -> tuple[float, float]:
     low, high = np.inf, -np.inf
     for value in values:
@@ -73,7 +73,7 @@ def _extent(values: Floats) -> tuple[float, float]:
     return low, high
 
 
-@inlined
+@fast_kernel
 def _cross_lines(
     edges: Floats, own: int, low: float, spacing: float, crossings: Floats, counts: Ints
 ) -> None:
@@ -96,7 +96,7 @@ def _cross_lines(
             counts[line] += 1
 
 
-@inlined
+@fast_kernel
 def _length(crossings: Floats, counts: Ints) -> float:
     """The length, over all lines, that is in just one of the shapes."""
     length = 0.0

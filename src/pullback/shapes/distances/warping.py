@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel, inlined
+from pullback.core.jit import fast_kernel
 from pullback.core.lanes import WIDTH, load, spread, store, where
 from pullback.shapes.distances.profiles import MIRROR_SIGNS, MIRROR_SOURCES, PLACES, STRIDE
 
@@ -39,7 +39,7 @@ def warp_costs(
             out[pair, view] = least / PLACES
 
 
-@inlined
+@fast_kernel
 def _unpack(channels: Floats, mirrored: int, source: Floats) -> None:
     for channel in range(source.shape[1]):
         taken = MIRROR_SOURCES[channel] if mirrored else channel
@@ -49,7 +49,7 @@ def _unpack(channels: Floats, mirrored: int, source: Floats) -> None:
             source[place, channel] = sign * channels[at % STRIDE, taken, at // STRIDE]
 
 
-@inlined
+@fast_kernel
 def _differences(source: Floats, target: Floats, weights: Floats, costs: Floats) -> None:
     """L¹ distances between all places. Each vector is stored twice, so that a load can turn it."""
     for place in range(0, PLACES, 4):
@@ -69,7 +69,7 @@ def _differences(source: Floats, target: Floats, weights: Floats, costs: Floats)
                 at += STRIDE * 2 * WIDTH
 
 
-@inlined
+@fast_kernel
 def _cheapest_path(costs: Floats, totals: Floats) -> np.float32:
     far = spread(np.float32(_FAR))
     share, fixed = spread(np.float32(_STRETCH_SHARE)), spread(np.float32(_STRETCH_COST))
@@ -91,6 +91,6 @@ def _cheapest_path(costs: Floats, totals: Floats) -> np.float32:
     return least
 
 
-@inlined
+@fast_kernel
 def _smaller(a: Any, b: Any) -> Any:
     return where(a < b, a, b)

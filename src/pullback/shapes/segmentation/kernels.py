@@ -3,10 +3,10 @@
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel, inlined, kernel
+from pullback.core.jit import fast_kernel, kernel
 
 
-@inlined
+@fast_kernel
 def _level(
     here: Floats, there: Floats, flows: Floats, capacities: Floats, gain: float, step: int
 ) -> None:
