@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 from pullback.core import limits
+from pullback.core.errors import LimitError
 
 LIMITS = {name: each for name, each in vars(limits).items() if isinstance(each, limits.Limit)}
 UNDER_A_CAP = """
@@ -98,3 +99,8 @@ def test_every_limit_is_documented_with_its_value():
     page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text(encoding="utf-8")
     for name, limit in LIMITS.items():
         assert f"| `{name}` | {limit.most:,} |" in page
+
+
+def test_a_size_too_large_for_a_float_is_refused():
+    with pytest.raises(LimitError, match="countless pixels"):
+        limits.PIXELS.check(10**400, "The image")

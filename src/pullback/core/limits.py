@@ -16,8 +16,10 @@ class Limit:
     def check(self, amount: float, subject: str) -> None:
         """Refuse `subject` if `amount` is past the limit."""
         if amount > self.most:
+            # A damaged file may state a size that is too large even for a float.
+            shown = f"{amount:,.0f}" if amount < 1e18 else "countless"
             raise LimitError(
-                f"{subject} has {amount:,.0f} {self.unit}, past the limit of {self.most:,}; "
+                f"{subject} has {shown} {self.unit}, past the limit of {self.most:,}; "
                 f"{self.remedy}"
             )
 
