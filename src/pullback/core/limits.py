@@ -19,8 +19,7 @@ class Limit:
             # A damaged file may state a size that is too large even for a float.
             shown = f"{amount:,.0f}" if amount < 1e18 else "countless"
             raise LimitError(
-                f"{subject} has {shown} {self.unit}, past the limit of {self.most:,}; "
-                f"{self.remedy}"
+                f"{subject} has {shown} {self.unit}, past the limit of {self.most:,}; {self.remedy}"
             )
 
 
