@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from pullback.core.arrays import Ints
+from pullback.core.arrays import Floats, Ints
+
+
+def golden_steps(numbers: Ints) -> Floats:
+    """Points of [0, 1) whose every beginning is evenly spread, and in step with no period."""
+    return numbers * 0.6180339887 % 1
 
 
 def evenly(ordered: Ints, count: int) -> Ints:
@@ -19,6 +24,5 @@ def evenly_by_class(ordered: Ints, codes: Ints, count: int) -> Ints:
     ordered = ordered[np.argsort(codes[ordered], kind="stable")]
     sizes = np.bincount(codes[ordered])
     rank = np.arange(len(ordered)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    # Golden-ratio steps put each class in an order whose every beginning is evenly spread.
-    shuffled = np.lexsort((rank * 0.6180339887 % 1, codes[ordered]))
+    shuffled = np.lexsort((golden_steps(rank), codes[ordered]))
     return ordered[np.sort(shuffled[np.argsort(rank, kind="stable")[:count]])]

@@ -9,6 +9,7 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import kernel
 from pullback.core.lanes import WIDTH, bits, count_ones
+from pullback.core.sampling import golden_steps
 from pullback.dynamics.bank.chart_kernels import filtered
 from pullback.dynamics.bank.signals import Signals
 from pullback.dynamics.bank.views import LEVEL
@@ -26,8 +27,7 @@ _CLEARANCE = 1e-4
 def choose_thresholds(signals: Signals) -> Floats:
     """Evenly spaced quantiles of each filter, as (channels, filters, thresholds)."""
     ends = np.cumsum(signals.lengths)
-    # Golden-ratio steps fall evenly without keeping step with any period of the signal.
-    picks = (np.arange(_SAMPLES_FOR_QUANTILES) * 0.6180339887 % 1 * ends[-1]).astype(np.int64)
+    picks = (golden_steps(np.arange(_SAMPLES_FOR_QUANTILES)) * ends[-1]).astype(np.int64)
     picks.sort()
     case = np.searchsorted(ends, picks, side="right")
     time = picks - (ends - signals.lengths)[case]
