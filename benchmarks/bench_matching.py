@@ -9,7 +9,7 @@ from harness import DATA, Figure, benchmark, seconds, speed
 from PIL import Image, ImageSequence
 
 import pullback as pb
-from pullback.shapes.matching import match_energies, match_pairs
+from pullback.shapes.matching.pairs import match_energies, match_pairs
 
 SHAPES = DATA / "shapes"
 

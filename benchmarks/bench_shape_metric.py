@@ -12,11 +12,11 @@ from harness import DATA, Figure, benchmark, duration, seconds, speed
 import pullback as pb
 from pullback.motion.walker import Walker
 from pullback.shapes.connection import carry_field
+from pullback.shapes.graph.transport_choice import motion_explained
 from pullback.shapes.inputs import as_shape_set
 from pullback.shapes.local_metric import weighted_pca
 from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.sobolev import Sobolev
-from pullback.shapes.transport_choice import motion_explained
 
 WEIZMANN = DATA / "shapes" / "weizmann_actions" / "labels.csv"
 ACTIONS = ("jack", "wave1", "wave2", "walk", "bend")

@@ -60,15 +60,15 @@ from .motion.walker import Walker
 from .report import plot
 from .shapes.collection import ShapeSet
 from .shapes.connection import covariant_derivative, parallel_transport, turning_connection
-from .shapes.correspondence import Correspondence
 from .shapes.distances.diffusion import DiffusionDistance
 from .shapes.distances.elastic import ElasticDistance
 from .shapes.distances.hausdorff import HausdorffDistance
 from .shapes.distances.symmetric_difference import SymmetricDifference
 from .shapes.filling import FilledFrame, FilledMasks, fill_frames, fill_masks
+from .shapes.graph.correspondence import Correspondence
 from .shapes.local_metric import LocalMetric
 from .shapes.masks import as_mask, split_labels
-from .shapes.matching import Match, match, match_energies, match_pairs
+from .shapes.matching.pairs import Match, match, match_energies, match_pairs
 from .shapes.mean_modes import MeanModes
 from .shapes.metric import ShapeMetric
 from .shapes.morphing import morph

@@ -19,7 +19,7 @@ from random_models import random_ar
 import pullback as pb
 from pullback.cli.app import run
 from pullback.core.parallel import run_tasks
-from pullback.shapes.matching import match_energies, match_pairs
+from pullback.shapes.matching.pairs import match_energies, match_pairs
 
 
 @pytest.fixture(scope="module")

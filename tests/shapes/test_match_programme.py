@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from pullback.shapes.match_blocks import FEATURES, LANES, STEPS
-from pullback.shapes.match_layout import load_ring, load_target, new_programme
-from pullback.shapes.match_programme import best_path
+from pullback.shapes.matching.blocks import FEATURES, LANES, STEPS
+from pullback.shapes.matching.layout import load_ring, load_target, new_programme
+from pullback.shapes.matching.programme import best_path
 
 
 def wobbly_ring(rng, count, centre):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pullback import InputError, LimitError, Shape, match
-from pullback.shapes.matching import match_energies, match_landings, match_pairs
+from pullback.shapes.matching.pairs import match_energies, match_landings, match_pairs
 
 EVERYTHING = ("translation", "scale", "rotation", "mirror")
 ANGLES = np.linspace(0, 2 * np.pi, 240, endpoint=False)

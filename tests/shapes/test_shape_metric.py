@@ -8,8 +8,8 @@ from sklearn.exceptions import NotFittedError
 import pullback as pb
 from pullback.motion.walker import Walker
 from pullback.shapes import graph
+from pullback.shapes.graph.transport_choice import motion_explained
 from pullback.shapes.sobolev import Sobolev
-from pullback.shapes.transport_choice import motion_explained
 
 ANGLES = np.linspace(0, 2 * np.pi, 120, endpoint=False)
 

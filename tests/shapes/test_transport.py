@@ -10,13 +10,13 @@ from pullback.shapes.connection import (
     parallel_transport,
     turning_connection,
 )
-from pullback.shapes.graph import Links
-from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.graph.lookalikes import Lookalikes
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import Links
+from pullback.shapes.graph.transport import Neighbourhood
 from pullback.shapes.local_metric import LocalMetric
-from pullback.shapes.lookalikes import Lookalikes
 from pullback.shapes.smoothing import KernelDensity, laplacian_weights
 from pullback.shapes.sobolev import Sobolev
-from pullback.shapes.transport import Neighbourhood
 
 ANGLES = np.linspace(0, 2 * np.pi, 160, endpoint=False)
 

@@ -20,7 +20,7 @@ from pullback.motion.signal_models import autoregression, deviations, loadings
 from pullback.shapes.tracks import Frame
 
 if TYPE_CHECKING:
-    from pullback.shapes.reference_basis import ReferenceBasis
+    from pullback.shapes.graph.reference_basis import ReferenceBasis
 
 _BANDS = 16
 _DIRECTIONS = 16

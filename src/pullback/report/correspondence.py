@@ -11,11 +11,11 @@ from pullback.core.arrays import Bools, Floats
 from pullback.core.sampling import evenly
 from pullback.report.axes import WIDE, as_image, as_text, axes_or_new, caption
 from pullback.report.outlines import draw_shape, side_by_side
-from pullback.shapes.matching import Match
+from pullback.shapes.matching.result import Match
 from pullback.shapes.shape import Shape
 
 if TYPE_CHECKING:
-    from pullback.shapes.correspondence import Correspondence
+    from pullback.shapes.graph.correspondence import Correspondence
 
 _DOTS, _LINKS = 900, 120
 _MOST_STOPS = 5

@@ -11,10 +11,10 @@ from pullback.learning.pullback_metric import PullbackMetric
 from pullback.report import plot
 from pullback.report.axes import WIDE, offscreen_axes, png_bytes
 from pullback.report.triangle import AR2
-from pullback.shapes.correspondence import Correspondence
-from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.graph.correspondence import Correspondence
+from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.local_metric import LocalMetric
-from pullback.shapes.matching import Match
+from pullback.shapes.matching.result import Match
 from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.metric import ShapeMetric
 from pullback.shapes.shape import Shape

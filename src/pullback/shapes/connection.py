@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.errors import InputError
 from pullback.shapes.inputs import as_shapes
-from pullback.shapes.matching import match
+from pullback.shapes.matching.pairs import match
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import Sobolev, as_fields
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from pullback.core import limits
 from pullback.core.errors import InputError
 from pullback.core.progress import track
-from pullback.shapes.graph import ShapeGraph
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.inbetween.keys import Keys
 from pullback.shapes.inbetween.passage import Passage
 from pullback.shapes.inputs import naming

@@ -14,10 +14,10 @@ from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
 from pullback.core.euclidean import EmbeddedDistance
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
-from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.inputs import as_shape, as_shapes
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
-from pullback.shapes.matching import match, match_pairs
+from pullback.shapes.matching.pairs import match, match_pairs
 from pullback.shapes.shape import Shape
 
 _ROUNDS = 3

@@ -14,21 +14,21 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
-from pullback.shapes.correspondence import Correspondence, correspond
-from pullback.shapes.graph import ShapeGraph
-from pullback.shapes.graph_distance import GraphDistance
-from pullback.shapes.graph_frames import Frames, runs_of, training_runs
-from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.graph.correspondence import Correspondence, correspond
+from pullback.shapes.graph.distance import GraphDistance
+from pullback.shapes.graph.frames import Frames, runs_of, training_runs
+from pullback.shapes.graph.lookalikes import thumbnails
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.reference_basis import ReferenceBasis
+from pullback.shapes.graph.shape_graph import ShapeGraph
+from pullback.shapes.graph.transport import ENTRIES, Neighbourhood
+from pullback.shapes.graph.transport_choice import held_out_scores, motion_explained
 from pullback.shapes.inputs import as_sequences, as_shape, as_shape_set
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
-from pullback.shapes.lookalikes import thumbnails
 from pullback.shapes.morphing import morph
-from pullback.shapes.reference_basis import ReferenceBasis
 from pullback.shapes.shape import Shape
 from pullback.shapes.smoothing import KernelDensity
 from pullback.shapes.sobolev import Sobolev
-from pullback.shapes.transport import ENTRIES, Neighbourhood
-from pullback.shapes.transport_choice import held_out_scores, motion_explained
 
 
 class ShapeMetric(PicturedEstimator, BaseEstimator):

@@ -8,13 +8,13 @@ import numpy as np
 
 from pullback.core import limits
 from pullback.core.errors import InputError
-from pullback.shapes.correspondence import correspond
-from pullback.shapes.graph import ShapeGraph
+from pullback.shapes.graph.correspondence import correspond
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.inbetween.examples import Example, find_clips
 from pullback.shapes.inbetween.parts import pair_outlines
 from pullback.shapes.inbetween.swing import Swing
 from pullback.shapes.inputs import as_shape
-from pullback.shapes.matching import match_energies
+from pullback.shapes.matching.pairs import match_energies
 from pullback.shapes.shape import Shape
 
 if TYPE_CHECKING:

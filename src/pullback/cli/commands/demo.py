@@ -77,10 +77,10 @@ def _walkers(picture: Path, animation: Path, jobs: int) -> "Markup":
     from pullback.motion.walker import Walker
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
+    from pullback.shapes.graph.transport_choice import motion_explained
     from pullback.shapes.inputs import as_shapes
     from pullback.shapes.local_metric import LocalMetric
     from pullback.shapes.metric import ShapeMetric
-    from pullback.shapes.transport_choice import motion_explained
 
     *known, new = (Walker.person(number).masks(seed=number) for number in range(_PEOPLE + 1))
     metric = ShapeMetric(n_modes=_MODES, n_jobs=jobs).fit(known)

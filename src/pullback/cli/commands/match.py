@@ -13,7 +13,7 @@ from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
     from pullback.core.arrays import Floats
-    from pullback.shapes.matching import Match
+    from pullback.shapes.matching.result import Match
 
 _TABLES = ("", ".csv", ".json", ".xlsx")
 
@@ -51,7 +51,7 @@ def command(
         if suffix not in PICTURE_SUFFIXES + _TABLES:
             raise InputError(f"cannot write {output}; name a .png, .pdf, .svg, .csv or .json file")
         check_file(output, inputs=[first, second])
-    from pullback.shapes.matching import match
+    from pullback.shapes.matching.pairs import match
 
     landmarks = _parse_landmarks(landmark) if landmark else None
     (a, a_name, _), (b, b_name, _) = read_pair(first, second, frames, closed)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
-from pullback.shapes.graph import ShapeGraph
-from pullback.shapes.graph_nodes import Nodes
-from pullback.shapes.lookalikes import thumbnails
-from pullback.shapes.matching import match, match_pairs
+from pullback.shapes.graph.lookalikes import thumbnails
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import ShapeGraph
+from pullback.shapes.matching.pairs import match, match_pairs
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import Sobolev
 

@@ -12,13 +12,13 @@ from scipy import ndimage
 from scipy.interpolate import CubicSpline
 
 from pullback.core.arrays import Bools, Floats
-from pullback.shapes.graph import ShapeGraph
-from pullback.shapes.graph_nodes import main_rings
+from pullback.shapes.graph.nodes import main_rings
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.inbetween.examples import Example, find_clips
 from pullback.shapes.inbetween.kernels import soften
 from pullback.shapes.inbetween.parts import pair_outlines
 from pullback.shapes.inbetween.swing import Swing
-from pullback.shapes.matching import match
+from pullback.shapes.matching.pairs import match
 from pullback.shapes.shape import Shape
 
 _STIFFNESSES = (0.15, 0.4, 1.2)

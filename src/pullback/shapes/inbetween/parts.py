@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
-from pullback.shapes.graph_nodes import starts_of
+from pullback.shapes.graph.nodes import starts_of
 from pullback.shapes.inbetween.rings import pair_points
 from pullback.shapes.shape import Shape
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Floats
-from pullback.shapes.graph import ShapeGraph
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.inbetween.keys import Keys
 from pullback.shapes.inbetween.outlines import Outlines, mask_error
 from pullback.shapes.inbetween.tracking import Pursuit, lab_pictures

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.segmentation.pictures import blur, resize
 from pullback.shapes.shape import Shape
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
-from pullback.shapes.matching import match
+from pullback.shapes.matching.pairs import match
 from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.metric import ShapeMetric
 from pullback.shapes.shape import Shape

@@ -7,8 +7,8 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import fast_kernel, kernel
-from pullback.shapes.match_blocks import FEATURES
-from pullback.shapes.match_samples import REFINEMENT, SIZE, X, Y
+from pullback.shapes.matching.blocks import FEATURES
+from pullback.shapes.matching.samples import REFINEMENT, SIZE, X, Y
 
 #: Columns of a pose: the source is mirrored in y if MIRRORED, turned by ANGLE, then shifted.
 ANGLE, MIRRORED, SHIFT_X, SHIFT_Y = range(4)

@@ -11,14 +11,14 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
-from pullback.shapes import graph_kernels
-from pullback.shapes.graph import ShapeGraph, stored
-from pullback.shapes.graph_frames import Frames, runs_of
-from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.graph import kernels as graph_kernels
+from pullback.shapes.graph.frames import Frames, runs_of
+from pullback.shapes.graph.lookalikes import thumbnails
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import ShapeGraph, stored
 from pullback.shapes.inputs import as_sequences
 from pullback.shapes.local_metric import weighted_pca
-from pullback.shapes.lookalikes import thumbnails
-from pullback.shapes.matching import match_pairs
+from pullback.shapes.matching.pairs import match_pairs
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import Sobolev
 

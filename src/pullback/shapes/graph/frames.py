@@ -9,7 +9,7 @@ from itertools import compress, groupby, pairwise
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.shapes.graph_nodes import Nodes, starts_of
+from pullback.shapes.graph.nodes import Nodes, starts_of
 from pullback.shapes.shape import Shape
 
 # This many successive frames count as near copies of each other.

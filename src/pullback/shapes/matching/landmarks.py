@@ -7,8 +7,8 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
-from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, RING
-from pullback.shapes.match_samples import REFINEMENT, Samples
+from pullback.shapes.matching.knots import ADVANCE, ARC, LANDING, RING
+from pullback.shapes.matching.samples import REFINEMENT, Samples
 from pullback.shapes.rings import as_points
 from pullback.shapes.shape import Shape
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.shapes.match_placement import ANGLE, MIRRORED
-from pullback.shapes.match_samples import Samples
-from pullback.shapes.match_solver import Freedom, solve
+from pullback.shapes.matching.placement import ANGLE, MIRRORED
+from pullback.shapes.matching.samples import Samples
+from pullback.shapes.matching.solver import Freedom, solve
 
 #: Source samples in the matches that try poses.
 COARSE_SAMPLES = 32

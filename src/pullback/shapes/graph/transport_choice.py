@@ -7,11 +7,11 @@ import numpy as np
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
-from pullback.shapes.graph import ShapeGraph
+from pullback.shapes.graph.shape_graph import ShapeGraph
+from pullback.shapes.graph.transport import ENTRIES, Neighbourhood
 from pullback.shapes.local_metric import weighted_pca
-from pullback.shapes.matching import match
+from pullback.shapes.matching.pairs import match
 from pullback.shapes.shape import Shape
-from pullback.shapes.transport import ENTRIES, Neighbourhood
 
 #: The transports compared: plain, then turning at three scales.
 TURNINGS = (None, 2.0, 0.7, 0.25)

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
-from pullback.shapes import graph_kernels
 from pullback.shapes.connection import turns
-from pullback.shapes.graph import Paths, ShapeGraph, stored
+from pullback.shapes.graph import kernels as graph_kernels
+from pullback.shapes.graph.shape_graph import Paths, ShapeGraph, stored
+from pullback.shapes.graph.unseen_motion import SMALL, mean_squares, with_unseen_motion
 from pullback.shapes.local_metric import principal_axes
-from pullback.shapes.matching import match_pairs
+from pullback.shapes.matching.pairs import match_pairs
 from pullback.shapes.shape import Shape
 from pullback.shapes.smoothing import laplacian_weights
 from pullback.shapes.sobolev import Sobolev
-from pullback.shapes.unseen_motion import SMALL, mean_squares, with_unseen_motion
 
 #: Look-alikes by which a shape enters the graph.
 ENTRIES = 8

@@ -9,7 +9,7 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.parallel import spans
-from pullback.shapes.match_samples import REFINEMENT, SIZE, X, Y, sample
+from pullback.shapes.matching.samples import REFINEMENT, SIZE, X, Y, sample
 from pullback.shapes.shape import Shape
 
 # With at most this many rings, a node has under 1,024 points, so a position fits 16 bits.

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
-from pullback.shapes import graph_kernels
-from pullback.shapes.graph_frames import Frames
-from pullback.shapes.graph_nodes import Nodes, starts_of
-from pullback.shapes.lookalikes import Lookalikes
-from pullback.shapes.matching import match_landings
+from pullback.shapes.graph import kernels as graph_kernels
+from pullback.shapes.graph.frames import Frames
+from pullback.shapes.graph.lookalikes import Lookalikes
+from pullback.shapes.graph.nodes import Nodes, starts_of
+from pullback.shapes.matching.pairs import match_landings
 
 #: Look-alikes that each node is matched to.
 LOOKALIKES = 4

@@ -11,12 +11,12 @@ from pullback.core.arrays import Floats
 from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.shapes.connection import carry_field
-from pullback.shapes.graph import ShapeGraph
-from pullback.shapes.graph_nodes import Nodes
-from pullback.shapes.lookalikes import thumbnails
-from pullback.shapes.matching import Match, match_energies, match_pairs
+from pullback.shapes.graph.lookalikes import thumbnails
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import ShapeGraph
+from pullback.shapes.graph.transport import ENTRIES
+from pullback.shapes.matching.pairs import Match, match_energies, match_pairs
 from pullback.shapes.shape import Shape
-from pullback.shapes.transport import ENTRIES
 
 # A match with less than this share of the reliability scale is between copies of one shape.
 _SAME = 1e-4

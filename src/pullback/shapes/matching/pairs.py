@@ -14,13 +14,13 @@ from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.inputs import as_shape
-from pullback.shapes.match_blocks import LANES
-from pullback.shapes.match_knots import land_points
-from pullback.shapes.match_landmarks import Landmarks
-from pullback.shapes.match_poses import COARSE_SAMPLES, best_poses
-from pullback.shapes.match_result import Match
-from pullback.shapes.match_samples import MOST_SAMPLES, REFINEMENT, sample
-from pullback.shapes.match_solver import Freedom, Solutions, solve
+from pullback.shapes.matching.blocks import LANES
+from pullback.shapes.matching.knots import land_points
+from pullback.shapes.matching.landmarks import Landmarks
+from pullback.shapes.matching.poses import COARSE_SAMPLES, best_poses
+from pullback.shapes.matching.result import Match
+from pullback.shapes.matching.samples import MOST_SAMPLES, REFINEMENT, sample
+from pullback.shapes.matching.solver import Freedom, Solutions, solve
 from pullback.shapes.shape import Shape
 
 __all__ = ["Match", "match", "match_energies", "match_landings", "match_pairs"]

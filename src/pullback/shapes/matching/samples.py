@@ -8,7 +8,7 @@ import numpy as np
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.jit import fast_kernel
-from pullback.shapes.match_blocks import FEATURES, LANES
+from pullback.shapes.matching.blocks import FEATURES, LANES
 from pullback.shapes.shape import Shape
 
 #: Target samples for each source sample.

@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike
 from pullback.core.arrays import Bools, Floats
 from pullback.core.display import Pictured
 from pullback.core.parallel import spans
-from pullback.shapes.match_knots import ADVANCE, LANDING, LANDING_RING, Outline, carry, follow_knots
+from pullback.shapes.matching.knots import (
+    ADVANCE,
+    LANDING,
+    LANDING_RING,
+    Outline,
+    carry,
+    follow_knots,
+)
 from pullback.shapes.shape import Shape
 
 _WEIGHTS_A_CALL = 1 << 26

@@ -9,8 +9,8 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import fast_kernel
-from pullback.shapes.match_blocks import FEATURES, LANES, ROW
-from pullback.shapes.match_programme import BLOCK, Programme
+from pullback.shapes.matching.blocks import FEATURES, LANES, ROW
+from pullback.shapes.matching.programme import BLOCK, Programme
 
 _SLIDE_AT_A_BREAK = 1.0
 _HELD = 1e30

@@ -10,15 +10,15 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.distance import Distance
 from pullback.core.parallel import run_tasks, spans
-from pullback.shapes.graph import Links, ShapeGraph
-from pullback.shapes.graph_kernels import PARTS
-from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.graph.kernels import PARTS
+from pullback.shapes.graph.lookalikes import thumbnails
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import Links, ShapeGraph
+from pullback.shapes.graph.transport import ENTRIES, Neighbourhood
 from pullback.shapes.inputs import as_shapes
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
-from pullback.shapes.lookalikes import thumbnails
-from pullback.shapes.matching import match
+from pullback.shapes.matching.pairs import match
 from pullback.shapes.shape import Shape
-from pullback.shapes.transport import ENTRIES, Neighbourhood
 
 _NODES_A_TASK = 64
 

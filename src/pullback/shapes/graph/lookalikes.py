@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import run_tasks, spans
-from pullback.shapes.graph_nodes import Nodes
+from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.local_metric import principal_axes
 
 _GRID = 16

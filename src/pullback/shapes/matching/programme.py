@@ -17,7 +17,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import kernel
-from pullback.shapes.match_blocks import FEATURES, LANES, ROW, STEPS, boxes_within, relax_block
+from pullback.shapes.matching.blocks import FEATURES, LANES, ROW, STEPS, boxes_within, relax_block
 
 BLOCK = FEATURES * LANES
 #: Paths whose costs differ by less than this share are told apart only by float32 rounding.

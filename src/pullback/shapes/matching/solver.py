@@ -11,17 +11,17 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.jit import kernel
-from pullback.shapes.match_blocks import FEATURES, LANES
-from pullback.shapes.match_costs import (
+from pullback.shapes.matching.blocks import FEATURES, LANES
+from pullback.shapes.matching.costs import (
     PINNED_JUMP,
     break_costs,
     feature_shares,
     natural_farness,
     natural_stiffness,
 )
-from pullback.shapes.match_knots import ADVANCE, ARC, LANDING, LANDING_RING, RING
-from pullback.shapes.match_layout import load_ring, load_target, new_programme
-from pullback.shapes.match_placement import (
+from pullback.shapes.matching.knots import ADVANCE, ARC, LANDING, LANDING_RING, RING
+from pullback.shapes.matching.layout import load_ring, load_target, new_programme
+from pullback.shapes.matching.placement import (
     ANGLE,
     MIRRORED,
     SHIFT_X,
@@ -32,9 +32,9 @@ from pullback.shapes.match_placement import (
     turned_source,
     write_alignment,
 )
-from pullback.shapes.match_polish import find_slides
-from pullback.shapes.match_programme import best_path
-from pullback.shapes.match_samples import (
+from pullback.shapes.matching.polish import find_slides
+from pullback.shapes.matching.programme import best_path
+from pullback.shapes.matching.samples import (
     LARGE_RINGS,
     MAIN,
     MAIN_LENGTH,

@@ -1,0 +1,1 @@
+"""Dense correspondence between outlines. `pairs.py` is the way in."""
