@@ -54,6 +54,13 @@ def run_tasks(
     return track(_pool(backend, workers)(tasks), name, total)
 
 
+def run_in_place(
+    function: Callable[..., object], arguments: Iterable[tuple[Any, ...]], n_jobs: int | None
+) -> None:
+    """Run tasks that each write their own part of a shared array, and so stay on threads."""
+    deque(run_tasks(function, arguments, n_jobs, local=True), maxlen=0)
+
+
 def _on_threads(
     function: Callable[..., T], arguments: Iterable[tuple[Any, ...]], workers: int
 ) -> Iterator[T]:

@@ -49,14 +49,13 @@ class ModelBank(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        recordings = self._plan_for(X)
-        self._standardise_on(self._coordinates(recordings, self._sample(recordings), raw=True))
+        recordings, sample = self._plan_for(X)
+        self._standardise_on(self._coordinates(recordings, sample, raw=True))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        recordings = self._plan_for(X)
+        recordings, sample = self._plan_for(X)
         coordinates = self._coordinates(recordings, raw=True)
-        sample = self._sample(recordings)
         whole = len(sample) == len(coordinates)
         self._standardise_on(coordinates if whole else coordinates[sample])
         return _standardised(coordinates, self.centre_, self.gain_)
@@ -83,14 +82,16 @@ class ModelBank(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return recording_tags(super().__sklearn_tags__())
 
-    def _plan_for(self, X: Any) -> Recordings:
+    def _plan_for(self, X: Any) -> tuple[Recordings, Ints]:
+        """Choose the models. Returns the recordings, and the cases to standardise on."""
         recordings = checked_recordings(self, X, reset=True)
         length, channels = int(np.median(recordings.lengths)), recordings.n_channels
         refuse_transposed(recordings)
         limits.STATE_SIZE.check(channels, "Each recording")
         longest = min(4 * length, max(BATCH_VALUES // 16 // channels, 4096))
         count = np.clip(BATCH_VALUES // 2 // (channels * min(length, longest)), 16, 256)
-        sample = recordings[evenly(_content_order(recordings), count)]
+        order = _content_order(recordings)
+        sample = recordings[evenly(order, count)]
         if sample.lengths.max() > longest:
             sample = cropped(sample, slice(longest))
         self.plan_ = Plan.for_sample(sample, length)
@@ -99,11 +100,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
         self.families_, family = np.unique([*names, "level"], return_inverse=True)
         self.family_ = np.repeat(family[:-1], np.multiply(groups, sizes))
         self.family_[self.plan_.levels()] = family[-1]
-        return recordings
-
-    def _sample(self, recordings: Recordings) -> Ints:
-        most = min(_MOST_CASES, _MOST_COORDINATES // len(self.family_))
-        return evenly(_content_order(recordings), most)
+        return recordings, evenly(order, min(_MOST_CASES, _MOST_COORDINATES // len(self.family_)))
 
     def _coordinates(
         self, recordings: Recordings, cases: Ints | None = None, raw: bool = False

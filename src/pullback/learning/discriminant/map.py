@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.euclidean import squared_distances, squared_norms
-from pullback.core.parallel import spans
-from pullback.core.progress import track
+from pullback.core.parallel import run_tasks, spans
 from pullback.core.sampling import evenly_by_class
 from pullback.learning.discriminant.scores import Scores
 from pullback.learning.discriminant.weights import (
@@ -22,7 +21,7 @@ from pullback.learning.discriminant.weights import (
 
 #: Up to this many training cases, each is an anchor and the map is one-to-one.
 MOST_EXACT_CASES = 4096
-_CHUNK = 1024
+_CHUNK = 512
 _STREAMED_ANCHORS = 2048
 _KEPT_DIRECTIONS = 64
 _CASES_FOR_GROUP_WEIGHTS = 320
@@ -54,7 +53,7 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
 
     def fit_rows(self, rows: Callable[[Ints], Floats], codes: Ints) -> Self:
         """Fit on a table of any size: `rows(indices)` gives those rows, which may be changed."""
-        everyone, classes = np.arange(len(codes)), int(codes.max()) + 1
+        everyone = np.arange(len(codes))
         exact = len(codes) <= MOST_EXACT_CASES
         chosen = everyone if exact else evenly_by_class(everyone, codes, _STREAMED_ANCHORS)
         anchors = rows(chosen)
@@ -63,24 +62,19 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         noise = self._fit_weights(anchors, codes[chosen])
         squares = squared_distances(anchors, None, self.n_jobs)
         self.directions_ = None if exact else _leading_directions(anchors, squares)
+        indicators = class_indicators(codes, anchors.dtype)
         if exact:
-            indicators = class_indicators(codes, classes, anchors.dtype)
             self.scores_ = Scores.exact(squares, indicators, noise)
             self.images_ = self.scores_(squares)
             return self
 
-        def chunks(name: str) -> Iterator[tuple[Ints, Floats]]:
-            pieces = spans(len(codes), _CHUNK)
-            for each in track(pieces, name, len(pieces)):
-                yield codes[each], rows(everyone[each])
+        def each_chunk(work: Callable[[Floats], Floats], name: str) -> Iterator[Floats]:
+            chunks = [(everyone[each],) for each in spans(len(codes), _CHUNK)]
+            return run_tasks(lambda some: work(rows(some)), chunks, self.n_jobs, name, local=True)
 
-        batches = (
-            (self._squares(self._weighted(X)), class_indicators(some, classes, anchors.dtype))
-            for some, X in chunks("Learning the metric")
-        )
-        priors = (np.bincount(codes) / len(codes)).astype(anchors.dtype)
-        self.scores_ = Scores.streamed(squares, batches, priors, noise)
-        self.images_ = np.concatenate([self._image(X) for _, X in chunks("Placing the cases")])
+        batches = each_chunk(lambda X: self._squares(self._weighted(X)), "Learning the metric")
+        self.scores_ = Scores.streamed(squares, batches, indicators, noise, self.n_jobs)
+        self.images_ = np.concatenate(list(each_chunk(self._image, "Placing the cases")))
         return self
 
     def transform(self, X: Any) -> Floats:

@@ -1,12 +1,16 @@
 """Class scores by kernel ridge regression on squared distances to anchor cases."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from pullback.core.arrays import Floats
+from pullback.core.euclidean import inner_products
+
+_BATCHES_A_PRODUCT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +36,20 @@ class Scores:
     def streamed(
         cls,
         anchor_squares: Floats,
-        batches: Iterable[tuple[Floats, Floats]],
-        priors: Floats,
+        batches: Iterator[Floats],
+        indicators: Floats,
         noise: float,
+        n_jobs: int | None,
     ) -> "Scores":
-        """With few anchors (Nyström), from batches of (squares to the anchors, indicators)."""
+        """With few anchors (Nyström), from batches of the cases' squares to them, in order."""
+        priors = indicators.mean(axis=0, dtype=np.float64)
         # The small extra diagonal keeps anchors that are copies of each other solvable.
         normal = noise * (np.exp(-anchor_squares) + 1e-3 * np.eye(len(anchor_squares)))
-        moments = np.zeros((len(normal), len(priors)))
-        for squares, indicators in batches:
-            kernel = np.exp(-squares).astype(np.float64)
-            normal += kernel.T @ kernel
-            moments += kernel.T @ (indicators - priors)
+        moments, done = np.zeros((len(normal), len(priors))), 0
+        while some := list(islice(batches, _BATCHES_A_PRODUCT)):
+            kernel = np.concatenate([np.exp(-each) for each in some], dtype=np.float64)
+            normal += inner_products(kernel.T, None, n_jobs)
+            moments += kernel.T @ (indicators[done : done + len(kernel)] - priors)
+            done += len(kernel)
         duals = cho_solve(cho_factor(normal, overwrite_a=True), moments)
-        return cls(duals.astype(priors.dtype), priors)
+        return cls(duals.astype(indicators.dtype), priors.astype(indicators.dtype))

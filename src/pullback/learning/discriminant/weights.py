@@ -12,8 +12,8 @@ FIRST_NOISE = 0.02
 _EVIDENCE_STEPS = 3
 
 
-def class_indicators(codes: Ints, classes: int, dtype: np.dtype) -> Floats:
-    return (codes[:, None] == np.arange(classes)).astype(dtype)
+def class_indicators(codes: Ints, dtype: np.dtype) -> Floats:
+    return (codes[:, None] == np.arange(codes.max() + 1)).astype(dtype)
 
 
 def coordinate_weights(X: Floats, codes: Ints) -> Floats:
@@ -59,7 +59,7 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
     )
     sizes = squares.mean(axis=1)
     weights, noise = np.ones_like(sizes), FIRST_NOISE
-    targets = class_indicators(codes, codes.max() + 1, X.dtype)
+    targets = class_indicators(codes, X.dtype)
     targets -= targets.mean(axis=0)
     if not (sizes.any() and targets.any()):
         return weights, noise
