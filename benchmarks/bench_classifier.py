@@ -1,20 +1,22 @@
-"""DynamicsClassifier against the random-convolution classifiers, on the nine sets."""
+"""DynamicsClassifier against the random-convolution classifiers on real sets, and at scale."""
 
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from harness import Figure, allocated_megabytes, benchmark, duration, seconds, speed
+from other_series import OTHER_SETS
 from scipy.signal import lfilter
 from series import SETS, load_split
 
 import pullback as pb
 
 
-def scored(make, name, pad_with_zeros=False):
+def scored(make, split, pad_with_zeros=False):
     """(accuracy in %, CPU seconds to fit and predict)."""
-    X, y, X_test, y_test = load_split(name)
+    X, y, X_test, y_test = split
     if pad_with_zeros:
         X, X_test = np.nan_to_num(X), np.nan_to_num(X_test)
     start = time.process_time()
@@ -22,14 +24,20 @@ def scored(make, name, pad_with_zeros=False):
     return 100 * np.mean(predicted == y_test), time.process_time() - start
 
 
-def compared(peer_name, make_peer, runs):
+def compared(peer_name, splits, runs):
+    from aeon.classification import convolution_based
+
+    make_peer = partial(getattr(convolution_based, f"{peer_name}Classifier"), random_state=0)
     # Both compile here: the peer has one kernel for a single channel and another for several.
-    for name in ("acsf1", "basic_motions"):
-        scored(make_peer, name, True)
-        scored(pb.DynamicsClassifier, name)
-    ours = np.array([min(scored(pb.DynamicsClassifier, n) for _ in range(runs)) for n in SETS])
-    peer = np.array([min(scored(make_peer, n, True) for _ in range(runs)) for n in SETS])
-    for name, (a, a_time), (b, b_time) in zip(SETS, ours, peer, strict=True):
+    for channels in (1, 2):
+        X, y = np.random.default_rng(0).random((8, channels, 40), np.float32), np.arange(8) % 2
+        scored(make_peer, (X, y, X, y))
+        scored(pb.DynamicsClassifier, (X, y, X, y))
+    ours, peer = (
+        np.array([min(scored(make, each, pad) for _ in range(runs)) for each in splits.values()])
+        for make, pad in ((pb.DynamicsClassifier, False), (make_peer, True))
+    )
+    for name, (a, a_time), (b, b_time) in zip(splits, ours, peer, strict=True):
         yield Figure(
             name,
             f"{a:.1f}% in {duration(a_time)}",
@@ -39,26 +47,28 @@ def compared(peer_name, make_peer, runs):
     yield Figure(
         "mean accuracy", f"{ours[:, 0].mean():.2f}%", f"{peer_name}: {peer[:, 0].mean():.2f}%"
     )
-    yield speed("fit and predict, nine sets", ours[:, 1].sum(), peer_name, peer[:, 1].sum())
+    yield speed("fit and predict, all of them", ours[:, 1].sum(), peer_name, peer[:, 1].sum())
 
 
 @benchmark
 def minirocket():
-    from aeon.classification.convolution_based import MiniRocketClassifier
-
-    yield from compared("MiniRocket", lambda: MiniRocketClassifier(random_state=0), 2)
+    yield from compared("MiniRocket", {name: load_split(name) for name in SETS}, 2)
 
 
 @benchmark
 def multirocket():
-    from aeon.classification.convolution_based import MultiRocketClassifier
+    yield from compared("MultiRocket", {name: load_split(name) for name in SETS}, 1)
 
-    yield from compared("MultiRocket", lambda: MultiRocketClassifier(random_state=0), 1)
+
+@benchmark
+def other_sets():
+    yield from compared("MiniRocket", {name: load() for name, load in OTHER_SETS.items()}, 2)
 
 
 @benchmark
 def unlearned():
-    accuracy = np.mean([scored(lambda: pb.DynamicsClassifier(learn=False), n)[0] for n in SETS])
+    fixed = partial(pb.DynamicsClassifier, learn=False)
+    accuracy = np.mean([scored(fixed, load_split(name))[0] for name in SETS])
     yield Figure("mean accuracy of the same models with no learned map", f"{accuracy:.2f}%")
 
 
