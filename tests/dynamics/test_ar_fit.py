@@ -8,7 +8,9 @@ from statsmodels.regression.linear_model import burg
 from statsmodels.tsa.api import VAR
 
 from pullback import ARModels, InputError, fit_ar
+from pullback.dynamics.ar_order import own_orders
 from pullback.dynamics.distances.named import model_distance
+from pullback.dynamics.recordings import as_recordings
 from pullback.dynamics.stabilise import stabilised
 
 
@@ -118,6 +120,13 @@ def test_only_unstable_poles_move(rng):
 def test_the_true_order_is_chosen(rng, order, channels, count):
     truth = random_ar(rng, count, order, channels)
     assert fit_ar(truth.simulate(3000)).order == order
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_each_case_can_have_its_own_order(rng, channels):
+    X = [random_ar(rng, 1, order, channels).simulate(2000 + 500 * order)[0] for order in (3, 1, 5)]
+    X[2][0, ::12] = np.nan
+    assert own_orders(as_recordings([*X, X[0][:, :3]])).tolist() == [3, 1, 5, 1]
 
 
 def test_a_short_case_is_refused_by_name_unless_the_order_is_free(rng):

@@ -3,21 +3,27 @@ import pytest
 from random_models import awkward_recordings, random_arma
 from scipy.linalg import toeplitz
 from scipy.optimize import minimize
+from scipy.signal import lfilter
 from statsmodels.tsa.arima.model import ARIMA
 
 from pullback import InputError
 from pullback.core.distance import distance_pairs
 from pullback.core.errors import ConvergenceError
-from pullback.dynamics import arma_likelihood
+from pullback.dynamics import arma_search
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.arma_fit import fit_arma
-from pullback.dynamics.arma_likelihood import Trial, most_likely
+from pullback.dynamics.arma_likelihood import loss_and_gradient, prediction_errors
+from pullback.dynamics.arma_search import most_likely
 from pullback.dynamics.convert import as_models
 from pullback.dynamics.distances.log_spectral import LogSpectralDistance
 
 
 def chords(a, b):
     return distance_pairs(LogSpectralDistance(), a, b, None)
+
+
+def loss(samples, counted, lags, p):
+    return loss_and_gradient(samples, counted, lags, p, np.empty_like(lags))
 
 
 def test_close_to_exact_maximum_likelihood():
@@ -29,7 +35,9 @@ def test_close_to_exact_maximum_likelihood():
     assert fitted.noise == pytest.approx(exact.noise, rel=0.01)
 
 
-@pytest.mark.parametrize(("p", "q", "channels"), [(2, 2, 1), (0, 3, 1), (2, 0, 1), (1, 1, 3)])
+@pytest.mark.parametrize(
+    ("p", "q", "channels"), [(2, 2, 1), (0, 3, 1), (2, 0, 1), (0, 0, 2), (1, 1, 3)]
+)
 def test_the_error_is_what_the_fisher_information_allows(rng, p, q, channels):
     truth = random_arma(rng, 12, p, q, channels)
     X = truth.simulate(2000)
@@ -53,36 +61,60 @@ def test_units_change_only_the_noise(rng):
 def test_bad_input_is_refused(rng):
     with pytest.raises(InputError, match="case 1 has 6 samples"):
         fit_arma([rng.normal(size=99), rng.normal(size=6)], (2, 1))
+    with pytest.raises(InputError, match="transpose"):
+        fit_arma(np.ones((2, 500, 3)), (1, 1))
     with pytest.raises(InputError, match="pair"):
         fit_arma([rng.normal(size=99)], 2)
 
 
 @pytest.mark.parametrize(("p", "q", "channels"), [(2, 2, 1), (0, 2, 2), (1, 0, 2), (2, 1, 3)])
 def test_the_gradient_is_that_of_finite_differences(rng, p, q, channels):
-    pieces = [rng.normal(size=(length, channels)) for length in (30, 45)]
-    trial = Trial(pieces, 0.2 * rng.normal(size=(p + q, channels, channels)), p)
-    steps = 1e-6 * np.eye(trial.lags.size)
-    slopes = [(trial.moved(step).loss - trial.moved(-step).loss) / 2e-6 for step in steps]
-    np.testing.assert_allclose(trial.gradient, slopes, atol=1e-5)
+    samples, counted = rng.normal(size=(channels, 75)), np.arange(75) % 30 >= p
+    lags = 0.2 * rng.normal(size=(p + q, channels, channels))
+    gradient, steps = np.empty_like(lags), 1e-6 * np.eye(lags.size).reshape(-1, *lags.shape)
+    loss_and_gradient(samples, counted, lags, p, gradient)
+    ahead, behind = ([loss(samples, counted, at, p) for at in lags + s] for s in (steps, -steps))
+    np.testing.assert_allclose(gradient.ravel(), np.subtract(ahead, behind) / 2e-6, atol=1e-5)
+
+
+def test_the_errors_are_those_of_the_inverse_filter(rng):
+    x, lags = np.append([0, 0], rng.normal(size=50)), np.reshape([0.5, -0.3, 0.4], (1, 3, 1, 1))
+    errors = prediction_errors(x[None, None], np.arange(52)[None] >= 2, lags, 2)
+    np.testing.assert_allclose(errors.ravel(), lfilter([1, -0.5, 0.3], [1, 0.4], x))
 
 
 def test_the_barrier_is_the_determinant_of_the_exact_likelihood(rng):
-    ma = np.array([0.9, 0.4])
-    trial = Trial([rng.normal(size=(5000, 1))], ma[:, None, None], 0)
+    ma, x, counted = np.array([0.9, 0.4]), rng.normal(size=(1, 5000)), np.ones(5000, bool)
     covariances = np.pad(np.correlate([1, *ma], [1, *ma], "full")[2:], (0, 200))
-    barrier = 2 * trial.loss - 5000 * np.log(trial.noise.item())
+    noise = np.mean(lfilter([1], [1, *ma], x) ** 2)
+    barrier = 2 * loss(x, counted, ma.reshape(2, 1, 1), 0) - 5000 * np.log(noise)
     assert barrier == pytest.approx(np.linalg.slogdet(toeplitz(covariances))[1], rel=1e-4)
+    assert loss(x, counted, np.full((1, 1, 1), 1.001), 0) == np.inf
 
 
 def test_the_search_ends_at_a_minimum_even_for_a_zero_on_the_circle(rng):
-    differenced = np.diff(rng.normal(size=(300, 1)), axis=0)
-    best = most_likely(Trial([differenced], np.zeros((4, 1, 1)), 2))
-    polished = minimize(lambda step: best.moved(step).loss, np.zeros(4), method="Nelder-Mead")
-    assert best.loss - polished.fun < 0.01
+    x, counted = np.diff(rng.normal(size=(1, 301))), np.arange(300) >= 2
+    (best,), settled = most_likely(x[None], counted[None], np.zeros((1, 4, 1, 1)), 2)
+    polished = minimize(
+        lambda lags: loss(x, counted, lags.reshape(4, 1, 1), 2), best.ravel(), method="Nelder-Mead"
+    )
+    assert settled.all() and loss(x, counted, best, 2) - polished.fun < 0.01
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_other_cases_and_pauses_change_nothing(rng, channels, monkeypatch):
+    X = random_arma(rng, 4, 2, 1, channels).simulate(400)
+    X[1, :, 90:] = X[2, 0, ::31] = np.nan
+    X[3, -1] = 5
+    alone = ARMAModels.concatenate([fit_arma([x], (2, 1)) for x in X])
+    monkeypatch.setattr(arma_search, "_PRODUCTS_A_CALL", 1)
+    together = fit_arma(X, (2, 1))
+    for name in ("ar", "ma", "noise"):
+        np.testing.assert_allclose(getattr(together, name), getattr(alone, name), atol=1e-6)
 
 
 def test_a_search_that_is_cut_short_names_its_case(rng, monkeypatch):
-    monkeypatch.setattr(arma_likelihood, "_MOST_ROUNDS", 1)
+    monkeypatch.setattr(arma_search, "_MOST_ROUNDS", 1)
     with pytest.raises(ConvergenceError, match="case 1 did not converge"):
         fit_arma([np.ones(200), np.diff(rng.normal(size=200))], (2, 2))
 

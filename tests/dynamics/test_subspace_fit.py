@@ -29,6 +29,13 @@ def test_awkward_recordings_give_models_with_finite_distances(rng, channels, ord
         assert np.isfinite(distance_matrix(model_distance(name), models, None, None)).all()
 
 
+def test_other_cases_change_nothing(rng):
+    X = random_arma(rng, 6, 2, 2, 2, size=0.9).simulate(600)
+    X[1, :, 70:] = X[2, 0, ::17] = np.nan
+    alone = StateSpaceModels.concatenate([fit_state_space([x], 3) for x in X])
+    np.testing.assert_allclose(fit_state_space(X, 3).spectrum([0, 1]), alone.spectrum([0, 1]))
+
+
 def test_dynamic_textures_are_recovered_and_told_apart(rng):
     A = random_ar(rng, 3, 1, 4, size=0.95).coefficients[:, 0]
     basis = np.linalg.qr(rng.normal(size=(3, 900, 4))).Q

@@ -48,9 +48,18 @@ def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARMod
     limits.STATE_SIZE.check(order * channels, "Each model")
     # The moments of a short case can take more memory than its samples.
     swell = 1 if channels == 1 else channels * (order + 1) ** 2 // int(recordings.lengths.min()) + 1
-    tasks = [(recordings[span], order, adapt) for span in recordings.batches(BLOCK_VALUES // swell)]
-    parts = run_tasks(_fit_block, tasks, n_jobs, "Fitting models")
-    matrices, noise, windows = (np.concatenate(each) for each in zip(*parts, strict=True))
+    batches = recordings.batches(BLOCK_VALUES // swell)
+    tasks = [(recordings[span], order, adapt) for span in batches]
+    count = len(recordings)
+    matrices, noise = (
+        np.empty((count, order, channels, channels)),
+        np.empty((count, channels, channels)),
+    )
+    windows = np.empty(count, dtype=np.int64)
+    # Parts are put in place while others are fitted. Joining them would leave the workers idle.
+    parts = run_tasks(fit_block, tasks, n_jobs, "Fitting models")
+    for part, span in zip(parts, batches, strict=True):
+        matrices[span], noise[span], windows[span] = part
     if adapt:
         refuse_short(recordings, windows, 1, 1)
     else:
@@ -90,18 +99,17 @@ def _fewest_windows(order: int, channels: int) -> int:
     return (order // 2 if channels == 1 else order * channels) + 1
 
 
-def _fit_block(recordings: Recordings, order: int, adapt: bool) -> tuple[Floats, Floats, Ints]:
+def fit_block(recordings: Recordings, order: int, adapt: bool) -> tuple[Floats, Floats, Ints]:
+    """Lag matrices, noise and counts of whole windows. With `adapt`, short cases get fewer lags."""
     channels = recordings.n_channels
     if channels == 1 and recordings.lengths.max() <= BLOCK_VALUES:
         matrices, noise, windows = _fit_by_burg(recordings, order)
     else:
-        moments = window_moments(recordings, order)
-        windows = moments[:, 0, 0].astype(np.int64)
-        matrices, noise = solve_moments(moments, channels)
+        matrices, noise, windows = solve_moments(window_moments(recordings, order), channels)
         matrices = stabilised(matrices, noise)
     short = np.flatnonzero(windows < 2 * _fewest_windows(order, channels))
     if adapt and order > 1 and len(short):
-        lower, noise[short], windows[short] = _fit_block(recordings[short], 2 * order // 3, adapt)
+        lower, noise[short], windows[short] = fit_block(recordings[short], 2 * order // 3, adapt)
         matrices[short] = padded_lags(lower, order)
     return matrices, noise, windows
 

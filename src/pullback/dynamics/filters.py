@@ -36,17 +36,3 @@ def _run(steps: Floats, states: Floats, signals: Floats, start: int, stop: int) 
                     states[case, i] = total
                 else:
                     signals[case, i - n_states, t] = total
-
-
-@fast_kernel
-def undo_moving_average(ma: Floats, series: Floats) -> None:
-    """Solve e[t] + Σ θ_i e[t-i] = series[t] in place, for each column of (times, d, columns)."""
-    length, channels, columns = series.shape
-    for t in range(length):
-        for lag in range(min(t, len(ma))):
-            for row in range(channels):
-                now = series[t, row]
-                for source in range(channels):
-                    weight, before = ma[lag, row, source], series[t - 1 - lag, source]
-                    for column in range(columns):
-                        now[column] -= weight * before[column]

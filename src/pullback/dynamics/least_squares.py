@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import spans
 from pullback.dynamics.lag_products import add_window_moments, regression_weights
 from pullback.dynamics.magnitudes import check_squares
@@ -42,7 +42,7 @@ def _add_in_pieces(samples: Floats, order: int, moments: Floats) -> None:
         add_window_moments(block, np.array([block.shape[2]]), origins, moments)
 
 
-def add_ridge(moments: Floats, channels: int, prior_windows: Floats | float = 0.0) -> None:
+def add_ridge(moments: Floats, channels: int, prior_windows: Ints | int = 0) -> None:
     """Make `moments` positive definite in place, as if with that many windows of white noise."""
     diagonal = np.einsum("nii->ni", moments)
     diagonal[:, 0] = np.maximum(diagonal[:, 0], 1)
@@ -61,18 +61,19 @@ def windows_for_full_noise(order: int, channels: int) -> int:
     return (order + 2) * channels + 1
 
 
-def solve_moments(moments: Floats, channels: int) -> tuple[Floats, Floats]:
-    """(n, p, d, d) coefficients and (n, d, d) noise, with an intercept. Overwrites `moments`."""
+def solve_moments(moments: Floats, channels: int) -> tuple[Floats, Floats, Ints]:
+    """(n, p, d, d) lags, with an intercept, (n, d, d) noise and window counts. Spoils `moments`."""
     count, size, _ = moments.shape
     order = (size - 1) // channels - 1
-    windows = np.maximum(moments[:, 0, 0], windows_for_full_noise(order, channels))
-    add_ridge(moments, channels, windows - moments[:, 0, 0])
+    seen = moments[:, 0, 0].astype(np.int64)
+    windows = np.maximum(seen, windows_for_full_noise(order, channels))
+    add_ridge(moments, channels, windows - seen)
     factors = np.linalg.cholesky(moments)
     weights = regression_weights(factors, channels)[:, :, 1:]
     matrices = weights.reshape(count, channels, order, channels).transpose(0, 2, 1, 3)[:, ::-1]
     roots = factors[:, -channels:, -channels:]
     noise = roots @ roots.mT.copy() / (windows - (size - channels))[:, None, None]
-    return np.ascontiguousarray(matrices), noise
+    return np.ascontiguousarray(matrices), noise, seen
 
 
 def symmetric_moments(moments: Floats) -> Floats:

@@ -6,7 +6,7 @@ from pullback.core.arrays import Floats
 from pullback.core.errors import ConvergenceError
 
 MOST_DOUBLINGS = 64
-_MOST_SQUARINGS = 48
+MOST_SQUARINGS = 48
 TOO_CLOSE = "a model is too close to instability for its covariance to be found; lower its order"
 # Squaring a matrix whose powers swell past this squared norm leaves fewer than nine digits.
 _TRUSTED_SWELL = 1e5
@@ -35,7 +35,7 @@ def solve_stein(left: Floats, right: Floats, constant: Floats) -> Floats:
 def squarings(moves: Floats) -> list[Floats]:
     """A, A², A⁴, ... while they matter; a single matrix of NaN if any A is unstable."""
     powers = [moves]
-    while len(powers) < _MOST_SQUARINGS and (size := np.abs(powers[-1]).max(initial=0)) < 1e30:
+    while len(powers) < MOST_SQUARINGS and (size := np.abs(powers[-1]).max(initial=0)) < 1e30:
         if size < 1e-9:
             return powers[:-1]
         powers.append(powers[-1] @ powers[-1])
