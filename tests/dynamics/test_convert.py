@@ -35,18 +35,23 @@ def test_the_best_ar_model(rng, channels):
     ar, arma = random_ar(rng, 2, 3, channels), random_arma(rng, 2, 1, 1, channels, size=0.4)
     np.testing.assert_allclose(to_ar(to_state_space(ar), 3).coefficients, ar.coefficients)
     np.testing.assert_allclose(to_ar(arma, 40).spectrum(GRID), arma.spectrum(GRID), atol=1e-8)
+    with pytest.raises(InputError, match="past the limit"):
+        to_ar(arma, 100_000)
 
 
 def test_statsmodels_of_one_channel(rng):
     x = ARModels([[0.5, 0.0, -0.3]], 4.0).simulate(1500)[0, 0]
     results = [
         tsa.AutoReg(x, [1, 3], trend="ct", exog=rng.normal(size=1500)).fit(),
+        tsa.ARDL(x, 3, rng.normal(size=(1500, 1)), 2).fit(),
         tsa.ARIMA(x, order=(3, 0, 0)).fit(),
         tsa.SARIMAX(x, order=(3, 0, 0), concentrate_scale=True).fit(disp=False),
     ]
     models = as_models(results)
-    np.testing.assert_allclose(models.coefficients, [[0.5, 0, -0.3]] * 3, atol=0.06)
+    np.testing.assert_allclose(models.coefficients, [[0.5, 0, -0.3]] * 4, atol=0.06)
     np.testing.assert_allclose(models.noise, 4, rtol=0.1)
+    with pytest.raises(InputError, match="error-correction"):
+        as_models(tsa.UECM(x, 2, rng.normal(size=(1500, 1)), 2).fit())
     process = as_models(tsa.ArmaProcess([1, -0.5], [1, 0.2]))
     assert (process.ar.item(), process.ma.item()) == (0.5, 0.2)
 

@@ -28,6 +28,17 @@ def test_batches_index_and_join(rng):
         ARModels.concatenate([models, ARModels([[0.5]])])
 
 
+def test_batches_join_in_the_largest_order(rng):
+    low, high = random_arma(rng, 2, 3, 1), random_arma(rng, 1, 1, 2)
+    expected = np.concatenate([low.spectrum(CIRCLE[:9]), high.spectrum(CIRCLE[:9])])
+    for batches in ([low, high], [to_state_space(low), to_state_space(high)]):
+        joined = type(batches[0]).concatenate(batches)
+        np.testing.assert_allclose(joined.spectrum(CIRCLE[:9]), expected)
+    for others in ([], [low]):
+        with pytest.raises(InputError, match="expected a list of ARModels"):
+            ARModels.concatenate(others)
+
+
 def test_a_batch_is_frozen_and_leaves_the_callers_array_alone():
     given = np.array([[0.5]])
     models = ARModels(given)
@@ -54,6 +65,8 @@ def test_a_batch_is_frozen_and_leaves_the_callers_array_alone():
         (StateSpaceModels, ([[[0.5]]], [[[2]]], [[[1]]]), "not invertible"),
         (StateSpaceModels, ([[0.5]], [[1]], [[1]]), "shapes"),
         (LinearSystems, ([[0.5]], [[1]], [[1]], [[0]]), "shapes"),
+        (from_reflections, ([0.5, 0.1],), "wrap a single model"),
+        (to_reflections, ([[0.5, 0.1]],), "expected ARModels"),
     ],
 )
 def test_bad_models_are_refused(kind, arguments, message):

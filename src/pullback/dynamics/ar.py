@@ -1,6 +1,5 @@
 """Batches of autoregressive models, of one channel (AR) or several (VAR)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,7 +19,7 @@ from pullback.dynamics.lags import (
     observer_form,
     padded_lags,
 )
-from pullback.dynamics.linear import LinearModels, stored_noise
+from pullback.dynamics.linear import LinearModels, inverses, stored_noise
 from pullback.dynamics.stein import solve_stein
 
 UNSTABLE = "is unstable: it has a pole on or outside the unit circle"
@@ -53,12 +52,6 @@ class ARModels(LinearModels):
         """Build from (n, p, d, d) and (n, d, d) arrays that are known to be valid."""
         return cls.unchecked(as_stored(matrices), stored_noise(covariances))
 
-    @classmethod
-    def concatenate(cls, batches: Sequence[Self]) -> Self:
-        """Join batches, in the largest of their orders."""
-        order = max(batch.order for batch in batches)
-        return super().concatenate([batch.padded(order) for batch in batches])
-
     @property
     def order(self) -> int:
         return self.coefficients.shape[1]
@@ -83,7 +76,7 @@ class ARModels(LinearModels):
         return observer_form(self.coefficients, self.coefficients[:, :0])
 
     def transfer(self, frequencies: ArrayLike) -> Complexes:
-        return np.linalg.inv(lag_response(self.coefficients, frequencies))
+        return inverses(lag_response(self.coefficients, frequencies))
 
     def whitening(self, frequencies: ArrayLike) -> Complexes:
         leading = np.linalg.inv(self._noise_roots())

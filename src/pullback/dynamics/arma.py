@@ -1,10 +1,8 @@
 """Batches of autoregressive moving-average models, of one channel or several."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
@@ -20,7 +18,7 @@ from pullback.dynamics.lags import (
     observer_form,
     padded_lags,
 )
-from pullback.dynamics.linear import LinearModels
+from pullback.dynamics.linear import LinearModels, inverses
 
 NOT_INVERTIBLE = "is not invertible: it has a zero on or outside the unit circle"
 
@@ -49,12 +47,6 @@ class ARMAModels(LinearModels):
     def __repr__(self) -> str:
         return f"ARMAModels({len(self)} of orders {self.orders}, channels={self.n_channels})"
 
-    @classmethod
-    def concatenate(cls, batches: Sequence[Self]) -> Self:
-        """Join batches, in the largest of their orders."""
-        p, q = np.max([batch.orders for batch in batches], axis=0)
-        return super().concatenate([batch.padded(p, q) for batch in batches])
-
     @property
     def orders(self) -> tuple[int, int]:
         """(p, q): the numbers of AR and MA lags."""
@@ -68,12 +60,13 @@ class ARMAModels(LinearModels):
         return observer_form(self.ar, self.ma)
 
     def transfer(self, frequencies: ArrayLike) -> Complexes:
-        return np.linalg.solve(
-            lag_response(self.ar, frequencies), lag_response(-self.ma, frequencies)
-        )
+        return inverses(lag_response(self.ar, frequencies)) @ lag_response(-self.ma, frequencies)
 
     def poles(self) -> Complexes:
         return lag_roots(self.ar)
 
     def zeros(self) -> Complexes:
         return lag_roots(-self.ma)
+
+    def _orders(self) -> tuple[int, int]:
+        return self.orders

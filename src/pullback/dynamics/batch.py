@@ -71,6 +71,26 @@ class Batch:
         return cls.unchecked(*(None if c[0] is None else np.concatenate(c) for c in columns))
 
 
+class OrderedBatch(Batch):
+    """A batch of models that `padded` writes in any higher `order`, or `orders` if it has two."""
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        """Join batches, in the largest of their orders."""
+        if not len(batches) or not all(isinstance(batch, cls) for batch in batches):
+            raise InputError(f"expected a list of {cls.__name__}; as_models joins other kinds")
+        return super().concatenate(in_one_order(batches))
+
+    def _orders(self: Any) -> tuple[int, ...]:
+        return (self.order,)
+
+
+def in_one_order(batches: Sequence[Any]) -> tuple[Any, ...]:
+    """Ordered batches of one class, each in the largest of their orders."""
+    orders = np.max([batch._orders() for batch in batches], axis=0).tolist()
+    return tuple(batch.padded(*orders) for batch in batches)
+
+
 def refuse_where(bad: Bools, problem: str) -> None:
     """Raise `InputError` for the first model that is `bad`."""
     if bad.any():

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from pullback.core import limits
 from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
+from pullback.dynamics.batch import in_one_order
 from pullback.dynamics.foreign import from_foreign
 from pullback.dynamics.lags import as_stored, characteristic_lags
 from pullback.dynamics.linear import LinearModels
@@ -93,15 +95,12 @@ def in_one_class(*sources: Any) -> tuple[Any, ...]:
         batches = [to_state_space(batch) for batch in batches]
     elif any(isinstance(batch, ARMAModels) for batch in batches):
         return in_arma_form(*batches)
-    order = max(batch.order for batch in batches)
-    return tuple(batch.padded(order) for batch in batches)
+    return in_one_order(batches)
 
 
 def in_arma_form(*sources: Any) -> tuple[ARMAModels, ...]:
     """The same models, as ARMA models of one pair of orders."""
-    batches = [to_arma(batch) for batch in comparable(*sources)]
-    p, q = np.max([batch.orders for batch in batches], axis=0).tolist()
-    return tuple(batch.padded(p, q) for batch in batches)
+    return in_one_order([to_arma(batch) for batch in comparable(*sources)])
 
 
 def is_texture(models: Models) -> bool:
@@ -153,6 +152,7 @@ def to_ar(source: Any, order: int) -> ARModels:
     """The AR models of `order` that predict these models best: always stable, and exact if AR."""
     check_count(order, "order", least=0)
     models = as_processes(source)
+    limits.STATE_SIZE.check(order * models.covariances.shape[1], "Each model")
     if isinstance(models, ARModels) and order >= models.order:
         return models.padded(order)
     refuse_textures(models)
@@ -163,8 +163,9 @@ def to_ar(source: Any, order: int) -> ARModels:
     for _ in range(order):
         lagged.append(C @ ahead)
         ahead = A @ ahead
-    lags = range(order + 1)
-    joint = np.block([[lagged[j - i] if j >= i else lagged[i - j].mT for j in lags] for i in lags])
+    both_ways = np.stack([*(each.mT for each in lagged[:0:-1]), *lagged], axis=1)
+    lags, size = np.arange(order + 1), (order + 1) * channels
+    joint = both_ways[:, order + lags - lags[:, None]].swapaxes(2, 3).reshape(len(A), size, size)
     weights = np.linalg.solve(joint[:, channels:, channels:], joint[:, channels:, :channels])
     residual = lagged[0] - joint[:, :channels, channels:] @ weights
     matrices = weights.reshape(len(models), order, channels, channels).mT

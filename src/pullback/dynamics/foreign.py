@@ -22,13 +22,8 @@ def from_foreign(source: Any) -> LinearModels | LinearSystems | None:
         fitted = dict(zip(source.model.param_names, np.asarray(source.params), strict=True))
         ar, ma = source.polynomial_reduced_ar, source.polynomial_reduced_ma
         return _arma(-ar[1:], ma[1:], fitted.get("sigma2", source.scale))
-    if has("ar_lags", "sigma2"):  # AutoReg, whose lags follow its deterministic terms
-        lags = np.array(source.ar_lags or [], dtype=int)
-        exogenous = 0 if source.model.exog is None else source.model.exog.shape[1]
-        stop = len(source.params) - exogenous
-        ar = np.zeros(lags.max(initial=0))
-        ar[lags - 1] = np.asarray(source.params)[stop - len(lags) : stop]
-        return _arma(ar, None, source.sigma2)
+    if has("ar_lags", "sigma2"):  # AutoReg, ARDL
+        return _arma(_own_lags(source), None, source.sigma2)
     if has("coefs", "sigma_u"):  # VAR
         return _arma(source.coefs, None, source.sigma_u)
     if has("coefficient_matrices_var", "coefficient_matrices_vma"):  # VARMAX
@@ -48,6 +43,17 @@ def from_foreign(source: Any) -> LinearModels | LinearSystems | None:
         rows = [list(zip(*row, strict=True)) for row in zip(source.num, source.den, strict=True)]
         return _system(*_realized(rows), source.dt)
     return None
+
+
+def _own_lags(result: Any) -> Floats:
+    """The coefficients of the series' own past, among those of trends and exogenous terms."""
+    fitted = dict(zip(result.model.exog_names, np.asarray(result.params), strict=True))
+    lags = np.zeros(max(result.ar_lags or [0]))
+    for lag in result.ar_lags or []:
+        if (name := f"{result.model.endog_names}.L{lag}") not in fitted:
+            raise InputError("a model in error-correction form is no AR model; fit it as ARDL")
+        lags[lag - 1] = fitted[name]
+    return lags
 
 
 def _arma(ar: Any, ma: Any, noise: Any) -> LinearModels:

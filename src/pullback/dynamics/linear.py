@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.counts import check_count
-from pullback.dynamics.batch import Batch, checked_noise
+from pullback.dynamics.batch import OrderedBatch, checked_noise
 from pullback.dynamics.stein import solve_stein
 
 
-class LinearModels(Batch, ABC):
+class LinearModels(OrderedBatch, ABC):
     """A frozen batch of models y = H(z) e, where H and its inverse are stable and H(∞) = I.
 
     Batches support `len`, slices, index arrays and masks.
@@ -55,16 +55,18 @@ class LinearModels(Batch, ABC):
 
     def whitening(self, frequencies: ArrayLike) -> Complexes:
         """(H L)⁻¹ with L Lᵀ the noise: the filter that turns y into unit white noise."""
-        return np.linalg.inv(self.transfer(frequencies) @ self._noise_roots()[:, None])
+        return inverses(self.transfer(frequencies) @ self._noise_roots()[:, None])
 
     def spectrum(self, frequencies: ArrayLike) -> Complexes | Floats:
         """S(ω) = H Σ H* as (models, frequencies, d, d); real for one channel.
 
         The mean of S over (-π, π) is the covariance of y.
         """
-        root = self.transfer(frequencies) @ self._noise_roots()[:, None]
-        density = root @ root.conj().mT
-        return density.real if self.n_channels == 1 else density
+        transfer = self.transfer(frequencies)
+        if transfer.shape[2] == 1:
+            return self.covariances[:, None] * (transfer.real**2 + transfer.imag**2)
+        root = transfer @ self._noise_roots()[:, None]
+        return root @ root.conj().mT
 
     def simulate(self, length: int, seed: int | np.random.Generator | None = 0) -> Floats:
         """One stationary Gaussian recording of each model, as (models, channels, length)."""
@@ -81,6 +83,11 @@ class LinearModels(Batch, ABC):
 
     def _noise_roots(self) -> Floats:
         return np.linalg.cholesky(self.covariances)
+
+
+def inverses(matrices: Complexes) -> Complexes:
+    """`np.linalg.inv`, without a call of LAPACK for each 1 × 1 matrix."""
+    return 1 / matrices if matrices.shape[-1] == 1 else np.linalg.inv(matrices)
 
 
 def stored_noise(covariances: Floats) -> Floats:

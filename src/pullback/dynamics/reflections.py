@@ -3,9 +3,10 @@
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.batch import checked_noise, refuse_where
-from pullback.dynamics.lags import step_down, step_up
+from pullback.dynamics.lags import checked_lags, step_down, step_up
 
 
 class _Predictors:
@@ -39,6 +40,10 @@ def to_reflections(models: ARModels) -> Floats:
     forward and backward prediction errors, whitened by their Cholesky factors, and its singular
     values are below 1. These depend on the noise covariance too.
     """
+    if not isinstance(models, ARModels):
+        raise InputError(
+            f"expected ARModels, got {type(models).__name__}; use to_ar(models, order)"
+        )
     if models.n_channels == 1:
         return step_down(models.coefficients)
     count, order, channels, _ = models.matrices.shape
@@ -56,7 +61,7 @@ def to_reflections(models: ARModels) -> Floats:
 
 def from_reflections(reflections: Floats, noise: Floats | None = None) -> ARModels:
     """The models with these partial autocorrelations and this noise: undoes `to_reflections`."""
-    reflections = np.asarray(reflections, dtype=np.float64)
+    reflections = checked_lags(reflections, "reflection coefficients")
     scalar = reflections.ndim == 2
     sizes = np.abs(reflections) if scalar else np.linalg.norm(reflections, 2, axis=(2, 3))
     refuse_where(

@@ -1,6 +1,5 @@
 """Batches of state-space models in innovation form."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,6 +13,7 @@ from pullback.dynamics.arma import NOT_INVERTIBLE
 from pullback.dynamics.batch import checked_noise, finite_copy, refuse_where
 from pullback.dynamics.lags import spectral_radius
 from pullback.dynamics.linear import LinearModels
+from pullback.dynamics.systems import with_idle_states
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,12 +64,6 @@ class StateSpaceModels(LinearModels):
     def __repr__(self) -> str:
         return f"StateSpaceModels({len(self)} of order {self.order}, channels={self.n_channels})"
 
-    @classmethod
-    def concatenate(cls, batches: Sequence[Self]) -> Self:
-        """Join batches, in the largest of their orders."""
-        order = max(batch.order for batch in batches)
-        return super().concatenate([batch.padded(order) for batch in batches])
-
     @property
     def order(self) -> int:
         """The number of states."""
@@ -81,14 +75,10 @@ class StateSpaceModels(LinearModels):
 
     def padded(self, order: int) -> Self:
         """The same models, with idle states added."""
-        if order < self.order:
-            raise InputError(f"models of order {self.order} cannot be written in order {order}")
-        same, more = (0, 0), (0, order - self.order)
-        return self._with(
-            A=np.pad(self.A, (same, more, more)),
-            K=np.pad(self.K, (same, more, same)),
-            C=np.pad(self.C, (same, same, more)),
-        )
+        if order == self.order:
+            return self
+        A, K, C = with_idle_states(self.A, self.K, self.C, order)
+        return self._with(A=A, K=K, C=C)
 
     def realization(self) -> tuple[Floats, Floats, Floats]:
         return self.A, self.K, self.C

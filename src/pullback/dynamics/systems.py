@@ -1,6 +1,5 @@
 """Batches of input-output systems, which have their own gain and need not be stable."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.errors import InputError
-from pullback.dynamics.batch import Batch, finite_copy, refuse_where
+from pullback.dynamics.batch import OrderedBatch, finite_copy, refuse_where
 
 _NEGLIGIBLE = 1e-10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LinearSystems(Batch):
+class LinearSystems(OrderedBatch):
     """A frozen batch of systems x' = A x + B u, y = C x + D u, stable or not.
 
     Each matrix has a leading axis of systems. `dt` is the sampling period, for all or for each,
@@ -56,12 +55,6 @@ class LinearSystems(Batch):
         outputs, inputs = self.D.shape[1:]
         return f"LinearSystems({len(self)} of order {self.order}, {inputs=}, {outputs=})"
 
-    @classmethod
-    def concatenate(cls, batches: Sequence[Self]) -> Self:
-        """Join batches, adding idle states to those of lower order."""
-        order = max(batch.order for batch in batches)
-        return super().concatenate([batch._padded(order) for batch in batches])
-
     @property
     def order(self) -> int:
         return self.A.shape[1]
@@ -74,15 +67,25 @@ class LinearSystems(Batch):
     def poles(self) -> Complexes:
         return np.linalg.eigvals(self.A).astype(np.complex128)
 
-    def _padded(self, order: int) -> Self:
-        same, more = (0, 0), (0, order - self.order)
-        A = np.pad(self.A, (same, more, more))
+    def padded(self, order: int) -> Self:
+        """The same systems, with idle states added."""
+        A, B, C = with_idle_states(self.A, self.B, self.C, order)
         # An idle state must be stable, which 0 is only in discrete time.
         added = np.arange(self.order, order)
         A[:, added, added] = np.where(self.dt == 0, -1.0, 0.0)[:, None]
-        return self._with(
-            A=A, B=np.pad(self.B, (same, more, same)), C=np.pad(self.C, (same, same, more))
-        )
+        return self._with(A=A, B=B, C=C)
+
+
+def with_idle_states(A: Floats, B: Floats, C: Floats, order: int) -> tuple[Floats, Floats, Floats]:
+    """Batches of matrices, padded with zeros to `order` states."""
+    if order < A.shape[1]:
+        raise InputError(f"models of order {A.shape[1]} cannot be written in order {order}")
+    same, more = (0, 0), (0, order - A.shape[1])
+    return (
+        np.pad(A, (same, more, more)),
+        np.pad(B, (same, more, same)),
+        np.pad(C, (same, same, more)),
+    )
 
 
 def reachable_basis(A: Floats, B: Floats) -> Floats:
