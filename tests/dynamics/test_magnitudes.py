@@ -21,7 +21,7 @@ FITS = {
 def test_a_channel_that_cannot_be_squared_is_refused(rng, fit, channels, scale, cause):
     X = rng.normal(size=(2, channels, 200))
     X[1, -1] *= scale
-    with pytest.raises(pb.InputError, match=cause):
+    with pytest.raises(pb.InputError, match=f"case 1 has .*{cause}"):
         FITS[fit](X)
 
 

@@ -14,7 +14,7 @@ from pullback.dynamics.ar_order import choose_order
 from pullback.dynamics.burg import burg
 from pullback.dynamics.lags import padded_lags, step_up
 from pullback.dynamics.least_squares import BLOCK_VALUES, RIDGE, solve_moments, window_moments
-from pullback.dynamics.magnitudes import check_squares
+from pullback.dynamics.magnitudes import check_squares, naming_extreme_case
 from pullback.dynamics.recordings import Recordings, as_recordings, refuse_transposed
 from pullback.dynamics.stabilise import pulled_inside, stabilised
 
@@ -38,6 +38,48 @@ def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARMod
     """
     recordings = as_recordings(X, n_jobs=n_jobs)
     refuse_transposed(recordings, ", or use fit_state_space for video")
+    with naming_extreme_case(recordings):
+        return _fit_all(recordings, order, n_jobs)
+
+
+def checked_order(order: Any, name: str) -> int:
+    check_count(order, name, least=0)
+    return int(order)
+
+
+def refuse_short(recordings: Recordings, windows: Ints, order: int, fewest: int) -> None:
+    """Refuse the first case with fewer than `fewest` whole windows of `order` + 1 samples."""
+    short = np.flatnonzero(windows < fewest)
+    if len(short) == 0:
+        return
+    case = int(short[0])
+    length, channels = int(recordings.lengths[case]), recordings.n_channels
+    has = f"{length} samples" if length < fewest + order else "too few samples between its gaps"
+    others = f" ({len(short) - 1} more cases are too short)" if len(short) > 1 else ""
+    shape = ", as (cases, channels, times)" if channels > length else ""
+    raise InputError(
+        f"{recordings.describe(case)} has {has}, and {order} lags of {channels} "
+        f"channel{'s' * (channels > 1)} need {fewest + order} in a row{others}; "
+        f"use a lower order or longer recordings{shape}"
+    )
+
+
+def fit_block(recordings: Recordings, order: int, adapt: bool) -> tuple[Floats, Floats, Ints]:
+    """Lag matrices, noise and counts of whole windows. With `adapt`, short cases get fewer lags."""
+    channels = recordings.n_channels
+    if channels == 1 and recordings.lengths.max() <= BLOCK_VALUES:
+        matrices, noise, windows = _fit_by_burg(recordings, order)
+    else:
+        matrices, noise, windows = solve_moments(window_moments(recordings, order), channels)
+        matrices = stabilised(matrices, noise)
+    short = np.flatnonzero(windows < 2 * _fewest_windows(order, channels))
+    if adapt and order > 1 and len(short):
+        lower, noise[short], windows[short] = fit_block(recordings[short], 2 * order // 3, adapt)
+        matrices[short] = padded_lags(lower, order)
+    return matrices, noise, windows
+
+
+def _fit_all(recordings: Recordings, order: int | None, n_jobs: int | None) -> ARModels:
     channels = recordings.n_channels
     adapt = order is None
     order = choose_order(recordings) if order is None else checked_order(order, "order")
@@ -67,28 +109,6 @@ def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARMod
     return ARModels.from_matrices(matrices, noise)
 
 
-def checked_order(order: Any, name: str) -> int:
-    check_count(order, name, least=0)
-    return int(order)
-
-
-def refuse_short(recordings: Recordings, windows: Ints, order: int, fewest: int) -> None:
-    """Refuse the first case with fewer than `fewest` whole windows of `order` + 1 samples."""
-    short = np.flatnonzero(windows < fewest)
-    if len(short) == 0:
-        return
-    case = int(short[0])
-    length, channels = int(recordings.lengths[case]), recordings.n_channels
-    has = f"{length} samples" if length < fewest + order else "too few samples between its gaps"
-    others = f" ({len(short) - 1} more cases are too short)" if len(short) > 1 else ""
-    shape = ", as (cases, channels, times)" if channels > length else ""
-    raise InputError(
-        f"{recordings.describe(case)} has {has}, and {order} lags of {channels} "
-        f"channel{'s' * (channels > 1)} need {fewest + order} in a row{others}; "
-        f"use a lower order or longer recordings{shape}"
-    )
-
-
 def _fewest_windows(order: int, channels: int) -> int:
     """More equations than unknowns. Burg's method has two a window, one in each direction.
 
@@ -97,21 +117,6 @@ def _fewest_windows(order: int, channels: int) -> int:
     if order == 1:
         return 1
     return (order // 2 if channels == 1 else order * channels) + 1
-
-
-def fit_block(recordings: Recordings, order: int, adapt: bool) -> tuple[Floats, Floats, Ints]:
-    """Lag matrices, noise and counts of whole windows. With `adapt`, short cases get fewer lags."""
-    channels = recordings.n_channels
-    if channels == 1 and recordings.lengths.max() <= BLOCK_VALUES:
-        matrices, noise, windows = _fit_by_burg(recordings, order)
-    else:
-        matrices, noise, windows = solve_moments(window_moments(recordings, order), channels)
-        matrices = stabilised(matrices, noise)
-    short = np.flatnonzero(windows < 2 * _fewest_windows(order, channels))
-    if adapt and order > 1 and len(short):
-        lower, noise[short], windows[short] = fit_block(recordings[short], 2 * order // 3, adapt)
-        matrices[short] = padded_lags(lower, order)
-    return matrices, noise, windows
 
 
 def _fit_by_burg(recordings: Recordings, order: int) -> tuple[Floats, Floats, Ints]:

@@ -16,7 +16,7 @@ from pullback.dynamics.arma_search import SLOPES_AT_ONCE, error_covariance, most
 from pullback.dynamics.lags import as_stored, companion, spectral_radius
 from pullback.dynamics.least_squares import RIDGE
 from pullback.dynamics.linear import stored_noise
-from pullback.dynamics.magnitudes import check_squares
+from pullback.dynamics.magnitudes import check_squares, naming_extreme_case
 from pullback.dynamics.recordings import Recordings, as_recordings, refuse_transposed
 from pullback.dynamics.stabilise import stabilised
 
@@ -44,7 +44,8 @@ def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAM
     refuse_short(recordings, np.concatenate(windows), p + q, (p + q + 1) * channels + 1)
     tasks = [(recordings[span], p, q) for span in batches]
     parts = run_tasks(_fit_cases, tasks, n_jobs, "Fitting models")
-    lags, noise, settled = (np.concatenate(each) for each in zip(*parts, strict=True))
+    with naming_extreme_case(recordings):
+        lags, noise, settled = (np.concatenate(each) for each in zip(*parts, strict=True))
     if not settled.all():
         raise ConvergenceError(
             f"the ARMA({p}, {q}) fit of {recordings.describe(int(settled.argmin()))} did not "

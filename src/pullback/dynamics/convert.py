@@ -33,7 +33,7 @@ def as_models(source: Any) -> Models:
 
     - A batch, returned as it is.
     - An array of AR coefficients, (models, order) or (models, order, d, d), with unit noise.
-    - A statsmodels result (`AutoReg`, `ARIMA`, `SARIMAX`, `VAR`, `VARMAX`) or process.
+    - A statsmodels result (`AutoReg`, `ARDL`, `ARIMA`, `SARIMAX`, `VAR`, `VARMAX`) or process.
     - A scipy.signal or python-control system, which becomes `LinearSystems`.
     """
     if isinstance(source, str | os.PathLike | Recordings):

@@ -56,17 +56,13 @@ def add_ridge(moments: Floats, channels: int, prior_windows: Ints | int = 0) -> 
     raw += np.tile(ridge, raw.shape[1] // channels)
 
 
-def windows_for_full_noise(order: int, channels: int) -> int:
-    """The fewest windows that leave a well-conditioned noise covariance after the regression."""
-    return (order + 2) * channels + 1
-
-
 def solve_moments(moments: Floats, channels: int) -> tuple[Floats, Floats, Ints]:
     """(n, p, d, d) lags, with an intercept, (n, d, d) noise and window counts. Spoils `moments`."""
     count, size, _ = moments.shape
     order = (size - 1) // channels - 1
     seen = moments[:, 0, 0].astype(np.int64)
-    windows = np.maximum(seen, windows_for_full_noise(order, channels))
+    # Fewer windows than this would leave an ill-conditioned noise covariance.
+    windows = np.maximum(seen, (order + 2) * channels + 1)
     add_ridge(moments, channels, windows - seen)
     factors = np.linalg.cholesky(moments)
     weights = regression_weights(factors, channels)[:, :, 1:]

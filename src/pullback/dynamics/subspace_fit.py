@@ -14,6 +14,7 @@ from pullback.dynamics.ar_fit import checked_order, fit_ar, refuse_short
 from pullback.dynamics.ar_order import own_orders
 from pullback.dynamics.lags import spectral_radius
 from pullback.dynamics.least_squares import add_ridge, symmetric_moments, window_moments
+from pullback.dynamics.magnitudes import naming_extreme_case
 from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.dynamics.spectral_factor import innovation_form
 from pullback.dynamics.stabilise import stabilised
@@ -50,7 +51,8 @@ def fit_state_space(X: Any, order: int, n_jobs: int | None = None) -> StateSpace
     names = np.array([recordings.describe(case) for case in range(len(recordings))])
     recordings = replace(recordings, names=names)
     tasks = [(recordings[span], order) for span in batches]
-    return StateSpaceModels.concatenate(list(run_tasks(fit, tasks, n_jobs, "Fitting models")))
+    with naming_extreme_case(recordings):
+        return StateSpaceModels.concatenate(list(run_tasks(fit, tasks, n_jobs, "Fitting models")))
 
 
 def _fit_texture(recordings: Recordings, order: int) -> StateSpaceModels:
