@@ -9,6 +9,7 @@ import pytest
 
 import pullback as pb
 from pullback.cli.app import run
+from pullback.motion.parts import connected_parts
 
 SCENE = cv2.resize(np.random.default_rng(0).uniform(110, 190, (6, 12, 3)), (240, 112))
 
@@ -73,10 +74,21 @@ def test_two_people_keep_their_labels_as_they_pass():
         assert overlap(labels[-8:] == label, truth[-8:]) > 0.85
 
 
-def test_someone_who_stays_in_place_needs_the_empty_scene():
+def test_someone_who_stays_in_place_needs_the_empty_scene(tmp_path):
     truth = crossing(speed=0, frames=20)
     frames = filmed(truth)
-    assert overlap(found(frames, SCENE.astype("u1")) == 1, truth) > 0.85
+    cv2.imwrite(str(tmp_path / "empty.png"), SCENE.astype("u1")[..., ::-1])
+    for empty in (SCENE.astype("u1"), tmp_path / "empty.png"):
+        assert overlap(found(frames, empty) == 1, truth) > 0.85
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 1])
+def test_parts_have_the_boxes_and_areas_that_opencv_finds(rng, share):
+    mask = (rng.random((30, 50)) < share).view(np.uint8)
+    labels, boxes, areas = connected_parts(mask)
+    _, expected, stats, _ = cv2.connectedComponentsWithStats(mask)
+    np.testing.assert_array_equal(labels, expected)
+    np.testing.assert_array_equal(np.column_stack([boxes, areas]), stats[1:])
 
 
 def test_memory_does_not_grow_with_length():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from pullback.core.errors import InputError
+from pullback.motion.noise import spoil_masks
 from pullback.motion.walker import GAITS, Walker
 
 
@@ -34,6 +35,17 @@ def test_the_opposite_view_is_the_mirror_image():
 def test_a_knee_swings_once_a_period():
     knee = Walker(period=20).joints(200)["left_knee"][:, 0]
     assert np.abs(np.fft.rfft(knee - knee.mean())).argmax() == 10
+
+
+def test_masks_of_any_type_are_spoilt_alike_and_gaps_stay():
+    masks = Walker().masks(4, size=64)
+    masks[2] = False
+    spoilt = spoil_masks(masks)
+    assert spoilt.any(axis=(1, 2)).tolist() == [True, True, False, True]
+    assert np.array_equal(spoil_masks(list(masks * np.uint8(255))), spoilt)
+    for bad in (masks[0], masks[2:3]):
+        with pytest.raises(InputError, match="frames, height, width"):
+            spoil_masks(bad)
 
 
 def test_an_unknown_gait_is_refused():

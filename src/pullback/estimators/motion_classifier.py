@@ -10,12 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats
+from pullback.core.display import PicturedEstimator
 from pullback.core.euclidean import squared_distances
 from pullback.core.parallel import run_tasks, spans
 from pullback.estimators.labels import encode_labels
 from pullback.estimators.neighbors import check_neighbor_count, smallest
 from pullback.motion.bank import DEFAULT_SIGNALS, MotionBank
-from pullback.motion.figure import Figure, pieces
+from pullback.motion.figure import COLUMNS, ROWS, Figure, pieces
 from pullback.motion.footage import as_tracks
 from pullback.motion.whitening import (
     MirrorDistance,
@@ -29,7 +30,7 @@ _CASES_AT_ONCE = 512
 _TEMPERATURE = 0.05
 
 
-class MotionClassifier(ClassifierMixin, BaseEstimator):
+class MotionClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
     """Signals of each sequence, linear models of them, a learned metric, and nearest neighbours.
 
     `X` is a list of sequences of any lengths and image sizes: (frames, height, width) masks, lists
@@ -116,7 +117,7 @@ class NearestMeanSilhouette(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.means_ = self._means(X).reshape(len(y), -1)
+        self.means_ = self._means(X).reshape(-1, ROWS * COLUMNS)
         self.classes_, self.codes_ = encode_labels(y, len(self.means_))
         return self
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Ints
 from pullback.core.errors import InputError
+from pullback.motion.parts import connected_parts
 
 Picture = NDArray[np.uint8]
 
@@ -56,18 +57,16 @@ class Background:
         cv2.accumulateWeighted(frame, self.scene, _RATE, 1 - cv2.dilate(moving, np.ones((7, 7))))
         cv2.accumulateWeighted(frame, self.scene, _COVERED_RATE, moving)
 
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(_closed(moving))
+        labels, boxes, areas = connected_parts(_closed(moving))
         cleaned = np.zeros_like(moving)
-        for label in np.flatnonzero(stats[1:, 4] >= _SMALLEST_PART) + 1:
-            x, y, width, height, _ = stats[label]
+        for label in np.flatnonzero(areas >= _SMALLEST_PART) + 1:
+            x, y, width, height = boxes[label - 1].tolist()
             box = np.s_[y : y + height, x : x + width]
             part = labels[box] == label
             # Blur and compression leave a faint halo round whatever contrasts strongly.
             part &= change[box] > 0.3 * np.median(change[box][part])
             cleaned[box] |= _without_shadow(part, frame[box], scene[box])
-        cleaned = _closed(cv2.medianBlur(cleaned, 3))
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(cleaned)
-        return np.asarray(labels, np.int32), np.asarray(stats[1:, :4], np.int64)
+        return connected_parts(_closed(cv2.medianBlur(cleaned, 3)))[:2]
 
 
 def _spread_samples(frames: Iterable[Picture]) -> list[Picture]:

@@ -11,6 +11,7 @@ from scipy import fft
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.motion.kernels import draw_cells
+from pullback.motion.parts import connected_parts
 from pullback.shapes.collection import ShapeSet
 from pullback.shapes.packed import PackedMask
 from pullback.shapes.shape import Shape
@@ -109,17 +110,16 @@ def _crops(frames: list[Any]) -> Iterator[tuple[Ints, float, bool]]:
 def _without_specks(mask: Bools) -> tuple[Ints, int]:
     """The largest part and the sizeable ones near it, cropped, and the crop's first column."""
     pixels = mask.view(np.uint8)
-    count, labels = cv2.connectedComponents(pixels)
-    if count > 2:
-        stats = cv2.connectedComponentsWithStats(pixels, labels)[2][1:]
-        starts, ends, areas = stats[:, :2], stats[:, :2] + stats[:, 2:4], stats[:, 4]
+    labels, boxes, areas = connected_parts(pixels)
+    if len(areas) > 1:
+        starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
         sizeable = areas >= _SMALLEST_PART * areas.max()
         reach = _REACH * np.sqrt(areas[sizeable].sum())
         kept = areas == areas.max()
         for _ in range(2):
             gaps = np.maximum(starts - ends[kept].max(axis=0), starts[kept].min(axis=0) - ends)
             kept = sizeable & (gaps.max(axis=1) < reach)
-        pixels = np.append(False, kept).take(np.asarray(labels, np.int32)).view(np.uint8)
+        pixels = np.append(False, kept).take(labels).view(np.uint8)
     left, top, width, height = cv2.boundingRect(pixels)
     return pixels[top : top + height, left : left + width].copy(), left
 

@@ -1,7 +1,7 @@
 """From the video of a fixed camera to one track of silhouettes for each moving object."""
 
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -20,7 +20,7 @@ from pullback.motion.background import Background, Picture
 from pullback.motion.tracking import PROOF_FRAMES, Tracker
 from pullback.shapes.collection import ShapeSet
 from pullback.shapes.inputs import as_shape_set
-from pullback.shapes.packed import PackedMask, pack
+from pullback.shapes.packed import PackedMask, pack_labels
 from pullback.shapes.tracks import Track
 
 _FRAMES_SURVEYED = 1000
@@ -31,13 +31,15 @@ def silhouettes(video: Any, background: Any = None) -> Iterator[tuple[int, NDArr
 
     `video` is a path that `open_frames` takes, or a list or array of RGB or grey frames. It is read
     twice, a frame at a time, so memory does not grow with its length. `background` is a picture of
-    the empty scene, which is needed for whoever stays in one place for half of the time.
+    the empty scene, or its path. It is needed for whoever stays in one place for half of the time.
     The result can go straight to `write_masks`.
     """
     frames = open_frames(video) if isinstance(video, str | os.PathLike) else video
     if not isinstance(frames, Iterable) or isinstance(frames, Iterator):
         raise InputError("the video is read twice; give its path, or a list or array of frames")
     count = frames.count if isinstance(frames, Frames) else None
+    if isinstance(background, str | os.PathLike):
+        background = next(iter(open_frames(background)))
     empty = None if background is None else next(_pictures([background]))
     surveyed = islice(_pictures(frames), _FRAMES_SURVEYED)
     scene = Background(track(surveyed, "Finding the background", None), empty)
@@ -62,13 +64,12 @@ def silhouettes(video: Any, background: Any = None) -> Iterator[tuple[int, NDArr
 def moving_objects(path: Path, notes: list[str]) -> list[Track]:
     """The tracks of a video, for `read_shapes`. The one that shows most comes first."""
     frames = open_frames(path)
-    objects: dict[int, dict[int, PackedMask | None]] = {}
-    areas: dict[int, int] = {}
+    objects: dict[int, dict[int, PackedMask]] = {}
+    areas: Counter[int] = Counter()
     for number, labels in silhouettes(frames):
-        for label in np.unique(labels[labels > 0]).tolist():
-            mask = labels == label
-            objects.setdefault(label, {})[number] = pack(mask)
-            areas[label] = areas.get(label, 0) + int(np.count_nonzero(mask))
+        for label, mask in pack_labels(labels).items():
+            objects.setdefault(label, {})[number] = mask
+            areas[label] += int(np.count_nonzero(mask.crop()))
     if not objects:
         raise InputError(
             "nothing moves across this video; for someone who stays in place, make masks with "

@@ -2,23 +2,35 @@
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Bools
+from pullback.core.errors import InputError
 
 
-def spoil_masks(masks: Bools, seed: int = 0, strength: float = 1.0) -> Bools:
+def spoil_masks(masks: ArrayLike, seed: int = 0, strength: float = 1.0) -> Bools:
     """A copy of (frames, height, width) masks with ragged edges, specks, holes and lost limbs.
 
     Some faults change from frame to frame. Others last for the whole take, as they do when clothes
     match the background: the figure is a little too fat or thin, and one band of it often fails.
+    Whatever is not zero is the figure. An empty frame stays empty.
     """
+    masks = np.asarray(masks) != 0
+    if masks.ndim != 3 or not masks.any():
+        raise InputError(
+            f"the masks have shape {masks.shape}; give (frames, height, width), not all empty"
+        )
+    if not strength >= 0:
+        raise InputError(f"strength must be 0 or more, got {strength}")
     rng = np.random.default_rng(seed)
     rows = np.flatnonzero(masks.any(axis=(0, 2)))
     height = len(rows)
     level = 0.5 + 0.12 * strength * rng.uniform(-1, 1)
     weak_row = rng.choice(rows)
-    spoilt = np.empty(masks.shape, bool)
+    spoilt = np.zeros(masks.shape, bool)
     for mask, out in zip(masks.astype(np.float32), spoilt, strict=True):
+        if not mask.any():
+            continue
         ripple = cv2.resize(rng.normal(size=(32, 32)), mask.shape[::-1]).clip(-2, 2)
         soft = cv2.GaussianBlur(mask, (0, 0), 0.012 * height)
         image = (soft * (1 + 0.25 * strength * ripple) > level).astype(np.uint8)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from pullback.core.arrays import Floats, Ints
@@ -124,7 +125,7 @@ def _stacked(labels: Ints, boxes: Ints, smallest: float) -> list[Ints]:
     # Two whole people, one behind the other, are each far taller than wide.
     is_whole = size[:, 1] > 2 * size[:, 0]
     is_pair = is_whole & is_whole[:, None] & (least[..., 1] > 0.7 * most[..., 1])
-    count, groups = connected_components(is_above & is_near & ~is_pair, directed=False)
+    count, groups = connected_components(csr_array(is_above & is_near & ~is_pair), directed=False)
     wholes: list[list[Ints]] = [[] for _ in range(count)]
     for part, group in zip(parts, groups, strict=True):
         x, y, width, height = boxes[part]
