@@ -67,6 +67,75 @@ def test_plain_values_keep_their_types(tmp_path):
     assert repr(pb.load(tmp_path / "m")) == repr(values)
 
 
+def many(make):
+    return [make(at) for at in range(40)]
+
+
+def assert_identical(loaded, given):
+    assert type(loaded) is type(given)
+    if isinstance(given, list):
+        for pair in zip(loaded, given, strict=True):
+            assert_identical(*pair)
+    elif isinstance(given, pb.Shape):
+        assert_identical(list(vars(loaded).items()), list(vars(given).items()))
+    elif isinstance(given, tuple):
+        assert_identical(list(loaded), list(given))
+    else:
+        np.testing.assert_array_equal(loaded, given, strict=True)
+        if isinstance(given, np.ndarray):
+            assert loaded.flags.fnc == given.flags.fnc
+            assert loaded.flags.writeable == given.flags.writeable
+
+
+def polygon(at):
+    rings = [np.add(SQUARE, at), np.add(SQUARE, at + 9)[:3]]
+    return pb.Shape.from_points(rings[: 1 + at % 2], closed=at % 3 > 0)
+
+
+def annotated(at):
+    shape = polygon(at)
+    vars(shape).update({"note": "kept"} if at == 7 else {})
+    return shape
+
+
+LONG_LISTS = {
+    "shapes": polygon,
+    "shapes with gaps": lambda at: polygon(at) if at % 5 else None,
+    "an added attribute": annotated,
+    "sequences": lambda at: [polygon(at)] * at,
+    "ragged": lambda at: np.arange(3.0 * (at % 4), dtype=">f4").reshape(-1, 3),
+    "large": lambda at: np.full(20_001, at),
+    "other widths": lambda at: np.ones((2, 1 + at % 2)),
+    "other types": lambda at: np.array(["a" * at]),
+    "other orders": lambda at: np.arange(6).reshape((2, 3), order="CF"[at % 2]),
+    "transposed": lambda at: np.arange(at, at + 3).reshape(3, 1).T,
+    "read-only": lambda at: np.frombuffer(bytes([at] * 3), np.uint8),
+    "no axes": np.array,
+    "objects": lambda at: np.array([at, None]),
+    "plain": lambda at: [at, "array", None, True][at % 4],
+    "floats": lambda at: [0.5, np.inf, None][at % 3],
+}
+
+
+@pytest.mark.parametrize("make", LONG_LISTS.values(), ids=LONG_LISTS)
+def test_long_lists_come_back_as_they_were(tmp_path, make):
+    pb.save([many(make), np.arange(3)], tmp_path / "m")
+    assert_identical(pb.load(tmp_path / "m"), [many(make), np.arange(3)])
+
+
+def test_many_shapes_are_stored_as_a_few_arrays_and_shared_ones_once(tmp_path):
+    first = polygon(1)
+    shapes = [first.with_points(first.points + at) for at in range(100)] * 2
+    pb.save(shapes, tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        assert archive.read("model.json").count(b'"array"') == 6
+        assert archive.getinfo("arrays.bin").file_size < 1.5 * 100 * first.points.nbytes
+    loaded = pb.load(tmp_path / "m")
+    assert_identical(loaded, shapes)
+    pb.save(loaded, tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (tmp_path / "m").read_bytes()
+
+
 def test_equal_models_give_equal_files_whatever_was_cached(saved, tmp_path):
     shape = pb.load(saved)
     assert shape.area == 16

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import re
+import struct
 import zipfile
 import zlib
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +16,22 @@ from numpy.typing import NDArray
 import pullback
 from pullback.core.atomic import PathLike, atomic_file
 from pullback.core.errors import InputError, LimitError
+from pullback.core.parallel import spans
 from pullback.storage.classes import find_class
 from pullback.storage.state import Decoder, Encoder
 
 #: Raised whenever a file written now could be misread by an earlier release.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _FORMAT = "pullback model"
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.bin"
 _SEAL_BYTES = 64
-_CHUNK_BYTES = 1 << 22
+# Small enough that what was just read is still in the processor's cache when it is hashed.
+_CHUNK_BYTES = 1 << 19
+_LOCAL_HEADER = struct.Struct("<26xHH")
 #: What zipfile, json and NumPy raise on content that is not what it claims to be.
 _MALFORMED = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, RuntimeError),
     *(ValueError, TypeError, LookupError, AttributeError, OverflowError, SyntaxError),
 )
 
@@ -59,7 +64,7 @@ def save(fitted: Any, path: PathLike) -> None:
             archive.writestr(zipfile.ZipInfo(_DESCRIPTION), text)
             with archive.open(zipfile.ZipInfo(_ARRAYS), "w", force_zip64=True) as member:
                 member.writelines(encoder.array_bytes())
-        file.write(_seal(file))
+        file.write(_seal(file, np.empty(0, np.uint8), 0))
 
 
 def load(path: PathLike) -> Any:
@@ -94,7 +99,7 @@ def is_saved_model(path: PathLike) -> bool:
         return False
 
 
-def _read(file: BinaryIO, path: PathLike) -> Any:
+def _read(file: BufferedIOBase, path: PathLike) -> Any:
     with zipfile.ZipFile(file) as archive:
         _check_version(archive, path)
         if sum(member.file_size for member in archive.infolist()) > file.seek(0, 2):
@@ -102,13 +107,14 @@ def _read(file: BinaryIO, path: PathLike) -> Any:
                 f"{path} was altered: it expands past its own size, and saved models are not "
                 "compressed; use the original file"
             )
-        if _seal(file) != file.read():
+        member = archive.getinfo(_ARRAYS)
+        array_bytes = np.empty(member.file_size, np.uint8)
+        if _seal(file, array_bytes, _start_of(member, file)) != file.read():
             raise InputError(
                 f"{path} was altered or damaged after it was saved (wrong checksum); "
                 "copy it again or fit it again"
             )
         description = json.loads(archive.read(_DESCRIPTION))
-        array_bytes = _read_array_bytes(archive)
     classes = {}
     for name, module in description["classes"].items():
         if (kind := find_class(name, module)) is None:
@@ -134,19 +140,24 @@ def _check_version(archive: zipfile.ZipFile, path: PathLike) -> None:
         )
 
 
-def _read_array_bytes(archive: zipfile.ZipFile) -> NDArray[np.uint8]:
-    block = np.empty(archive.getinfo(_ARRAYS).file_size, np.uint8)
-    with archive.open(_ARRAYS) as member:
-        for start in range(0, len(block), _CHUNK_BYTES):
-            block[start : start + _CHUNK_BYTES] = np.frombuffer(member.read(_CHUNK_BYTES), np.uint8)
-    return block
+def _start_of(member: zipfile.ZipInfo, file: BufferedIOBase) -> int:
+    """Where a member's bytes lie. Through zipfile they would be read, copied and checked again."""
+    file.seek(member.header_offset)
+    name_and_extra = sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size)))
+    return int(file.tell() + name_and_extra)
 
 
-def _seal(file: BinaryIO) -> bytes:
-    """The SHA-256 of all that comes before the seal, at whose place the file is left."""
-    length = file.seek(0, 2) - _SEAL_BYTES
+def _seal(file: BufferedIOBase, block: NDArray[np.uint8], start: int) -> bytes:
+    """The SHA-256 of all that comes before the seal, at whose place the file is left.
+
+    On the way, `block` is filled with the bytes from `start` on.
+    """
+    rest = file.seek(0, 2) - _SEAL_BYTES - start - len(block)
     file.seek(0)
-    digest = hashlib.sha256()
-    for start in range(0, length, _CHUNK_BYTES):
-        digest.update(file.read(min(_CHUNK_BYTES, length - start)))
+    digest = hashlib.sha256(file.read(start))
+    for span in spans(len(block), _CHUNK_BYTES):
+        file.readinto(block[span].data)
+        digest.update(block[span].data)
+    for span in spans(rest, _CHUNK_BYTES):
+        digest.update(file.read(span.stop - span.start))
     return digest.hexdigest().encode()

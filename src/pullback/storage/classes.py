@@ -1,6 +1,7 @@
 """Which classes a saved model may hold, and how one is found again by its name."""
 
 import dataclasses
+import functools
 import importlib
 import pkgutil
 import sys
@@ -38,6 +39,7 @@ def _is_allowed_module(module: str) -> bool:
     return module.rpartition(".")[0].startswith(PACKAGES)
 
 
+@functools.cache
 def _allowed_modules() -> list[str]:
     return [
         module.name
