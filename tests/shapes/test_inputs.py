@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from sklearn.model_selection import train_test_split
 
-from pullback.core.errors import InputError
+from pullback.core.errors import InputError, LimitError
 from pullback.core.progress import listen
 from pullback.shapes.inputs import as_sequences, as_shape, as_shape_set, as_shapes
 
@@ -91,7 +91,9 @@ def test_plain_masks_of_different_depths_are_one_object():
 
 
 def test_tracing_in_parallel_keeps_order_and_reports_progress():
-    stacks = [np.stack([disc(8 + (start + step) % 30) for step in range(50)]) for start in range(3)]
+    stacks = [
+        np.stack([disc(8 + (start + step) % 30) for step in range(200)]) for start in range(3)
+    ]
     events = []
     with listen(lambda *event: events.append(event)):
         sequences = as_sequences(stacks, n_jobs=2)
@@ -120,6 +122,7 @@ def test_a_long_stream_takes_under_a_kilobyte_a_frame():
         (as_shapes, [disc(), disc(radius=-1)], "empty mask in case 1"),
         (as_shapes, [ellipse(), ellipse() * np.inf], "case 1: .*finite"),
         (as_shapes, [ellipse().T], "case 0: .*transpose"),
+        (as_shapes, [np.pad(ellipse() + 500, ((0, 0), (0, 1)))], "case 0: .*columns x and y"),
         (as_shapes, [moving_discs()], "case 0: expected one shape"),
         (as_shapes, [], "no shapes"),
         (as_shapes, "masks/", "read_shapes"),
@@ -141,4 +144,11 @@ def test_an_object_in_a_large_image_is_traced_as_the_whole_image_would_be(corner
     mask = np.zeros((1200, 1300), bool)
     mask[corner[0] :, corner[1] :][:26, :38] = figure()[10:, 10:]
     mask = np.ascontiguousarray(mask[:1090, :1210])
-    assert_allclose(as_shapes([mask])[0].points, as_shape(mask).points, atol=1e-9)
+    assert_allclose(as_shape_set([mask])[0].points, as_shape(mask).points, atol=1e-9)
+    assert_array_equal(as_shapes([mask])[0].points, as_shape(mask).points)
+
+
+def test_the_frame_with_too_long_an_outline_is_named():
+    chequered = np.indices((400, 400)).sum(axis=0) % 2 == 0
+    with pytest.raises(LimitError, match=r"case 0\[1\].* 320,000 outline points"):
+        as_sequences([[disc(size=(400, 400)), chequered]])

@@ -51,6 +51,8 @@ NOISY = {
     "JPEG, green": lambda mask: through_jpeg(painted(mask, (40, 255, 40), 0)),
     "soft edges": lambda mask: gaussian_filter(grey(mask), 0.5),
     "probabilities": lambda mask: 0.9 * mask + 0.1 * np.random.default_rng(0).random(mask.shape),
+    "logits": lambda mask: np.clip(60 * (gaussian_filter(mask * 1.0, 0.5) - 0.5), -25.5, 4),
+    "overshoot": lambda mask: 290 * gaussian_filter(mask * 1.0, 0.5) - 17.5,
     "photograph cut out": lambda mask: np.dstack(
         [np.random.default_rng(0).integers(0, 256, (*mask.shape, 3), np.uint8), grey(mask)]
     ),
@@ -77,6 +79,22 @@ def test_bool_is_taken_as_given_and_packs_without_loss(mask):
     assert as_mask(mask) is mask
     packed = pack(mask)
     assert_array_equal(np.zeros_like(mask) if packed is None else packed.unpack(), mask)
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">u2", "i8", "u8"])
+def test_labels_of_any_integer_type_are_packed(dtype):
+    packed = pack_labels(touching_labels().astype(dtype))
+    assert list(packed) == [1, 2, 7]
+    assert_array_equal(packed[7].unpack(), touching_labels() == 7)
+
+
+@pytest.mark.parametrize("density", [0.0002, 0.5, 0.999, 1])
+def test_long_and_short_runs_pack_without_loss(rng, density):
+    mask = np.pad(rng.random((150, 203)) < density, ((9, 0), (0, 70)))
+    ends = [int(end(places)) for end in (np.min, np.max) for places in np.nonzero(mask)]
+    assert pack(mask).box == (ends[0], ends[1], ends[2] + 1, ends[3] + 1)
+    for form in (mask, mask.T, np.asarray(Image.fromarray(mask))):
+        assert_array_equal(pack(form).unpack(), form)
 
 
 @given(arrays(np.int32, SIZES, elements=st.sampled_from([0, 1, 2, 900, 2**30])))
@@ -118,11 +136,19 @@ def test_colours_are_labels(background):
     assert_array_equal(as_labels(colours[touching_labels()]), codes[touching_labels()])
 
 
+def test_logits_are_cut_at_zero_however_uneven_their_range():
+    rows, columns = np.indices((60, 80))
+    logits = np.clip(3 * (20.2 - np.hypot(columns - 40, rows - 30)), -25, 6)
+    assert_array_equal(as_mask(logits), logits > 0)
+    assert not as_mask(logits - 7).any()
+
+
 def test_photographs_are_refused(rng):
     scene = gaussian_filter(rng.random((60, 80)), 3)
     scene = (scene - scene.min()) / np.ptp(scene)
     on_black = scene * disc(40, 30, 22, scene.shape)
-    for picture in (scene, (scene * 255).astype(np.uint8), np.dstack([scene] * 3), on_black):
+    eight_bit, standardised = (scene * 255).astype(np.uint8), (scene - scene.mean()) / scene.std()
+    for picture in (scene, eight_bit, standardised, np.dstack([scene] * 3), on_black):
         with pytest.raises(InputError, match="photograph"):
             as_mask(picture)
 

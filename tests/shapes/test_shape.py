@@ -113,6 +113,22 @@ def test_specks_can_be_dropped():
     assert shape.ring_areas == pytest.approx([1600, 16])
 
 
+def test_a_straight_open_curve_is_no_speck():
+    curves = [SQUARE * 10, [[0, 50], [90, 50]], SQUARE / 4]
+    shape = Shape.from_points(curves, closed=False).without_specks()
+    assert shape.ring_lengths == pytest.approx([120, 90])
+
+
+def test_changes_that_do_not_fit_the_shape_are_refused():
+    shape = Shape.from_points(SQUARE)
+    with pytest.raises(InputError, match=r"\(4, 2\) points"):
+        shape.with_points(SQUARE[:3])
+    with pytest.raises(InputError, match="2 × 2"):
+        shape.transform(np.eye(2, 3))
+    with pytest.raises(InputError, match="NaN"):
+        shape.transform(np.nan).to_mask((5, 5))
+
+
 @pytest.mark.parametrize(
     ("points", "cause"),
     [

@@ -3,21 +3,22 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from pullback.core.errors import InputError
+from pullback.core import limits
+from pullback.core.errors import InputError, LimitError
 from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.collection import ShapeSet, name_tracks
 from pullback.shapes.masks import Regions, as_mask, find_regions
-from pullback.shapes.packed import PackedMask
-from pullback.shapes.shape import Shape
-from pullback.shapes.tracks import Frame, Track, follow_objects, trace
+from pullback.shapes.packed import PackedMask, pack
+from pullback.shapes.shape import Shape, outlines
+from pullback.shapes.tracks import Track, follow_objects
 
-_FRAMES_A_TASK = 64
-_PIXELS_A_TASK = 1 << 24
+_MASKS_A_TASK = 256
+_PIXELS_A_TASK = 1 << 26
 
 
 def as_shape(x: Any) -> Shape:
@@ -56,22 +57,32 @@ def as_sequences(xs: Any, n_jobs: int | None = None) -> list[list[Shape | None]]
     frames = [frame for track in cases.tracks for frame in track.frames]
     if all(frame is None for frame in frames):
         raise InputError("every mask is empty; pass masks in which the object is non-zero")
-    areas = [frame.size[0] * frame.size[1] for frame in frames if isinstance(frame, PackedMask)]
-    if not areas:
-        return [[trace(frame) for frame in track.frames] for track in cases.tracks]
-    names = [
-        cases.describe(case, number)
-        for case, track in enumerate(cases.tracks)
-        for number in range(len(track))
+    masks = [frame for frame in frames if isinstance(frame, PackedMask)]
+    try:
+        traced = iter(_trace_in_tasks(masks, n_jobs) if masks else ())
+    except LimitError:
+        _name_the_mask_past_the_limit(cases)
+        raise
+    return [
+        [next(traced) if isinstance(frame, PackedMask) else frame for frame in track.frames]
+        for track in cases.tracks
     ]
-    step = min(_FRAMES_A_TASK, _PIXELS_A_TASK // max(areas) + 1)
-    tasks = [(frames[span], names[span]) for span in spans(len(frames), step)]
-    shapes = (
-        shape for part in run_tasks(_trace_all, tasks, n_jobs, "Tracing outlines") for shape in part
-    )
-    sequences = [list(islice(shapes, len(track))) for track in cases.tracks]
-    next(shapes, None)  # Lets the last task report its progress.
-    return sequences
+
+
+def _trace_in_tasks(masks: list[PackedMask], n_jobs: int | None) -> list[Shape]:
+    most_pixels = max(height * width for height, width in {mask.size for mask in masks})
+    step = min(_MASKS_A_TASK, _PIXELS_A_TASK // most_pixels + 1)
+    tasks = [(masks[span],) for span in spans(len(masks), step)]
+    parts = run_tasks(outlines, tasks, n_jobs, "Tracing outlines", local=True)
+    return list(chain.from_iterable(parts))
+
+
+def _name_the_mask_past_the_limit(cases: ShapeSet) -> None:
+    for case, track in enumerate(cases.tracks):
+        for number, frame in enumerate(track.frames):
+            if isinstance(frame, PackedMask):
+                with naming(cases.describe(case, number)):
+                    outlines([frame])
 
 
 def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
@@ -112,14 +123,6 @@ def naming(subject: str | None) -> Iterator[None]:
         raise type(error)(f"{subject}: {error}") from error
 
 
-def _trace_all(frames: list[Frame], names: list[str]) -> list[Shape | None]:
-    shapes = []
-    for frame, name in zip(frames, names, strict=True):
-        with naming(name):
-            shapes.append(trace(frame))
-    return shapes
-
-
 def tracks_of(case: Any, notes: list[str], sequences: bool = True) -> list[Track]:
     """The objects of one case: one, unless it is made of label images."""
     case = _as_array(case)
@@ -128,6 +131,11 @@ def tracks_of(case: Any, notes: list[str], sequences: bool = True) -> list[Track
     if is_frame(case) or not sequences:
         return follow_objects([_frame(case)], notes)
     _refuse_frames_last(case)
+    if isinstance(case, np.ndarray) and case.dtype == bool and case.ndim == 3 and case.size:
+        # Nothing about these frames needs deciding, which takes longer than packing them.
+        limits.FRAMES.check(len(case), "The sequence")
+        limits.PIXELS.check(case[0].size, "The mask")
+        return [Track(list(map(pack, case)), True, case.shape[1:])]
     return follow_objects(_frames(case), notes, is_sequence=True)
 
 
@@ -225,8 +233,11 @@ def _is_points(x: np.ndarray) -> bool:
 
 
 def _is_image(x: np.ndarray) -> bool:
-    if x.ndim == 2 and x.dtype != bool and len(x) == 2 < x.shape[1] and len(np.unique(x)) > 2:
-        raise InputError(f"points must be (n, 2), got {x.shape}; transpose them")
+    if x.ndim == 2 and x.dtype != bool:
+        is_transposed, is_spatial = len(x) == 2 < x.shape[1], x.shape[1] == 3 < len(x)
+        if (is_transposed or is_spatial) and len(np.unique(x)) > 2:
+            remedy = "transpose them" if is_transposed else "keep the columns x and y"
+            raise InputError(f"points must be (n, 2), got {x.shape}; {remedy}")
     return (x.ndim == 2 and not _is_points(x)) or (x.ndim == 3 and x.shape[2] in (1, 3, 4))
 
 

@@ -50,10 +50,13 @@ def as_mask(image: ArrayLike) -> Bools:
     """The object in a picture of one object, as a (height, width) bool array.
 
     A bool array is taken as given. Any other may hold 0/1, 0/255, 16-bit or float values, colour,
-    an alpha channel, soft edges or JPEG ringing. The lighter tone is the object, unless it runs
-    around the border. Photographs, and label images of several objects, are refused.
+    an alpha channel, soft edges, logits or JPEG ringing. The lighter tone is the object, unless it
+    runs around the border. Photographs, and label images of several objects, are refused.
     """
-    objects = find_regions(image).objects()
+    pixels = _checked(image)
+    if pixels.dtype == bool and pixels.ndim == 2:
+        return pixels
+    objects = find_regions(pixels).objects()
     if objects.dtype == bool:
         return objects
     count = np.count_nonzero(np.unique(objects))
@@ -228,6 +231,10 @@ def _grey_regions(grey: NDArray, lossy: bool) -> Regions:
         return _label_regions(
             grey.astype(np.int32 if max(-int(low), int(high)) < 2**31 else np.int64)
         )
+    # Logits, which no ringing at an edge takes this far below 0.
+    if not whole and low < min(-1, -high / 4):
+        chances = 0.5 + 0.5 * np.tanh(grey / 2)
+        return two_tones(_soft_mask(chances, 0, 1) if high > 0 else grey > 0)
     white = 255 if whole else 1
     if float(high) - float(low) < _FAINT * white / 255 and (lossy or not whole):
         return two_tones(np.full(grey.shape, high > white / 2))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pullback.core import limits
 from pullback.core.arrays import Bools, Floats, Ints
@@ -16,8 +16,9 @@ from pullback.core.errors import InputError
 from pullback.core.parallel import spans
 from pullback.shapes import polygons
 from pullback.shapes.masks import as_mask
+from pullback.shapes.packed import PackedMask
 from pullback.shapes.rings import as_points, oriented_rings
-from pullback.shapes.tracing import trace
+from pullback.shapes.tracing import trace_mask, trace_packed
 
 # Point-to-edge distances in one kernel call, so that Ctrl-C is seen between calls.
 _DISTANCES_A_CALL = 1 << 26
@@ -41,14 +42,13 @@ class Shape(Pictured):
     closed: bool = True
 
     def __post_init__(self) -> None:
-        # Kernels are compiled for one dtype and layout.
-        object.__setattr__(self, "points", np.require(self.points, np.float64, ["C", "W"]))
-        object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, ["C", "W"]))
+        object.__setattr__(self, "points", _for_kernels(self.points, np.float64))
+        object.__setattr__(self, "offsets", _for_kernels(self.offsets, np.int64))
 
     @classmethod
     def from_mask(cls, mask: ArrayLike) -> "Shape":
         """The smooth sub-pixel outline of a mask image, of which `to_mask` is the exact inverse."""
-        points, offsets = trace(np.require(as_mask(mask), bool, ["C", "W"]))
+        points, offsets = trace_mask(as_mask(mask))
         if not len(points):
             raise InputError("the mask is empty, so it has no outline; give one with an object")
         return cls(points, offsets)
@@ -172,6 +172,8 @@ class Shape(Pictured):
         for side in size:
             check_count(side, "each of a mask's (height, width)", least=0)
         limits.PIXELS.check(int(size[0]) * int(size[1]), "The mask")
+        if not np.isfinite(self.points).all():
+            raise InputError("the shape has points that are NaN or inf; correct them")
         mask = np.zeros(size, bool)
         polygons.fill(self.points, self.successors, mask)
         return mask
@@ -230,6 +232,11 @@ class Shape(Pictured):
 
     def with_points(self, points: Floats) -> "Shape":
         """The same rings through other points, such as `shape.points + field`."""
+        if np.shape(points) != self.points.shape:
+            raise InputError(
+                f"expected {self.points.shape} points, got {np.shape(points)}; "
+                "Shape.from_points takes any number"
+            )
         return Shape(points, self.offsets, self.closed)
 
     def transform(self, matrix: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> "Shape":
@@ -238,6 +245,10 @@ class Shape(Pictured):
         A mirroring also reverses each ring, so that normals still point outwards.
         """
         linear = np.asarray(matrix, float)
+        if linear.shape not in ((), (2, 2)):
+            raise InputError(
+                f"the matrix must be 2 × 2 or a scale, got {linear.shape}; give the shift apart"
+            )
         if linear.ndim == 0:
             linear = linear * np.eye(2)
         points = self.points @ linear.T + np.asarray(shift, float)
@@ -258,8 +269,22 @@ class Shape(Pictured):
         return Shape(self.points[np.repeat(keep, counts)], offsets, self.closed)
 
     def without_specks(self, share: float = 0.005) -> "Shape":
-        """The shape less the parts and holes under `share` of its largest ring's area."""
+        """The shape less the parts and holes under `share` of its largest ring's area.
+
+        Open curves are compared by their squared lengths.
+        """
         if len(self.offsets) == 2:
             return self
-        areas = np.abs(self.ring_areas)
+        areas = np.abs(self.ring_areas) if self.closed else self.ring_lengths**2
         return self.select_rings(areas >= share * areas.max())
+
+
+def outlines(masks: Sequence[PackedMask]) -> list[Shape]:
+    """`Shape.from_mask` of each, in time that does not depend on the size of their frames."""
+    return list(starmap(Shape, trace_packed(masks)))
+
+
+def _for_kernels(values: ArrayLike, dtype: type) -> NDArray:
+    """Kernels are compiled for one dtype and layout. np.require would take as long as a trace."""
+    array: NDArray = np.ascontiguousarray(values, dtype)
+    return array if array.flags.writeable else array.copy()

@@ -3,13 +3,20 @@
 A crack is the side between an object pixel and a background pixel. Each crack gives one vertex.
 While a vertex stays inside the diamond |dx| + |dy| < 1/2 around its crack's middle, no edge can
 pass over a pixel centre, so the rings can be smoothed and still enclose exactly the mask's pixels.
+Pixels that meet at a corner are joined.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from pullback.core import limits
 from pullback.core.arrays import Bools, Floats, Ints
-from pullback.core.jit import fast_kernel, kernel
+from pullback.core.jit import kernel
+from pullback.shapes.packed import PackedMask, as_bytes, decode, framed_crop
+
+#: Points and ring offsets.
+Rings = tuple[Floats, Ints]
 
 _DIAMOND = 0.48
 _REACH = 7
@@ -27,65 +34,80 @@ def _smoothing_weights(deviation: float = 2.4) -> Floats:
 _WEIGHTS = _smoothing_weights()
 
 
-def trace(mask: Bools) -> tuple[Floats, Ints]:
-    """Points and ring offsets of a C-ordered mask. Pixels that meet at a corner are joined."""
-    pixels = mask.view(np.uint8)
-    cracks, top, bottom = _survey(pixels)
-    limits.OUTLINE_POINTS.check(cracks, "The mask")
-    padded = np.zeros((bottom - top + 2, mask.shape[1] + 2), np.uint8)
-    padded[1:-1, 1:-1] = mask[top:bottom]
-    middles = np.empty((cracks, 2))
-    offsets = np.zeros(cracks // 4 + 1, np.int64)
-    rings = _follow_cracks(padded.ravel(), padded.shape[1], top, middles, offsets)
-    offsets = offsets[: rings + 1].copy()
-    points = np.empty_like(middles)
-    _smooth(middles, offsets, _WEIGHTS, points)
+def trace_mask(mask: Bools) -> Rings:
+    """The rings of a mask. An empty one has no points."""
+    framed, (top, left, _, right) = framed_crop(as_bytes(mask))
+    return _checked(_trace(framed, top, left, right, limits.OUTLINE_POINTS.most))
+
+
+def trace_packed(masks: Sequence[PackedMask]) -> list[Rings]:
+    """The rings of each mask, found in one call that leaves other threads free to run."""
+    boxes = np.fromiter((edge for mask in masks for edge in mask.box), np.int64).reshape(-1, 4)
+    runs = b"".join([mask.runs for mask in masks])
+    return list(map(_checked, _trace_runs(runs, boxes, limits.OUTLINE_POINTS.most)))
+
+
+def _checked(rings: Rings) -> Rings:
+    points, offsets = rings
+    if not len(points):
+        limits.OUTLINE_POINTS.check(offsets[-1], "The mask")
+    return rings
+
+
+@kernel
+def _trace_runs(runs: bytes, boxes: Ints, most: int) -> list[Rings]:
+    traced = []
+    place = np.int64(0)
+    for k in range(len(boxes)):
+        top, left, bottom, right = boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3]
+        framed = np.zeros((bottom - top + 2) * (right - left + 2), np.uint8)
+        place = decode(runs, place, framed)
+        traced.append(_trace(framed, top, left, right, most))
+    return traced
+
+
+@kernel
+def _trace(framed: Ints, top: int, left: int, right: int, most: int) -> Rings:
+    """The rings of a framed crop. Past `most` points, none, and their count as the last offset."""
+    width = right - left + 2
+    beside, below = framed[1:], framed[width:]
+    cracks = np.int32(0)
+    for at in range(len(below)):
+        cracks = np.int32(cracks + (framed[at] ^ beside[at]) + (framed[at] ^ below[at]))
+    count = cracks if cracks <= most else 0
+    points, ends = np.empty((count, 2)), np.empty(count // 4 + 1, np.int64)
+    coordinates = points.reshape(2 * count)
+    rings = _follow_cracks(framed, width, top, left, coordinates, ends)
+    offsets = np.zeros(rings + 1, np.int64)
+    spare = np.empty(2 * count + 4 * _REACH)
+    for ring in range(rings):
+        offsets[ring + 1] = ends[ring]
+        # A ring shorter than the window would collapse.
+        if ends[ring] - offsets[ring] > 2 * _REACH:
+            _smooth(coordinates[2 * offsets[ring] : 2 * ends[ring]], spare)
+    offsets[rings] = cracks
     return points, offsets
 
 
 @kernel
-def _survey(pixels: Ints) -> tuple[int, int, int]:
-    """The number of cracks, and the range of rows that hold the object."""
-    height, width = pixels.shape
-    cracks, top, bottom = 0, 0, 0
-    for r in range(height):
-        row = pixels[r]
-        filled = np.uint8(0)
-        for c in range(width):
-            filled = np.uint8(filled | row[c])
-        if filled == 0:
-            continue
-        if bottom == 0:
-            top = r
-        bottom = r + 1
-        # Each run of pixels, along a row or down a column, has a crack at either end.
-        above = pixels[max(r - 1, 0)]
-        runs = 1 if row[0] else 0
-        for c in range(width - 1):
-            runs += (row[c] == 0) & (row[c + 1] != 0)
-        for c in range(width):
-            runs += ((above[c] == 0) | (r == 0)) & (row[c] != 0)
-        cracks += 2 * runs
-    return cracks, top, bottom
-
-
-@kernel
-def _follow_cracks(pixels: Ints, width: int, top: int, middles: Floats, offsets: Ints) -> int:
-    """Walk round every ring of the flat, padded image, and return how many there are."""
+def _follow_cracks(
+    pixels: Ints, width: int, top: int, left: int, middles: Floats, ends: Ints
+) -> int:
+    """Walk round every ring, listing x and y of its cracks' middles. Return how many there are."""
     count, rings = 0, 0
     for start in range(width, len(pixels) - width):
-        if count == len(middles):
+        if 2 * count == len(middles):
             break
         if pixels[start] != _OBJECT or pixels[start - width] != 0:
             continue
         # Heading (dx, dy) along a crack of `pixel`, the background lies towards (dy, -dx).
         pixel, dx, dy = start, 1, 0
-        x, y = start % width - 1, start // width - 1 + top
+        x, y = start % width - 1 + left, start // width - 1 + top
         while True:
             if dx == 1:
                 pixels[pixel] = _TRACED
-            middles[count, 0] = x + 0.5 * dy
-            middles[count, 1] = y - 0.5 * dx
+            middles[2 * count] = x + 0.5 * dy
+            middles[2 * count + 1] = y - 0.5 * dx
             count += 1
             ahead = pixel + dx + dy * width
             diagonal = ahead + dy - dx * width
@@ -98,31 +120,35 @@ def _follow_cracks(pixels: Ints, width: int, top: int, middles: Floats, offsets:
                 dx, dy = -dy, dx
             if pixel == start and dx == 1:
                 break
+        ends[rings] = count
         rings += 1
-        offsets[rings] = count
     return rings
 
 
-@fast_kernel
-def _smooth(middles: Floats, offsets: Ints, weights: Floats, points: Floats) -> None:
-    for ring in range(len(offsets) - 1):
-        first, end = offsets[ring], offsets[ring + 1]
-        count = end - first
-        for i in range(first, end):
-            x, y = middles[i, 0], middles[i, 1]
-            dx = dy = 0.0
-            # A ring shorter than the window would collapse.
-            if count > 2 * _REACH:
-                j = i - _REACH if i - _REACH >= first else i - _REACH + count
-                for lag in range(2 * _REACH + 1):
-                    dx += weights[lag] * (middles[j, 0] - x)
-                    dy += weights[lag] * (middles[j, 1] - y)
-                    j = j + 1 if j + 1 < end else first
-            # The move across the crack shapes the curve, so it has first call on the diamond.
-            level = x == np.floor(x)
-            across, along = (dy, dx) if level else (dx, dy)
-            across = min(max(across, 0.03 - _DIAMOND), _DIAMOND - 0.03)
-            room = _DIAMOND - abs(across)
-            along = min(max(along, -room), room)
-            points[i, 0] = x + (along if level else across)
-            points[i, 1] = y + (across if level else along)
+@kernel
+def _smooth(ring: Floats, middles: Floats) -> None:
+    """Move the x, y, x, y, ... of a ring, with `middles` as room for a copy that wraps round."""
+    size, margin = len(ring), 2 * _REACH
+    for i in range(size):
+        middles[margin + i] = ring[i]
+    for i in range(margin):
+        middles[i], middles[margin + size + i] = ring[size - margin + i], ring[i]
+    # The differences are exact, so a mask that is shifted or mirrored is smoothed alike.
+    for i in range(size):
+        move, twice = 0.0, 2 * middles[np.uint64(i + margin)]
+        for lag in range(_REACH):
+            # Indices that might be negative would be gathered one by one.
+            before, after = np.uint64(i + 2 * lag), np.uint64(i + 2 * (margin - lag))
+            move += _WEIGHTS[lag] * (middles[before] + middles[after] - twice)
+        ring[i] = move
+    for i in range(size // 2):
+        x, y = middles[margin + 2 * i], middles[margin + 2 * i + 1]
+        dx, dy = ring[2 * i], ring[2 * i + 1]
+        # The move across the crack shapes the curve, so it has first call on the diamond.
+        level = x == np.floor(x)
+        across, along = (dy, dx) if level else (dx, dy)
+        across = min(max(across, 0.03 - _DIAMOND), _DIAMOND - 0.03)
+        room = _DIAMOND - abs(across)
+        along = min(max(along, -room), room)
+        ring[2 * i] = x + (along if level else across)
+        ring[2 * i + 1] = y + (across if level else along)
