@@ -1,6 +1,7 @@
 """Mask images, stacks, arrays and video, and the folders and manifests that hold them."""
 
 import struct
+import sys
 import zlib
 
 import cv2
@@ -149,6 +150,50 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
     (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(LimitError, match="pixels"):
         read_shapes(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"ome": True}], ids=str)
+def test_a_page_that_states_more_rows_than_it_holds_is_refused(tmp_path, options, capfd):
+    tifffile.imwrite(tmp_path / "a.tif", grey(figure()), **options)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        tiff.pages[0].tags["ImageLength"].overwrite(900)
+    with pytest.raises(InputError, match=r"a\.tif"):
+        read_shapes(tmp_path / "a.tif")
+    assert sys.platform == "win32" or not capfd.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="libtiff's errors cannot be heard there")
+@pytest.mark.parametrize("page", [0, 2])
+def test_damage_that_libtiff_only_prints_is_refused(tmp_path, capfd, page):
+    path = save_stack(tmp_path / "a.tif", moving_discs(3), compression="group4")
+    with tifffile.TiffFile(path) as tiff:
+        start = tiff.pages[page].dataoffsets[0] + 6
+    content = path.read_bytes()
+    path.write_bytes(content[:start] + b"\x02\x02" + content[start + 2 :])
+    with pytest.raises(InputError, match="Fax4Decode"):
+        read_shapes(path)
+    assert not capfd.readouterr().err
+    with Image.open(path) as image:
+        image.seek(page)
+        image.load()
+    assert "Fax4Decode" in capfd.readouterr().err
+
+
+def test_pages_may_change_their_layout_and_previews_are_no_frames(tmp_path):
+    masks = moving_discs(6)
+    pages = [
+        (grey(masks[0]), {}),
+        (grey(masks[1]), {}),
+        (grey(masks[1, ::2, ::2]), {"subfiletype": 1}),
+        (grey(~masks[2]), {"photometric": "miniswhite"}),
+        (masks[3], {"photometric": "minisblack"}),
+        *[(grey(np.rot90(mask)), {"extratags": [(274, "H", 1, 6)]}) for mask in masks[4:]],
+    ]
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for pixels, options in pages:
+            tiff.write(pixels, compression="zlib", metadata=None, **options)
+    assert_array_equal(read_shapes(tmp_path / "a.tif").masks(0), masks)
+    assert open_frames(tmp_path / "a.tif").count == 6
 
 
 def test_npz_cases_with_labels(tmp_path):

@@ -142,6 +142,9 @@ def test_tps_outlines_curves_landmarks_and_scale(tmp_path):
         ("a.csv", "x,y\n0,0\n1,\n1,1\n0,1\n", "line 3 lacks x or y"),
         ("a.csv", "u,v\n0,0\n1,0\n1,1\n", "named x and y"),
         ("a.csv", "x,y,z\n0,0,0\n1,0,1\n1,1,2\n", "z varies"),
+        ("a.csv", "x1,y1,z1,x2,y2,z2,x3,y3,z3\n0,0,0,1,0,1,1,1,2\n", "line 2: z varies"),
+        ("a.json", '{"shapes": [], "imageHeight": 1e308, "imageWidth": 9}', "size is given as"),
+        ("a.json", '{"shapes": [], "imageHeight": -5, "imageWidth": 9}', "size is given as"),
         ("a.csv", "x,y\n0,0\n1,0\n", "at least 3"),
         ("a.tps", "LM=3\n0 0\n1 1\nID=a\n", "line 4"),
         ("a.tps", "LM=2\n0 0\n1 1\n2 0\n", "line 4"),
@@ -181,6 +184,25 @@ def test_a_roi_set_is_a_sequence_if_it_has_positions(tmp_path):
     assert "tip" in shapes.notes[0]
 
 
+@pytest.mark.parametrize(
+    "place",
+    [lambda k: {"name": f"r{k}", "z": k, "t": 0}, lambda k: {"name": f"{k + 1:04d}-0008-0009"}],
+    ids=["planes of one time", "ROI Manager's names"],
+)
+def test_other_ways_in_which_rois_state_their_frame(tmp_path, place):
+    rois = [roifile.ImagejRoi.frompoints(np.add(BOX, k), **place(k)) for k in (2, 0)]
+    roifile.roiwrite(tmp_path / "RoiSet.zip", rois)
+    expected = [box_mask(), box_mask(right=0), box_mask(6, 8, 16, 13)]
+    assert_array_equal(read_shapes(tmp_path / "RoiSet.zip").masks(0, (36, 48)), expected)
+
+
+def test_the_decimal_mark_reaches_tables_that_are_frames(tmp_path):
+    for number in (1, 2):
+        (tmp_path / f"frame{number}.csv").write_text("x;y\n1,000;1,000\n4,500;1,000\n4,500;3,250\n")
+    assert read_shapes(tmp_path, decimal=",")[0][1].points[2].tolist() == [4.5, 3.25]
+    assert read_shapes(tmp_path, decimal=".")[0][1].points[2].tolist() == [4500, 3250]
+
+
 def coco(*segmentations, size=(36, 48)):
     return {
         "images": [{"id": 9, "file_name": "a.jpg", "height": size[0], "width": size[1]}],
@@ -211,6 +233,11 @@ def test_coco_polygons_and_both_kinds_of_run_lengths(tmp_path):
     assert_array_equal([shapes.masks(at) for at in range(len(shapes))], expected)
     assert shapes.y.tolist() == ["cat"] * 5
     assert "skipped 1 annotations" in shapes.notes[0]
+
+
+def test_a_bare_coco_polygon_on_an_image_of_unknown_size(tmp_path):
+    shapes = read(tmp_path / "a.json", coco(np.ravel(BOX).tolist(), size=(0, 0)))
+    assert_array_equal(shapes.masks(0)[:11, :14], box_mask()[:11, :14])
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=40)))

@@ -12,7 +12,7 @@ from pullback.core.arrays import Bools, Ints
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
 from pullback.core.progress import track
-from pullback.io.drawings import CORNER_TO_CENTRE, Drawing, unite
+from pullback.io.drawings import CORNER_TO_CENTRE, Drawing, stated_size, unite
 from pullback.io.frames import file_numbers
 from pullback.io.sources import name_some
 from pullback.shapes.inputs import naming
@@ -37,7 +37,7 @@ def read_coco(document: dict[str, Any], notes: list[str]) -> tuple[list[Drawing]
             image = images.get(annotation["image_id"])
             if image is None:
                 raise InputError(f"its image {annotation['image_id']} is not listed; add it")
-            size = (int(image["height"]), int(image["width"]))
+            size = stated_size(image.get("height"), image.get("width"))
             shape = _segmentation(annotation.get("segmentation"), size, notes)
         if shape is None:
             skipped.append(name)
@@ -92,11 +92,13 @@ def _frame_numbers(images: list[dict[str, Any]]) -> list[int]:
     return file_numbers(files) or list(range(len(images)))
 
 
-def _segmentation(segmentation: Any, size: Size, notes: list[str]) -> Frame:
+def _segmentation(segmentation: Any, size: Size | None, notes: list[str]) -> Frame:
     if not segmentation:
         return None
     if isinstance(segmentation, dict):
         return pack(_decode(segmentation))
+    # Some tools write a lone polygon without the list around it.
+    segmentation = segmentation if isinstance(segmentation[0], list) else [segmentation]
     rings = [np.array(ring, float).reshape(-1, 2) + CORNER_TO_CENTRE for ring in segmentation]
     areas = [ring for ring in rings if len(np.unique(ring, axis=0)) >= 3]
     if areas and len(areas) < len(rings):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from pullback.shapes.tracks import Frame, Size, Track
 
 #: ImageJ, COCO and labelme count from a pixel's corner, and we count from its centre.
 CORNER_TO_CENTRE = -0.5
+#: Scans of whole slides are far past the limit on pixels, but their polygons need no drawing.
+_LONGEST_SIDE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,18 @@ class Drawing:
     identity: int | str | None = None
     size: Size | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
+
+
+def stated_size(height: Any, width: Any) -> Size | None:
+    """The size of an image as an annotation file gives it, where 0 or nothing means unknown."""
+    if not height and not width:
+        return None
+    if not all(1 <= float(side or 0) <= _LONGEST_SIDE for side in (height, width)):
+        raise InputError(
+            f"the image's size is given as {height!s:.20} × {width!s:.20}; "
+            f"correct it to sides from 1 to {_LONGEST_SIDE:,}"
+        )
+    return int(height), int(width)
 
 
 def join_drawings(drawings: Sequence[Drawing], frames: range | None = None) -> list[Track]:

@@ -34,13 +34,18 @@ def read_imagej(path: Path, notes: list[str]) -> list[Drawing]:
     roifile = import_extra("roifile", "Reading ImageJ ROIs")
     drawings, skipped = [], []
     with reading(path, "ImageJ ROIs"), noting_log("roifile", notes):
-        for name, content in _members(path, notes):
-            roi = roifile.ImagejRoi.frombytes(content)
-            name = roi.name or name
+        members = [
+            (name, roifile.ImagejRoi.frombytes(data)) for name, data in _members(path, notes)
+        ]
+        # ImageJ gives every plane of a stack with channels the time 1.
+        has_times = len({roi.t_position for _, roi in members}) > 1
+        has_planes = not has_times and len({roi.z_position for _, roi in members}) > 1
+        for file_name, roi in members:
+            name = roi.name or file_name
             if roi.roitype.name not in _AREAS + _LINES or roi.subtype.name in ("TEXT", "IMAGE"):
                 skipped.append(name)
                 continue
-            position = roi.t_position or roi.z_position or roi.position
+            position = roi.z_position if has_planes else _position(roi, name)
             label = re.search(r"label[ _-]?([0-9]{1,9})$", name)
             identity = int(label[1]) if label else roi.group or None
             with naming(f"ROI {name}"):
@@ -97,6 +102,12 @@ def _members(path: Path, notes: list[str]) -> Iterable[tuple[str, bytes]]:
                 yield name.stem, archive.read(member)
             else:
                 notes.append(f"skipped {name}, which is no ROI")
+
+
+def _position(roi: Any, name: str) -> int:
+    """The place in a stack, or 0. The ROI Manager may keep it only in a name: slice-y-x."""
+    named = re.fullmatch(r"([0-9]{4,6})-[0-9]{4,6}-[0-9]{4,6}", name)
+    return int(roi.t_position or roi.z_position or roi.position or (named[1] if named else 0))
 
 
 def _shape(roi: Any) -> Shape:

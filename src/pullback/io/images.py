@@ -35,10 +35,10 @@ Page = Image.Image | NDArray
 
 def read_regions(path: Path, notes: list[str]) -> Iterator[Regions]:
     """The regions of each page of a mask image or stack."""
-    for number, page in enumerate(_pages(path, notes)):
-        with reading(path, "an image"), naming(f"frame {number}" if number else None):
-            regions = find_regions(page) if isinstance(page, np.ndarray) else _regions(page, notes)
-        yield regions
+    with reading(path, "an image"):
+        for number, page in enumerate(_pages(path, notes)):
+            with naming(f"frame {number}" if number else None):
+                yield find_regions(page) if isinstance(page, np.ndarray) else _regions(page, notes)
 
 
 def read_pictures(path: Path) -> Iterator[NDArray]:
@@ -109,12 +109,11 @@ def _pages(path: Path, notes: list[str], decode: bool = True) -> Iterator[Page]:
                 yield from tifffile_pages(path)
             return
         with image:
-            pages: Iterator[Image.Image] = ImageSequence.Iterator(image)
             if isinstance(image, TiffImageFile):
-                pages = pillow_pages(path)
-            elif image.format in _LOSSY:
-                # The further pictures in a camera's JPEG are previews and depth maps.
-                pages = iter([image])
+                yield from pillow_pages(path, notes, decode)
+                return
+            # The further pictures in a camera's JPEG are previews and depth maps.
+            pages = [image] if image.format in _LOSSY else ImageSequence.Iterator(image)
             for count, page in enumerate(pages, 1):
                 limits.FRAMES.check(count, str(path))
                 limits.PIXELS.check(page.width * page.height, str(path))

@@ -12,7 +12,7 @@ from pullback.core.arrays import Ints
 from pullback.core.errors import InputError
 from pullback.io.annotations import ANNOTATION_SUFFIXES, read_drawings
 from pullback.io.closing import Polyline
-from pullback.io.drawings import Drawing
+from pullback.io.drawings import Drawing, stated_size
 from pullback.io.frames import file_numbers, list_files
 from pullback.io.guards import about
 from pullback.io.images import IMAGE_SUFFIXES
@@ -40,6 +40,7 @@ def read_key_masks(
     path, notes = Path(path).expanduser(), [] if notes is None else notes
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path")
+    size = None if size is None else stated_size(*size[:2])
     with about(path):
         if path.is_dir():
             drawings, numbers = _read_folder(path, notes)
@@ -100,16 +101,13 @@ def _paint(
     if len(sizes) > 1:
         raise InputError(f"the masks and frames differ in size: {sorted(sizes)}; make them agree")
     size = sizes.pop() if sizes else Track([each.shape for each in drawings]).extent()
-    if min(size) < 1:
-        raise InputError(f"the frames' size is given as {size}; correct it")
     # Without a track id, a category is all that says which object a drawing shows.
     identities = [
         each.labels.get("category", 1) if each.identity is None else each.identity
         for each in drawings
     ]
-    if len({(each.frame, who) for each, who in zip(drawings, identities, strict=True)}) < len(
-        drawings
-    ):
+    places = {(each.frame, who) for each, who in zip(drawings, identities, strict=True)}
+    if len(places) < len(drawings):
         notes.append("drawings on one frame that nothing tells apart are joined into one object")
     labels = _number_objects(set(identities), notes)
     numbers = sorted({*blank, *(each.frame or 0 for each in drawings)})

@@ -10,7 +10,7 @@ from PIL import Image
 
 from pullback.core import limits
 from pullback.core.arrays import Floats
-from pullback.io.drawings import CORNER_TO_CENTRE, Drawing, rounded_box, unite
+from pullback.io.drawings import CORNER_TO_CENTRE, Drawing, rounded_box, stated_size, unite
 from pullback.shapes.inputs import naming
 from pullback.shapes.packed import PackedMask, pack
 from pullback.shapes.shape import Shape
@@ -22,9 +22,7 @@ def read_labelme(document: dict[str, Any], notes: list[str]) -> list[Drawing]:
 
     A label that recurs without a group id is numbered in the order of drawing: car, car 2.
     """
-    size = None
-    if document.get("imageHeight"):
-        size = (int(document["imageHeight"]), int(document["imageWidth"]))
+    size = stated_size(document.get("imageHeight"), document.get("imageWidth"))
     objects: dict[tuple[str, str], list[Frame]] = {}
     seen: Counter[str] = Counter()
     for entry in document["shapes"]:

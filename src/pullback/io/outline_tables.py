@@ -11,7 +11,7 @@ from pullback.dynamics.tabular.columns import codes_of, is_merged, last_filled
 from pullback.dynamics.tabular.names import LABEL_NAMES
 from pullback.io.closing import Polyline
 from pullback.io.drawings import Drawing, frame_places, join_drawings
-from pullback.io.tables import Table
+from pullback.io.table_columns import Table
 from pullback.shapes.inputs import naming, without_padding
 from pullback.shapes.shape import Shape
 from pullback.shapes.tracks import Track
@@ -29,6 +29,8 @@ FRAME_NAMES = ("frame", "frame_id", "frame_number", "slice")
 _TIME_NAMES = ("t", "time")
 _RING_NAMES = ("ring", "ring_id", "part", "part_id", "curve", "curve_id")
 _ORDER_NAMES = ("coord_id", "point", "point_id", "vertex", "vertex_id", "landmark", "order")
+_NUMBER = "[ ._]?([0-9]{1,9})"
+_NOT_FLAT = "z varies along it; project it onto a plane"
 
 
 def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
@@ -78,7 +80,7 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
         name = " ".join(cells[column][first] for column in ids) or str(cases[first])
         with naming(f"outline {name}, from {table.place(first)}"):
             if depth is not None and len(set(cells[depth][rows])) > 1:
-                raise InputError("z varies along it; project it onto a plane")
+                raise InputError(_NOT_FLAT)
             parts = [_in_order(rows[part], ranks) for part in _groups(rings[rows])]
             shape = Polyline.through([points[part] for part in parts])
         labels = {table.names[at]: str(values[cases[first]]) for at, values in constant.items()}
@@ -203,7 +205,7 @@ def _wide_columns(table: Table) -> list[int]:
     """The columns x1, y1, x2, y2, ... in that order, or none."""
     found = {}
     for column, name in enumerate(table.names):
-        match = re.fullmatch(r"([xy])[ ._]?([0-9]{1,9})", name.casefold())
+        match = re.fullmatch(f"([xy]){_NUMBER}", name.casefold())
         if match:
             found[int(match[2]), match[1]] = column
     keys = [(number, axis) for number in sorted({number for number, _ in found}) for axis in "xy"]
@@ -211,9 +213,15 @@ def _wide_columns(table: Table) -> list[int]:
 
 
 def _read_wide(table: Table, columns: list[int]) -> list[Track]:
+    depths = [at for at, name in enumerate(table.names) if re.fullmatch(f"[zZ]{_NUMBER}", name)]
+    depths = depths if 2 * len(depths) == len(columns) else []
+    if depths:
+        z = table.numbers(depths)
+        if (varies := np.fmax.reduce(z, axis=1) > np.fmin.reduce(z, axis=1)).any():
+            raise InputError(f"{table.place(int(varies.argmax()))}: {_NOT_FLAT}")
     named = table.find(*ID_NAMES)
     names = np.arange(len(table)).astype(str) if named is None else table.text(named)
-    others = sorted(set(range(len(table.names))) - {*columns, named})
+    others = sorted(set(range(len(table.names))) - {*columns, *depths, named})
     labels = {table.names[column]: table.text(column) for column in others}
     tracks = []
     for row, points in enumerate(table.numbers(columns).reshape(len(table), -1, 2)):

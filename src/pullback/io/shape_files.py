@@ -41,7 +41,7 @@ def read_file(
     """The objects in one file."""
     path, suffix = source.path, source.path.suffix.lower()
     if suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
-        return follow_objects(read_masks(path, notes), notes)
+        return follow_objects(_read_masks(path, notes), notes)
     if suffix in ARRAY_SUFFIXES:
         return read_shape_arrays(path, notes)
     if suffix == ".tps":
@@ -56,7 +56,7 @@ def read_file(
     raise InputError(f"{path} is of no known shape format: {' '.join(sorted(SHAPE_SUFFIXES))}")
 
 
-def read_masks(path: Path, notes: list[str]) -> Iterator[Regions]:
+def _read_masks(path: Path, notes: list[str]) -> Iterator[Regions]:
     """The regions of each frame of a mask image, stack or video."""
     if path.suffix.lower() not in VIDEO_SUFFIXES:
         yield from read_regions(path, notes)
@@ -66,7 +66,9 @@ def read_masks(path: Path, notes: list[str]) -> Iterator[Regions]:
             yield find_regions(frame, lossy=True)
 
 
-def read_frame_files(files: Sequence[Path], notes: list[str]) -> list[Track]:
+def read_frame_files(
+    files: Sequence[Path], notes: list[str], decimal: str | None = None, sheet: str | None = None
+) -> list[Track]:
     """The objects in files that are the frames of one sequence. All bad files are named at once."""
     errors: list[InputError] = []
     drawings: list[Drawing] = []
@@ -78,7 +80,8 @@ def read_frame_files(files: Sequence[Path], notes: list[str]) -> list[Track]:
                     if file.suffix.lower() in IMAGE_SUFFIXES:
                         yield from read_regions(file, notes)
                     else:
-                        drawings.extend(_drawings_of(file, number, notes))
+                        found = read_file(Source(file, file.name), notes, decimal, sheet)
+                        drawings.extend(_as_drawings(found, file, number))
                         yield None
             except InputError as error:
                 errors.append(error)
@@ -94,8 +97,7 @@ def read_frame_files(files: Sequence[Path], notes: list[str]) -> list[Track]:
     return [replace(each, frame_names=names) for each in tracks]
 
 
-def _drawings_of(file: Path, number: int, notes: list[str]) -> list[Drawing]:
-    tracks = read_file(Source(file, file.name), notes)
+def _as_drawings(tracks: list[Track], file: Path, number: int) -> list[Drawing]:
     if any(each.is_sequence for each in tracks):
         raise InputError("it is a sequence, not a frame; list it in a manifest by itself")
     # A lone ROI or outline is the same object in every file, whatever it is called there.

@@ -38,9 +38,9 @@ class Run:
     #: The frame numbers that a manifest gives them. By default, those in their names.
     numbers: list[float] | None = None
 
-    def read(self, notes: list[str]) -> list[Track]:
+    def read(self, notes: list[str], decimal: str | None, sheet: str | None) -> list[Track]:
         """The objects in the files, with a gap wherever a number has no file."""
-        tracks = read_frame_files(self.files, notes)
+        tracks = read_frame_files(self.files, notes, decimal, sheet)
         numbers = self.numbers or file_numbers(self.files)
         if numbers is None or len(tracks[0]) != len(numbers):
             return tracks

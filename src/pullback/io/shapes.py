@@ -57,24 +57,26 @@ def read_shapes(
     keyed: dict[Path, dict[str, list[Track]]] = {}
     uses = Counter(source.path for source in sources)
 
+    def objects_in(source: Source, own: list[str]) -> list[Track]:
+        if source.path in runs or source.path.is_dir():
+            run = runs.get(source.path) or Run(list_files(source.path, SHAPE_SUFFIXES, own))
+            return run.read(own, decimal, sheet)
+        if not (segmenter and is_footage(source.path)):
+            return read_file(source, own, decimal, sheet)
+        objects = segmenter(source.path, own)
+        if source.labels and uses[source.path] == 1 and len(objects) > 1:
+            own.append("several objects move, and the one that shows most is taken")
+            return objects[:1]
+        return objects
+
     def read_source(source: Source) -> list[Track]:
         if source.path not in read:
             own: list[str] = []
-            if source.path in runs:
-                read[source.path] = runs[source.path].read(own)
-            elif source.path.is_dir():
-                read[source.path] = Run(list_files(source.path, SHAPE_SUFFIXES, own)).read(own)
-            elif segmenter and is_footage(source.path):
-                objects = read[source.path] = segmenter(source.path, own)
-                if source.labels and uses[source.path] == 1 and len(objects) > 1:
-                    own.append("several objects move, and the one that shows most is taken")
-                    del objects[1:]
-            else:
-                read[source.path] = read_file(source, own, decimal, sheet)
+            read[source.path] = objects_in(source, own)
             for remark in dict.fromkeys(own):
                 remarks.setdefault(remark, []).append(source.name)
         tracks = read[source.path]
-        if all(frame is None for frame in tracks[0].frames) and len(tracks) == 1:
+        if len(tracks) <= 1 and all(frame is None for each in tracks for frame in each.frames):
             raise InputError("it shows no object, only background; remove it")
         return _listed(source, tracks, keyed, is_shared=uses[source.path] > 1)
 
