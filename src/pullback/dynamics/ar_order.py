@@ -76,13 +76,13 @@ def _log_errors(recordings: Recordings, most: int) -> tuple[Floats, Ints]:
     if channels == 1:
         reflections, _, windows = burg(recordings.block(), recordings.lengths, most)
         return np.log(np.maximum(1 - reflections**2, 1e-16)).cumsum(axis=1), windows
-    moments = symmetric_moments(window_moments(recordings, most))
+    moments = window_moments(recordings, most)
     windows = moments[:, 0, 0].astype(int)
     add_ridge(moments, channels)
     # With the latest lag first and the target last, one factorisation holds every order.
     lags = 1 + np.arange((most + 1) * channels).reshape(-1, channels)
     places = np.concatenate([[0], *lags[-2::-1], lags[-1]])
-    targets = np.linalg.cholesky(moments[:, places][:, :, places])[:, -channels:, 1:]
+    targets = np.linalg.cholesky(symmetric_moments(moments, places))[:, -channels:, 1:]
     shares = targets.reshape(len(targets), channels, most + 1, channels).transpose(0, 2, 1, 3)
     unexplained = (shares @ shares.mT)[:, :0:-1].cumsum(axis=1)[:, ::-1]
     return np.linalg.slogdet(unexplained)[1], windows

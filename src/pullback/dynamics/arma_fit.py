@@ -40,9 +40,9 @@ def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAM
     channels = recordings.n_channels
     limits.STATE_SIZE.check((p + q) * channels**2, "The derivative of each prediction")
     batches = recordings.batches(_SLOPES_A_TASK // (max(p + q, 1) * channels**2))
-    windows = [(_ages(recordings[span].block()) >= p + q).sum(axis=1) for span in batches]
-    refuse_short(recordings, np.concatenate(windows), p + q, (p + q + 1) * channels + 1)
     tasks = [(recordings[span], p, q) for span in batches]
+    windows = np.concatenate([*run_tasks(_count_windows, tasks, n_jobs, local=True)])
+    refuse_short(recordings, windows, p + q, (p + q + 1) * channels + 1)
     parts = run_tasks(_fit_cases, tasks, n_jobs, "Fitting models")
     with naming_extreme_case(recordings):
         lags, noise, settled = (np.concatenate(each) for each in zip(*parts, strict=True))
@@ -53,6 +53,10 @@ def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAM
         )
     ar, ma = as_stored(lags[:, :p]).copy(), as_stored(lags[:, p:]).copy()
     return ARMAModels.unchecked(ar, ma, stored_noise(noise))
+
+
+def _count_windows(recordings: Recordings, p: int, q: int) -> Ints:
+    return (_ages(recordings.block()) >= p + q).sum(axis=1)
 
 
 def _ages(block: Floats) -> Ints:

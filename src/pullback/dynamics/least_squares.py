@@ -72,8 +72,10 @@ def solve_moments(moments: Floats, channels: int) -> tuple[Floats, Floats, Ints]
     return np.ascontiguousarray(matrices), noise, seen
 
 
-def symmetric_moments(moments: Floats) -> Floats:
-    return np.tril(moments) + np.tril(moments, -1).mT
+def symmetric_moments(moments: Floats, places: Ints) -> Floats:
+    """The whole matrices of these rows and columns, from the lower triangles."""
+    flat = np.maximum.outer(places, places) * moments.shape[1] + np.minimum.outer(places, places)
+    return moments.reshape(len(moments), -1).take(flat, axis=1)
 
 
 def _first_samples(block: Floats) -> Floats:

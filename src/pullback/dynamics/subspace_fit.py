@@ -121,5 +121,6 @@ def _past_and_future(recordings: Recordings, order: int) -> Iterator[tuple[Ints,
         horizons[cases] = np.where(enough, 0, max(3 * horizon // 4, least))
         if enough.any():
             add_ridge(moments, channels)
-            means = symmetric_moments(moments[enough]) / windows[enough, None, None]
+            means = symmetric_moments(moments[enough], np.arange(moments.shape[1]))
+            means /= windows[enough, None, None]
             yield cases[enough], means[:, 1:, 1:] - means[:, 1:, :1] * means[:, :1, 1:]
