@@ -170,15 +170,47 @@ def count_ones(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, signature, values: builder.ctpop(*values)
 
 
-@_intrinsic
-def lane_sum(_: Any, x: Any) -> Any:
+def _across_lanes(combine: Callable[..., Any]) -> Any:
     def emit(builder: Any, x: Any) -> Any:
         for shift in (8, 4, 2, 1):
             partners = _INDICES([lane ^ shift for lane in range(WIDTH)])
-            x = builder.fadd(x, builder.shuffle_vector(x, x, partners))
+            x = combine(builder, x, builder.shuffle_vector(x, x, partners))
         return builder.extract_element(x, ir.IntType(32)(0))
 
-    return x.dtype(x), _lowering(emit)
+    return _intrinsic(lambda _, x: (x.dtype(x), _lowering(emit)))
+
+
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+#: The sum, and the least, of a value's lanes.
+lane_sum, lane_min = _across_lanes(ir.IRBuilder.fadd), _across_lanes(_smaller)
+
+
+@_intrinsic
+def least(_: Any, options: Any) -> Any:
+    """Lane by lane, the least of a tuple of values."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left = cgutils.unpack_tuple(builder, values[0])
+        # Pairing off from the front makes a tree, whose branches run side by side.
+        while len(left) > 1:
+            left = [*left[2:], _smaller(builder, *left[:2])]
+        return left[0]
+
+    return options.dtype(options), emit
+
+
+@_intrinsic(prefer_literal=True)
+def delayed(_: Any, before: Any, x: Any, count: Any) -> Any:
+    """`x` moved up by a constant `count` of lanes, with the last of `before` moving in."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = WIDTH - count.literal_value
+        return builder.shuffle_vector(*values[:2], _INDICES(list(range(start, start + WIDTH))))
+
+    return (x(before, x, count), emit) if isinstance(count, types.IntegerLiteral) else None
 
 
 def _alternate(start: int) -> Any:
