@@ -68,7 +68,8 @@ from .shapes.filling import FilledFrame, FilledMasks, fill_frames, fill_masks
 from .shapes.graph.correspondence import Correspondence
 from .shapes.local_metric import LocalMetric
 from .shapes.masks import as_mask, split_labels
-from .shapes.matching.pairs import Match, match, match_energies, match_pairs
+from .shapes.matching.pairs import match, match_energies, match_pairs
+from .shapes.matching.result import Match
 from .shapes.mean_modes import MeanModes
 from .shapes.metric import ShapeMetric
 from .shapes.morphing import morph

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from pullback.shapes.matching.blocks import FEATURES, LANES, STEPS
+from pullback.core.lanes import WIDTH
+from pullback.shapes.matching.blocks import FEATURES, STEPS
 from pullback.shapes.matching.layout import load_ring, load_target, new_programme
 from pullback.shapes.matching.programme import best_path
 
@@ -39,7 +40,7 @@ def step_costs(source, target, rings, costs, pins, closed):
 @pytest.mark.parametrize("seed", range(40))
 def test_the_path_is_the_cheapest_of_all(seed, closed):
     rng = np.random.default_rng(seed)
-    counts = LANES * rng.integers(1, 4, rng.integers(1, 3))
+    counts = WIDTH * rng.integers(1, 4, rng.integers(1, 3))
     rings = np.concatenate([[0], np.cumsum(counts)])
     target = np.concatenate([wobbly_ring(rng, n, rng.normal(0, 0.6)) for n in counts])
     source = wobbly_ring(rng, rng.integers(4, 28), rng.normal(0, 0.3))
@@ -47,7 +48,7 @@ def test_the_path_is_the_cheapest_of_all(seed, closed):
     costs = 10 ** rng.uniform([-3, -1.5, -1.5], [0, 1, 0])
     pins = {rng.integers(len(source)): rng.integers(len(target)) for _ in range(seed % 4 // 2 * 2)}
 
-    blocks, scales = len(target) // LANES, np.ones(FEATURES)
+    blocks, scales = len(target) // WIDTH, np.ones(FEATURES)
     programme = new_programme(blocks, len(source))
     programme.table[:] = -1e30  # A read of a cell that was never written would win.
     features = np.ascontiguousarray(target.T, np.float32)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from pullback import InputError, LimitError, Shape, match
-from pullback.shapes.matching.pairs import match_energies, match_landings, match_pairs
+from pullback.shapes.matching.outlines import Outlines
+from pullback.shapes.matching.pairs import Matcher, match_energies, match_pairs
 
 EVERYTHING = ("translation", "scale", "rotation", "mirror")
 ANGLES = np.linspace(0, 2 * np.pi, 240, endpoint=False)
@@ -172,11 +173,25 @@ def test_landings_are_the_positions_and_fields_of_single_matches(rng):
     pairs = rng.integers(5, size=(300, 2))
     single = [[match(a, b) for b in shapes] for a in shapes]
     assert any(found.vanished.any() for row in single for found in row)
-    for span, energies, positions, ends in match_landings(shapes, pairs, n_jobs=2):
-        expected = [single[i][j] for i, j in pairs[span]]
-        assert energies.tolist() == [found.energy for found in expected]
-        assert np.allclose(positions, np.concatenate([found.positions for found in expected]))
-        assert np.allclose(ends, np.vstack([m.source.points + m.field for m in expected]))
+    energies, positions, ends = Matcher().landings(Outlines.of(shapes), pairs)
+    expected = [single[i][j] for i, j in pairs]
+    assert energies.tolist() == [found.energy for found in expected]
+    assert np.allclose(positions, np.concatenate([found.positions for found in expected]))
+    assert np.allclose(ends, np.vstack([m.source.points + m.field for m in expected]))
+
+
+def test_many_pairs_take_what_one_match_takes():
+    shapes = [star(), disc(50, 50, 22), np.zeros((9, 9), bool)]
+    assert match_energies(shapes, [(0, 1)]).tolist() == [match(*shapes[:2]).energy]
+    assert match_energies(shapes, []).shape == (0,)
+    with pytest.raises(InputError, match="shape 2: the mask is empty"):
+        match_pairs(shapes, [(0, 2)])
+
+
+@pytest.mark.parametrize("pairs", [np.triu_indices(4, 1), [(0, 1.5)], [(0, 4)], [(-1, 0)], 3])
+def test_bad_pairs_are_refused(pairs):
+    with pytest.raises(InputError, match="pairs"):
+        match_pairs([star()] * 4, pairs)
 
 
 def test_any_two_noisy_masks_match_onto_the_target(rng):
@@ -196,7 +211,8 @@ def test_any_two_noisy_masks_match_onto_the_target(rng):
         ({"invariance": [1, "shear"]}, "unknown invariance"),
         ({"invariance": None}, "give names"),
         ({"stiffness": 0}, "stiffness"),
-        ({"samples": 2}, "at least 4"),
+        ({"stiffness": "auto"}, "stiffness"),
+        ({"samples": 2}, "4 or more"),
         ({"samples": 10**6}, "limit"),
         ({"landmarks": np.zeros((3, 2))}, "landmarks are"),
     ],

@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 
 import pullback as pb
 from pullback.motion.walker import Walker
-from pullback.shapes import graph
+from pullback.shapes.graph.shape_graph import Edges
 from pullback.shapes.graph.transport_choice import motion_explained
 from pullback.shapes.sobolev import Sobolev
 
@@ -178,10 +178,8 @@ def test_each_piece_of_a_broken_graph_has_its_own_metric(walks):
 def test_partial_fit_matches_only_what_is_new(walks, stranger, monkeypatch):
     stretching = [ellipse(width) for width in np.arange(16, 26, 0.5)]
     metric, matched = fit([stretching]), []
-    match_landings = graph.match_landings
-    monkeypatch.setattr(
-        graph, "match_landings", lambda s, p, n: matched.append(p) or match_landings(s, p, n)
-    )
+    match = Edges.match
+    monkeypatch.setattr(Edges, "match", lambda *given: matched.append(given[1]) or match(*given))
     assert len(metric.reference_basis.graph.nodes) == 20
     metric.partial_fit(walks)
     assert (matched[0].max(axis=1) >= 20).all()
@@ -201,10 +199,19 @@ def test_open_curves_and_swarms_of_rings(rng):
     assert np.isfinite(swarmed.at(swarms[0]).modes).all()
 
 
-def test_the_best_transport_is_chosen(metric):
-    scores = dict(metric.turning_scores_)
-    assert None in scores
-    assert scores[metric.turning_] > max(scores.values()) - 1e-3 > 0.9
+@pytest.mark.parametrize("turns_with_the_body", [True, False])
+def test_the_transport_that_suits_the_motion_is_chosen(turns_with_the_body):
+    rng, petals = np.random.default_rng(0), (10 + 6 * np.cos(3 * ANGLES)) * np.exp(1j * ANGLES)
+    # Six places on the outline, each of which sways in a direction of its own.
+    sways = np.exp(12 * (np.cos(ANGLES - ANGLES[::20, None]) - 1) + 6j * rng.random((6, 1)))
+
+    def swaying(turn):
+        motion = 0.2 * rng.standard_normal((6, 6)) @ sways * (turn if turns_with_the_body else 1)
+        return [pb.Shape.from_points(np.c_[z.real, z.imag]) for z in petals * turn + motion]
+
+    metric = pb.ShapeMetric().fit([swaying(turn) for turn in np.exp(0.3j * np.arange(5))])
+    assert (metric.turning_ is not None) == turns_with_the_body
+    assert 0.8 < dict(metric.turning_scores_)[metric.turning_] < 1
 
 
 def test_distance_adds_up_along_a_motion():

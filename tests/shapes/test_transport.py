@@ -12,10 +12,10 @@ from pullback.shapes.connection import (
 )
 from pullback.shapes.graph.lookalikes import Lookalikes
 from pullback.shapes.graph.nodes import Nodes
-from pullback.shapes.graph.shape_graph import Links
-from pullback.shapes.graph.transport import Neighbourhood
+from pullback.shapes.graph.paths import Links
+from pullback.shapes.graph.transport import Neighbourhood, laplacian_weights
+from pullback.shapes.kernel_density import KernelDensity
 from pullback.shapes.local_metric import LocalMetric
-from pullback.shapes.smoothing import KernelDensity, laplacian_weights
 from pullback.shapes.sobolev import Sobolev
 
 ANGLES = np.linspace(0, 2 * np.pi, 160, endpoint=False)
@@ -48,6 +48,8 @@ def test_search_agrees_with_scipy(rng):
     np.testing.assert_allclose(paths.costs, np.sort(expected[np.isfinite(expected)]))
     np.testing.assert_allclose(paths.costs, expected[paths.nodes])
     assert len(links.search([3, 8], [0.4, 0.1], limit=1.0).nodes) == (expected <= 1).sum()
+    leaving = links.search([3, 8], [0.4, 0.1], exits=(paths.nodes[[5, 9]], [100, 0]))
+    assert leaving.nodes.tolist() == paths.nodes[:10].tolist()
 
 
 def test_lookalikes_are_near_and_of_different_groups():
@@ -112,6 +114,14 @@ def test_a_connection_gives_back_its_transport():
     assert np.abs(covariant_derivative(shapes, carried, 1.0)).max() < 0.01
     fading = parallel_transport(shapes, push, lambda shape, velocity, field: 0.1 * field)
     np.testing.assert_allclose(fading[-1], push / np.e, rtol=1e-3)
+
+
+@pytest.mark.parametrize("turning", ["auto", 0, np.nan])
+def test_a_bad_scale_of_turning_is_refused(turning):
+    with pytest.raises(pb.InputError, match="positive number"):
+        turning_connection(turning)
+    with pytest.raises(pb.InputError, match="positive number"):
+        covariant_derivative([star()] * 2, np.zeros((2, 160, 2)), turning)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ the shape's size: a small scale follows each limb, and a large one the shape as 
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from pullback.core.errors import InputError
 from pullback.shapes.inputs import as_shapes
 from pullback.shapes.matching.pairs import match
 from pullback.shapes.shape import Shape
-from pullback.shapes.sobolev import Sobolev, as_fields
+from pullback.shapes.sobolev import Sobolev, as_complex, as_fields, as_vectors
 
 #: Γ(shape, velocity, field) in ∇_X V = dV/dt + Γ(shape, X, V), where d/dt follows matched points.
 Connection = Callable[[Shape, Floats, Floats], Floats]
@@ -25,9 +26,14 @@ Connection = Callable[[Shape, Floats, Floats], Floats]
 _SUBSTEPS = 4
 
 
+def check_positive(value: Any, name: str) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < np.inf):
+        raise InputError(f"{name} must be a positive number, got {value!r}")
+
+
 def turns(shape: Shape, tangents: Floats, turning: float) -> Complexes:
     """The unit rotations (..., n) that bring `tangents`, (..., n, 2), onto the shape's edges."""
-    local = _unit(shape.edges @ (1, 1j)) * _unit(tangents @ (1, -1j))
+    local = _unit(as_complex(shape.edges) * as_complex(tangents).conj())
     return _unit(_along(shape, local, turning))
 
 
@@ -40,7 +46,7 @@ def carry_field(
     if turning is None:
         return carried
     rotations = turns(target, source.interpolate(source.edges, positions), turning)
-    return _vectors(carried @ (1, 1j) * rotations)
+    return as_vectors(as_complex(carried) * rotations)
 
 
 def covariant_derivative(
@@ -51,6 +57,8 @@ def covariant_derivative(
     ∇V at frame t is T(V[t + 1]) - V[t], with T the transport back to frame t. There is one field
     on each shape, and one derivative on each but the last, per frame.
     """
+    if turning is not None:
+        check_positive(turning, "turning")
     frames = as_shapes(shapes)
     if len(fields) != len(frames):
         raise InputError(f"got {len(fields)} fields for {len(frames)} shapes; give one for each")
@@ -79,25 +87,23 @@ def parallel_transport(shapes: Any, field: ArrayLike, connection: Connection) ->
 
 def turning_connection(turning: float) -> Connection:
     """The connection of turning transport: Γ = -ω J V, ω being the outline's rate of turning."""
+    check_positive(turning, "turning")
 
     def connection(shape: Shape, velocity: Floats, field: Floats) -> Floats:
-        edges, stretch = shape.edges @ (1, 1j), (velocity[shape.successors] - velocity) @ (1, 1j)
+        edges, stretch = as_complex(shape.edges), as_complex(velocity[shape.successors] - velocity)
         rates = (stretch * edges.conj()).imag / np.maximum(np.abs(edges), 1e-9 * shape.size) ** 2
-        return _vectors(field @ (1, 1j) * _along(shape, -1j * rates, turning))
+        return as_vectors(as_complex(field) * _along(shape, -1j * rates, turning))
 
     return connection
 
 
 def _along(shape: Shape, values: Complexes, turning: float) -> Complexes:
     """Values averaged along the outline."""
-    return Sobolev(shape, turning * shape.size).gradient(_vectors(values)) @ (1, 1j)
-
-
-def _vectors(values: Complexes) -> Floats:
-    return np.stack([values.real, values.imag], axis=-1)
+    return as_complex(Sobolev(shape, turning * shape.size).gradient(as_vectors(values)))
 
 
 def _unit(values: Complexes) -> Complexes:
     """Directions; where there is none, no turn."""
     lengths = np.abs(values)
-    return np.divide(values, lengths, out=np.ones_like(values), where=lengths > 0)
+    none = lengths < np.finfo(float).tiny
+    return (values + none) * (1 / (lengths + none))

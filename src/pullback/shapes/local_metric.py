@@ -1,6 +1,7 @@
 """The metric on the deformations of one shape, and the weighted PCA that finds it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from pullback.core.counts import check_count
 from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.shapes.shape import Shape
-from pullback.shapes.sobolev import Sobolev, as_fields
+from pullback.shapes.sobolev import Sobolev
 
 # The floor is at least this share of the top variance, so that the metric stays well conditioned.
 _LEAST_SHARE = 1e-4
@@ -59,7 +60,7 @@ class LocalMetric(Pictured):
 
     def scores(self, fields: ArrayLike) -> Floats:
         """How far each field goes along each mode, (..., k), in the shape's units."""
-        return self.sobolev.gram(fields, self.modes)
+        return self.sobolev.whiten(fields) @ self._axes.T
 
     def field(self, scores: ArrayLike) -> Floats:
         """The deformation Σ scores[..., k] modes[k]. Scores left off the end are zero."""
@@ -109,9 +110,13 @@ class LocalMetric(Pictured):
         """Coordinates (..., 2n) in which the learned inner product is the dot product."""
         return self._scale(self.sobolev.whiten(fields), -0.5)
 
+    @cached_property
+    def _axes(self) -> Floats:
+        return self.sobolev.whiten(self.modes)
+
     def _scale(self, white: Floats, power: float) -> Floats:
         """Multiply H¹-orthonormal coordinates by a power of the covariance."""
-        axes = self.sobolev.whiten(self.modes)
+        axes = self._axes
         excess = self.variances**power - self.floor**power
         return self.floor**power * white + (white @ axes.T * excess) @ axes
 
@@ -131,7 +136,7 @@ def weighted_pca(
     """
     sobolev = Sobolev(shape, length)
     shares = np.asarray(weights, dtype=float)
-    rows = sobolev.whiten(as_fields(fields, shape))
+    rows = sobolev.whiten(fields)
     rows *= np.sqrt(shares / (shares.sum() or 1))[:, None]
     return metric_from_axes(sobolev, *principal_axes(rows, n_modes + 1), n_modes)
 
@@ -142,9 +147,11 @@ def principal_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
     if not size:
         return np.empty(0), rows
     wide = size < rows.shape[1]
-    top = (max(size - count, 0), size - 1)
-    values, vectors = eigh(rows @ rows.T if wide else rows.T @ rows, subset_by_index=top)
-    values, axes = np.maximum(values[::-1], 0), vectors.T[::-1]
+    gram = rows @ rows.T if wide else rows.T @ rows
+    # Finding only some eigenvectors pays if they are few.
+    top = (size - count, size - 1) if 2 * count < size else None
+    values, vectors = eigh(gram, subset_by_index=top, driver="evr" if top else "evd")
+    values, axes = np.maximum(values[::-1][:count], 0), vectors.T[::-1][:count]
     if wide:
         axes = axes @ rows
         axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), np.finfo(axes.dtype).tiny)

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from itertools import pairwise
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -14,20 +13,21 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
+from pullback.shapes.connection import check_positive
 from pullback.shapes.graph.correspondence import Correspondence, correspond
 from pullback.shapes.graph.distance import GraphDistance
-from pullback.shapes.graph.frames import Frames, runs_of, training_runs
+from pullback.shapes.graph.frames import runs_of, training_frames
 from pullback.shapes.graph.lookalikes import thumbnails
 from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.graph.reference_basis import ReferenceBasis
 from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.graph.transport import ENTRIES, Neighbourhood
-from pullback.shapes.graph.transport_choice import held_out_scores, motion_explained
+from pullback.shapes.graph.transport_choice import best_turning, held_out_scores, motion_explained
 from pullback.shapes.inputs import as_sequences, as_shape, as_shape_set
+from pullback.shapes.kernel_density import KernelDensity
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.morphing import morph
 from pullback.shapes.shape import Shape
-from pullback.shapes.smoothing import KernelDensity
 from pullback.shapes.sobolev import Sobolev
 
 
@@ -42,8 +42,8 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
     Args:
         n_modes: how many modes each local metric has.
         turning: how vectors are transported. None keeps their direction; a number turns them with
-            the outline, on average over that share of the shape's size; "auto" takes whichever
-            explains most held-out motion.
+            the outline, on average over that share of the shape's size; "auto" turns them if
+            that explains clearly more held-out motion, at the scale that explains most.
         smoothing: ε, to weigh neighbours by solving (I + εΔ) C = C⁰ for the local covariances.
             None weighs each by its path's reliability.
         n_jobs: workers for tracing and matching, as in joblib.
@@ -93,8 +93,8 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         `bandwidth` is in the shape's units; by default, the root of the local metric's floor.
         """
         check_is_fitted(self)
-        if bandwidth is not None and not _is_positive(bandwidth):
-            raise InputError(f"the bandwidth must be a positive number or None, got {bandwidth!r}")
+        if bandwidth is not None:
+            check_positive(bandwidth, "bandwidth")
         given = as_shape(shape)
         place, near = self._near(given)
         fields, weights = near.deformations(self.turning_, self.smoothing)
@@ -156,7 +156,7 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         node, nodes = self.frame_nodes_[self.lengths_[:sequence].sum() + frame], self.graph_.nodes
         if node < 0:
             raise InputError(f"frame {frame} of {name} is empty; choose another")
-        return nodes[node].transform(nodes.sizes[node], nodes.centres[node])
+        return nodes.placed(node, nodes.sizes[node], nodes.centres[node])
 
     @cached_property
     def _distance(self) -> GraphDistance:
@@ -166,15 +166,12 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         self._check_parameters()
         cases = as_shape_set(sequences)
         names, lengths = cases.names, cases.lengths
-        runs, frame_nodes = training_runs(as_sequences(cases, self.n_jobs))
-        frames = Frames.of(runs)
-        # The full outlines take more memory than the graph does.
-        del runs
+        frames, frame_nodes = training_frames(as_sequences(cases, self.n_jobs), self.n_jobs)
         graph = ShapeGraph.build(frames, bool(lengths.max() == 1), old, self.n_jobs)
         scores = [] if old is None else self.turning_scores_
         # A few more frames do not change which transport is best.
         if self.turning == "auto" and (not scores or len(frames.nodes) > len(graph.nodes) / 2):
-            scores = held_out_scores(graph)
+            scores = held_out_scores(graph, self.n_jobs)
         if old is not None:
             frame_nodes[frame_nodes >= 0] += len(old.nodes)
             frame_nodes = np.append(self.frame_nodes_, frame_nodes)
@@ -184,21 +181,17 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         self.lengths_: Ints = lengths
         self.frame_nodes_: Ints = frame_nodes
         self.turning_scores_: list[tuple[float | None, float]] = scores
-        if isinstance(self.turning, str):
-            # Plain transport comes first, so it wins a tie.
-            self.turning_ = max(scores, key=lambda pair: round(pair[1], 3), default=(None, 0))[0]
-        else:
-            self.turning_ = self.turning
+        self.turning_ = best_turning(scores) if isinstance(self.turning, str) else self.turning
         for cached in ("reference_basis", "_distance"):
             self.__dict__.pop(cached, None)
         return self
 
     def _check_parameters(self) -> None:
         check_count(self.n_modes, "n_modes")
-        if self.turning not in ("auto", None) and not _is_positive(self.turning):
-            raise InputError(f'turning must be "auto", None or positive, got {self.turning!r}')
-        if self.smoothing is not None and not _is_positive(self.smoothing):
-            raise InputError(f"smoothing must be None or positive, got {self.smoothing!r}")
+        if self.turning not in ("auto", None):
+            check_positive(self.turning, 'turning, unless "auto" or None,')
+        if self.smoothing is not None:
+            check_positive(self.smoothing, "smoothing")
 
     def _near(self, shape: Shape) -> tuple[Nodes, Neighbourhood]:
         """The shape as a node, and the training shapes near it."""
@@ -212,7 +205,3 @@ def _on_shape(fields: Floats, place: Nodes, shape: Shape) -> Floats:
     node, size = place[0], place.sizes[0]
     positions = node.locate((shape.points - place.centres[0]) / size)
     return size * np.moveaxis(node.interpolate(np.moveaxis(fields, 1, 0), positions), 0, 1)
-
-
-def _is_positive(value: Any) -> bool:
-    return isinstance(value, Real) and 0 < float(value) < np.inf

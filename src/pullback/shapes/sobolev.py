@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import cho_solve_banded, cholesky_banded
-from scipy.linalg.lapack import dtbtrs
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.errors import InputError
+from pullback.core.jit import kernel
 from pullback.shapes.shape import Shape
+from pullback.shapes.tridiagonal import factor, solve_lower, solve_upper
 
 #: The default length scale, as a share of the shape's size.
 DEFAULT_LENGTH = 0.1
@@ -26,6 +27,16 @@ def as_fields(fields: ArrayLike, shape: Shape) -> Floats:
     if not np.isfinite(array).all():
         raise InputError("the field holds NaN or inf; give a finite vector at every point")
     return array
+
+
+def as_complex(vectors: Floats) -> Complexes:
+    """(..., 2) as x + iy, without a copy where it can. NumPy is slow along so short an axis."""
+    return np.ascontiguousarray(vectors, float).view(complex)[..., 0]
+
+
+def as_vectors(values: Complexes) -> Floats:
+    """The inverse of `as_complex`."""
+    return np.ascontiguousarray(values, complex)[..., None].view(float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,25 +75,22 @@ class Sobolev:
 
     def gradient(self, l2_gradient: ArrayLike) -> Floats:
         """The inverse of `apply`, which smooths an energy's L² gradient into its H¹ gradient."""
-        load = as_fields(l2_gradient, self.shape) * self.mass[:, None]
-        columns = self._fold(load).reshape(-1, len(self.mass)).T
-        solved = cho_solve_banded((self._factor, False), columns, check_finite=False)
-        return self._unfold(solved, load.shape[:-2])
+        return self._solve(as_fields(l2_gradient, self.shape) * _on_both_axes(self.mass), False)
 
     def whiten(self, fields: ArrayLike) -> Floats:
         """Coordinates (..., 2n) in an orthonormal basis, so that ⟨f, g⟩ is their dot product."""
-        folded = self._fold(as_fields(fields, self.shape))
-        white = folded * self._factor[2]
-        white[..., :-1] += folded[..., 1:] * self._factor[1, 1:]
-        white[..., :-2] += folded[..., 2:] * self._factor[0, 2:]
-        return white.reshape(*white.shape[:-2], self.shape.points.size)
+        f, offsets = as_fields(fields, self.shape), self.shape.offsets
+        inverse, behind, border = _on_both_axes(self._factor)
+        # The matrix is L D Lᵀ, and these are √D Lᵀ f.
+        white = f + border * f[..., offsets[1:] - 1, :].repeat(np.diff(offsets), axis=-2)
+        white[..., :-1, :] += behind[1:] * f[..., 1:, :]
+        white *= inverse**-0.5
+        return white.reshape(*f.shape[:-2], self.shape.points.size)
 
     def unwhiten(self, coordinates: Floats) -> Floats:
         """The inverse of `whiten`."""
-        columns = coordinates.reshape(-1, len(self.mass)).T
-        # Given no columns, SciPy's dtbtrs corrupts the heap.
-        solved = dtbtrs(self._factor, columns)[0] if columns.size else columns
-        return self._unfold(solved, coordinates.shape[:-1])
+        shape = *coordinates.shape[:-1], *self.shape.points.shape
+        return self._solve(np.array(coordinates, float).reshape(shape), True)
 
     def fourier_modes(self, count: int) -> Floats:
         """The `count` smoothest fields, orthonormal, as (count, n, 2); at most 2n of them."""
@@ -95,8 +103,7 @@ class Sobolev:
         wavelengths[terms >= np.diff(shape.offsets)[:, None]] = 0
         chosen = np.argsort(-wavelengths, axis=None, kind="stable")[: len(terms)]
         rings, terms = np.unravel_index(chosen, wavelengths.shape)
-        arcs = np.cumsum(shape.edge_lengths) - shape.edge_lengths
-        arcs = (arcs - arcs[shape.offsets[shape.ring_index]]) / ring_lengths[shape.ring_index]
+        arcs = shape.arcs / ring_lengths[shape.ring_index]
         is_sine = shape.closed & (terms % 2 == 0) & (terms > 0)
         waves = np.cos(np.pi * (np.outer(half_waves[terms], arcs) - 0.5 * is_sine[:, None]))
         waves *= shape.ring_index == rings[:, None]
@@ -117,28 +124,41 @@ class Sobolev:
         return springs * (shape.successors != np.arange(len(springs)))
 
     @cached_property
-    def _rank(self) -> Ints:
-        """Each point's place in the order first, last, second, ... of its ring.
-
-        Folded so, the neighbours on a closed ring are at most two apart, and the matrix is banded.
-        """
-        ring, index = self.shape.ring_index, np.arange(len(self.shape.points))
-        first, last = self.shape.offsets[ring], self.shape.offsets[ring + 1] - 1
-        return first + np.minimum(2 * (index - first), 2 * (last - index) + 1)
-
-    @cached_property
     def _factor(self) -> Floats:
-        """The upper Cholesky factor of the folded matrix, in LAPACK's banded form."""
-        here, there = self._rank, self._rank[self.shape.successors]
-        band = np.zeros((3, len(here)))
-        band[2, here] = self.mass + self._springs
-        np.add.at(band[2], there, self._springs)
-        np.add.at(band, (2 - np.abs(here - there), np.maximum(here, there)), -self._springs)
-        return cholesky_banded(band, check_finite=False)
+        """The three arrays of `tridiagonal.factor`, ring after ring."""
+        offsets = self.shape.offsets
+        # An open curve is a ring whose closing spring is slack.
+        before = np.arange(-1, offsets[-1] - 1)
+        before[offsets[:-1]] = offsets[1:] - 1
+        behind = self._springs[before]
+        rows = np.array([self.mass + self._springs + behind, -behind, behind])
+        for first, end in pairwise(offsets.tolist()):
+            factor(*rows[:, first:end])
+        return rows
 
-    def _fold(self, fields: Floats) -> Floats:
-        return np.swapaxes(fields, -1, -2).take(np.argsort(self._rank), axis=-1)
+    def _solve(self, fields: Floats, is_white: bool) -> Floats:
+        inverse, behind, border = self._factor
+        scales, fields = np.sqrt(inverse) if is_white else inverse, np.ascontiguousarray(fields)
+        stack = fields.reshape(-1, *self.shape.points.shape)
+        _solve_rings(behind, border, scales, self.shape.offsets, stack, is_white)
+        return fields
 
-    def _unfold(self, columns: Floats, leading: tuple[int, ...]) -> Floats:
-        folded = columns.T.reshape(*leading, 2, len(columns))
-        return np.swapaxes(folded, -1, -2).take(self._rank, axis=-2)
+
+def _on_both_axes(values: Floats) -> Floats:
+    """(..., n) as (..., n, 2), which multiplies fields several times as fast as (..., n, 1)."""
+    return values[..., None].repeat(2, axis=-1)
+
+
+@kernel
+def _solve_rings(
+    behind: Floats, border: Floats, scales: Floats, offsets: Ints, fields: Floats, is_white: bool
+) -> None:
+    """In place, L⁻ᵀ (scales × L⁻¹ f); for white coordinates, without the L⁻¹."""
+    for ring in range(len(offsets) - 1):
+        own = slice(offsets[ring], offsets[ring + 1])
+        band, row, scale = behind[own], border[own], scales[own]
+        for k in range(len(fields)):
+            for axis in range(2):
+                if not is_white:
+                    solve_lower(band, row, fields[k, own, axis])
+                solve_upper(band, row, scale, fields[k, own, axis])

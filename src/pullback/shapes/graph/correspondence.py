@@ -15,7 +15,8 @@ from pullback.shapes.graph.lookalikes import thumbnails
 from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.graph.transport import ENTRIES
-from pullback.shapes.matching.pairs import Match, match_energies, match_pairs
+from pullback.shapes.matching.pairs import Matcher, match_pairs
+from pullback.shapes.matching.result import Match
 from pullback.shapes.shape import Shape
 
 # A match with less than this share of the reliability scale is between copies of one shape.
@@ -99,12 +100,16 @@ def correspond(graph: ShapeGraph, a: Shape, b: Shape, turning: float | None) -> 
     ends = Nodes.of([a, b])
     entries, exits = graph.index.nearest(thumbnails(ends), ENTRIES)
     count = len(entries)
-    shapes = [*ends, *(graph.nodes[node] for node in (*entries, *exits))]
-    pairs = (
-        [(0, 1)] + [(0, 2 + k) for k in range(count)] + [(2 + count + k, 1) for k in range(count)]
+    both = Nodes.joined([ends, graph.nodes.take(np.append(entries, exits))])
+    ways_in = [(0, 2 + k) for k in range(count)]
+    ways_out = [(2 + count + k, 1) for k in range(count)]
+    costs = Matcher().energies(both.outlines(), np.array([(0, 1), *ways_in, *ways_out]))
+    cost, entry_costs, exit_costs = costs[0], costs[1 : 1 + count], costs[1 + count :]
+    # Every way out costs this much, so the search can stop that much sooner.
+    toll = exit_costs.min()
+    paths = graph.two_way_links.search(
+        entries, entry_costs, limit=cost - toll, exits=(exits, exit_costs - toll)
     )
-    (cost,), entry_costs, exit_costs = np.split(match_energies(shapes, pairs), [1, 1 + count])
-    paths = graph.two_way_links.search(entries, entry_costs, limit=cost)
     rows, reached = np.nonzero(paths.nodes[:, None] == exits)
     totals = paths.costs[rows] + exit_costs[reached]
     stops = []
@@ -114,11 +119,10 @@ def correspond(graph: ShapeGraph, a: Shape, b: Shape, turning: float | None) -> 
         same = _SAME * graph.scale
         first = int(entry_costs[entries == stops[0]][0] < same)
         stops = stops[first : len(stops) - int(exit_costs[reached[totals.argmin()]] < same)]
-    shares = np.linspace(0, 1, len(stops) + 2)[1:-1]
-    between = [
-        graph.nodes[node].transform((1 - t, t) @ ends.sizes, (1 - t, t) @ ends.centres)
-        for node, t in zip(stops, shares, strict=True)
-    ]
+    t = np.arange(1, len(stops) + 1) / (len(stops) + 1)
+    shares = np.column_stack([1 - t, t])
+    places = zip(stops, shares @ ends.sizes, shares @ ends.centres, strict=True)
+    between = [graph.nodes.placed(*place) for place in places]
     return Correspondence([a, *between, b], float(np.exp(-cost / graph.scale)), turning)
 
 

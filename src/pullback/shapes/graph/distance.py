@@ -10,10 +10,11 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.distance import Distance
 from pullback.core.parallel import run_tasks, spans
-from pullback.shapes.graph.kernels import PARTS
 from pullback.shapes.graph.lookalikes import thumbnails
+from pullback.shapes.graph.maps import PARTS
 from pullback.shapes.graph.nodes import Nodes
-from pullback.shapes.graph.shape_graph import Links, ShapeGraph
+from pullback.shapes.graph.paths import Links
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.graph.transport import ENTRIES, Neighbourhood
 from pullback.shapes.inputs import as_shapes
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
@@ -52,7 +53,10 @@ class GraphDistance(Distance):
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         self.links  # noqa: B018 (measured once here, not by each tile's worker)
-        return tuple(self._footholds(Nodes.of(as_shapes(batch))) for batch in batches)
+        return tuple(
+            self._footholds(Nodes.of(as_shapes(batch, self.n_jobs), self.n_jobs))
+            for batch in batches
+        )
 
     def paired(self, a: Any, b: Any) -> Floats:
         return np.array([self._from(start, [end])[0] for start, end in zip(a, b, strict=True)])

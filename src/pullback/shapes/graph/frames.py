@@ -1,15 +1,14 @@
 """Sequences cut at their gaps into runs of frames, and the motion from one frame to the next."""
 
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, groupby, pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.shapes.graph.nodes import Nodes, starts_of
+from pullback.shapes.graph.nodes import Nodes, indices_in, starts_of
 from pullback.shapes.shape import Shape
 
 # This many successive frames count as near copies of each other.
@@ -33,9 +32,12 @@ class Frames:
     anchors: Floats
 
     @classmethod
-    def of(cls, runs: Sequence[Sequence[Shape]]) -> "Frames":
-        nodes = Nodes.of([shape for run in runs for shape in run])
-        lengths = np.array([len(run) for run in runs])
+    def of(cls, runs: Sequence[Sequence[Shape]], n_jobs: int | None) -> "Frames":
+        nodes = Nodes.of([shape for run in runs for shape in run], n_jobs)
+        return cls.in_runs(nodes, np.array([len(run) for run in runs]))
+
+    @classmethod
+    def in_runs(cls, nodes: Nodes, lengths: Ints) -> "Frames":
         bounds = pairwise(starts_of(lengths))
         travel = [_travel(nodes.centres[first:end], nodes.sizes[first]) for first, end in bounds]
         return cls(nodes, lengths, nodes.centres - np.concatenate(travel))
@@ -46,6 +48,11 @@ class Frames:
             np.concatenate([self.lengths, more.lengths]),
             np.concatenate([self.anchors, more.anchors]),
         )
+
+    def take(self, nodes: Ints) -> "Frames":
+        """Some nodes, given in rising order, between which `fields` gives what it does here."""
+        lengths = np.unique_counts(self.runs[nodes]).counts
+        return Frames(self.nodes.take(nodes), lengths, self.anchors[nodes])
 
     @cached_property
     def runs(self) -> Ints:
@@ -71,13 +78,11 @@ class Frames:
         (sources, targets), sizes, starts = pairs.T, self.nodes.sizes, self.nodes.starts
         in_run = self.runs[sources] == self.runs[targets]
         scales = np.where(in_run, sizes[targets] / sizes[sources], 1)
-        shifts = (self.anchors[targets] - self.anchors[sources]) * (in_run / sizes[sources])[
-            :, None
-        ]
+        moves = self.anchors[targets] - self.anchors[sources]
+        shifts = moves * (in_run / sizes[sources])[:, None]
         counts = starts[sources + 1] - starts[sources]
-        own = np.arange(len(ends)) + np.repeat(starts[sources] - starts_of(counts)[:-1], counts)
-        scales, shifts = (np.repeat(each, counts, axis=0) for each in (scales, shifts))
-        return ends * scales[:, None] + shifts - self.nodes.points.take(own, axis=0)
+        placed = ends * np.repeat(scales, 2 * counts).reshape(-1, 2) + shifts.repeat(counts, axis=0)
+        return placed - self.nodes.points.take(indices_in(starts, sources), axis=0)
 
 
 def runs_of(sequence: Iterable[Shape | None]) -> list[list[Shape]]:
@@ -86,32 +91,37 @@ def runs_of(sequence: Iterable[Shape | None]) -> list[list[Shape]]:
     return [[frame for frame in run if frame is not None] for gap, run in stretches if not gap]
 
 
-def training_runs(sequences: Sequence[Sequence[Shape | None]]) -> tuple[list[list[Shape]], Ints]:
+def training_frames(
+    sequences: Sequence[Sequence[Shape | None]], n_jobs: int | None
+) -> tuple[Frames, Ints]:
     """All runs, in an order that depends on their content alone; and each frame's node, or -1.
 
     A frame that repeats the one before is dropped, or a pause would crowd out the motion near it.
     """
-    runs, places = [], []
-    for run in (run for sequence in sequences for run in runs_of(sequence)):
-        is_new = [True, *(not np.array_equal(a.points, b.points) for a, b in pairwise(run))]
-        runs.append(list(compress(run, is_new)))
-        places.append(np.cumsum(is_new) - 1)
-    order = sorted(range(len(runs)), key=lambda run: _content(runs[run]))
-    firsts = starts_of(np.array([len(runs[run]) for run in order]))[np.argsort(order)]
+    runs = [run for sequence in sequences for run in runs_of(sequence)]
+    nodes = Nodes.of([shape for run in runs for shape in run], n_jobs)
+    owners = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
+    # Size and place come last, to break ties only, because they change with the units.
+    marks = np.column_stack([_fingerprints(nodes), nodes.sizes, nodes.centres])
+    is_new = np.append(True, np.diff(marks, axis=0).any(axis=1) | (np.diff(owners) > 0))
+    kept = np.flatnonzero(is_new)
+    lengths = np.bincount(owners[kept])
+    starts = starts_of(lengths)
+    times = 1 + np.arange(len(kept)) - starts[owners[kept]]
+    contents = np.add.reduceat(times[:, None] * marks[kept], starts[:-1])
+    order = np.lexsort((*contents.T[::-1], lengths))
+    moved = indices_in(starts, order)
+
     present = [frame is not None for sequence in sequences for frame in sequence]
-    nodes = np.full(len(present), -1)
-    nodes[present] = np.concatenate(
-        [first + place for first, place in zip(firsts, places, strict=True)]
-    )
-    return [runs[run] for run in order], nodes
+    frame_nodes = np.full(len(present), -1)
+    frame_nodes[present] = np.argsort(moved)[np.cumsum(is_new) - 1]
+    return Frames.in_runs(nodes.take(kept[moved]), lengths[order]), frame_nodes
 
 
-def _content(run: list[Shape]) -> tuple[int, float, int]:
-    # The checksum only breaks ties, because it changes with units and start points.
-    checksum = 0
-    for shape in run:
-        checksum = zlib.crc32(shape.points.data, checksum)
-    return len(run), round(run[0].perimeter / run[0].size, 9), checksum
+def _fingerprints(nodes: Nodes) -> Floats:
+    """A skew moment of each node, which changes if it bends, turns or is mirrored."""
+    lean = 1 + nodes.points[:, 0] + 0.618 * nodes.points[:, 1]
+    return np.add.reduceat(lean * lean * lean, nodes.starts[:-1])
 
 
 def _travel(centres: Floats, size: float) -> Floats:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
-from pullback.core.parallel import spans
+from pullback.core.parallel import run_tasks, spans
+from pullback.shapes.matching.outlines import Outlines
 from pullback.shapes.matching.samples import REFINEMENT, SIZE, X, Y, sample
 from pullback.shapes.shape import Shape
 
 # With at most this many rings, a node has under 1,024 points, so a position fits 16 bits.
 _MOST_RINGS = 64
-_SHAPES_A_STEP = 256
+_SHAPES_A_TASK = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,15 @@ class Nodes(Sequence[Shape]):
     sizes: Floats
 
     @classmethod
-    def of(cls, shapes: Sequence[Shape]) -> "Nodes":
+    def of(cls, shapes: Sequence[Shape], n_jobs: int | None = 1) -> "Nodes":
         """The nodes for some shapes. Specks are left out."""
-        if len(shapes) > _SHAPES_A_STEP:
-            return cls.joined([cls.of(shapes[span]) for span in spans(len(shapes), _SHAPES_A_STEP)])
-        samples = sample([main_rings(shape) for shape in shapes], None)
+        if len(shapes) > _SHAPES_A_TASK:
+            tasks = [(shapes[span],) for span in spans(len(shapes), _SHAPES_A_TASK)]
+            return cls.joined(list(run_tasks(cls.of, tasks, n_jobs, local=True)))
+        samples = sample(Outlines.of([main_rings(shape) for shape in shapes]), None)
         return cls(
             np.ascontiguousarray(samples.features[:2, : samples.ring_offsets[-1] : REFINEMENT].T),
-            np.diff(samples.shape_offsets),
+            np.diff(samples.first_rings),
             np.diff(samples.ring_offsets) // REFINEMENT,
             samples.closed,
             samples.frames[:, [X, Y]],
@@ -52,9 +54,26 @@ class Nodes(Sequence[Shape]):
         return len(self.sizes)
 
     def __getitem__(self, node: Any) -> Any:
-        offsets = self._ring_starts[self._first_rings[node] : self._first_rings[node + 1] + 1]
-        points = self.points[offsets[0] : offsets[-1]]
-        return Shape(points, offsets - offsets[0], bool(self.closed[node]))
+        return Shape(*self._parts(node))
+
+    def placed(self, node: int, size: float, centre: Floats) -> Shape:
+        points, offsets, closed = self._parts(node)
+        return Shape(centre + size * points.astype(float), offsets, closed)
+
+    def take(self, nodes: Ints) -> "Nodes":
+        return Nodes(
+            self.points.take(indices_in(self.starts, nodes), axis=0),
+            self.ring_counts[nodes],
+            self.ring_sizes[indices_in(self._first_rings, nodes)],
+            self.closed[nodes],
+            self.centres[nodes],
+            self.sizes[nodes],
+        )
+
+    def outlines(self) -> Outlines:
+        owners = np.repeat(np.arange(len(self)), self.ring_counts + 1)
+        offsets = self._ring_starts[np.arange(len(owners)) - owners] - self.starts[owners]
+        return Outlines(self.points.astype(float), offsets, self._first_rings, self.closed)
 
     @cached_property
     def starts(self) -> Ints:
@@ -75,7 +94,11 @@ class Nodes(Sequence[Shape]):
     def edges(self) -> Floats:
         """The vector from each point to its successor."""
         firsts = np.repeat(self.starts[:-1], np.diff(self.starts))
-        return self.points[firsts + self.successors] - self.points
+        return self.points.take(firsts + self.successors, axis=0) - self.points
+
+    def _parts(self, node: int) -> tuple[Floats, Ints, bool]:
+        offsets = self._ring_starts[self._first_rings[node] : self._first_rings[node + 1] + 1]
+        return self.points[offsets[0] : offsets[-1]], offsets - offsets[0], bool(self.closed[node])
 
     @cached_property
     def _ring_starts(self) -> Ints:
@@ -89,6 +112,12 @@ class Nodes(Sequence[Shape]):
 def starts_of(counts: Ints) -> Ints:
     """Where each of some runs starts when they are laid end to end, and where the last ends."""
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def indices_in(starts: Ints, runs: Ints) -> Ints:
+    """Every index in the chosen `runs`, in turn. Run k is from `starts[k]` to `starts[k + 1]`."""
+    counts = starts[runs + 1] - starts[runs]
+    return np.arange(counts.sum()) + np.repeat(starts[runs + 1] - np.cumsum(counts), counts)
 
 
 def main_rings(shape: Shape) -> Shape:

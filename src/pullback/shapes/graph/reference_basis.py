@@ -11,11 +11,11 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
-from pullback.shapes.graph import kernels as graph_kernels
 from pullback.shapes.graph.frames import Frames, runs_of
 from pullback.shapes.graph.lookalikes import thumbnails
+from pullback.shapes.graph.maps import PARTS, compose, stored
 from pullback.shapes.graph.nodes import Nodes
-from pullback.shapes.graph.shape_graph import ShapeGraph, stored
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.inputs import as_sequences
 from pullback.shapes.local_metric import weighted_pca
 from pullback.shapes.matching.pairs import match_pairs
@@ -60,10 +60,10 @@ class ReferenceBasis:
         loads = np.zeros((len(observed), *sobolev.shape.points.shape))
         for load, edge in zip(loads, observed.tolist(), strict=True):
             node = graph.edges.pairs[edge, 0]
-            cells = to_root[nodes.starts[node] : nodes.starts[node + 1]] // graph_kernels.PARTS
+            cells = to_root[nodes.starts[node] : nodes.starts[node + 1]] // PARTS
             np.add.at(load, cells, graph.observed_field(edge) / len(cells))
         # The H¹ product of these fields with a mode is the coefficient that `transform` gives.
-        fields = sobolev.gradient(loads / sobolev.mass[:, None]) if len(loads) else loads
+        fields = sobolev.gradient(loads / sobolev.mass[:, None])
         modes = weighted_pca(sobolev.shape, fields, np.ones(len(fields)), n_modes).modes
         return cls(graph, root, to_root, modes)
 
@@ -79,7 +79,7 @@ class ReferenceBasis:
         shapes = _as_one_sequence(sequence, n_jobs)
         present = np.array([shape is not None for shape in shapes])
         coefficients = np.full((len(shapes) - 1, len(self.modes)), np.nan)
-        frames, nodes = Frames.of(runs_of(shapes)), self.graph.nodes
+        frames, nodes = Frames.of(runs_of(shapes), n_jobs), self.graph.nodes
         steps = frames.steps
         nearest = self.graph.index.nearest(thumbnails(frames.nodes), 1)[steps[:, 0], 0]
         both = [*frames.nodes, *(nodes[node] for node in nearest)]
@@ -123,7 +123,7 @@ def _spanning_tree(graph: ShapeGraph) -> tuple[int, Ints]:
 
 def _send(positions: Floats, node: int, root: int, nodes: Nodes, to_root: Ints) -> Floats:
     """Positions on a node as positions on the root."""
-    rows = np.tile(stored(positions) / np.float32(graph_kernels.PARTS), (2, 1))
+    rows = np.tile(stored(positions) / np.float32(PARTS), (2, 1))
     own, to = nodes.starts[[node, node]], nodes.starts[[root, root]]
-    graph_kernels.compose(rows, np.array([-1, 0]), own, to, own, to_root, nodes.successors)
+    compose(rows, np.array([-1, 0]), own, to, own, to_root, nodes.successors)
     return rows[1]

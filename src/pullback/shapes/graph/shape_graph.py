@@ -6,73 +6,19 @@ from functools import cached_property
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
-from pullback.shapes.graph import kernels as graph_kernels
+from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.graph.frames import Frames
 from pullback.shapes.graph.lookalikes import Lookalikes
-from pullback.shapes.graph.nodes import Nodes, starts_of
-from pullback.shapes.matching.pairs import match_landings
+from pullback.shapes.graph.maps import stored
+from pullback.shapes.graph.nodes import Nodes, indices_in, starts_of
+from pullback.shapes.graph.paths import Links
+from pullback.shapes.matching.pairs import PAIRS_A_TASK, Matcher, renumbered
 
 #: Look-alikes that each node is matched to.
 LOOKALIKES = 4
 # The reliability scale spans at least this many typical frame steps.
 _STEPS_IN_SCALE = 3.0
 _LEAST_SCALE = 1e-9
-
-
-@dataclass(frozen=True, eq=False)
-class Paths:
-    """A tree of cheapest paths, cheapest first.
-
-    Row r reaches `nodes[r]` at `costs[r]`, from row `parents[r]` by edge `edges[r]`. Where the
-    parent is -1, the path starts there, and `edges[r]` is the number of the entry.
-    """
-
-    nodes: Ints
-    parents: Ints
-    edges: Ints
-    costs: Floats
-
-    def to(self, row: int) -> list[int]:
-        """The nodes on the path that ends in `row`."""
-        backwards = []
-        while row >= 0:
-            backwards.append(int(self.nodes[row]))
-            row = self.parents[row]
-        return backwards[::-1]
-
-
-@dataclass(frozen=True, eq=False)
-class Links:
-    """Directed edges with costs. Node i's are `starts[i]` to `starts[i + 1]`."""
-
-    starts: Ints
-    targets: Ints
-    costs: Floats
-
-    @classmethod
-    def both_ways(cls, count: int, pairs: Ints, costs: Floats) -> "Links":
-        """Links along `pairs` and against them, at the mean cost where both ways are given."""
-        codes = np.concatenate([pairs @ (count, 1), pairs @ (1, count)])
-        codes, inverse = np.unique(codes, return_inverse=True)
-        means = np.bincount(inverse, np.tile(costs, 2)) / np.bincount(inverse)
-        sources, targets = np.divmod(codes, count)
-        return cls(starts_of(np.bincount(sources, minlength=count)), targets, means.astype(float))
-
-    def search(
-        self,
-        entries: Ints,
-        entry_costs: Floats,
-        count: int | None = None,
-        limit: float = np.inf,
-        barred: Bools | None = None,
-    ) -> Paths:
-        """The paths from `entries` to the `count` cheapest nodes that cost at most `limit`."""
-        size = len(self.starts) - 1
-        settled = np.zeros(size, bool) if barred is None else barred.copy()
-        found = [np.empty(count or size, kind) for kind in (np.int64, np.int64, np.int64, float)]
-        start = np.array(entries, np.int64), np.array(entry_costs, float), float(limit), settled
-        rows = graph_kernels.cheapest_paths(self.starts, self.targets, self.costs, *start, *found)
-        return Paths(*(column[:rows] for column in found))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +45,13 @@ class Edges:
         maps = np.empty(map_starts[-1], np.uint16)
         fields = np.empty((field_starts[-1], 2), np.float32)
         energies = np.empty(len(pairs))
-        for span, costs, positions, ends in match_landings(list(frames.nodes), pairs, n_jobs):
-            energies[span] = costs
-            maps[map_starts[span.start] : map_starts[span.stop]] = stored(positions)
-            kept = is_observed[span]
-            ends = ends.compress(np.repeat(kept, counts[span]), axis=0)
-            own = slice(field_starts[span.start], field_starts[span.stop])
-            fields[own] = frames.fields(pairs[span][kept], ends)
+        tiles = spans(len(pairs), PAIRS_A_TASK)
+        tasks = (_task(frames, pairs[tile], is_observed[tile]) for tile in tiles)
+        results = run_tasks(_match_tile, tasks, n_jobs, "Matching outlines", len(tiles))
+        for tile, found in zip(tiles, results, strict=True):
+            own_maps = slice(map_starts[tile.start], map_starts[tile.stop])
+            own_fields = slice(field_starts[tile.start], field_starts[tile.stop])
+            energies[tile], maps[own_maps], fields[own_fields] = found
         return cls(pairs, energies, is_observed, maps, fields)
 
     def followed_by(self, more: "Edges") -> "Edges":
@@ -113,9 +59,16 @@ class Edges:
         return Edges(*(np.concatenate([getattr(self, n), getattr(more, n)]) for n in names))
 
 
-def stored(positions: Floats) -> Ints:
-    """Positions on a node in 16 bits, rounded down so that each stays on its edge."""
-    return (positions * graph_kernels.PARTS).astype(np.uint16)
+def _task(frames: Frames, pairs: Ints, is_observed: Bools) -> tuple[Frames, Ints, Bools]:
+    needed, own = renumbered(pairs)
+    return frames.take(needed), own, is_observed
+
+
+def _match_tile(frames: Frames, pairs: Ints, is_observed: Bools) -> tuple[Floats, Ints, Floats]:
+    energies, positions, ends = Matcher().landings(frames.nodes.outlines(), pairs)
+    counts = np.diff(frames.nodes.starts)[pairs[:, 0]]
+    fields = frames.fields(pairs[is_observed], ends.compress(is_observed.repeat(counts), axis=0))
+    return energies, stored(positions), fields.astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +92,7 @@ class ShapeGraph:
         if old is not None:
             known, frames = len(old.nodes), old.frames.followed_by(frames)
             is_unordered = is_unordered and old.is_unordered
-        index = Lookalikes(frames.nodes, frames.groups)
+        index = Lookalikes(frames.nodes, frames.groups, n_jobs)
         pairs, is_step = _candidate_pairs(frames, index, known, n_jobs)
         edges = Edges.match(frames, pairs, is_step | is_unordered, n_jobs)
         graph = cls(frames, edges if old is None else old.edges.followed_by(edges), is_unordered)
@@ -192,12 +145,9 @@ class ShapeGraph:
 
     def edges_from(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Every edge that leaves one of `nodes`, and the place in `nodes` of its source."""
-        first = self.links.starts[nodes]
-        counts = self.links.starts[nodes + 1] - first
-        places = np.repeat(np.arange(len(nodes)), counts)
-        return self.outgoing[
-            np.arange(len(places)) + (first - starts_of(counts)[:-1])[places]
-        ], places
+        starts = self.links.starts
+        places = np.repeat(np.arange(len(nodes)), starts[nodes + 1] - starts[nodes])
+        return self.outgoing[indices_in(starts, nodes)], places
 
 
 def _candidate_pairs(

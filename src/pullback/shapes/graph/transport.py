@@ -1,20 +1,25 @@
 """Transport of the observed deformations to any shape, along the graph's most reliable paths."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.arrays import Bools, Complexes, Floats, Ints
 from pullback.shapes.connection import turns
-from pullback.shapes.graph import kernels as graph_kernels
-from pullback.shapes.graph.shape_graph import Paths, ShapeGraph, stored
-from pullback.shapes.graph.unseen_motion import SMALL, mean_squares, with_unseen_motion
+from pullback.shapes.graph.maps import PARTS, compose, read_vectors, stored
+from pullback.shapes.graph.paths import Paths
+from pullback.shapes.graph.shape_graph import ShapeGraph
+from pullback.shapes.graph.unseen_motion import (
+    SMALL,
+    mean_squares,
+    normal_parts,
+    with_unseen_motion,
+)
 from pullback.shapes.local_metric import principal_axes
-from pullback.shapes.matching.pairs import match_pairs
+from pullback.shapes.matching.outlines import Outlines
+from pullback.shapes.matching.pairs import Matcher
 from pullback.shapes.shape import Shape
-from pullback.shapes.smoothing import laplacian_weights
-from pullback.shapes.sobolev import Sobolev
+from pullback.shapes.sobolev import Sobolev, as_complex, as_vectors
 
 #: Look-alikes by which a shape enters the graph.
 ENTRIES = 8
@@ -46,18 +51,17 @@ class Neighbourhood:
     ) -> "Neighbourhood":
         """Match `node` to `entries`, and compose stored maps from there on, avoiding `barred`."""
         nodes = graph.nodes
-        shapes = [node, *(nodes[entry] for entry in entries)]
-        matches = list(match_pairs(shapes, [(0, k) for k in range(1, len(shapes))]))
-        costs = np.array([found.energy for found in matches])
+        outlines = Outlines.of([node, *(nodes[entry] for entry in entries)])
+        pairs = np.array([(0, 1 + k) for k in range(len(entries))])
+        costs, landed, _ = Matcher().landings(outlines, pairs)
         paths = graph.links.search(entries, costs, _REACH, barred=barred)
         positions = np.empty((len(paths.nodes), len(node.points)), np.float32)
         inner = paths.parents >= 0
-        for row in np.flatnonzero(~inner):
-            positions[row] = stored(matches[paths.edges[row]].positions) / graph_kernels.PARTS
+        positions[~inner] = stored(landed.reshape(len(entries), -1)[paths.edges[~inner]]) / PARTS
         starts, at = nodes.starts[paths.nodes], np.zeros(len(inner), np.int64)
         at[inner] = graph.map_starts[graph.outgoing[paths.edges[inner]]]
         route = paths.parents, starts[paths.parents], starts, at
-        graph_kernels.compose(positions, *route, graph.edges.maps, nodes.successors)
+        compose(positions, *route, graph.edges.maps, nodes.successors)
         return cls(graph, node, entries, costs, paths, positions)
 
     def weights(self, smoothing: float | None) -> Floats:
@@ -78,26 +82,42 @@ class Neighbourhood:
         reliabilities[rows[kept], columns] = np.exp(-costs[kept] / scale)
         return laplacian_weights(reliabilities, smoothing, -1)[:-1]
 
-    def deformations(
-        self, turning: float | None, smoothing: float | None = None
-    ) -> tuple[Floats, Floats]:
-        """The transported fields (m, n, 2) on the node, and their weights, which sum to 1."""
-        rows, fields = self._observed
-        if turning is not None and len(rows):
-            tangents = self._read_nodes(self.graph.nodes.edges)
-            turned = fields.view(complex) * turns(self.node, tangents, turning)[rows, :, None]
-            fields = turned.view(float)
-        shares = self.weights(smoothing)
+    def observed(self, shares: Floats) -> tuple[Ints, Complexes, Floats]:
+        """The deformations near by: each one's row, its plain transport (n,), and its weight.
+
+        `shares` weighs the rows. If nothing moves, there are no deformations.
+        """
+        graph = self.graph
+        edges, rows = graph.edges_from(self.paths.nodes)
+        observed = graph.edges.is_observed[edges]
+        edges, rows = edges[observed], rows[observed]
+        read = self._read(graph.edges.fields, graph.field_starts[edges], rows)
+        # Masks are noisy pixel by pixel, and limbs do not move on that scale.
+        fields = as_complex(Sobolev(self.node).gradient(read))
         weights, squares = shares[rows], mean_squares(fields)
         if not weights @ squares > 0:
-            return fields[:0], weights[:0]
+            return rows[:0], fields[:0], weights[:0]
         weights = weights / weights.sum()
         variance = weights @ squares
         # One violent step, or one failed match, must not outvote many ordinary ones.
         weights = weights / np.sqrt(squares + SMALL * variance)
-        weights *= variance / (weights @ squares)
-        offsets: Floats = self._read_nodes(self.graph.nodes.points) - self.node.points
-        return with_unseen_motion(self.node, fields, weights, offsets, shares / shares.sum())
+        return rows, fields, weights * (variance / (weights @ squares))
+
+    def turns(self, turning: float) -> Complexes:
+        """For each row, the unit rotations (n,) that turning transport adds to the plain one."""
+        return turns(self.node, self._read_nodes(self.graph.nodes.edges), turning)
+
+    def deformations(self, turning: float | None, smoothing: float | None) -> tuple[Floats, Floats]:
+        """The transported fields (m, n, 2) on the node, and their weights, which sum to 1."""
+        shares = self.weights(smoothing)
+        rows, fields, weights = self.observed(shares)
+        if len(rows):
+            if turning is not None:
+                fields = fields * self.turns(turning)[rows]
+            offsets = as_complex(self._read_nodes(self.graph.nodes.points) - self.node.points)
+            shares = shares / shares.sum()
+            fields, weights = with_unseen_motion(self.node, fields, weights, offsets, shares)
+        return as_vectors(fields), weights
 
     def main_deformations(
         self, turning: float | None, smoothing: float | None, n_modes: int
@@ -111,24 +131,11 @@ class Neighbourhood:
         if not len(fields):
             return fields, weights
         roots = np.sqrt(weights)[:, None]
-        normal = (np.vecdot(fields, self.node.normals) * roots).astype(np.float32)
+        normal = (normal_parts(as_complex(fields), self.node) * roots).astype(np.float32)
         axes = principal_axes(normal, max(n_modes + _SPARE, _FEWEST_SEEN))[1]
         mixtures = np.linalg.qr((normal @ axes.T).astype(float)).Q * roots
         count = len(axes)
         return np.tensordot(mixtures * count**0.5, fields, (0, 0)), np.full(count, 1 / count)
-
-    @cached_property
-    def _observed(self) -> tuple[Ints, Floats]:
-        """The row that each deformation near by was observed at, and its plain transport."""
-        graph = self.graph
-        edges, rows = graph.edges_from(self.paths.nodes)
-        observed = graph.edges.is_observed[edges]
-        edges, rows = edges[observed], rows[observed]
-        fields = self._read(graph.edges.fields, graph.field_starts[edges], rows)
-        if len(rows):
-            # Masks are noisy pixel by pixel, and limbs do not move on that scale.
-            fields = Sobolev(self.node).gradient(fields)
-        return rows, np.ascontiguousarray(fields, float)
 
     def _read_nodes(self, values: Floats) -> Floats:
         """Vectors given at every point of the graph, as each neighbour has them."""
@@ -137,7 +144,20 @@ class Neighbourhood:
 
     def _read(self, values: Floats, at: Ints, rows: Ints) -> Floats:
         nodes = self.graph.nodes
-        found = np.empty((len(rows), len(self.node.points), 2), np.float32)
+        found = np.empty((len(rows), len(self.node.points), 2))
         own = nodes.starts[self.paths.nodes[rows]]
-        graph_kernels.read_vectors(self.positions, rows, own, at, values, nodes.successors, found)
+        read_vectors(self.positions, rows, own, at, values, nodes.successors, found)
         return found
+
+
+def laplacian_weights(reliabilities: Floats, strength: float, node: int) -> Floats:
+    """Row `node` of (I + εΔ)⁻¹, for the Laplacian Δ of a graph with the given edge weights.
+
+    Solving (I + εΔ) C = C⁰ for the covariances of all nodes gives, at `node`, the mean of the
+    transported C⁰ with these weights, provided that transport does not depend on the path.
+    To first order in ε, each neighbour's weight is ε times its reliability, as in the plain PCA.
+    """
+    edges = np.maximum(reliabilities, reliabilities.T)
+    identity = np.eye(len(edges))
+    laplacian = np.diag(edges.sum(axis=1)) - edges
+    return np.maximum(np.linalg.solve(identity + strength * laplacian, identity[node]), 0)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import kernel
+from pullback.shapes.matching.outlines import Outlines
 from pullback.shapes.polygons import nearest_positions
 
 #: A knot's columns: its ring and arc length; the same for where it lands (ring -1: it vanishes);
@@ -12,8 +13,6 @@ RING, ARC, LANDING_RING, LANDING, ADVANCE = range(5)
 
 #: A shape's points, offsets and whether it is closed.
 Outline = tuple[Floats, Ints, bool]
-#: Several shapes: all points and where each shape's start, the same for offsets, and `closed`.
-Outlines = tuple[Floats, Ints, Ints, Ints, Bools]
 
 
 @kernel
@@ -109,13 +108,18 @@ def land_points(
     alignments: Floats,
     pairs: Ints,
     shapes: Outlines,
+    point_ends: Ints,
     positions: Floats,
     ends: Floats,
 ) -> None:
-    """Write where each source point of each match lands, as a position and as a point."""
+    """Write where each source point of each match lands, as a position and as a point.
+
+    Each shape's points end at its entry in `point_ends`.
+    """
     done = 0
     for job in range(len(pairs)):
-        source, target = _outline(shapes, pairs[job, 0]), _outline(shapes, pairs[job, 1])
+        source = _outline(shapes, point_ends, pairs[job, 0])
+        target = _outline(shapes, point_ends, pairs[job, 1])
         own, count = knots[knot_offsets[job] : knot_offsets[job + 1]], len(source[0])
         landed, reached = positions[done : done + count], ends[done : done + count]
         for i in range(count):
@@ -144,13 +148,9 @@ def land_points(
 
 
 @kernel
-def _outline(shapes: Outlines, k: int) -> Outline:
-    points, point_starts, offsets, offset_starts, closed = shapes
-    return (
-        points[point_starts[k] : point_starts[k + 1]],
-        offsets[offset_starts[k] : offset_starts[k + 1]],
-        closed[k],
-    )
+def _outline(shapes: Outlines, point_ends: Ints, k: int) -> Outline:
+    offsets = shapes.offsets[shapes.first_rings[k] + k : shapes.first_rings[k + 1] + k + 1]
+    return shapes.points[point_ends[k] - offsets[-1] : point_ends[k]], offsets, shapes.closed[k]
 
 
 @kernel

@@ -42,7 +42,7 @@ class Landmarks:
         """Rows of (source sample, target sample) nearest to each landmark."""
         pins = np.empty((self.rings.shape[1], 2), np.int64)
         for side, stride in enumerate((REFINEMENT, 1)):
-            offsets = samples.ring_offsets[samples.shape_offsets[side] :]
+            offsets = samples.ring_offsets[samples.first_rings[side] :]
             for k, ring in enumerate(self.rings[side]):
                 misses = self._misses(
                     side, k, samples.arcs[offsets[ring] : offsets[ring + 1] : stride]

@@ -4,8 +4,9 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import kernel
-from pullback.shapes.matching.blocks import FEATURES, LANES, ROW
-from pullback.shapes.matching.programme import BLOCK, Programme
+from pullback.core.lanes import WIDTH
+from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW
+from pullback.shapes.matching.programme import Programme
 
 
 @kernel
@@ -14,13 +15,13 @@ def new_programme(blocks: int, samples: int) -> Programme:
     rows = samples + 1
     return Programme(
         np.empty((blocks + 2) * BLOCK, np.float32),
-        np.empty((blocks + LANES) * 2 * FEATURES, np.float32),
+        np.empty((blocks + WIDTH) * 2 * FEATURES, np.float32),
         np.empty(blocks, np.int64),
         np.empty(blocks, np.int64),
         np.empty(rows * ROW, np.float32),
         np.empty(rows, np.int64),
         np.empty(3, np.float32),
-        np.empty(rows * (blocks + 2) * LANES, np.float32),
+        np.empty(rows * (blocks + 2) * WIDTH, np.float32),
         np.empty(rows, np.float32),
         np.empty(rows, np.int64),
         np.empty((2, blocks + 2), np.int64),
@@ -44,21 +45,21 @@ def load_target(
         before[block], after[block] = block - 1, block + 1
         direction = 1 if block < forward else -1
         first = (
-            rings[0] + block * LANES
+            rings[0] + block * WIDTH
             if block < forward
-            else rings[-1] - 1 - (block - forward) * LANES
+            else rings[-1] - 1 - (block - forward) * WIDTH
         )
         for feature in range(FEATURES):
             scale = np.float32(scales[feature] * (direction if feature > 1 else 1))
             low, high = np.float32(np.inf), np.float32(-np.inf)
-            for lane in range(LANES):
+            for lane in range(WIDTH):
                 value = scale * features[feature, np.uintp(first + direction * lane)]
-                target[np.uintp(block * BLOCK + feature * LANES + lane)] = value
+                target[np.uintp(block * BLOCK + feature * WIDTH + lane)] = value
                 low, high = min(low, value), max(high, value)
-            box = 2 * FEATURES * (block - block % LANES) + 2 * LANES * feature + block % LANES
-            boxes[box], boxes[box + LANES] = low, high
+            box = 2 * FEATURES * (block - block % WIDTH) + 2 * WIDTH * feature + block % WIDTH
+            boxes[box], boxes[box + WIDTH] = low, high
     for ring in range(len(rings) - 1):
-        head, tail = (rings[ring] - rings[0]) // LANES, (rings[ring + 1] - rings[0]) // LANES - 1
+        head, tail = (rings[ring] - rings[0]) // WIDTH, (rings[ring + 1] - rings[0]) // WIDTH - 1
         if forward:
             before[head], after[tail] = (tail, head) if closed else (blocks + 1, tail)
         if forward < blocks:

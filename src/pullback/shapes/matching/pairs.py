@@ -1,32 +1,37 @@
 """Dense correspondence between two outlines, for one pair or for many."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from numbers import Real
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core import limits
 from pullback.core.arrays import Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
+from pullback.core.lanes import WIDTH
 from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
-from pullback.shapes.inputs import as_shape
-from pullback.shapes.matching.blocks import LANES
+from pullback.shapes.inputs import as_shape, naming
 from pullback.shapes.matching.knots import land_points
 from pullback.shapes.matching.landmarks import Landmarks
+from pullback.shapes.matching.outlines import Outlines
 from pullback.shapes.matching.poses import COARSE_SAMPLES, best_poses
 from pullback.shapes.matching.result import Match
 from pullback.shapes.matching.samples import MOST_SAMPLES, REFINEMENT, sample
 from pullback.shapes.matching.solver import Freedom, Solutions, solve
 from pullback.shapes.shape import Shape
 
-__all__ = ["Match", "match", "match_energies", "match_landings", "match_pairs"]
+T = TypeVar("T")
 
-# A task has up to 256 pairs, and fewer if their tables are larger than usual.
-_PAIRS_A_TASK, _USUAL_CELLS = 256, 640**2
+#: A task has this many pairs, or fewer if their tables are larger than usual.
+PAIRS_A_TASK = 256
+_USUAL_CELLS = 640**2
+_TRANSLATION = Freedom(translation=True, scale=False, rotation=False, mirror=False)
 _ONE_PAIR = np.array([[0, 1]])
 _NO_PINS = np.empty((0, 2), np.int64)
 
@@ -56,12 +61,14 @@ def match(
     """
     source, target = as_shape(a), as_shape(b)
     known = None if landmarks is None else Landmarks.on(source, target, landmarks)
-    matcher = _Matcher.of(invariance, stiffness, samples)
-    return _unpack(matcher.solve((source, target), _ONE_PAIR, known), 0, source, target)
+    matcher = Matcher.of(invariance, stiffness, samples)
+    return _unpack(
+        matcher.solve(Outlines.of((source, target)), _ONE_PAIR, known), 0, source, target
+    )
 
 
 def match_pairs(
-    shapes: Sequence[Shape],
+    shapes: Any,
     pairs: ArrayLike,
     n_jobs: int | None = None,
     *,
@@ -73,16 +80,16 @@ def match_pairs(
 
     A shape is sampled once for each run of 256 pairs that it is in, so keep its pairs together.
     """
-    matcher = _Matcher.of(invariance, stiffness, samples)
-    tiles = _Tiles(shapes, pairs, matcher.samples)
-    results = run_tasks(matcher.solve, tiles, n_jobs, "Matching outlines")
-    for solutions, span in zip(results, tiles.spans, strict=True):
-        for row, (i, j) in enumerate(tiles.pairs[span].tolist()):
-            yield _unpack(solutions, row, shapes[i], shapes[j])
+    matcher = Matcher.of(invariance, stiffness, samples)
+    return (
+        _unpack(solutions, row, used[i], used[j])
+        for (used, tile), solutions in _run_tiles(matcher.solve, shapes, pairs, samples, n_jobs)
+        for row, (i, j) in enumerate(tile.tolist())
+    )
 
 
 def match_energies(
-    shapes: Sequence[Shape],
+    shapes: Any,
     pairs: ArrayLike,
     n_jobs: int | None = None,
     *,
@@ -91,25 +98,73 @@ def match_energies(
     samples: int | None = None,
 ) -> Floats:
     """The energy of each of `match_pairs`."""
-    matcher = _Matcher.of(invariance, stiffness, samples)
-    tiles = _Tiles(shapes, pairs, matcher.samples)
-    results = run_tasks(matcher.energies, tiles, n_jobs, "Matching outlines")
-    return np.concatenate([np.empty(0), *results])
+    matcher = Matcher.of(invariance, stiffness, samples)
+    results = _run_tiles(matcher.energies, shapes, pairs, samples, n_jobs)
+    return np.concatenate([np.empty(0), *(energies for _, energies in results)])
 
 
-def match_landings(
-    shapes: Sequence[Shape], pairs: ArrayLike, n_jobs: int | None = None
-) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
-    """Yield runs of `pairs` as (rows, energies, positions, ends), with no Python for each pair.
+@dataclass(frozen=True)
+class Matcher:
+    """Checked options, by default those of `match`, and one task's work under them."""
 
-    Match after match, `positions` holds each `Match.positions`, and `ends` each source's points
-    plus `Match.field`.
-    """
-    tiles = _Tiles(shapes, pairs, None)
-    matcher = _Matcher.of(("translation",), None, None)
-    results = run_tasks(matcher.landings, tiles, n_jobs, "Matching outlines")
-    for found, span in zip(results, tiles.spans, strict=True):
-        yield span, *found
+    freedom: Freedom = _TRANSLATION
+    stiffness: float = 0.0
+    samples: int | None = None
+
+    @classmethod
+    def of(
+        cls, invariance: Collection[str], stiffness: float | None, samples: int | None
+    ) -> "Matcher":
+        if stiffness is not None and not (isinstance(stiffness, Real) and 1e-3 <= stiffness <= 1e3):
+            raise InputError(
+                f"stiffness is a share of the shape's size, from 0.001 to 1000; got {stiffness!r}"
+            )
+        if samples is not None:
+            check_count(samples, "samples", least=4)
+            samples = int(samples)
+            limits.MATCH_SAMPLES.check(samples, "The match")
+        names = checked_invariance(invariance, SIMILARITIES)
+        return cls(_freedom(names), float(stiffness or 0), samples)
+
+    def solve(self, outlines: Outlines, pairs: Ints, known: Landmarks | None = None) -> Solutions:
+        if self.freedom.rotation or self.freedom.mirror:
+            coarse = sample(outlines, COARSE_SAMPLES)
+            pins = known.pins(coarse) if known else _NO_PINS
+            poses = best_poses(coarse, pairs, self.freedom, pins)
+        else:
+            poses = np.zeros((len(pairs), 4))
+        fine = sample(outlines, self.samples)
+        pins = known.pins(fine) if known else _NO_PINS
+        solutions = solve(fine, pairs, poses, self.freedom, self.stiffness, pins)
+        if known:
+            known.make_exact(solutions.knots[: solutions.knot_offsets[1]], pins)
+        # The spare room need not be sent back from a worker.
+        return solutions._replace(knots=solutions.knots[: solutions.knot_offsets[-1]])
+
+    def energies(self, outlines: Outlines, pairs: Ints) -> Floats:
+        return self.solve(outlines, pairs).energies
+
+    def landings(self, outlines: Outlines, pairs: Ints) -> tuple[Floats, Floats, Floats]:
+        """The energies; and match after match, `Match.positions` and the ends of `Match.field`."""
+        energies, alignments, _, knots, knot_offsets = self.solve(outlines, pairs)
+        counts = outlines.point_counts()
+        total = counts[pairs[:, 0]].sum()
+        positions, ends = np.empty(total), np.empty((total, 2))
+        land_points(
+            knots, knot_offsets, alignments, pairs, outlines, counts.cumsum(), positions, ends
+        )
+        return energies, positions, ends
+
+
+def renumbered(pairs: Ints) -> tuple[Ints, Ints]:
+    """The shapes that some pairs use, and the pairs as indices among those."""
+    used, own = np.unique(pairs, return_inverse=True)
+    return used, own.reshape(-1, 2)
+
+
+@cache
+def _freedom(names: tuple[str, ...]) -> Freedom:
+    return Freedom(*(name in names for name in Freedom._fields))
 
 
 def _unpack(solutions: Solutions, row: int, source: Shape, target: Shape) -> Match:
@@ -118,93 +173,43 @@ def _unpack(solutions: Solutions, row: int, source: Shape, target: Shape) -> Mat
     return Match(source, target, energy, solutions.alignments[row].copy(), knots.copy())
 
 
-class _Tiles:
-    """Runs of pairs, each with only the shapes that it needs."""
-
-    def __init__(self, shapes: Sequence[Shape], pairs: ArrayLike, samples: int | None) -> None:
-        self.pairs = np.asarray(pairs, np.int64).reshape(-1, 2)
-        used = np.unique(self.pairs).tolist()
-        if used and not 0 <= used[0] <= used[-1] < len(shapes):
-            raise InputError(f"pairs must hold indices from 0 to {len(shapes) - 1}")
-        self.shapes = shapes
-        rings = max((len(shapes[index].offsets) for index in used), default=0)
-        cells = ((samples or MOST_SAMPLES) + LANES // REFINEMENT * rings) ** 2
-        size = min(max(_PAIRS_A_TASK * _USUAL_CELLS // cells, 1), _PAIRS_A_TASK)
-        self.spans = spans(len(self.pairs), size)
-
-    def __len__(self) -> int:
-        return len(self.spans)
-
-    def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        for span in self.spans:
-            used, pairs = np.unique(self.pairs[span], return_inverse=True)
-            yield [self.shapes[index] for index in used.tolist()], pairs.reshape(-1, 2)
+def _run_tiles(
+    work: Callable[[Outlines, Ints], T],
+    shapes: Any,
+    pairs: ArrayLike,
+    samples: int | None,
+    n_jobs: int | None,
+) -> Iterator[tuple[tuple[list[Shape], Ints], T]]:
+    """Runs of pairs, each as (shapes, pairs among them) and with the result of `work` on it."""
+    indices, rows = renumbered(_checked_pairs(pairs, len(shapes)))
+    used = [_shape_at(shapes, index) for index in indices.tolist()]
+    rings = max((len(shape.offsets) for shape in used), default=0)
+    cells = (int(samples or MOST_SAMPLES) + WIDTH // REFINEMENT * rings) ** 2
+    size = min(max(PAIRS_A_TASK * _USUAL_CELLS // cells, 1), PAIRS_A_TASK)
+    tiles = [(used, rows[span]) for span in spans(len(rows), size)]
+    tasks = (_task(*tile) for tile in tiles)
+    return zip(tiles, run_tasks(work, tasks, n_jobs, "Matching outlines", len(tiles)), strict=True)
 
 
-@cache
-def _freedom(names: tuple[str, ...]) -> Freedom:
-    return Freedom(*(name in names for name in Freedom._fields))
+def _task(shapes: Sequence[Shape], pairs: Ints) -> tuple[Outlines, Ints]:
+    needed, own = renumbered(pairs)
+    return Outlines.of([shapes[index] for index in needed.tolist()]), own
 
 
-@dataclass(frozen=True)
-class _Matcher:
-    """Checked options."""
+def _shape_at(shapes: Any, index: int) -> Shape:
+    with naming(f"shape {index}"):
+        return as_shape(shapes[index])
 
-    freedom: Freedom
-    stiffness: float
-    samples: int | None
 
-    @classmethod
-    def of(
-        cls, invariance: Collection[str], stiffness: float | None, samples: int | None
-    ) -> "_Matcher":
-        if stiffness is not None and not 1e-3 <= stiffness <= 1e3:
-            raise InputError(
-                f"stiffness is a share of the shape's size, from 0.001 to 1000; got {stiffness}"
-            )
-        if samples is not None:
-            if not samples >= 4:
-                raise InputError(f"a match needs at least 4 samples, got {samples}")
-            limits.MATCH_SAMPLES.check(samples, "The match")
-            samples = int(samples)
-        names = checked_invariance(invariance, SIMILARITIES)
-        return cls(_freedom(names), float(stiffness or 0), samples)
-
-    def solve(
-        self, shapes: Sequence[Shape], pairs: Ints, known: Landmarks | None = None
-    ) -> Solutions:
-        for shape in shapes:
-            limits.MATCH_RINGS.check(len(shape.offsets) - 1, "A shape to match")
-        if self.freedom.rotation or self.freedom.mirror:
-            coarse = sample(shapes, COARSE_SAMPLES)
-            poses = best_poses(
-                coarse, pairs, self.freedom, known.pins(coarse) if known else _NO_PINS
-            )
-        else:
-            poses = np.zeros((len(pairs), 4))
-        fine = sample(shapes, self.samples)
-        pins = known.pins(fine) if known else _NO_PINS
-        solutions = solve(fine, pairs, poses, self.freedom, self.stiffness, pins)
-        if known:
-            known.make_exact(solutions.knots[: solutions.knot_offsets[1]], pins)
-        # The spare room need not be sent back from a worker.
-        return solutions._replace(knots=solutions.knots[: solutions.knot_offsets[-1]])
-
-    def energies(self, shapes: Sequence[Shape], pairs: Ints) -> Floats:
-        return self.solve(shapes, pairs).energies
-
-    def landings(self, shapes: Sequence[Shape], pairs: Ints) -> tuple[Floats, Floats, Floats]:
-        energies, alignments, _, knots, knot_offsets = self.solve(shapes, pairs)
-        points, offsets = [shape.points for shape in shapes], [shape.offsets for shape in shapes]
-        starts = np.cumsum([0, *map(len, points)])
-        packed = (
-            np.concatenate(points),
-            starts,
-            np.concatenate(offsets),
-            np.cumsum([0, *map(len, offsets)]),
-            np.array([shape.closed for shape in shapes]),
+def _checked_pairs(pairs: ArrayLike, count: int) -> Ints:
+    rows = np.asarray(pairs)
+    if not rows.size:
+        return np.empty((0, 2), np.int64)
+    if rows.dtype.kind not in "iu" or rows.ndim > 2 or rows.shape[-1:] != (2,):
+        raise InputError(
+            f"pairs are rows of two whole numbers, (k, 2); got {rows.dtype} of shape {rows.shape}. "
+            "Give the two arrays of np.triu_indices as np.column_stack(...)"
         )
-        count = np.diff(starts)[pairs[:, 0]].sum()
-        positions, ends = np.empty(count), np.empty((count, 2))
-        land_points(knots, knot_offsets, alignments, pairs, packed, positions, ends)
-        return energies, positions, ends
+    if not 0 <= rows.min() <= rows.max() < count:
+        raise InputError(f"pairs must hold indices from 0 to {count - 1}")
+    return rows

@@ -9,8 +9,10 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import fast_kernel
-from pullback.shapes.matching.blocks import FEATURES, LANES, ROW
-from pullback.shapes.matching.programme import BLOCK, Programme
+from pullback.core.lanes import WIDTH
+from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW
+from pullback.shapes.matching.programme import Programme
+from pullback.shapes.tridiagonal import factor, solve_lower, solve_upper
 
 _SLIDE_AT_A_BREAK = 1.0
 _HELD = 1e30
@@ -25,25 +27,25 @@ def find_slides(programme: Programme, count: int, closed: bool, path: Ints, step
     fields, slopes = np.zeros((count, 2)), np.zeros((count, 2))
     diagonal, behind, right = np.zeros(count), np.zeros(count), np.zeros(count)
     for i in range(count):
-        block, lane = path[i + 1] // LANES, path[i + 1] % LANES
+        block, lane = path[i + 1] // WIDTH, path[i + 1] % WIDTH
         if block == len(before):
             diagonal[i] = _HELD
             continue
         cell = block * BLOCK + lane
-        back = cell - 1 if lane else before[block] * BLOCK + LANES - 1
-        on = cell + 1 if lane < LANES - 1 else after[block] * BLOCK
+        back = cell - 1 if lane else before[block] * BLOCK + WIDTH - 1
+        on = cell + 1 if lane < WIDTH - 1 else after[block] * BLOCK
         for feature in range(FEATURES):
-            slope = 0.5 * (target[on + feature * LANES] - target[back + feature * LANES])
-            miss = target[cell + feature * LANES] - rows[(i + 1) * ROW + feature]
+            slope = 0.5 * (target[on + feature * WIDTH] - target[back + feature * WIDTH])
+            miss = target[cell + feature * WIDTH] - rows[(i + 1) * ROW + feature]
             diagonal[i] += pull * slope * slope
             right[i] -= pull * slope * miss
             if feature < 2:
                 fields[i, feature], slopes[i, feature] = miss, slope
         # An open target ends in repeats of one sample, and landmarks stay where they are.
-        repeated = target[on] == target[cell] and target[on + LANES] == target[cell + LANES]
-        repeated |= target[back] == target[cell] and target[back + LANES] == target[cell + LANES]
+        repeated = target[on] == target[cell] and target[on + WIDTH] == target[cell + WIDTH]
+        repeated |= target[back] == target[cell] and target[back + WIDTH] == target[cell + WIDTH]
         at_end = before[block] > len(before) and lane == 0
-        at_end |= after[block] == block and before[block] != block and lane == LANES - 1
+        at_end |= after[block] == block and before[block] != block and lane == WIDTH - 1
         if repeated or at_end or programme.pins[i + 1] >= 0:
             diagonal[i] = _HELD
     for i in range(0 if closed else 1, count):
@@ -56,34 +58,13 @@ def find_slides(programme: Programme, count: int, closed: bool, path: Ints, step
                 behind[i] -= here * there
                 right[i] -= here * change
                 right[i - 1] += there * change
-    _solve_cyclic(diagonal, behind, right)
+    border = np.empty(count)
+    factor(diagonal, behind, border)
+    solve_lower(behind, border, right)
+    solve_upper(behind, border, diagonal, right)
     # Half a step either way keeps the landings in order.
     for i in range(count):
         came, goes = steps[i + 1], steps[i + 2 if i + 1 < count else 1]
         right[i] = max(right[i], -0.5 * came if came >= 0 else -_SLIDE_AT_A_BREAK)
         right[i] = min(right[i], 0.5 * goes if goes >= 0 else _SLIDE_AT_A_BREAK)
     return right
-
-
-@fast_kernel
-def _solve_cyclic(diagonal: Floats, behind: Floats, right: Floats) -> None:
-    """Solve a positive definite system in place; `behind[i]` couples i and i - 1, cyclically."""
-    last = len(right) - 1
-    # Elimination fills in the last column.
-    border = np.zeros(last)
-    border[0] = behind[0]
-    border[-1] += behind[last]
-    for i in range(last):
-        diagonal[i] = 1 / (diagonal[i] + 1e-30)
-        share = border[i] * diagonal[i]
-        diagonal[last] -= share * border[i]
-        right[last] -= share * right[i]
-        if i + 1 < last:
-            share = behind[i + 1] * diagonal[i]
-            diagonal[i + 1] -= share * behind[i + 1]
-            border[i + 1] -= share * border[i]
-            right[i + 1] -= share * right[i]
-    right[last] /= max(diagonal[last], 1e-30)
-    for i in range(last - 1, -1, -1):
-        ahead = behind[i + 1] * right[i + 1] if i + 1 < last else 0.0
-        right[i] = (right[i] - ahead - border[i] * right[last]) * diagonal[i]

@@ -24,7 +24,7 @@ def best_poses(coarse: Samples, pairs: Ints, freedom: Freedom, pins: Ints) -> Fl
     poses[:, 1:, :, MIRRORED] = 1
     if freedom.rotation:
         # The fan turns with the shapes, so that the result does not depend on how they were given.
-        x, y = coarse.features[:2, coarse.ring_offsets[coarse.shape_offsets[pairs]]]
+        x, y = coarse.features[:2, coarse.ring_offsets[coarse.first_rings[pairs]]]
         source, target = np.arctan2(y, x, dtype=float).T[..., None, None]
         fan = np.arange(_ANGLES) * (2 * np.pi / _ANGLES)
         poses[..., ANGLE] = target - source * (1 - 2 * poses[..., MIRRORED]) + fan

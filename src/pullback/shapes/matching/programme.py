@@ -17,9 +17,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import kernel
-from pullback.shapes.matching.blocks import FEATURES, LANES, ROW, STEPS, boxes_within, relax_block
+from pullback.core.lanes import WIDTH, lane_min, load, spread, store
+from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW, STEPS, boxes_within, relax_block
 
-BLOCK = FEATURES * LANES
 #: Paths whose costs differ by less than this share are told apart only by float32 rounding.
 TOLERANCE = 1e-5
 _NEVER = np.float32(np.inf)
@@ -32,7 +32,7 @@ class Programme(NamedTuple):
     State 16 B is "vanished". Block B + 1 is never reached, and comes before an open curve's start.
     """
 
-    target: Floats  # (B + 2, FEATURES, LANES), flat
+    target: Floats  # (B + 2, FEATURES, WIDTH), flat
     boxes: Floats  # bounds on each block's features, as `boxes_within` reads them
     before: Ints  # (B,) the previous block on each block's ring
     after: Ints  # (B,) the next one; an open curve's last block is its own
@@ -54,15 +54,13 @@ def sweep(programme: Programme, first: int, last: int) -> None:
     table, least, best_block, stamps, queues, minima = programme[7:]
     pull, jump, vanish = costs[0], costs[1], costs[2]
     blocks = len(before)
-    width, gone = LANES * (blocks + 2), LANES * blocks
+    width, gone = WIDTH * (blocks + 2), WIDTH * blocks
     for block in range(blocks + 2):
         stamps[0, block] = stamps[1, block] = -1
     lowest, new = _NEVER, first & 1
     best_block[first] = 0
     for block in range(blocks):
-        low = _NEVER
-        for lane in range(LANES):
-            low = min(low, table[np.uintp(first * width + block * LANES + lane)])
+        low = lane_min(load(table, first * width + block * WIDTH))
         stamps[new, block], queues[new, block], minima[new, block] = first, block, low
         if low < lowest:
             lowest, best_block[first] = low, block
@@ -91,20 +89,9 @@ def sweep(programme: Programme, first: int, last: int) -> None:
                 for read in (block, earlier):
                     if stamps[old, np.uintp(read)] != row - 1:
                         stamps[old, np.uintp(read)] = row - 1
-                        for lane in range(LANES):
-                            table[np.uintp(above + read * LANES + lane)] = _NEVER
-                low = relax_block(
-                    table,
-                    here + block * LANES,
-                    above + block * LANES,
-                    above + earlier * LANES,
-                    target,
-                    block * BLOCK,
-                    earlier * BLOCK,
-                    rows,
-                    row * ROW,
-                    entry,
-                    pull,
+                        store(table, above + read * WIDTH, spread(_NEVER))
+                low = lane_min(
+                    relax_block(table, here, above, target, block, earlier, rows, row, entry, pull)
                 )
                 minima[new, np.uintp(count)] = low
                 best = block if low < lowest else best
@@ -116,8 +103,8 @@ def sweep(programme: Programme, first: int, last: int) -> None:
             reach = (min(lowest + jump, vanished + _HALF * jump) - entry) / pull
             if row == last or pin >= 0:
                 reach = _NEVER
-            for group in range(0, blocks, LANES):
-                near = boxes_within(boxes, 2 * FEATURES * group, rows, row * ROW, reach)
+            for group in range(0, blocks, WIDTH):
+                near = boxes_within(boxes, group, rows, row, reach)
                 while near:
                     block = group + trailing_zeros(near)  # type: ignore[call-arg]
                     near &= near - 1
@@ -127,7 +114,7 @@ def sweep(programme: Programme, first: int, last: int) -> None:
 
         table[here + gone] = vanished
         if pin >= 0:
-            lowest, best = table[here + pin], pin // LANES
+            lowest, best = table[here + pin], pin // WIDTH
             for state in range(gone + 1):
                 table[here + state] = lowest if state == pin else _NEVER
         least[row], best_block[row] = lowest, best
@@ -140,14 +127,9 @@ def trace_back(programme: Programme, last: int, state: int, path: Ints, steps: I
     `steps[i]` is how far the path moved on to reach row i, or -1 if it jumped or vanished.
     Where the path meets one already in `path`, the rest is the same and is left as it is.
     """
-    target, before, rows, table = (
-        programme.target,
-        programme.before,
-        programme.rows,
-        programme.table,
-    )
-    jump = programme.costs[1]
-    width, gone = LANES * (len(before) + 2), LANES * len(before)
+    target, before, rows = programme.target, programme.before, programme.rows
+    table, jump = programme.table, programme.costs[1]
+    width, gone = WIDTH * (len(before) + 2), WIDTH * len(before)
     for row in range(last, 0, -1):
         if path[row] == state:
             return path[0]
@@ -157,23 +139,23 @@ def trace_back(programme: Programme, last: int, state: int, path: Ints, steps: I
         by_jump, by_vanishing = lowest + _HALF * jump + half_paid, table[above + gone] + half_paid
         cheapest, origin = min(by_jump, by_vanishing), gone
         if state != gone:
-            block, lane = state // LANES, state % LANES
+            block, lane = state // WIDTH, state % WIDTH
             earlier = before[block]
             x = target[block * BLOCK + lane] - rows[row * ROW + FEATURES]
-            y = target[block * BLOCK + LANES + lane] - rows[row * ROW + FEATURES + 1]
+            y = target[block * BLOCK + WIDTH + lane] - rows[row * ROW + FEATURES + 1]
             taken = -1
             for step in range(STEPS):
-                home, place = block if step <= lane else earlier, (lane - step) % LANES
+                home, place = block if step <= lane else earlier, (lane - step) % WIDTH
                 dx = x - target[np.uintp(home * BLOCK + place)]
-                dy = y - target[np.uintp(home * BLOCK + LANES + place)]
-                cost = table[np.uintp(above + home * LANES + place)] + dx * dx + dy * dy
+                dy = y - target[np.uintp(home * BLOCK + WIDTH + place)]
+                cost = table[np.uintp(above + home * WIDTH + place)] + dx * dx + dy * dy
                 taken = step if cost < cheapest else taken
                 cheapest = min(cheapest, cost)
             steps[row] = taken
             if taken >= 0:
-                origin = (block if taken <= lane else earlier) * LANES + (lane - taken) % LANES
+                origin = (block if taken <= lane else earlier) * WIDTH + (lane - taken) % WIDTH
         if steps[row] < 0 and by_jump < by_vanishing:
-            origin = programme.best_block[row - 1] * LANES
+            origin = programme.best_block[row - 1] * WIDTH
             while table[above + origin] > lowest:
                 origin += 1
         state = origin
@@ -196,7 +178,7 @@ def best_path(programme: Programme, last: int, closed: bool, path: Ints, steps: 
     """
     table, before, after = programme.table, programme.before, programme.after
     jump = programme.costs[1]
-    width, gone = LANES * (len(before) + 2), LANES * len(before)
+    width, gone = WIDTH * (len(before) + 2), WIDTH * len(before)
     end, endless = last * width, before[0] < len(before)
     trial, trial_steps = np.empty(last + 1, np.int64), np.empty(last + 1, np.int64)
     potentials, bounds = np.empty(gone + 1, np.float32), np.empty(gone + 1, np.float32)
@@ -211,7 +193,7 @@ def best_path(programme: Programme, last: int, closed: bool, path: Ints, steps: 
         if closed:
             potentials[state] = table[end + state] - floor
         else:
-            starts = state == gone or (state % LANES == 0 and before[state // LANES] > len(before))
+            starts = state == gone or (state % WIDTH == 0 and before[state // WIDTH] > len(before))
             potentials[state] = 0 if starts or endless else _NEVER
 
     best = enough = _NEVER
@@ -235,8 +217,8 @@ def best_path(programme: Programme, last: int, closed: bool, path: Ints, steps: 
         for state in range(low, high):
             cost = table[end + state]
             if not closed:
-                block = state // LANES
-                ends = state == gone or (state % LANES == LANES - 1 and after[block] == block)
+                block = state // WIDTH
+                ends = state == gone or (state % WIDTH == WIDTH - 1 and after[block] == block)
                 cost += np.float32(0) if ends or endless else _HALF * jump
             elif table[state] < _NEVER:
                 cost -= table[state]

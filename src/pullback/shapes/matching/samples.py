@@ -1,6 +1,5 @@
 """Shapes prepared for matching: evenly sampled, centred, and in units of their own size."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,9 @@ import numpy as np
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.jit import fast_kernel
-from pullback.shapes.matching.blocks import FEATURES, LANES
-from pullback.shapes.shape import Shape
+from pullback.core.lanes import WIDTH
+from pullback.shapes.matching.blocks import FEATURES
+from pullback.shapes.matching.outlines import Outlines
 
 #: Target samples for each source sample.
 REFINEMENT = 4
@@ -30,32 +30,28 @@ class Samples(NamedTuple):
 
     features: Floats  # (FEATURES, m) float32
     arcs: Floats  # (m,) arc length from the ring's first point, in the caller's units
-    ring_offsets: Ints  # where each ring starts among the samples; multiples of LANES
-    shape_offsets: Ints  # where each shape starts among the rings
+    ring_offsets: Ints  # where each ring starts among the samples; multiples of WIDTH
+    first_rings: Ints  # where each shape starts among the rings
     spacings: Floats  # arc length between each ring's samples, in the caller's units
     closed: Bools  # for each shape
     frames: Floats  # (shapes, 8)
     most: int  # samples on any one shape
 
 
-def sample(shapes: Sequence[Shape], count: int | None) -> Samples:
+def sample(outlines: Outlines, count: int | None) -> Samples:
     """Sample each shape at about `count` source samples, or as finely as its size asks for."""
-    shape_offsets = [0]
-    for shape in shapes:
-        shape_offsets.append(shape_offsets[-1] + len(shape.offsets) - 1)
-    rings = shape_offsets[-1]
-    room = REFINEMENT * (count or MOST_SAMPLES) * len(shapes) + LANES * rings
+    points, offsets, first_rings, closed = outlines
+    rings = len(offsets) - len(closed)
+    room = REFINEMENT * (count or MOST_SAMPLES) * len(closed) + WIDTH * rings
     arrays = (
         np.empty((FEATURES, room), np.float32),
         np.empty(room),
         np.zeros(rings + 1, np.int64),
-        np.array(shape_offsets),
+        first_rings,
         np.empty(rings),
-        np.array([shape.closed for shape in shapes], bool),
-        np.empty((len(shapes), 8)),
+        closed,
+        np.empty((len(closed), 8)),
     )
-    points = np.concatenate([shape.points for shape in shapes])
-    offsets = np.concatenate([shape.offsets for shape in shapes])
     most = _sample(points, offsets, count or 0, *arrays)
     if not most:
         raise InputError("a shape to match has no extent, or points that are not finite")
@@ -146,7 +142,7 @@ def _sample(
     features: Floats,
     arcs: Floats,
     ring_offsets: Ints,
-    shape_offsets: Ints,
+    first_rings: Ints,
     spacings: Floats,
     all_closed: Bools,
     frames: Floats,
@@ -155,8 +151,8 @@ def _sample(
     lengths, rings = np.empty(len(all_points)), np.empty((len(spacings), 3))
     used = most = 0
     for shape in range(len(frames)):
-        first_ring, closed, frame = shape_offsets[shape], all_closed[shape], frames[shape]
-        offsets = all_offsets[first_ring + shape : shape_offsets[shape + 1] + shape + 1]
+        first_ring, closed, frame = first_rings[shape], all_closed[shape], frames[shape]
+        offsets = all_offsets[first_ring + shape : first_rings[shape + 1] + shape + 1]
         points = all_points[used : used + offsets[-1]]
         used += offsets[-1]
         if not len(points):
@@ -169,8 +165,8 @@ def _sample(
         spacing = perimeter / (wanted if wanted else natural)
         for ring in range(len(offsets) - 1):
             first, end, length = offsets[ring], offsets[ring + 1], rings[ring, 2]
-            blocks = length / spacing * REFINEMENT / LANES
-            count = LANES * (int(blocks + 0.5) if blocks > 1 else 1)
+            blocks = length / spacing * REFINEMENT / WIDTH
+            count = WIDTH * (int(blocks + 0.5) if blocks > 1 else 1)
             # An open curve's last source sample is its end, which the samples after it repeat.
             step = length / (count if closed else count - REFINEMENT)
             out = ring_offsets[first_ring + ring]
@@ -206,5 +202,5 @@ def _sample(
             for k in range(out + distinct, out + count):
                 for feature in range(FEATURES):
                     features[feature, k] = features[feature, k - 1]
-        most = max(most, ring_offsets[shape_offsets[shape + 1]] - ring_offsets[first_ring])
+        most = max(most, ring_offsets[first_rings[shape + 1]] - ring_offsets[first_ring])
     return most

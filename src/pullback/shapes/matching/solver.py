@@ -11,7 +11,8 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.jit import kernel
-from pullback.shapes.matching.blocks import FEATURES, LANES
+from pullback.core.lanes import WIDTH
+from pullback.shapes.matching.blocks import FEATURES
 from pullback.shapes.matching.costs import (
     PINNED_JUMP,
     break_costs,
@@ -106,12 +107,12 @@ def _solve(
     solutions: Solutions,
 ) -> bool:
     """Fill `solutions`, and return whether every pair was within the range of float32."""
-    features, arcs, ring_offsets, shape_offsets, spacings, closed, frames, _ = samples
+    features, arcs, ring_offsets, first_rings, spacings, closed, frames, _ = samples
     energies, alignments, poses, all_knots, knot_offsets = solutions
     for job in range(len(pairs)):
         a, b, pose = pairs[job, 0], pairs[job, 1], poses[job]
-        own = ring_offsets[shape_offsets[a] : shape_offsets[a + 1] + 1]
-        rings = ring_offsets[shape_offsets[b] : shape_offsets[b + 1] + 1]
+        own = ring_offsets[first_rings[a] : first_rings[a + 1] + 1]
+        rings = ring_offsets[first_rings[b] : first_rings[b + 1] + 1]
         unit = frames[b if freedom.scale else a, SIZE]
         ratio, alike = frames[b, SIZE] / unit, frames[a, LARGE_RINGS] == frames[b, LARGE_RINGS]
         # Parts that move apart change the size, and folds change the length: a stretch does both.
@@ -147,8 +148,8 @@ def _solve(
         longest = 0
         for ring in range(len(own) - 1):
             longest = max(longest, (own[ring + 1] - own[ring]) // REFINEMENT)
-        programme = new_programme(states // LANES * (1 + both_ways), longest)
-        load_target(programme, features, rings, closed[b], forward // LANES, scales)
+        programme = new_programme(states // WIDTH * (1 + both_ways), longest)
+        load_target(programme, features, rings, closed[b], forward // WIDTH, scales)
 
         knot_offsets[job + 1] = knot_offsets[job] + len(source)
         path, steps = np.empty(longest + 1, np.int64), np.empty(longest + 1, np.int64)
@@ -156,7 +157,7 @@ def _solve(
         energy = length = 0.0
         for ring in range(len(own) - 1):
             first, end = (own[ring] - own[0]) // REFINEMENT, (own[ring + 1] - own[0]) // REFINEMENT
-            arc_step = REFINEMENT * spacings[shape_offsets[a] + ring]
+            arc_step = REFINEMENT * spacings[first_rings[a] + ring]
             spacing = arc_step / frames[a, SIZE] + 1e-9
             load_ring(programme, source[first:end], closed[a], scales)
             jump, vanish = break_costs(
@@ -190,9 +191,9 @@ def _place(
     samples: Samples, a: int, b: int, pose: Floats, unit: float, ratio: float, shifts: bool
 ) -> tuple[Floats, float]:
     """The source in its pose, whose shift is chosen here, and its gap from the target."""
-    features, _, ring_offsets, shape_offsets, spacings, _, frames, _ = samples
-    own = ring_offsets[shape_offsets[a] : shape_offsets[a + 1] + 1]
-    first, end = ring_offsets[shape_offsets[b]], ring_offsets[shape_offsets[b + 1]]
+    features, _, ring_offsets, first_rings, spacings, _, frames, _ = samples
+    own = ring_offsets[first_rings[a] : first_rings[a + 1] + 1]
+    first, end = ring_offsets[first_rings[b]], ring_offsets[first_rings[b + 1]]
     xs, ys, here, there = features[0, first:end], features[1, first:end], frames[a], frames[b]
     turn, flip = complex(np.cos(pose[ANGLE]), np.sin(pose[ANGLE])), 1 - 2 * pose[MIRRORED]
     source = turned_source(features, own[0], own[-1], turn, flip)
@@ -204,7 +205,7 @@ def _place(
     gap = 0.0
     for ring in range(len(own) - 1):
         part = source[(own[ring] - own[0]) // REFINEMENT : (own[ring + 1] - own[0]) // REFINEMENT]
-        large = REFINEMENT * len(part) * spacings[shape_offsets[a] + ring] > SPECK * here[SIZE]
+        large = REFINEMENT * len(part) * spacings[first_rings[a] + ring] > SPECK * here[SIZE]
         if ring == main and shifts and alike and here[LARGE_RINGS] == 1:
             gap, shift = settle(part, shift, xs, ys, ratio)
         elif ring == main or (alike and large):
@@ -237,7 +238,7 @@ def _write_landings(
 ) -> None:
     """Turn one ring's path over shape `b` into knots, and its states into sample numbers or -1."""
     ring_offsets, arcs = samples.ring_offsets, samples.arcs
-    ring, end_ring = samples.shape_offsets[b], samples.shape_offsets[b + 1]
+    ring, end_ring = samples.first_rings[b], samples.first_rings[b + 1]
     first_ring, first, end = ring, ring_offsets[ring], ring_offsets[end_ring]
     gone = (end - first) * (1 if closed and samples.closed[b] else 2)
     for i in range(len(knots)):

@@ -1,11 +1,9 @@
-"""The inner loops of transport: cheapest paths, composed maps, and fields read through them."""
-
-import heapq
+"""Maps between nodes: how they are stored and composed, and fields read through them."""
 
 import numpy as np
 
-from pullback.core.arrays import Bools, Floats, Ints
-from pullback.core.jit import fast_kernel, kernel
+from pullback.core.arrays import Floats, Ints
+from pullback.core.jit import fast_kernel
 
 #: A stored position is a whole number of these parts of an edge.
 PARTS = 64
@@ -13,41 +11,9 @@ PARTS = 64
 _LONGEST_STEP = 4
 
 
-@kernel
-def cheapest_paths(
-    edge_starts: Ints,
-    targets: Ints,
-    costs: Floats,
-    entries: Ints,
-    entry_costs: Floats,
-    limit: float,
-    settled: Bools,
-    nodes: Ints,
-    parents: Ints,
-    edges: Ints,
-    totals: Floats,
-) -> int:
-    """Dijkstra's search from `entries`, until the outputs are full or the cost passes `limit`.
-
-    Nodes that are `settled` already are not entered. Returns the number of rows written.
-    Row r reaches `nodes[r]` from row `parents[r]` by `edges[r]`; or, where the parent is -1,
-    from outside by entry `edges[r]`.
-    """
-    frontier = [(entry_costs[0], entries[0], -1, 0)]
-    for entry in range(1, len(entries)):
-        heapq.heappush(frontier, (entry_costs[entry], entries[entry], -1, entry))
-    row = 0
-    while frontier and row < len(nodes) and frontier[0][0] <= limit:
-        total, node, parent, edge = heapq.heappop(frontier)
-        if settled[node]:
-            continue
-        settled[node] = True
-        nodes[row], parents[row], edges[row], totals[row] = node, parent, edge, total
-        for edge in range(edge_starts[node], edge_starts[node + 1]):
-            if not settled[targets[edge]]:
-                heapq.heappush(frontier, (total + costs[edge], targets[edge], row, edge))
-        row += 1
-    return row
+def stored(positions: Floats) -> Ints:
+    """Positions on a node in 16 bits, rounded down so that each stays on its edge."""
+    return (positions * PARTS).astype(np.uint16)
 
 
 @fast_kernel
@@ -98,6 +64,5 @@ def read_vectors(
             i = np.uintp(places[k])
             fraction, ahead = places[k] - i, following[i]
             for axis in range(2):
-                out[j, k, axis] = (1 - fraction) * vectors[i, axis] + fraction * vectors[
-                    ahead, axis
-                ]
+                here, there = vectors[i, axis], vectors[ahead, axis]
+                out[j, k, axis] = (1 - fraction) * here + fraction * there

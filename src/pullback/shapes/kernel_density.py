@@ -1,4 +1,4 @@
-"""Smoothing of deformations: by a kernel at one shape, and by the Laplacian across shapes."""
+"""The deformations seen at one shape, as a density."""
 
 from dataclasses import dataclass
 
@@ -10,19 +10,6 @@ from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.sobolev import Sobolev
-
-
-def laplacian_weights(reliabilities: Floats, strength: float, node: int) -> Floats:
-    """Row `node` of (I + εΔ)⁻¹, for the Laplacian Δ of a graph with the given edge weights.
-
-    Solving (I + εΔ) C = C⁰ for the covariances of all nodes gives, at `node`, the mean of the
-    transported C⁰ with these weights, provided that transport does not depend on the path.
-    To first order in ε, each neighbour's weight is ε times its reliability, as in the plain PCA.
-    """
-    edges = np.maximum(reliabilities, reliabilities.T)
-    identity = np.eye(len(edges))
-    laplacian = np.diag(edges.sum(axis=1)) - edges
-    return np.maximum(np.linalg.solve(identity + strength * laplacian, identity[node]), 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
