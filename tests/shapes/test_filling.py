@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 import pullback as pb
 from pullback.core.errors import InputError
 from pullback.shapes.filling import fill_frames
-from pullback.shapes.inbetween.kernels import soften
+from pullback.shapes.inbetween.tally import tally
 
 Y, X = np.indices((90, 140))
 
@@ -69,6 +69,24 @@ def test_masks_come_in_the_form_of_the_keys(form):
     middle = pb.fill_masks({0: form(disc(30, 40)), 2: form(disc(90, 40))})[1]
     assert middle.dtype == form(disc(60, 40)).dtype
     assert np.array_equal(middle, form(disc(60, 40)))
+
+
+@pytest.mark.parametrize(
+    ("form", "paper"),
+    [
+        (lambda mask: mask, 0),
+        (lambda mask: mask, 255),
+        (lambda mask: mask.astype(np.uint8), 0),
+        (lambda mask: gaussian_filter(255.0 * mask, 0.6).astype(np.uint8), 0),
+        (lambda mask: gaussian_filter(255.0 * ~mask, 0.6).astype(np.uint8), 255),
+        (lambda mask: np.dstack([mask * np.uint8(255)] * 3), 0),
+    ],
+)
+def test_plain_masks_of_different_forms_show_one_object(form, paper):
+    first = disc(30, 40) * np.uint8(255) ^ paper
+    middle = pb.fill_masks({0: first, 2: form(disc(90, 40))})[1]
+    assert set(np.unique(middle)) == {0, 255}
+    assert errors({0: middle != paper}, [disc(60, 40)]) < 0.03
 
 
 def test_labels_are_followed_and_may_come_and_go():
@@ -165,9 +183,11 @@ def test_soft_masks_are_clipped_signed_distances():
     ring = pb.Shape.from_points(
         [(5 + 20 * np.cos(t), 40 + 20 * np.sin(t)) for t in np.linspace(0, 2 * np.pi, 300)]
     )
-    soft = np.empty(X.shape, np.float32)
-    soften(ring.points, ring.successors, ring.to_mask(X.shape), 3.0, soft)
-    assert soft == pytest.approx(((20 - np.hypot(X - 5, Y - 40)) / 3).clip(-1, 1), abs=1e-3)
+    soft, shares = tally([ring] * 2, np.array([(0.0, 0), (125, 45)]), [0.25, 0.75], 3.0, X.shape)
+    depths = 20 - np.hypot(X - [[[5]], [[130]]], Y - [[[40]], [[85]]])
+    assert soft == pytest.approx(np.tensordot([0.25, 0.75], (depths / 3).clip(-1, 1), 1), abs=0.01)
+    clear = np.abs(depths).min(axis=0) > 0.01
+    assert np.array_equal(shares[clear], np.tensordot([0.25, 0.75], depths > 0, 1)[clear])
 
 
 @pytest.mark.parametrize(
@@ -180,6 +200,7 @@ def test_soft_masks_are_clipped_signed_distances():
         ({"keys": {0: HOP[0], 10**9: HOP[1]}}, "past the limit"),
         ({"keys": {0: HOP[0], 10**5: HOP[1]}, "frames": HOP}, "draw a key in between"),
         ({"frames": HOP[:8]}, "no frame 8"),
+        ({"frames": [[[0, 1], [2]]] * 9}, "frame 0: an image must be a rectangular"),
         ({"frames": "video.mp4"}, "open_frames"),
         ({"frames": np.zeros((9, 5, 5))}, "frame 0: its size"),
         ({"frames": np.full((9, *X.shape), np.nan)}, "NaN"),

@@ -15,7 +15,7 @@ from pullback.shapes.inbetween.keys import Keys
 from pullback.shapes.inbetween.passage import Passage
 from pullback.shapes.inputs import naming
 from pullback.shapes.morphing import graph_of
-from pullback.shapes.segmentation.pictures import as_picture
+from pullback.shapes.segmentation.pictures import as_picture, as_video
 
 if TYPE_CHECKING:
     from pullback.shapes.metric import ShapeMetric
@@ -94,11 +94,12 @@ def _fill_gap(
     labels = sorted(keys.objects[gap].keys() | keys.objects[gap + 1].keys())
     passages = {label: Passage(keys, gap, label, frames, graph) for label in labels}
     for number in range(first + 1, last):
-        image, surest, errors = keys.blank(gap), np.zeros(keys.size, np.float32), []
+        image, surest, errors = keys.blank(), np.zeros(keys.size, np.float32), []
         for label, passage in passages.items():
             soft, error = passage.at(number - first)
-            image[passage.window][soft > surest[passage.window]] = label ^ keys.paper
-            surest[passage.window] = np.maximum(surest[passage.window], soft)
+            best = surest[passage.window]
+            image[passage.window][soft > best] = label ^ keys.paper
+            np.maximum(best, soft, out=best)
             errors.append(error)
         # Between empty keys too, nobody has looked.
         yield FilledFrame(number, image, float(np.exp(-np.mean(errors or [0.01]))))
@@ -106,13 +107,11 @@ def _fill_gap(
 
 def _pictures(frames: Video, numbers: range, size: tuple[int, ...]) -> Iterator[NDArray[Any]]:
     """The checked frames with those numbers, as grey or three colours."""
-    if isinstance(frames, str) or not isinstance(frames, Iterable):
-        raise InputError("frames must be a list or stream of pictures; for a file use open_frames")
     stream: Iterator[Any]
     if isinstance(frames, Mapping):
         stream = map(frames.get, numbers)
     else:
-        stream = islice(frames, numbers.start, None)
+        stream = islice(as_video(frames), numbers.start, None)
     for number in numbers:
         frame = next(stream, None)
         if frame is None:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pullback.core import limits
 from pullback.core.errors import InputError
 from pullback.shapes.inputs import naming
-from pullback.shapes.masks import as_labels, find_regions, is_black_on_white
-from pullback.shapes.packed import PackedMask, pack_labels
+from pullback.shapes.masks import WHITES, as_labels, find_regions, is_black_on_white
+from pullback.shapes.packed import PackedMask, pack, pack_labels
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,15 @@ class Keys:
     Attributes:
         images: each key as it is given back.
         objects: each key's masks by label.
-        paper: the value of the background: 0, or white where all keys are black on white.
+        paper: the value of the background: 0, or white where the keys are black on white.
+        dtype: a type that holds the values of all keys.
     """
 
     numbers: list[int]
     images: list[NDArray[Any]]
     objects: list[dict[int, PackedMask]]
     paper: int
+    dtype: np.dtype[Any]
 
     @classmethod
     def of(cls, keys: Mapping[int, Any]) -> "Keys":
@@ -53,16 +55,34 @@ class Keys:
             white_borders.append(white_border)
         top = int(max(image.max() for image in images))
         paper = top if top > 127 and is_black_on_white(white_borders) else 0
-        objects = [pack_labels(image.astype(np.int64) ^ paper) for image in images]
-        return cls(numbers, images, objects, paper)
+        objects = [_objects(image, paper if image.max() == paper else 0) for image in images]
+        dtype = np.result_type(*{image.dtype for image in images})
+        return cls(numbers, images, _with_one_white(objects), paper, dtype)
 
     @property
     def size(self) -> tuple[int, ...]:
         return self.images[0].shape
 
-    def blank(self, gap: int) -> NDArray[Any]:
-        """A frame with no object, of a type that holds the labels of both of a gap's keys."""
-        return np.full(self.size, self.paper, np.result_type(*self.images[gap : gap + 2]))
+    def blank(self) -> NDArray[Any]:
+        """A frame with no object."""
+        return np.full(self.size, self.paper, self.dtype)
+
+
+def _objects(image: NDArray[Any], paper: int) -> dict[int, PackedMask]:
+    marked = image != image.dtype.type(paper)
+    values = image[marked]
+    if len(values) and values.min() < values.max():
+        return pack_labels(image.astype(np.int64) ^ paper)
+    mask = pack(marked)
+    return {int(values[0]) ^ paper: mask} if mask else {}
+
+
+def _with_one_white(objects: list[dict[int, PackedMask]]) -> list[dict[int, PackedMask]]:
+    """Plain masks show one object, though one key may hold it as True and the next as 255."""
+    labels = {label for key in objects for label in key}
+    if max(map(len, objects)) > 1 or not labels <= {1, *WHITES}:
+        return objects
+    return [{max(labels): mask for mask in key.values()} for key in objects]
 
 
 def _flat_image(key: Any) -> tuple[NDArray[Any], float | None]:

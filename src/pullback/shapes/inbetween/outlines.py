@@ -3,7 +3,7 @@
 A soft mask runs from -1, surely outside, to 1, surely inside.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,9 +15,9 @@ from pullback.core.arrays import Bools, Floats
 from pullback.shapes.graph.nodes import main_rings
 from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.inbetween.examples import Example, find_clips
-from pullback.shapes.inbetween.kernels import soften
 from pullback.shapes.inbetween.parts import pair_outlines
 from pullback.shapes.inbetween.swing import Swing
+from pullback.shapes.inbetween.tally import tally
 from pullback.shapes.matching.pairs import match
 from pullback.shapes.shape import Shape
 
@@ -29,6 +29,7 @@ _LITTLE_STRAIN = 0.035
 _RAMP, _WIDEST_RAMP = 0.08, 8.0
 # Clips weigh this many times as much as all else, and half of that at a cost of `_FAIR_COST`.
 _TRUST, _FAIR_COST = 12.0, 30.0
+_STILL = np.zeros(2)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Outlines:
     Args:
         track: its outlines by frame number, on the gap's keys and on the keys around them.
         first, last: the frame numbers of the gap's keys.
-        size: the (height, width) of the window in which they lie.
+        masks: its masks on those two, in the window in which the outlines lie.
     """
 
     def __init__(
@@ -54,46 +55,44 @@ class Outlines:
         track: dict[int, Shape],
         first: int,
         last: int,
-        size: tuple[int, ...],
+        masks: Sequence[Bools],
         graph: ShapeGraph | None,
     ) -> None:
         a, b = track[first], track[last]
-        self._size, self._ramp = size, min(max(_RAMP * a.size, 1.0), _WIDEST_RAMP)
+        self._size, self._ramp = masks[0].shape, min(max(_RAMP * a.size, 1.0), _WIDEST_RAMP)
         self._travel = travel = b.centroid - a.centroid
         # The error that one pixel of shift makes grows with the outline there is to an area.
         self._rim = (a.perimeter + b.perimeter) / (a.area + b.area)
-        change = mask_error(a.to_mask(size), b.transform(shift=-travel).to_mask(size))
+        change = mask_error(masks[0], b.transform(shift=-travel).to_mask(self._size))
         self._doubt = 0.1 * change + self._rim * (0.12 + 0.03 * np.hypot(*travel))
         self._detour = _detour(track, first, last)
-        self._voters = [_morph_voter(a, b), *_match_voters(a, b, size)]
+        self._voters = [_morph_voter(a, b), *_match_voters(a, b, masks)]
         total = sum(sum(voter.weights) for voter in self._voters) / 2
         clips = [] if graph is None else _example_voters(graph, track, first, last, total)
         self._voters += clips
         # Bending cannot give a clip a key's gaps and details, so those are carried along as pixels.
         self._details = [
-            _tally([shape], [1.0], self._ramp, size)[0] - self._vote(time)[0]
+            tally([shape], [_STILL], [1.0], self._ramp, self._size)[0] - self._vote(time, _STILL)[0]
             for time, shape in enumerate([a, b] if clips else [])
         ]
 
     def at(self, time: float) -> tuple[Floats, float]:
         """The soft mask at `time`, from 0 to 1, and the error (1 - IoU) to be expected of it."""
-        soft, shares = self._vote(time)
+        detour = self._detour(time)
+        soft, shares = self._vote(time, detour)
         for own_time, details in enumerate(self._details):
             since = time - own_time
             soft += (1 - abs(since)) * ndimage.shift(details, since * self._travel[::-1], order=1)
         dissent = np.minimum(shares, 1 - shares).sum() / max(shares.sum(), 1)
         # The factors here and in `_doubt` are rounded from a least-squares fit to real errors.
-        error = 0.6 * dissent + 0.25 * self._rim * np.hypot(*self._detour(time))
+        error = 0.6 * dissent + 0.25 * self._rim * np.hypot(*detour)
         return soft, float(error + 2 * np.sqrt(time * (1 - time)) * self._doubt)
 
-    def _vote(self, time: float) -> tuple[Floats, Floats]:
+    def _vote(self, time: float, detour: Floats) -> tuple[Floats, Floats]:
         weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
-        detour = self._detour(time)
-        shapes = [
-            voter.at(time).transform(shift=0 if voter.knows_its_course else detour)
-            for voter in self._voters
-        ]
-        return _tally(shapes, (weights / weights.sum()).tolist(), self._ramp, self._size)
+        shapes = [voter.at(time) for voter in self._voters]
+        shifts = [(not voter.knows_its_course) * detour for voter in self._voters]
+        return tally(shapes, shifts, weights / weights.sum(), self._ramp, self._size)
 
 
 def mask_error(a: Bools, b: Bools) -> float:
@@ -109,18 +108,18 @@ def _morph_voter(a: Shape, b: Shape) -> _Voter:
     return _Voter(Swing(start, end).at, (weight, weight))
 
 
-def _match_voters(a: Shape, b: Shape, size: tuple[int, ...]) -> list[_Voter]:
+def _match_voters(a: Shape, b: Shape, masks: Sequence[Bools]) -> list[_Voter]:
     """Each key moved straight along its matches to the other, trusted most near that key."""
 
     def moved(shape: Shape, field: Floats, own_time: int, time: float) -> Shape:
         return shape.with_points(shape.points + abs(time - own_time) * field)
 
-    voters = []
-    for own_time, (source, target) in enumerate([(a, b), (b, a)]):
-        shape, goal, goal_mask = main_rings(source), main_rings(target), target.to_mask(size)
+    voters, ends = [], (main_rings(a), main_rings(b))
+    for own_time, (shape, goal) in enumerate([ends, ends[::-1]]):
+        goal_mask = masks[1 - own_time]
         for stiffness in _STIFFNESSES:
             path = partial(moved, shape, match(shape, goal, stiffness=stiffness).field, own_time)
-            fit = (1 - mask_error(path(1 - own_time).to_mask(size), goal_mask)) ** 2
+            fit = (1 - mask_error(path(1 - own_time).to_mask(goal_mask.shape), goal_mask)) ** 2
             voters.append(_Voter(path, (0, fit) if own_time else (fit, 0)))
     return voters
 
@@ -150,20 +149,3 @@ def _detour(track: dict[int, Shape], first: int, last: int) -> Callable[[float],
     # Keys close together would pass their drawing noise on as a speed, and a stop is no overshoot.
     trust = np.diff(numbers).min() / (last - first) * (not np.allclose(start, end))
     return lambda t: trust * (course(first + t * (last - first)) - (1 - t) * start - t * end)
-
-
-def _tally(
-    shapes: list[Shape], weights: list[float], ramp: float, size: tuple[int, ...]
-) -> tuple[Floats, Floats]:
-    """The weighted mean of the shapes' soft masks, and the share of them that holds each pixel."""
-    mean, shares = np.full(size, -1, np.float32), np.zeros(size, np.float32)
-    for shape, weight in zip(shapes, weights, strict=True):
-        low = np.clip(shape.points.min(axis=0) - ramp, 0, size[::-1]).astype(int)
-        high = np.clip(shape.points.max(axis=0) + ramp + 1, 0, size[::-1]).astype(int)
-        box, boxed = np.s_[low[1] : high[1], low[0] : high[0]], shape.transform(shift=-low)
-        inside = boxed.to_mask(mean[box].shape)
-        soft = np.empty(inside.shape, np.float32)
-        soften(boxed.points, boxed.successors, inside, ramp, soft)
-        mean[box] += weight * (soft + 1)
-        shares[box] += np.float32(weight) * inside
-    return mean, shares

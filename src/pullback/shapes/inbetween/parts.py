@@ -33,14 +33,19 @@ def pair_outlines(a: Shape, b: Shape) -> tuple[Shape, Shape]:
     pairs, spare = _assign(parts_a, parts_b, forced=len(parts_a) if not a.closed else 1)
     lone = [(side, part) for side, part in spare if not _split_off(part, side, pairs)]
     hole_pairs, lone_holes = _assign(holes_a, holes_b, forced=0)
-    rings = [np.stack(pair_points(*pair)) for pair in pairs + hole_pairs]
-    rings += _carry_along(lone + lone_holes, np.hstack(rings))
+    pairs += hole_pairs
+    longest = max(first.perimeter + second.perimeter for first, second in pairs)
+    rings = [np.stack(pair_points(first, second, longest)) for first, second in pairs]
+    if lone or lone_holes:
+        rings += _carry_along(lone + lone_holes, np.hstack(rings))
     (start, end), offsets = np.hstack(rings), starts_of(np.array([r.shape[1] for r in rings]))
     return Shape(start - shift, offsets, a.closed), Shape(end, offsets, a.closed)
 
 
 def _rings(shape: Shape) -> tuple[list[Shape], list[Shape]]:
     """The parts and the holes, each a shape of its own, largest first."""
+    if len(shape.offsets) == 2:
+        return [shape], []
     areas, points = shape.ring_areas, shape.rings
     order = np.argsort(-np.abs(areas), kind="stable")[:_MOST_RINGS]
     rings = [Shape(points[k], np.array([0, len(points[k])]), shape.closed) for k in order]

@@ -16,8 +16,9 @@ from pullback.shapes.shape import Shape
 
 # The course is taken from up to this many keys on each side of the gap's own.
 _KEYS_AROUND = 2
-# The window leaves room for a detour of this many pixels a frame, or for more if need be.
-_DETOURS = (4, 16)
+# The window's margin is a share of the object's side, or some pixels for each frame of the gap.
+# A pursuit starts in the narrow one, and starts again in the wide one if it meets the rim.
+_NARROW, _WIDE, _WITHOUT_FRAMES = (0.125, 4), (0.5, 16), (0.5, 0)
 # The error of a pursuit on its way, as a share of its error on arrival.
 _DRIFT = 0.7
 _LEAST_ERROR = 0.01
@@ -41,14 +42,13 @@ class Passage:
         graph: ShapeGraph | None,
     ) -> None:
         first, last = keys.numbers[gap : gap + 2]
-        ends = [objects[label] for objects in keys.objects[gap : gap + 2] if label in objects]
+        both = [objects.get(label) for objects in keys.objects[gap : gap + 2]]
+        ends = [mask for mask in both if mask]
         self._steps = last - first
         self._pursuits: list[Pursuit] = []
-        # NumPy 2.0 can crash on comparing a view with a Python int that its dtype cannot hold.
-        value = np.int64(label ^ keys.paper)
-        for detour in _DETOURS if frames else (0,):
-            self.window = window = _window(ends, detour * self._steps)
-            self._masks = [key[window] == value for key in keys.images[gap : gap + 2]]
+        for share, detour in (_NARROW, _WIDE) if frames else (_WITHOUT_FRAMES,):
+            self.window = window = _window(ends, share, detour * self._steps)
+            self._masks = [_seen_in(window, mask) for mask in both]
             if frames:
                 pictures = lab_pictures([frame[window] for frame in frames])
                 self._pursuits = [Pursuit(pictures[::way], *self._masks[::way]) for way in (1, -1)]
@@ -61,7 +61,7 @@ class Passage:
                 keys.numbers[key]: _outline(keys.objects[key][label]).transform(shift=-corner)
                 for key in _keys_showing(keys, gap, label)
             }
-            self._outlines = Outlines(track, first, last, self._masks[0].shape, graph)
+            self._outlines = Outlines(track, first, last, self._masks, graph)
 
     def at(self, step: int) -> tuple[Floats, float]:
         """The soft mask in the window, `step` frames after the first key, and its likely error."""
@@ -73,16 +73,16 @@ class Passage:
             soft, error = self._outlines.at(time)
         if not self._pursuits:
             return soft, error
-        weight = _weight(error)
-        total, weights, masks, drifts = weight * soft, weight, [], []
+        weights = np.full(soft.shape, _weight(error), np.float32)
+        total, masks, drifts = weights * soft, [], []
         for pursuit, steps in zip(self._pursuits, (step, self._steps - step), strict=True):
             guess, support = pursuit.at(steps)
             # With an object that comes or goes, neither pursuit can arrive, so looks alone decide.
             arrival = pursuit.error if self._outlines else 0
             drifts.append(_DRIFT * arrival * (steps / self._steps) ** 0.5)
             trust = 1 - arrival if pursuit.extent.any() else _ABSENCE * (not self._outlines)
-            weight = support * trust * _weight(drifts[-1])
-            total, weights = total + weight * guess, weights + weight
+            own = support * (trust * _weight(drifts[-1]))
+            total, weights = total + own * guess, weights + own
             masks.append(guess > 0)
         tracked = _LEAST_ERROR + 0.65 * min(drifts) if self._outlines else mask_error(*masks) / 4
         return total / weights, min(error, tracked)
@@ -93,11 +93,21 @@ def _weight(error: float) -> float:
     return float(error + _LEAST_ERROR) ** -3
 
 
-def _window(masks: list[PackedMask], least_margin: int) -> tuple[slice, slice]:
+def _window(masks: list[PackedMask], share: float, least_margin: int) -> tuple[slice, slice]:
     boxes = np.array([mask.box for mask in masks])
-    margin = max((boxes[:, 2:] - boxes[:, :2]).max() // 2 + 4, least_margin)
-    low, high = np.maximum(boxes[:, :2].min(axis=0) - margin, 0), boxes[:, 2:].max(axis=0) + margin
+    margin = max(int(share * (boxes[:, 2:] - boxes[:, :2]).max()) + 4, least_margin)
+    low = np.maximum(boxes[:, :2].min(axis=0) - margin, 0)
+    high = np.minimum(boxes[:, 2:].max(axis=0) + margin, masks[0].size)
     return slice(low[0], high[0]), slice(low[1], high[1])
+
+
+def _seen_in(window: tuple[slice, slice], mask: PackedMask | None) -> Bools:
+    rows, columns = window
+    seen = np.zeros((rows.stop - rows.start, columns.stop - columns.start), bool)
+    if mask:
+        top, left, bottom, right = np.subtract(mask.box, (rows.start, columns.start) * 2)
+        seen[top:bottom, left:right] = mask.crop()
+    return seen
 
 
 def _meets_rim(region: Bools, window: tuple[slice, slice], size: tuple[int, ...]) -> bool:

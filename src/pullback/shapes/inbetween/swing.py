@@ -1,10 +1,11 @@
 """The path between two outlines whose points correspond, on which limbs keep their length."""
 
-import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from pullback.core.arrays import Floats
+import numpy as np
+
+from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import Sobolev
 
@@ -22,30 +23,56 @@ class Swing:
     def __init__(self, start: Shape, end: Shape) -> None:
         self._start, self._end = start, end
         middle = start.with_points((start.points + end.points) / 2)
-        self._edges = before, after = start.edges @ (1, 1j), end.edges @ (1, 1j)
+        before, after = _as_numbers(start.edges), _as_numbers(end.edges)
         # An edge that stretches much says little about how the outline has turned there.
         longer = np.maximum(np.abs(before), np.abs(after)) + 1e-12 * middle.size
         turns = Sobolev(middle).gradient(_as_vectors(after * before.conj() / longer**2))
-        self._angles = np.arctan2(turns[:, 1], turns[:, 0])
+        # Sines in single precision are vectorised, and far finer than a pixel.
+        self._angles = np.arctan2(turns[:, 1], turns[:, 0]).astype(np.float32)
+        self._edges = before, after, after * _turns(self._angles).conj()
 
-        moves = (end.points - start.points) / middle.size
-        against = np.linalg.norm(moves - np.median(moves, axis=0), axis=1) / _LIMB_MOTION
-        lengths = middle.edge_lengths / middle.size + 1e-5
-        anchors = sparse.diags_array(lengths * (1e-3 + 1 / (1 + against**4)))
-        same = sparse.eye_array(len(lengths), format="csr")
-        to_edges = same[middle.successors] - same
-        self._springs = to_edges.T @ sparse.diags_array(_STIFFNESS**2 / lengths)
-        self._solver = splu(sparse.csc_array(anchors + self._springs @ to_edges))
+        moves = _as_numbers(end.points - start.points) / middle.size
+        against = np.abs(moves - complex(*np.median(_as_vectors(moves), axis=0))) / _LIMB_MOTION
+        self._chain = _Chain(middle, _STIFFNESS * middle.size, hold=1e-3 + 1 / (1 + against**4))
 
     def at(self, time: float) -> Shape:
         """The outline at `time`, from 0 to 1."""
-        before, after = self._edges
-        missing = (1 - time) * before * (np.exp(1j * time * self._angles) - 1)
-        missing += time * after * (np.exp(1j * (time - 1) * self._angles) - 1)
+        before, after, turned_back = self._edges
+        turns = _turns(np.float32(time) * self._angles)
+        missing = (1 - time) * before * (turns - 1) + time * (turned_back * turns - after)
         straight = (1 - time) * self._start.points + time * self._end.points
-        correction = self._solver.solve(self._springs @ _as_vectors(missing))
-        return self._start.with_points(straight + correction)
+        return self._start.with_points(straight + self._chain.field_along(missing))
 
 
-def _as_vectors(numbers: Floats) -> Floats:
-    return np.column_stack([numbers.real, numbers.imag])
+@dataclass(frozen=True, eq=False)
+class _Chain(Sobolev):
+    """H¹ with f·g weighted by `hold`, which says how firmly each point keeps its place."""
+
+    hold: Floats = field(kw_only=True)
+
+    @cached_property
+    def mass(self) -> Floats:
+        # Beside its springs, the hold on a speck could be lost to rounding.
+        return np.maximum(Sobolev(self.shape).mass * self.hold, 1e-10 * self._springs)
+
+    @cached_property
+    def _before(self) -> Ints:
+        """As predecessors. An open curve's start gets its end, from which no spring leaves."""
+        return replace(self.shape, closed=True).predecessors
+
+    def field_along(self, changes: Complexes) -> Floats:
+        """The field that moves the held points least, and changes the edges most nearly so."""
+        tensions = self._springs * changes
+        return self.gradient(_as_vectors((tensions[self._before] - tensions) * (1 / self.mass)))
+
+
+def _turns(angles: Floats) -> Complexes:
+    return np.cos(angles) + 1j * np.sin(angles)
+
+
+def _as_numbers(vectors: Floats) -> Complexes:
+    return vectors.view(complex)[:, 0]
+
+
+def _as_vectors(numbers: Complexes) -> Floats:
+    return numbers.view(float).reshape(-1, 2)
