@@ -5,11 +5,12 @@ import pytest
 
 import pullback as pb
 from pullback.core.errors import InputError
-from pullback.shapes.segmentation.cut import boundary_costs, relaxed_cut
+from pullback.shapes.segmentation.cut import RelaxedCut, boundary_costs
 from pullback.shapes.segmentation.energies import EdgeEnergy, RegionEnergy
-from pullback.shapes.segmentation.evolution import evolve, is_tangled
+from pullback.shapes.segmentation.evolution import evolve
 from pullback.shapes.segmentation.pictures import NEIGHBOURS, blur
 from pullback.shapes.segmentation.products import as_product
+from pullback.shapes.segmentation.tidying import is_tangled
 
 ROWS, COLUMNS = np.mgrid[:64, :64]
 
@@ -36,7 +37,18 @@ def test_the_relaxed_cut_is_the_best_of_all_regions(rng):
         for (k, (down, across)), r, c in product(enumerate(NEIGHBOURS), range(3), range(4)):
             if r + down < 3 and 0 <= c + across < 4:
                 energies += costs[k, r, c] * (regions[:, r, c] != regions[:, r + down, c + across])
-        assert np.array_equal(relaxed_cut(evidence, costs) > 0, regions[energies.argmin()])
+        assert np.array_equal(RelaxedCut(costs).levels(evidence) > 0, regions[energies.argmin()])
+
+
+def test_the_relaxed_cut_joins_every_pair_of_neighbours(rng):
+    size = height, width = 3, 70
+    evidence = rng.normal(size=size)
+    for (k, (down, across)), column in product(enumerate(NEIGHBOURS), range(1, width - 1)):
+        costs, expected = np.zeros((4, height, width)), evidence.copy()
+        costs[k, 1, column] = 100
+        pair = [1, 1 + down], [column, column + across]
+        expected[pair] = evidence[pair].mean()
+        assert RelaxedCut(costs).levels(evidence) == pytest.approx(expected, abs=1e-3)
 
 
 def test_energies_of_a_square_are_its_area_and_length():

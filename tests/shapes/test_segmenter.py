@@ -1,3 +1,6 @@
+import pickle
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -102,6 +105,18 @@ def test_training_images_teach_the_objects_colour():
     assert iou(fitted.segment(noisy(paint(STRIDE), 0.1), box=box_of(STRIDE)), STRIDE) > 0.95
 
 
+def test_a_result_does_not_depend_on_earlier_images_or_fits():
+    metric = pb.ShapeMetric(turning=None).fit(TRAINING[:1])
+    used, fresh = (pb.Segmenter(metric).fit(TRAINING[k]) for k in (1, 0))
+    image, box = noisy(STRIDE, 0.6), box_of(STRIDE)
+    expected = fresh.segment(image, box)
+    used.segment(image, box)
+    used.fit(TRAINING[0])
+    metric.fit(TRAINING[2:])
+    for each in (used, fresh, pickle.loads(pickle.dumps(fresh))):
+        assert np.array_equal(each.segment(image, box), expected)
+
+
 @pytest.mark.parametrize("metric", ["h1", pb.MeanModes()])
 def test_other_metrics(metric):
     found = pb.Segmenter(metric).fit(TRAINING[0]).segment(noisy(STRIDE), box=box_of(STRIDE))
@@ -115,6 +130,12 @@ def test_other_metrics(metric):
         (lambda s: s.segment("a.png", (0, 0, 5, 5)), "read_image"),
         (lambda s: s.segment(STRIDE * np.nan, (0, 0, 5, 5)), "NaN"),
         (lambda s: s.segment(STRIDE, (0, 0, 5)), "four numbers"),
+        (lambda s: s.segment(STRIDE, [(0, 0), 5, 5]), "four numbers"),
+        (lambda s: s.segment(STRIDE, "0,0,5,5"), "four numbers"),
+        (lambda s: s.segment(STRIDE, {"x": 0}), "four numbers"),
+        (lambda s: s.segment([[0, 1], [2]], (0, 0, 1, 1)), "rectangular"),
+        (lambda s: list(s.follow(Path("clip.mp4"), mask=STRIDE)), "open_frames"),
+        (lambda s: pb.Segmenter().fit(UNSEEN, Path("photos")), "images must be a list"),
         (lambda s: s.segment(STRIDE, (200, 0, 5, 5)), "holds no pixel"),
         (lambda s: s.segment(STRIDE, mask=STRIDE[1:]), "make them equal"),
         (lambda s: s.segment(STRIDE, mask=STRIDE & False), "is empty"),

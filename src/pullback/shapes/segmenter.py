@@ -1,7 +1,8 @@
 """Segmentation with a shape prior learned from masks."""
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from copy import copy
+from functools import cached_property, reduce
 from itertools import zip_longest
 from operator import add
 from typing import Any, Self
@@ -12,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Bools
+from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.shapes.collection import ShapeSet
 from pullback.shapes.inputs import as_shape_set, as_shapes, naming
@@ -19,23 +21,25 @@ from pullback.shapes.masks import as_mask
 from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.metric import ShapeMetric
 from pullback.shapes.segmentation.appearance import ColourCounts
-from pullback.shapes.segmentation.examples import MOST_SHAPES, Examples, spread
+from pullback.shapes.segmentation.examples import Examples, spread
 from pullback.shapes.segmentation.following import carry
 from pullback.shapes.segmentation.pictures import (
     Box,
     Window,
     as_box,
     as_picture,
+    as_video,
     blur,
     box_of,
     resize,
     widened,
 )
-from pullback.shapes.segmentation.products import as_product
-from pullback.shapes.segmentation.scene import Scene
+from pullback.shapes.segmentation.products import Gradient, as_product
+from pullback.shapes.segmentation.scene import Scene, without_specks
 from pullback.shapes.segmentation.search import Search
 from pullback.shapes.shape import Shape
 
+_MOST_SHAPES = 2000
 # The search sees the box at no more than this many pixels squared, and the last cut at this many.
 _SEARCH_SIDE, _CUT_SIDE = 150, 600
 # How far the object may reach past the box of a rough mask, as a share of its mean side.
@@ -44,7 +48,7 @@ _SLACK = 0.12
 _HINT = 0.2
 
 
-class Segmenter(BaseEstimator):
+class Segmenter(PicturedEstimator, BaseEstimator):
     """Finds an object in an image, from a box or a rough mask, by what such objects look like.
 
     The training shapes that fit the image best, mirrored and turned as needed, evolve towards it
@@ -73,22 +77,24 @@ class Segmenter(BaseEstimator):
         `images` are optional: one for each mask, or for each frame of the sequences in a row.
         """
         cases = as_shape_set(masks)
-        colours = None if images is None else _colours_of(cases, images)
         # In a sequence an empty mask is a gap; on its own it is a mistake, which as_shapes names.
         frames = cases.frames()
         if not len(frames):
             raise InputError("every mask is empty; pass masks in which the object is non-zero")
-        shapes = as_shapes(frames[spread(len(frames), MOST_SHAPES)], self.n_jobs)
+        colours = None if images is None else _colours_of(cases, as_video(images, "images"))
+        shapes = as_shapes(frames[spread(len(frames), _MOST_SHAPES)], self.n_jobs)
         if not all(shape.closed for shape in shapes):
             raise InputError("an open curve has no inside to segment; read it with closed=True")
         metric = (
             ShapeMetric(turning=None, n_jobs=self.n_jobs) if self.metric is None else self.metric
         )
-        is_fitted = hasattr(metric, "graph_") or hasattr(metric, "mean_")
-        if isinstance(metric, ShapeMetric | MeanModes) and not is_fitted:
-            metric = clone(metric).fit(shapes)
+        if isinstance(metric, ShapeMetric | MeanModes):
+            is_fitted = hasattr(metric, "graph_") or hasattr(metric, "mean_")
+            # The copy shares the model's arrays, and does not change if that is fitted again.
+            metric = copy(metric) if is_fitted else clone(metric).fit(shapes)
         as_product(metric)  # Refuses an unknown metric now, and not at the first image.
         self.metric_, self.colours_ = metric, colours
+        self.__dict__.pop("_gradients", None)
         self.examples_ = Examples.of([metric.mean_] if isinstance(metric, MeanModes) else shapes)
         return self
 
@@ -125,7 +131,7 @@ class Segmenter(BaseEstimator):
         `box` or `mask` places it in the first frame, as in `segment`. In a frame where it is not
         found the mask is empty, and it is looked for again where it was last seen.
         """
-        stream = enumerate(frames)
+        stream = enumerate(as_video(frames))
         for _, frame in stream:
             last = self.segment(frame, box, mask)
             if not last.any():
@@ -152,7 +158,7 @@ class Segmenter(BaseEstimator):
     ) -> Bools:
         def scene_in(window: Window, guess: NDArray) -> Scene:
             picture = window.picture(pixels)
-            hint = np.zeros(window.size) if colours is None else _HINT * colours.evidence(picture)
+            hint = 0.0 if colours is None else _HINT * colours.evidence(picture)
             return Scene.of(picture, guess, window.covered(bounds), hint)
 
         window = Window.around(bounds, pixels.shape, _SEARCH_SIDE)
@@ -160,12 +166,24 @@ class Segmenter(BaseEstimator):
         drawn = None if rough is None else blur(window.read(rough), 1.5)
         guess = self.examples_.typical(box, window.size) if drawn is None else drawn
         scene = scene_in(window, guess)
-        search = Search(scene, self.examples_, self.metric_, box, window.corners(bounds), drawn)
+        search = Search(scene, self.examples_, self._product, box, window.corners(bounds), drawn)
         found = search.run(guess)
         levels, fine = found.levels, Window.around(bounds, pixels.shape, _CUT_SIDE)
         if fine.size[0] > 1.3 * window.size[0]:
             levels = found.refined(scene_in(fine, resize(levels > 0, fine.size)))
-        return _within(window.paste(levels, pixels.shape), bounds)
+        return _within(window.paste(without_specks(levels), pixels.shape), bounds)
+
+    def _product(self, example: int, shape: Shape) -> Gradient:
+        """The metric at an example. A model's is dear to find, and is kept for later images."""
+        if not isinstance(self.metric_, ShapeMetric | MeanModes):
+            return as_product(self.metric_)(shape)
+        if example not in self._gradients:
+            self._gradients[example] = as_product(self.metric_)(shape)
+        return self._gradients[example]
+
+    @cached_property
+    def _gradients(self) -> dict[int, Gradient]:
+        return {}
 
 
 def _rough_mask(mask: Any, size: tuple[int, ...]) -> Bools:

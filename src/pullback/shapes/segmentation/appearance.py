@@ -7,19 +7,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.parallel import spans
-from pullback.shapes.segmentation.pictures import blur, neighbour_steps
+from pullback.shapes.segmentation.pictures import blur, grey, neighbour_steps
 
-_KINDS = 64
-_SAMPLES = 3000
 _BINS = 16
 # Shading changes lightness more than hue, so chroma counts for more.
 _CHROMA = 2.0
 # Noise of this deviation is left alone; more is blurred down towards it.
 _NOISE = 0.1
-# Local histograms are kept on a grid of this many cells a side, and blurred by this many cells.
-_CELLS, _REACH = 12, 2.0
-_LOCAL_SHARE = 0.7
 # This share of pixels may look like the other side, which bounds any one pixel's evidence.
 _STRAYS = 0.01
 
@@ -35,72 +29,17 @@ def colours(picture: Floats) -> Floats:
     return blur(picture, float(np.clip(0.28 * noise / _NOISE, 0.3, 1.0)))
 
 
-def textures(picture: Floats) -> Floats:
+def _textures(picture: Floats) -> Floats:
     """How much the grey level varies near each pixel, in each of four directions."""
-    grey = 255 * picture.mean(axis=2, keepdims=True)
-    steps = np.dstack(list(np.abs(neighbour_steps(grey)).astype(np.uint8)))
-    # A median, unlike a mean, does not take the object's own edge for a band of texture.
-    return blur(cv2.medianBlur(steps, 7).astype(np.float32) / 255, 1.0)
+    steps = cv2.merge(list(np.abs(neighbour_steps(255 * grey(picture))).astype(np.uint8)))
+    # A median, unlike a mean, does not take the object's own edge for a band of texture. OpenCV
+    # vectorises none that is wider than 5, so that one is taken twice.
+    return blur(cv2.medianBlur(cv2.medianBlur(steps, 5), 5).astype(np.float32) / 255, 1.0)
 
 
-@dataclass(frozen=True, eq=False)
-class Palette:
-    """A picture's pixels sorted into a few kinds, so that a distribution is a histogram.
-
-    Attributes:
-        centres: (kinds, features).
-        codes: (height, width), the kind of each pixel.
-    """
-
-    centres: Floats
-    codes: Ints
-
-    @classmethod
-    def of(cls, features: Floats) -> "Palette":
-        """By k-means on (height, width, features)."""
-        rows = features.reshape(-1, features.shape[2])
-        sample = rows[np.random.default_rng(0).integers(len(rows), size=_SAMPLES)]
-        centres = np.unique(sample[:_KINDS], axis=0)
-        for _ in range(4):
-            members = _nearest(sample, centres) == np.arange(len(centres))[:, None]
-            members = members[members.any(axis=1)].astype(np.float32)
-            centres = members @ sample / members.sum(axis=1, keepdims=True)
-        return cls(centres, _nearest(rows, centres).reshape(features.shape[:2]))
-
-    def evidence(self, inside: Floats, outside: Floats, local: bool = True) -> Floats:
-        """log p(pixel | object) - log p(pixel | background), from each pixel's weight in each.
-
-        With `local`, each distribution mixes in the histogram of the pixels nearby.
-        """
-        height, width = self.codes.shape
-        side = max(np.sqrt(height * width) / _CELLS, 1)
-        rows, columns = (
-            (np.arange(height) / side).astype(int),
-            (np.arange(width) / side).astype(int),
-        )
-        grid = (rows[-1] + 1, columns[-1] + 1, len(self.centres))
-        bins = (rows[:, None] * grid[1] + columns) * grid[2] + self.codes
-        # Each count is shared with similar kinds, or a rare one would just repeat its guess.
-        gaps = ((self.centres[:, None] - self.centres) ** 2).sum(axis=2)
-        spacing = np.median(np.sort(gaps, axis=1)[:, :2].max(axis=1)) + 1e-9
-        kinship = np.exp(-gaps / (spacing))
-        kinship /= kinship.sum(axis=1, keepdims=True)
-
-        def density(weights: Floats) -> Floats:
-            counts = np.bincount(bins.ravel(), weights.ravel(), np.prod(grid)).reshape(grid)
-            counts = (counts @ kinship).astype(np.float32) + 1e-9
-            overall = counts.sum(axis=(0, 1)) / counts.sum()
-            near = blur(counts, _REACH) + 0.02 * side**2 * overall
-            near /= near.sum(axis=2, keepdims=True)
-            return overall + local * _LOCAL_SHARE * (near - overall)
-
-        object_, background = density(inside), density(outside)
-        return _log_odds(object_, background, 0.02 / grid[2]).ravel()[bins]
-
-
-def features(picture: Floats, inside: Floats) -> Floats:
-    """Colour and texture. Texture counts as far as it tells `inside` from the rest better."""
-    colour, texture = colours(picture), textures(picture)
+def features(picture: Floats, colour: Floats, inside: Floats) -> Floats:
+    """A picture's `colours`, and its texture as far as that tells `inside` from the rest better."""
+    texture = _textures(picture)
     ratio = _separation(texture, inside) / (_separation(blur(colour, 2.5), inside) + 1e-6)
     if ratio <= 1:
         return colour
@@ -128,10 +67,11 @@ class ColourCounts:
         """The log likelihood ratio of each pixel, which is 0 for colours never seen."""
         cube = gaussian_filter(self.counts.reshape(2, *[_BINS] * 3), (0, 0.6, 0.6, 0.6))
         background, object_ = cube.reshape(2, -1) / cube[0].sum().clip(1e-9)
-        return _log_odds(object_, background, 0.1 / _BINS**3)[_bins(picture)]
+        return log_odds(object_, background, 0.1 / _BINS**3).astype(np.float32)[_bins(picture)]
 
 
-def _log_odds(object_: Floats, background: Floats, least: float) -> Floats:
+def log_odds(object_: Floats, background: Floats, least: float) -> Floats:
+    """The log ratio of two densities, each raised by `least` and by its strays."""
     floor = least + _STRAYS * (object_ + background)
     return np.log((object_ + floor) / (background + floor))
 
@@ -147,13 +87,8 @@ def _spread(values: Floats) -> float:
 
 def _separation(values: Floats, inside: Floats) -> float:
     """The squared Mahalanobis distance between the means inside and overall."""
-    rows, weights = values[::2, ::2].reshape(-1, values.shape[2]), inside[::2, ::2].ravel()
-    rows = rows - rows.mean(axis=0)
-    gap = weights @ rows / (weights.sum() + 1e-9)
-    return float(gap @ np.linalg.solve(rows.T @ rows / len(rows) + 1e-6 * np.eye(len(gap)), gap))
-
-
-def _nearest(rows: Floats, centres: Floats) -> Ints:
-    halves = 0.5 * (centres**2).sum(axis=1)
-    parts = [(rows[span] @ centres.T - halves).argmax(axis=1) for span in spans(len(rows), 4096)]
-    return np.concatenate(parts)
+    rows = np.moveaxis(values[::2, ::2], 2, 0).copy().reshape(values.shape[2], -1)
+    rows -= rows.mean(axis=1, keepdims=True)
+    weights = inside[::2, ::2].ravel()
+    gap, covariance = rows @ weights / (weights.sum() + 1e-9), rows @ rows.T / len(weights)
+    return float(gap @ np.linalg.solve(covariance + 1e-6 * np.eye(len(gap)), gap))

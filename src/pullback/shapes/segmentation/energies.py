@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import map_coordinates
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.core.jit import kernel
 from pullback.shapes.inputs import as_shape
-from pullback.shapes.segmentation.appearance import Palette, colours, features
+from pullback.shapes.segmentation.appearance import colours, features
+from pullback.shapes.segmentation.palette import Palette
 from pullback.shapes.segmentation.pictures import as_picture, blur, unit_range
 from pullback.shapes.shape import Shape
 
@@ -52,7 +54,10 @@ class RegionEnergy(Energy):
     """
 
     def __init__(self, evidence: ArrayLike) -> None:
-        values = as_picture(evidence)[..., 0].astype(float)
+        values = as_picture(evidence).astype(float, order="C")
+        if values.shape[2] > 1:
+            raise InputError("evidence is one number a pixel; for a picture use from_image")
+        values = values[..., 0]
         self._evidence = np.pad(values, 1, constant_values=-np.abs(values).mean())
         # By Green's theorem, the integral is that of these row sums along the outline, by dy.
         self._row_sums = np.cumsum(self._evidence, axis=1) - 0.5 * self._evidence
@@ -64,20 +69,14 @@ class RegionEnergy(Energy):
         inside = as_shape(start).to_mask(picture.shape[:2]).astype(np.float32)
         if inside.min() == inside.max():
             raise InputError("the rough shape must cover some of the image, and not all of it")
-        palette = Palette.of(features(picture, inside))
+        palette = Palette.of(features(picture, colours(picture), inside))
         for _ in range(4):
             evidence = palette.evidence(inside, 1 - inside, local=False)
             inside = (blur(evidence, 1.0) > 0).astype(np.float32)
         return cls(evidence)
 
     def __call__(self, shape: Shape) -> tuple[float, Floats]:
-        edges = shape.edges
-        middles = shape.points + 0.5 * edges + 1
-        evidence = _read(self._evidence, middles)
-        beyond = middles[:, 0] - middles[:, 0].clip(0, self._evidence.shape[1] - 1)
-        value = -(_read(self._row_sums, middles) + beyond * evidence) @ edges[:, 1]
-        push = 0.5 * evidence[:, None] * edges[:, ::-1] * (-1, 1)
-        return float(value), push + push[shape.predecessors]
+        return _inside_sum(shape.points, shape.successors, self._evidence, self._row_sums)
 
 
 class EdgeEnergy(Energy):
@@ -100,11 +99,37 @@ class EdgeEnergy(Energy):
     def __call__(self, shape: Shape) -> tuple[float, Floats]:
         edges, lengths = shape.edges, shape.edge_lengths
         probes = np.array([(0, 0), (0.01, 0), (0, 0.01)])[:, None]
-        weights, *ahead = _read(self._weights, shape.points + 0.5 * edges + probes)
+        places = np.moveaxis(shape.points + 0.5 * edges + probes, -1, 0)[::-1]
+        weights, *ahead = map_coordinates(self._weights, places, order=1, mode="nearest")
         slide = 0.5 * (lengths * (np.array(ahead) - weights) / 0.01).T
         pull = edges * (weights / np.maximum(lengths, 1e-12))[:, None]
         return float(weights @ lengths), slide - pull + (slide + pull)[shape.predecessors]
 
 
-def _read(values: Floats, points: Floats) -> Floats:
-    return map_coordinates(values, np.moveaxis(points, -1, 0)[::-1], order=1, mode="nearest")
+@kernel
+def _inside_sum(
+    points: Floats, successors: Ints, evidence: Floats, row_sums: Floats
+) -> tuple[float, Floats]:
+    """Minus the integral of `evidence`, which has a rim of one pixel, and its derivative."""
+    value, derivative = 0.0, np.zeros(points.shape)
+    for i in range(len(points)):
+        j = successors[i]
+        dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
+        x, y = points[i, 0] + dx / 2 + 1, points[i, 1] + dy / 2 + 1
+        inner_x = min(max(0.0, x), evidence.shape[1] - 1)
+        inner_y = min(max(0.0, y), evidence.shape[0] - 1)
+        here = _read(evidence, inner_x, inner_y)
+        value -= (_read(row_sums, inner_x, inner_y) + (x - inner_x) * here) * dy
+        for end in (i, j):
+            derivative[end, 0] -= here * dy / 2
+            derivative[end, 1] += here * dx / 2
+    return value, derivative
+
+
+@kernel
+def _read(values: Floats, x: float, y: float) -> float:
+    row, column = min(int(y), values.shape[0] - 2), min(int(x), values.shape[1] - 2)
+    down, across = y - row, x - column
+    upper = (1 - across) * values[row, column] + across * values[row, column + 1]
+    lower = (1 - across) * values[row + 1, column] + across * values[row + 1, column + 1]
+    return (1 - down) * upper + down * lower

@@ -10,8 +10,8 @@ from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.shapes.inputs import as_shape
 from pullback.shapes.segmentation.energies import EnergyFunction
-from pullback.shapes.segmentation.kernels import crosses
 from pullback.shapes.segmentation.products import Gradient, as_product
+from pullback.shapes.segmentation.tidying import tidy
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import as_fields
 
@@ -68,7 +68,7 @@ def evolve(
         raise InputError("an open curve cannot evolve; build the shape with closed=True")
     check_count(steps, "steps", least=0)
     spacing = shape.size / _POINTS_A_SIZE if spacing is None else spacing
-    first = _tidy(shape, spacing)
+    first = tidy(shape, spacing)
     if first is None:
         raise InputError(
             f"the shape is thinner than a spacing of {spacing:.3g}; give a smaller one"
@@ -78,15 +78,13 @@ def evolve(
     for done in range(0, steps, _STAGE):
         shape = path[-1]
         moved = _descend(shape, energy, product(shape), min(_STAGE, steps - done), spacing)
-        tidied = _tidy(moved, spacing)
+        tidied = tidy(moved, spacing)
         if tidied is None:
             stopped = "vanished"
             break
         path.append(tidied)
-        if (
-            np.abs(np.vecdot(moved.points - shape.points, shape.normals)).mean()
-            < _AT_REST * spacing
-        ):
+        advances = np.vecdot(moved.points - shape.points, shape.normals)
+        if np.abs(advances).mean() < _AT_REST * spacing:
             stopped = "converged"
             break
     return Evolution(path, np.array([energy(shape)[0] for shape in path]), stopped)
@@ -111,54 +109,3 @@ def _descend(
                 return shape
         shape, value, length = trial, lower, min(1.5 * length, _LONGEST_STEP)
     return shape
-
-
-def is_tangled(shape: Shape) -> bool:
-    """Whether the outline crosses itself."""
-    x, successors = shape.points[:, 0], shape.successors
-    return bool(crosses(shape.points, successors, np.argsort(np.minimum(x, x[successors]))))
-
-
-def _tidy(shape: Shape, spacing: float) -> Shape | None:
-    """The outline evenly sampled and free of crossings; None if nothing is left of it."""
-    keep = np.abs(shape.ring_areas) > spacing**2
-    if not keep.any():
-        return None
-    shape = shape.select_rings(keep)
-    lengths = shape.edge_lengths
-    # Resampling cuts corners, so it waits until it is needed.
-    if lengths.min() < 0.5 * spacing or lengths.max() > 1.5 * spacing:
-        shape = shape.resample(spacing=spacing)
-    if not is_tangled(shape) and _is_nested_properly(shape):
-        return shape
-    return _redraw(shape, spacing)
-
-
-def _is_nested_properly(shape: Shape) -> bool:
-    """Whether no ring has turned inside out, or passed whole into or out of another."""
-    signs = np.sign(shape.ring_areas)
-    return bool((signs == np.sign(Shape.from_points(shape.rings).ring_areas)).all())
-
-
-def _redraw(shape: Shape, spacing: float) -> Shape | None:
-    """The outline of the region that the rings wind round in the right sense."""
-    pixel = spacing / 3
-    corner = shape.points.min(axis=0) - 2 * pixel
-    drawn = shape.transform(1 / pixel, -corner / pixel)
-    width, height = np.ceil(drawn.points.max(axis=0)).astype(int) + 2
-    # A frame round everything adds one turn, which empties the loops that are inside out.
-    frame = np.array([(-1, -1), (width, -1), (width, height), (-1, height)])
-    framed = Shape(
-        np.vstack([drawn.points, frame]), np.append(drawn.offsets, len(drawn.points) + 4)
-    )
-    mask = drawn.to_mask((height, width)) & framed.to_mask((height, width))
-    if not mask.any():
-        return None
-    traced = Shape.from_mask(mask).transform(pixel, corner)
-    keep = np.abs(traced.ring_areas) > spacing**2
-    if not keep.any():
-        return None
-    traced = traced.select_rings(keep)
-    even = traced.resample(spacing=spacing)
-    # Chords can cross where the outline nearly touches itself; a traced one never does.
-    return traced if is_tangled(even) else even

@@ -6,15 +6,16 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.jit import fast_kernel
 from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.segmentation.pictures import blur, resize
 from pullback.shapes.shape import Shape
 
-_GRID = 32
-_FINE = 3
-MOST_SHAPES = 2000
+# A picture has this many cells a side, each drawn on this many pixels a side.
+_GRID, _FINE = 32, 3
 # Turned poses are kept for fewer shapes, at these angles.
 _MOST_TURNED = 60
 _ANGLES = np.radians(np.arange(15, 360, 15))
@@ -36,14 +37,14 @@ class Examples:
 
     @classmethod
     def of(cls, shapes: Sequence[Shape]) -> "Examples":
-        kept = Nodes.of([shapes[index] for index in spread(len(shapes), MOST_SHAPES)])
+        kept = Nodes.of(shapes)
         turned = spread(len(kept), _MOST_TURNED)
         sources = np.concatenate([np.arange(len(kept)), np.repeat(turned, len(_ANGLES))])
         angles = np.concatenate([np.zeros(len(kept)), np.tile(_ANGLES, len(turned))])
         cos, sin = np.cos(angles), np.sin(angles)
         turns = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
         examples = cls(kept, np.tile(sources, 2), np.concatenate([turns, turns * [[-1], [1]]]))
-        _ = examples.pictures, examples._aspects  # Now, so that the first image does not wait.
+        _ = examples._pictures, examples._aspects  # Now, so that the first image does not wait.
         return examples
 
     def placed(self, pose: int, corners: Floats) -> tuple[Shape, Floats, Floats]:
@@ -55,15 +56,15 @@ class Examples:
         return shape, stretch[:, None] * self.matrices[pose], shift
 
     @cached_property
-    def pictures(self) -> Floats:
-        """(poses, grid²): the share of each cell of its box that a pose covers."""
+    def _pictures(self) -> NDArray[np.uint8]:
+        """(poses, grid²): how many pixels a pose covers in each cell of its box."""
         side = _GRID * _FINE
         corners = np.array([[0, 0], [side, side]]) - 0.5
-        pictures = np.empty((2, len(self.sources) // 2, _GRID, _GRID), np.float32)
+        pictures = np.empty((2, len(self.sources) // 2, _GRID, _GRID), np.uint8)
         for pose in range(pictures.shape[1]):
             shape, matrix, shift = self.placed(pose, corners)
             mask = shape.transform(matrix, shift).to_mask((side, side))
-            pictures[0, pose] = resize(mask, (_GRID, _GRID))
+            pictures[0, pose] = np.rint(_FINE**2 * resize(mask, (_GRID, _GRID)))
         pictures[1] = pictures[0, ..., ::-1]
         return pictures.reshape(-1, _GRID**2)
 
@@ -72,32 +73,62 @@ class Examples:
         half = len(self.sources) // 2
         poses = zip(self.sources[:half], self.matrices, strict=False)
         sides = np.array([np.ptp(self.shapes[at].points @ turn.T, axis=0) for at, turn in poses])
-        return np.tile(_aspect(sides.T), 2)
+        return np.tile(_aspect(sides), 2)
 
-    def costs(self, corners: Floats) -> Floats:
-        """How unlikely each pose is in a box, for being turned or stretched."""
-        stretch = np.abs(self._aspects - _aspect(corners[1] - corners[0]))
-        return _STRETCH_COST * stretch**2 + _TURN_COST * (self.matrices[:, 1, 1] < 1)
+    def best(self, votes: Floats, box: Floats, count: int) -> tuple[Ints, Floats]:
+        """The poses that cover most of the `smoothed` votes in a box, and their scores."""
+        scores = _overlaps(self._pictures, _in_cells(votes, box[None])[0]) - self._costs(box)
+        poses = np.argsort(-scores)[:count]
+        return poses, scores[poses]
+
+    def scores(self, votes: Floats, boxes: Floats, poses: Ints) -> Floats:
+        """The scores of `best` for some poses in several boxes, as (boxes, poses)."""
+        overlaps = _in_cells(votes, boxes) @ self._pictures[poses].astype(np.float32).T
+        return overlaps - self._costs(boxes[:, None], poses)
 
     def typical(self, corners: Floats, size: tuple[int, ...]) -> Floats:
         """The object's chance at each pixel of a grid, knowing only its box."""
-        costs = self.costs(corners)
-        return self.draw(np.arange(len(costs)), np.exp((costs.min() - costs) / 0.01), corners, size)
+        costs = self._costs(corners)
+        weights = np.exp((costs.min() - costs) / 0.01)
+        poses = np.flatnonzero(weights > 1e-3)
+        return self.draw(poses, weights[poses], corners, size)
 
     def draw(self, poses: Ints, weights: Floats, corners: Floats, size: tuple[int, ...]) -> Floats:
         """The weighted mean of some poses in a box, on a grid of (height, width)."""
-        mean = (weights / weights.sum()).astype(np.float32) @ self.pictures[poses]
+        shares = (weights / weights.sum() / _FINE**2).astype(np.float32)
+        mean = shares @ self._pictures[poses].astype(np.float32)
         drawn = cv2.warpAffine(mean.reshape(_GRID, _GRID), _from_cells(corners), size[::-1])
         return np.asarray(drawn, mean.dtype)
 
+    def _costs(self, corners: Floats, poses: Ints | slice = slice(None)) -> Floats:
+        """How unlikely each pose is in a box, for being turned or stretched."""
+        stretch = self._aspects[poses] - _aspect(corners[..., 1, :] - corners[..., 0, :])
+        return _STRETCH_COST * stretch**2 + _TURN_COST * (self.matrices[poses, 1, 1] < 1)
 
-def in_cells(values: Floats, boxes: Floats) -> Floats:
-    """The sum of `values` over each cell of each box's grid, as (boxes, grid²)."""
-    cells = (boxes[:, 1] - boxes[:, 0]) / _GRID
-    smooth = blur(values, max(0.35 * float(cells.mean()), 0.1))
+
+def smoothed(votes: Floats, box: Floats) -> Floats:
+    """Votes that can be read at the middle of each cell, in boxes of about that size."""
+    return blur(votes, max(0.35 * float((box[1] - box[0]).mean()) / _GRID, 0.1))
+
+
+def _in_cells(votes: Floats, boxes: Floats) -> Floats:
+    """The votes for one of a picture's pixels in each cell of each box, as (boxes, grid²)."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    seen = [cv2.warpAffine(smooth, _from_cells(box), (_GRID, _GRID), flags=flags) for box in boxes]
-    return np.reshape(seen, (len(boxes), -1)) * cells.prod(axis=1, keepdims=True, dtype=np.float32)
+    seen = [cv2.warpAffine(votes, each, (_GRID, _GRID), flags=flags) for each in _from_cells(boxes)]
+    pixels = (boxes[:, 1] - boxes[:, 0]) / (_GRID * _FINE)
+    return np.reshape(seen, (len(boxes), -1)) * pixels.prod(axis=1, keepdims=True, dtype=np.float32)
+
+
+@fast_kernel
+def _overlaps(pictures: NDArray[np.uint8], cells: Floats) -> Floats:
+    """`pictures @ cells`, from a quarter of the bytes that BLAS would read."""
+    overlaps = np.empty(len(pictures))
+    for pose in range(len(pictures)):
+        overlap = np.float32(0)
+        for cell in range(len(cells)):
+            overlap += np.float32(pictures[pose, cell]) * cells[cell]
+        overlaps[pose] = overlap
+    return overlaps
 
 
 def spread(count: int, most: int) -> Ints:
@@ -106,9 +137,10 @@ def spread(count: int, most: int) -> Ints:
 
 
 def _from_cells(corners: Floats) -> Floats:
-    cell = (corners[1] - corners[0]) / _GRID
-    return np.column_stack([np.diag(cell), corners[0] + 0.5 * cell])
+    """The (..., 2, 3) affine maps from cells to the boxes with those corners."""
+    low, cell = corners[..., 0, :, None], np.diff(corners, axis=-2).mT / _GRID
+    return np.concatenate([cell * np.eye(2), low + 0.5 * cell], axis=-1)
 
 
 def _aspect(sides: Floats) -> Floats:
-    return np.log(sides[0].clip(1e-9) / sides[1].clip(1e-9))
+    return np.log(np.maximum(sides[..., 0], 1e-9) / np.maximum(sides[..., 1], 1e-9))

@@ -1,6 +1,8 @@
 """Images of any type, and the part of one that is worked on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,7 +23,10 @@ def as_picture(image: ArrayLike) -> NDArray:
     """A checked (height, width, 1 or 3) array of any real type. An alpha channel is dropped."""
     if hasattr(image, "getbands") and image.mode[0] not in "IF":  # type: ignore[union-attr]
         image = image.convert("RGB")  # type: ignore[union-attr]
-    pixels = np.asarray(image)
+    try:
+        pixels = np.asarray(image)
+    except ValueError as error:
+        raise InputError("an image must be a rectangular array, but its rows differ") from error
     channels = pixels.shape[2] if pixels.ndim == 3 else 1
     if pixels.dtype.kind not in "buif" or pixels.ndim not in (2, 3) or not 0 < channels <= 4:
         raise InputError(
@@ -37,17 +42,27 @@ def as_picture(image: ArrayLike) -> NDArray:
     return pixels
 
 
+def as_video(frames: Any, name: str = "frames") -> Iterable[Any]:
+    """A list or stream of pictures, which are not yet checked."""
+    if isinstance(frames, str) or not isinstance(frames, Iterable):
+        raise InputError(f"{name} must be a list or stream of pictures; for a file use open_frames")
+    return frames
+
+
 def as_box(box: ArrayLike, size: tuple[int, ...]) -> Box:
     """The whole pixels of (x, y, width, height) that lie in an image of (height, width)."""
-    given = np.asarray(box)
-    if given.shape != (4,) or given.dtype.kind not in "uif" or not np.isfinite(given).all():
+    try:
+        given = np.asarray(box, float)
+    except (TypeError, ValueError):
+        given = np.empty(0)
+    if given.shape != (4,) or not np.isfinite(given).all():
         raise InputError(f"a box is four numbers, (x, y, width, height), got {box!r}")
-    corner, sides = given.astype(float).reshape(2, 2)
+    corner, sides = given.reshape(2, 2)
     (left, top), (right, bottom) = np.rint([corner, corner + sides]).clip(0, size[1::-1])
     if right <= left or bottom <= top:
         raise InputError(
-            f"the box {tuple(given.tolist())} holds no pixel of an image {size[1]} wide and "
-            f"{size[0]} high; give (x, y, width, height)"
+            f"the box ({', '.join(f'{each:g}' for each in given)}) holds no pixel of an image "
+            f"{size[1]} wide and {size[0]} high; give (x, y, width, height)"
         )
     return int(left), int(top), int(right - left), int(bottom - top)
 
@@ -65,7 +80,7 @@ def widened(box: Box, share: float, size: tuple[int, ...]) -> Box:
 
 def unit_range(pixels: NDArray) -> Floats:
     """Pixels as float32 from 0 to 1, with one channel if grey. A few hot pixels are clipped."""
-    if pixels.shape[2] == 3 and (pixels[..., :1] == pixels[..., 1:]).all():
+    if all(np.array_equal(pixels[..., 0], pixels[..., k]) for k in range(1, pixels.shape[2])):
         pixels = pixels[..., :1]
     step = 1 + int(np.sqrt(pixels.size) // 200)
     low, high = np.quantile(pixels[::step, ::step].astype(float), [0.001, 0.999])
@@ -80,17 +95,22 @@ def blur(values: Floats, deviation: float) -> Floats:
     return np.asarray(blurred, values.dtype).reshape(values.shape)
 
 
-def neighbour_steps(picture: Floats) -> Floats:
-    """The change from each pixel to its `NEIGHBOURS`, as (4, height, width, channels)."""
-    height, width = picture.shape[:2]
-    padded = np.pad(picture, ((0, 1), (1, 1), (0, 0)), mode="reflect")
-    return np.array(
-        [padded[r : r + height, 1 + c : 1 + c + width] - picture for r, c in NEIGHBOURS]
-    )
+def grey(picture: Floats) -> Floats:
+    """The mean of a picture's channels."""
+    return picture @ np.full(picture.shape[2], 1 / picture.shape[2], picture.dtype)
+
+
+def neighbour_steps(plane: Floats) -> Floats:
+    """The change from each pixel to its `NEIGHBOURS`, as (4, height, width)."""
+    height, width = plane.shape
+    padded = np.pad(plane, ((0, 1), (1, 1)), mode="reflect")
+    return np.array([padded[r : r + height, 1 + c : 1 + c + width] - plane for r, c in NEIGHBOURS])
 
 
 def resize(values: NDArray, size: tuple[int, ...]) -> Floats:
     """Values on a grid of another (height, width): averaged if coarser, else interpolated."""
+    if values.shape[:2] == tuple(size[:2]):
+        return values.astype(np.float32)
     method = cv2.INTER_AREA if size[0] < values.shape[0] else cv2.INTER_LINEAR
     resized = cv2.resize(values.astype(np.float32), (size[1], size[0]), interpolation=method)
     return np.asarray(resized, np.float32).reshape(*size[:2], *values.shape[2:])

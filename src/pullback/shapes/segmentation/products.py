@@ -1,6 +1,7 @@
 """The inner products under which an outline can descend."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -62,30 +63,38 @@ def _curvature(shape: Shape) -> Gradient:
     return lambda l2: product.gradient(l2 / product.heaviness[:, None])
 
 
+@dataclass(frozen=True, eq=False)
+class _Favouring:
+    """The gradient in a multiple of H¹, under which some `fields` are cheaper by their `gains`."""
+
+    sobolev: Sobolev
+    multiple: float
+    fields: Floats
+    gains: Floats
+
+    def __call__(self, l2: Floats) -> Floats:
+        rows = self.fields.reshape(len(self.fields), -1)
+        scores = self.gains * (rows @ (self.sobolev.mass[:, None] * l2).ravel())
+        return self.multiple * self.sobolev.gradient(l2) + (scores @ rows).reshape(l2.shape)
+
+
 def _rigidifying(shape: Shape) -> Gradient:
     sobolev = Sobolev(shape)
-    rigid = _projection(sobolev, scaling=False)
-    return lambda l2: sobolev.gradient(l2) + (_RIGIDITY - 1) * rigid(l2)
+    return _Favouring(sobolev, 1, _pose_fields(sobolev)[:3], np.full(3, _RIGIDITY - 1))
 
 
 def _with_free_pose(local: LocalMetric) -> Gradient:
     """Shape models leave position, turn and size out; these are made as easy as a main mode."""
-    pose = _projection(local.sobolev, scaling=True)
-    return lambda l2: local.gradient(l2) / local.variances[0] + _POSE * pose(l2)
+    top, fields = local.variances[0], np.concatenate([local.modes, _pose_fields(local.sobolev)])
+    gains = np.append((local.variances - local.floor) / top, [_POSE] * 4)
+    return _Favouring(local.sobolev, local.floor / top, fields, gains)
 
 
-def _projection(sobolev: Sobolev, scaling: bool) -> Gradient:
-    """The L² projection onto translations and turns, and onto changes of size if `scaling`."""
-    mass, points = sobolev.mass, sobolev.shape.points @ (1, 1j)
-    arms = points - mass @ points
-
-    def project(field: Floats) -> Floats:
-        vectors = field @ (1, 1j)
-        rate = mass @ (vectors * arms.conj()) / (mass @ np.abs(arms) ** 2)
-        moved = mass @ vectors + (rate if scaling else 1j * rate.imag) * arms
-        return np.column_stack([moved.real, moved.imag])
-
-    return project
+def _pose_fields(sobolev: Sobolev) -> Floats:
+    """The two translations, the turn and the change of size, orthonormal in L²."""
+    arms = sobolev.shape.points - sobolev.mass @ sobolev.shape.points
+    arms /= np.sqrt(sobolev.mass @ np.vecdot(arms, arms))
+    return np.array(np.broadcast_arrays((1, 0), (0, 1), arms[:, ::-1] * (-1, 1), arms))
 
 
 def _modes_at(model: MeanModes, shape: Shape) -> LocalMetric:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy.ndimage import label
-from scipy.special import logit
 
 from pullback.core.arrays import Bools, Floats
-from pullback.shapes.segmentation.appearance import Palette, colours, features
-from pullback.shapes.segmentation.cut import boundary_costs, relaxed_cut
+from pullback.shapes.segmentation.appearance import colours, features
+from pullback.shapes.segmentation.cut import RelaxedCut, boundary_costs
+from pullback.shapes.segmentation.palette import Palette
 
 # The evidence that pays for one pixel of outline where the picture is plain.
 _SMOOTHNESS = 5.0
@@ -31,15 +31,16 @@ class Scene:
     """
 
     palette: Palette
-    costs: Floats
+    solver: RelaxedCut
     allowed: Bools
-    hint: Floats
+    hint: Floats | float
 
     @classmethod
-    def of(cls, picture: Floats, guess: Floats, allowed: Bools, hint: Floats) -> "Scene":
+    def of(cls, picture: Floats, guess: Floats, allowed: Bools, hint: Floats | float) -> "Scene":
         """From a picture from 0 to 1, and a guess at the object's share of each pixel."""
-        costs = _SMOOTHNESS * boundary_costs(colours(picture))
-        return cls(Palette.of(features(picture, guess)), costs, allowed, hint)
+        colour = colours(picture)
+        solver = RelaxedCut(_SMOOTHNESS * boundary_costs(colour))
+        return cls(Palette.of(features(picture, colour, guess)), solver, allowed, hint)
 
     def evidence(self, inside: Floats, hidden: Bools, local: bool = True) -> Floats:
         """The log odds of each pixel's look, learned from the guess `inside`."""
@@ -47,18 +48,21 @@ class Scene:
 
     def votes(self, evidence: Floats) -> Floats:
         """The evidence without its noise, from -1 for background to 1 for object."""
-        return np.tanh(relaxed_cut(evidence, 0.5 * self.costs) / 2)
+        return np.tanh(self.solver.levels(2 * evidence) / 4)
 
     def cut(self, evidence: Floats, prior: Floats, hidden: Bools) -> Floats:
         """Levels that are positive on the object. Where it is hidden, the prior alone decides."""
-        odds = logit(prior.clip(_DOUBT, 1 - _DOUBT))
+        chance = prior.clip(_DOUBT, 1 - _DOUBT)
+        odds = np.log(chance / (1 - chance))
         total = np.where(hidden, _HIDDEN_WEIGHT * odds, evidence + _PRIOR_WEIGHT * odds)
-        levels = relaxed_cut(np.where(self.allowed, total, _FORBIDDEN), self.costs)
-        speck = _SPECK * np.count_nonzero(levels > 0)
-        return -_without_specks(-_without_specks(levels, speck), speck)
+        return self.solver.levels(np.where(self.allowed, total, _FORBIDDEN))
 
 
-def _without_specks(levels: Floats, speck: float) -> Floats:
-    """Turn negative each positive part of at most `speck` pixels."""
-    parts, _ = label(levels > 0, np.ones((3, 3)))
-    return np.where(np.bincount(parts.ravel())[parts] <= speck, -np.abs(levels), levels)
+def without_specks(levels: Floats) -> Floats:
+    """The levels with their sign changed on the tiny parts, and then on the tiny holes."""
+    speck = _SPECK * np.count_nonzero(levels > 0)
+    for _ in range(2):
+        _, parts, statistics, _ = cv2.connectedComponentsWithStats((levels > 0).view(np.uint8))
+        is_speck = statistics[:, cv2.CC_STAT_AREA] <= speck
+        levels = np.where(is_speck.take(np.asarray(parts, np.intp)), np.abs(levels), -levels)
+    return levels

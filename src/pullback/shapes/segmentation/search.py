@@ -1,7 +1,8 @@
 """From a rough place in a picture to the object: pose, starting shapes, evolution and cut."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax
@@ -9,9 +10,10 @@ from scipy.special import softmax
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.shapes.segmentation.energies import RegionEnergy
 from pullback.shapes.segmentation.evolution import evolve
-from pullback.shapes.segmentation.examples import Examples, in_cells
+from pullback.shapes.segmentation.examples import Examples, smoothed
 from pullback.shapes.segmentation.hidden import hidden_parts
 from pullback.shapes.segmentation.pictures import blur, resize
+from pullback.shapes.segmentation.products import Gradient
 from pullback.shapes.segmentation.scene import Scene
 from pullback.shapes.shape import Shape
 
@@ -21,6 +23,7 @@ _SHORTLIST, _AVERAGED, _EVOLVED = 100, 24, 3
 # A pose that scores this much less than another has 1/e of its weight.
 _TEMPERATURE = 0.03
 # Few steps, at this spacing in sizes: stopping early is what keeps an outline near its example.
+# They fit in one stage of `evolve`, so the metric is needed at the example alone.
 _STEPS, _SPACING = 8, 0.07
 # The evolved outlines' share of the prior, and their blur as a share of the box's side.
 _EVOLVED_SHARE, _BLUR = 0.8, 0.015
@@ -57,6 +60,7 @@ class Search:
     """The search of one scene.
 
     Attributes:
+        product: the metric, for an example's index and its outline at the start.
         given: the corners of the box that the user gave, on the scene's grid.
         bounds: the corners of the box that the object cannot leave.
         drawn: the object's chance at each pixel by a rough mask, or by a video's last frame.
@@ -64,7 +68,7 @@ class Search:
 
     scene: Scene
     examples: Examples
-    metric: Any
+    product: Callable[[int, Shape], Gradient]
     given: Floats
     bounds: Floats
     drawn: Floats | None
@@ -79,39 +83,28 @@ class Search:
             hidden = hidden_parts(votes, prior, scene.allowed)
             # In these units, a shape that covers just what looks like the object scores about 1.
             votes = votes * ~hidden / (np.abs(votes[scene.allowed]).mean() * guess.sum() + 1e-9)
-            box = self._better_box(votes, box)
-            poses, scores = self._best_poses(votes, box, _AVERAGED)
+            smooth = smoothed(votes, box)
+            box = self._better_box(smooth, box)
+            poses, scores = self.examples.best(smooth, box, _AVERAGED)
             prior = self.examples.draw(poses, softmax(scores / _TEMPERATURE), box, guess.shape)
-            inside = self._believed(scene.cut(evidence, self._with_drawn(prior), hidden), prior)
+            inside = _believed(scene.cut(evidence, self._with_drawn(prior), hidden), prior)
         evolved = self._evolved(votes, poses[:_EVOLVED], box)
         prior = self._with_drawn(prior + _EVOLVED_SHARE * (evolved - prior))
         for _ in range(_LAST_ROUNDS):
             evidence = scene.evidence(inside, hidden)
             levels = scene.cut(evidence, prior, hidden)
-            inside = self._believed(levels, prior)
+            inside = _believed(levels, prior)
         return Finding(levels, prior, hidden)
 
-    def _believed(self, levels: Floats, prior: Floats) -> Floats:
-        """What the look is learned from. The prior's share lets a lost part be found again."""
-        return 0.7 * (levels > 0) + 0.3 * prior
-
     def _with_drawn(self, prior: Floats) -> Floats:
-        return (
-            prior if self.drawn is None else _DRAWN_SHARE * self.drawn + (1 - _DRAWN_SHARE) * prior
-        )
-
-    def _best_poses(self, votes: Floats, box: Floats, count: int) -> tuple[Ints, Floats]:
-        scores = self.examples.pictures @ in_cells(votes, box[None])[0] - self.examples.costs(box)
-        poses = np.argsort(-scores)[:count]
-        return poses, scores[poses]
+        return prior if self.drawn is None else prior + _DRAWN_SHARE * (self.drawn - prior)
 
     def _better_box(self, votes: Floats, box: Floats) -> Floats:
         """A box nearby in which some example fits better, since the user's may be loose."""
-        poses = self._best_poses(votes, box, _SHORTLIST)[0]
+        poses = self.examples.best(votes, box, _SHORTLIST)[0]
         for step in (0.08, 0.04):
             boxes = (box + step * _MOVES * (box[1] - box[0])).clip(*self.bounds)
-            scores = in_cells(votes, boxes) @ self.examples.pictures[poses].T
-            scores -= [self.examples.costs(each)[poses] for each in boxes]
+            scores = self.examples.scores(votes, boxes, poses)
             moved = (np.abs(boxes - self.given) / (self.given[1] - self.given[0])).sum(axis=(1, 2))
             box = boxes[(scores.max(axis=1) - _MOVE_COST * moved).argmax()]
         return box
@@ -119,17 +112,25 @@ class Search:
     def _evolved(self, votes: Floats, poses: Ints, box: Floats) -> Floats:
         """The object's chance at each pixel, by some examples once they have evolved to fit."""
         region = RegionEnergy(blur(votes, 0.7))
-        fits = [self._fit(region, *self.examples.placed(pose, box)) for pose in poses]
+        fits = [self._fit(region, pose, box) for pose in poses]
         weights = softmax([-region(fit)[0] / (2 * _TEMPERATURE) for fit in fits])
-        chance = np.tensordot(weights, [fit.to_mask(votes.shape) for fit in fits], axes=1)
+        masks = np.array([fit.to_mask(votes.shape) for fit in fits], np.float32)
+        chance = np.tensordot(weights.astype(np.float32), masks, axes=1)
         return blur(chance, _BLUR * np.sqrt(np.prod(box[1] - box[0])))
 
-    def _fit(self, region: RegionEnergy, example: Shape, matrix: Floats, shift: Floats) -> Shape:
+    def _fit(self, region: RegionEnergy, pose: int, box: Floats) -> Shape:
         """An example evolves upright and unmirrored, since that is where the metric knows it."""
+        example, matrix, shift = self.examples.placed(pose, box)
+        product = partial(self.product, int(self.examples.sources[pose]))
         sense = np.sign(np.linalg.det(matrix))
 
         def energy(shape: Shape) -> tuple[float, Floats]:
             value, derivative = region(shape.with_points(shape.points @ matrix.T + shift))
             return sense * value, sense * derivative @ matrix
 
-        return evolve(example, energy, self.metric, _STEPS, _SPACING).shape.transform(matrix, shift)
+        return evolve(example, energy, product, _STEPS, _SPACING).shape.transform(matrix, shift)
+
+
+def _believed(levels: Floats, prior: Floats) -> Floats:
+    """What the look is learned from. The prior's share lets a lost part be found again."""
+    return np.float32(0.7) * (levels > 0) + 0.3 * prior
