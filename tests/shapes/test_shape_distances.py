@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from outline_examples import box, flower, garden, rotation
+from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import directed_hausdorff
 
 import pullback as pb
@@ -71,6 +72,19 @@ def test_hausdorff_and_area_against_points_and_pixels(rng):
     assert between(ring, parts, "hausdorff") == pytest.approx(expected, abs=0.3)
     area = between(ring, parts, "symmetric_difference")
     assert area == pytest.approx((ring ^ parts).sum(), rel=0.01)
+
+
+def test_hausdorff_skips_no_point_that_matters(rng):
+    blobs = [gaussian_filter(rng.normal(size=X.shape), 6) > 0.01 for _ in range(5)]
+    masks = [*blobs, np.roll(blobs[0], 1, axis=0), blobs[1] ^ (np.hypot(X, Y) < 1)]
+    shapes = [pb.Shape.from_mask(mask).resample(600) for mask in masks]
+
+    def farthest(a, b):
+        return np.hypot(*(b.interpolate(b.points, b.locate(a.points)) - a.points).T).max()
+
+    expected = np.array([[farthest(a, b) for a in shapes] for b in shapes])
+    found = pb.pairwise_distances(shapes, metric="hausdorff")
+    assert found == pytest.approx(np.maximum(expected, expected.T), abs=1e-7)
 
 
 @pytest.mark.parametrize(

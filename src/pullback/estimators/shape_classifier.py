@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
 from pullback.core.sampling import evenly_by_class
@@ -42,7 +43,7 @@ _HEEDED_HOLES = 10.0
 _BASELINE_POINTS = 256
 
 
-class ShapeClassifier(ClassifierMixin, BaseEstimator):
+class ShapeClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
     """Classifies masks or outlines of any topology, under `ElasticDistance`.
 
     A descriptor shortlists training shapes, and those are matched. The classes are then scored by

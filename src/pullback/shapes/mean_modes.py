@@ -1,6 +1,6 @@
 """The classical shape model: one mean outline, and the main ways in which shapes depart from it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,6 +21,8 @@ from pullback.shapes.matching.pairs import match, match_pairs
 from pullback.shapes.shape import Shape
 
 _ROUNDS = 3
+# Makes complex numbers of points.
+_XY = np.array([1, 1j])
 
 
 class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
@@ -66,10 +68,10 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
             scale = np.mean([shape.size for shape in shapes]) / mean.size
             mean = mean.transform(scale, (1 - scale) * mean.centroid)
         # Poses are searched for once. After that the shapes lie on the mean, and are only refitted.
-        search = self.invariance
+        laid, search = iter(shapes), self.invariance
         for _ in range(_ROUNDS):
             template = _evenly_sampled(mean)
-            landings, shapes = self._lay_on(template, shapes, search)
+            landings, laid = self._lay_on(template, list(laid), search)
             mean, search = template.with_points(landings.mean(axis=0)), ()
         fields = landings - mean.points
         self.template_, self.mean_ = template, mean
@@ -82,7 +84,7 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         """The field from the mean to each shape, once it is laid on the mean, as (shapes, n, 2)."""
         check_is_fitted(self)
         shapes = self._lay_on(self.template_, as_shapes(X, self.n_jobs), self.invariance)[1]
-        return self._lay_on(self.template_, shapes, ())[0] - self.mean_.points
+        return self._lay_on(self.template_, list(shapes), ())[0] - self.mean_.points
 
     def transform(self, X: Any) -> Floats:
         """Each shape's scores along the modes, (shapes, n_modes), in the mean's units."""
@@ -102,7 +104,8 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         landings = self.template_.points + found.field
         if np.linalg.det(found.alignment[:, :2]) < 0:
             outline, landings = outline.transform(np.diag([1, -1])), landings[outline.reversal]
-        return outline.transform(*self._similarity(outline.points, landings, outline.weights))
+        turn, shift = self._similarity(outline.points @ _XY, landings @ _XY, outline.weights)
+        return outline.transform(_as_matrices(turn), (shift.real, shift.imag))
 
     def mahalanobis(self, X: Any) -> Floats:
         """How many standard deviations each shape is from the mean, off the modes' span too."""
@@ -128,31 +131,36 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
 
     def _lay_on(
         self, template: Shape, shapes: Sequence[Shape], search: Collection[str]
-    ) -> tuple[Floats, list[Shape]]:
+    ) -> tuple[Floats, Iterator[Shape]]:
         """Move each shape onto the template. Returns where its points land, and the shapes."""
         pairs = [(0, 1 + index) for index in range(len(shapes))]
-        weights, landings, moved = template.weights, [], []
-        for found in match_pairs([template, *shapes], pairs, self.n_jobs, invariance=search):
-            flip = np.diag([1, np.sign(np.linalg.det(found.alignment[:, :2]))])
-            points = (template.points + found.field) @ flip
-            linear, shift = self._similarity(points, template.points, weights)
-            landings.append(points @ linear.T + shift)
-            moved.append(found.target.transform(linear @ flip, shift))
-        return np.array(landings), moved
+        matches = match_pairs([template, *shapes], pairs, self.n_jobs, invariance=search)
+        fields, poses = zip(*((found.field, found.alignment) for found in matches), strict=True)
+        flips = np.ones((len(shapes), 1, 2))
+        flips[:, 0, 1] = np.sign(np.linalg.det(np.array(poses)[..., :2]))
+        points = (template.points + np.array(fields)) * flips
+        numbers = points.view(complex)[..., 0]
+        turns, shifts = self._similarity(numbers, template.points @ _XY, template.weights)
+        matrices, moves = _as_matrices(turns), np.column_stack([shifts.real, shifts.imag])
+        moved = map(Shape.transform, shapes, matrices * flips, moves)
+        return points @ matrices.mT + moves[:, None], moved
 
-    def _similarity(self, points: Floats, onto: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """The Procrustes matrix and shift, among those allowed; a scale makes the sizes equal."""
+    def _similarity(
+        self, points: Complexes, onto: Complexes, weights: Floats
+    ) -> tuple[Complexes, Complexes]:
+        """The Procrustes factor and shift of each row of points, among those allowed.
+
+        A scale makes the sizes equal.
+        """
         shares = weights / weights.sum()
-        centre, goal = shares @ points, shares @ onto
-        here: Complexes = (points - centre) @ (1, 1j)
-        there: Complexes = (onto - goal) @ (1, 1j)
-        turn: Any = 1 + 0j
+        centres, goal = points @ shares, onto @ shares
+        here, there = points - centres[..., None], onto - goal
+        turns = np.ones_like(centres)
         if "rotation" in self.invariance:
-            turn = np.exp(1j * np.angle(weights @ (there * here.conj())))
+            turns = np.exp(1j * np.angle(np.vecdot(here, shares * there)))
         if "scale" in self.invariance:
-            turn *= np.sqrt(weights @ abs(there) ** 2 / (weights @ abs(here) ** 2))
-        linear = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
-        return linear, (goal if "translation" in self.invariance else centre) - linear @ centre
+            turns *= np.sqrt(abs(there) ** 2 @ shares / (abs(here) ** 2 @ shares))
+        return turns, (goal if "translation" in self.invariance else centres) - turns * centres
 
 
 @dataclass(frozen=True)
@@ -163,6 +171,12 @@ class _Standardised:
 
     def transform(self, X: Any) -> Floats:
         return self.model.metric_.standardise(self.model.deformations(X))
+
+
+def _as_matrices(factors: Complexes) -> Floats:
+    """The (..., 2, 2) matrices that act on points as complex factors do."""
+    columns = factors[..., None] * _XY
+    return np.stack([columns.real, columns.imag], axis=-2)
 
 
 def _most_typical(shapes: Sequence[Shape]) -> Shape:

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pullback.core.arrays import Complexes, Floats
+from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.jit import fast_kernel
+from pullback.core.lanes import WIDTH, clip, load, spread, store, where
 from pullback.shapes.distances.quotient import QuotientDistance
+from pullback.shapes.shape import Shape
 
-# These go ahead of the walk along the outline, so that a far point is known from the start.
-_SCOUTS = 8
+# The rows of a shape's table: each edge's start, vector and inverse squared length, and the
+# length of the path through all starts up to its own.
+_X, _Y, _DX, _DY, _INVERSE, _PATH, _ROWS = range(7)
 
 
 @dataclass(frozen=True)
@@ -22,45 +25,85 @@ class HausdorffDistance(QuotientDistance):
         invariance: any of "translation", "scale", "rotation", "mirror" and "affine".
     """
 
-    def turned(self, a: Floats, b: Floats, turns: Complexes) -> Floats:
-        distances = np.empty(len(turns))
-        _hausdorff(a, b, turns, distances)
-        return distances
+    def turned(self, tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> Floats:
+        return _hausdorff(tables, starts, pairs, turns)
+
+    def _table(self, shape: Shape) -> Floats:
+        points, edges = shape.points, shape.edges
+        inverses = 1 / (np.vecdot(edges, edges) + 1e-300)
+        path = np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T).cumsum()
+        # The last edge is repeated to fill the lanes.
+        filled = np.arange(len(points) + -len(points) % WIDTH)
+        return np.vstack([points.T, edges.T, inverses, path]).take(filled, axis=1, mode="clip")
 
 
 @fast_kernel
-def _hausdorff(a: Floats, b: Floats, turns: Complexes, out: Floats) -> None:
-    squares = np.empty(max(a.shape[1], b.shape[1]))
-    for k in range(len(turns)):
-        most = _farthest(a, b, turns[k], 0.0, squares)
-        out[k] = np.sqrt(_farthest(b, a, turns[k].conjugate(), most, squares))
+def _hausdorff(tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> Floats:
+    distances, longest = np.empty(turns.shape), 0
+    for k in range(len(starts) - 1):
+        longest = max(longest, (starts[k + 1] - starts[k]) // _ROWS)
+    room = np.empty(longest), np.empty(longest, np.int64), np.empty((2 * longest, 2), np.int64)
+    lanes = np.empty((2, WIDTH))
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0], pairs[pair, 1]
+        sides = tables[starts[i] : starts[i + 1]], tables[starts[j] : starts[j + 1]]
+        for k in range(turns.shape[1]):
+            most, turn = 0.0, turns[pair, k]
+            for way in range(2):
+                a, b = sides[way].reshape(_ROWS, -1), sides[1 - way].reshape(_ROWS, -1)
+                most, turn = _farthest(a, b, turn, most, room, lanes), turn.conjugate()
+            distances[pair, k] = most
+    return distances
 
 
 @fast_kernel
-def _farthest(a: Floats, b: Floats, turn: complex, most: float, squares: Floats) -> float:
-    """The largest squared distance from a turned point of `a` to `b`, or `most` if that is more.
+def _farthest(
+    a: Floats, b: Floats, turn: complex, most: float, room: tuple[Floats, Ints, Ints], lanes: Floats
+) -> float:
+    """The largest distance from a turned point of `a` to `b`, or `most` if that is more.
 
-    A point is passed over if the edge that was last the nearest is within `most` of it. Few are
-    not, and only those are measured to every edge.
+    Stretches of `a` are halved, coarse ones first. The distance changes no faster than a point
+    moves, so a stretch is dropped once the bounds at its ends show that it cannot beat `most`.
     """
-    count, nearest = a.shape[1], 0
-    for step in range(-_SCOUTS, count):
-        i = step if step >= 0 else (step + _SCOUTS) * count // _SCOUTS
-        point = turn * complex(a[0, i], a[1, i])
-        if _square(point, b, nearest) > most:
-            for edge in range(b.shape[1]):
-                squares[edge] = _square(point, b, edge)
-            least = np.inf
-            for edge in range(b.shape[1]):
-                if squares[edge] < least:
-                    least, nearest = squares[edge], edge
-            most = max(most, least)
+    bounds, nearest, stretches = room
+    last, edges = a.shape[1] - 1, b.shape[1]
+    for i in (0, last):
+        bounds[i], nearest[i] = _nearest(turn * complex(a[_X, i], a[_Y, i]), b, 0, edges, lanes)
+        most = max(most, bounds[i])
+    stretches[0, 0], stretches[0, 1], done, count = 0, last, 0, 1
+    while done < count:
+        first, end, done = stretches[done, 0], stretches[done, 1], done + 1
+        reach = bounds[first] + bounds[end] + a[_PATH, end] - a[_PATH, first]
+        if end - first < 2 or reach <= 2 * most:
+            continue
+        i = (first + end) // 2
+        point = turn * complex(a[_X, i], a[_Y, i])
+        # The edges between those nearest to the two ends mostly give a bound that is low enough.
+        guess = min(max((nearest[first] + nearest[end] - WIDTH) // 2, 0), edges - WIDTH)
+        bounds[i], nearest[i] = _nearest(point, b, guess, guess + WIDTH, lanes)
+        if bounds[i] > most or end - first > 2 * WIDTH:
+            bounds[i], nearest[i] = _nearest(point, b, 0, edges, lanes)
+            most = max(most, bounds[i])
+        stretches[count, 0], stretches[count, 1] = first, i
+        stretches[count + 1, 0], stretches[count + 1, 1], count = i, end, count + 2
     return most
 
 
 @fast_kernel
-def _square(point: complex, edges: Floats, edge: int) -> float:
-    x, y = point.real - edges[0, edge], point.imag - edges[1, edge]
-    dx, dy = edges[2, edge] - edges[0, edge], edges[3, edge] - edges[1, edge]
-    along = min(max((x * dx + y * dy) / (dx * dx + dy * dy + 1e-300), 0.0), 1.0)
-    return (x - along * dx) ** 2 + (y - along * dy) ** 2
+def _nearest(point: complex, b: Floats, first: int, end: int, lanes: Floats) -> tuple[float, int]:
+    """The distance from a point to the nearest of some edges, and that edge."""
+    least, nearest = spread(np.inf), spread(0.0)
+    for edge in range(first, end, WIDTH):
+        x, y = point.real - load(b, (_X, edge)), point.imag - load(b, (_Y, edge))
+        dx, dy = load(b, (_DX, edge)), load(b, (_DY, edge))
+        along = clip((x * dx + y * dy) * load(b, (_INVERSE, edge)), 0, 1)
+        x, y = x - along * dx, y - along * dy
+        square = x * x + y * y
+        nearest, least = where(square < least, edge, nearest), where(square < least, square, least)
+    store(lanes, 0, least)
+    store(lanes, WIDTH, nearest)
+    square, best = np.inf, 0
+    for lane in range(WIDTH):
+        if lanes[0, lane] < square:
+            square, best = lanes[0, lane], lane
+    return np.sqrt(square), int(lanes[1, best]) + best

@@ -1,8 +1,9 @@
 """Distances between shapes as sets of points, and their quotients by groups of maps."""
 
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.distance import Distance
 from pullback.core.limits import Limit
+from pullback.core.parallel import spans
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.inputs import as_shapes
 from pullback.shapes.shape import Shape
@@ -23,15 +25,14 @@ _FAN = 36
 # The best few of the fan's local minima are each refined, by halving the step.
 _REFINED, _HALVINGS = 3, 7
 _LEFT_RIGHT = np.diag([-1.0, 1.0])
-_UNTURNED = np.ones(1, complex)
+_PAIRS_A_CALL = 512
 
 
 @dataclass(frozen=True, eq=False)
 class Polygon:
-    """A shape in standard form, as (4, edges) rows: x and y of each start, then of each end."""
+    """A shape in standard form, as the table of its edges, and that of its mirror image if used."""
 
-    edges: Floats
-    mirrored: Floats
+    tables: list[Floats]
     #: Puts the two sides of a pair in one order, which makes the distance exactly symmetric.
     key: float
 
@@ -53,8 +54,15 @@ class QuotientDistance(Distance):
         object.__setattr__(self, "invariance", names)
 
     @abstractmethod
-    def turned(self, a: Floats, b: Floats, turns: Complexes) -> Floats:
-        """The distance from `a`'s edges, multiplied by each of `turns`, to `b`'s."""
+    def turned(self, tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> Floats:
+        """The distance from each pair's first shape, times each of its `turns`, to its second.
+
+        Shape k is `tables[starts[k]:starts[k + 1]]`, which is its `_table`, flattened.
+        """
+
+    @abstractmethod
+    def _table(self, shape: Shape) -> Floats:
+        """What `turned` needs to know of each edge, as (rows, edges)."""
 
     def tile_for(self, a: Any) -> int:
         return 12 if "rotation" in self.invariance else self.tile
@@ -63,39 +71,30 @@ class QuotientDistance(Distance):
         return tuple(np.array([*map(self._polygon, as_shapes(batch))]) for batch in batches)
 
     def paired(self, a: Any, b: Any) -> Floats:
-        return np.array([self._between(*pair) for pair in zip(a, b, strict=True)])
+        parts = [self._between(a[span], b[span]) for span in spans(len(a), _PAIRS_A_CALL)]
+        return np.concatenate([np.empty(0), *parts])
 
-    def _between(self, a: Polygon, b: Polygon) -> float:
-        if a.key > b.key:
-            a, b = b, a
-        sides = (a.edges, a.mirrored) if "mirror" in self.invariance else (a.edges,)
+    def _between(self, a: Any, b: Any) -> Floats:
+        polygons = sorted(dict.fromkeys([*a, *b]), key=lambda each: each.key)
+        ranks = {each: rank for rank, each in enumerate(polygons)}
+        tables = [table for each in polygons for table in each.tables]
+        sides, starts = len(a[0].tables), np.cumsum([0, *map(len, tables)])
+        pairs = sides * np.sort(np.column_stack([list(map(ranks.__getitem__, x)) for x in (a, b)]))
+        pairs = np.vstack([np.add(pairs, (side, 0)) for side in range(sides)])
+        measure = partial(self.turned, np.concatenate(tables), starts, pairs)
         if "rotation" in self.invariance:
-            return min(self._best_turn(side, b.edges) for side in sides)
-        return min(self.turned(side, b.edges, _UNTURNED)[0] for side in sides)
-
-    def _best_turn(self, a: Floats, b: Floats) -> float:
-        step = 2 * np.pi / _FAN
-        values = self.turned(a, b, np.exp(1j * step * np.arange(_FAN)))
-        dips = np.flatnonzero((values <= np.roll(values, 1)) & (values <= np.roll(values, -1)))
-        best: Ints = dips[np.argsort(values[dips], kind="stable")[:_REFINED]]
-        angles, values, each = step * best, values[best], np.arange(len(best))
-        for _ in range(_HALVINGS):
-            step /= 2
-            tried = np.stack([angles, angles - step, angles + step])
-            found = np.append(values, self.turned(a, b, np.exp(1j * tried[1:].ravel())))
-            chosen = found.reshape(tried.shape).argmin(axis=0)
-            angles, values = tried[chosen, each], found.reshape(tried.shape)[chosen, each]
-        return float(values.min())
+            values = _least_over_turns(measure, len(pairs))
+        else:
+            values = measure(np.ones((len(pairs), 1), complex))
+        return values.reshape(sides, -1).min(axis=0)
 
     def _polygon(self, shape: Shape) -> Polygon:
         _RINGS.check(len(shape.offsets) - 1, "A shape to measure")
         most = _FEWEST_EDGES if "rotation" in self.invariance else _MOST_EDGES
         shape = _in_short_edges(self._standard(shape), most)
-        edges, mirrored = (
-            np.hstack([each.points, each.points[each.successors]]).T.copy()
-            for each in (shape, shape.transform(_LEFT_RIGHT))
-        )
-        return Polygon(edges, mirrored, float(np.sin(edges).sum()))
+        sides = [shape, shape.transform(_LEFT_RIGHT)] if "mirror" in self.invariance else [shape]
+        tables = [self._table(each).ravel() for each in sides]
+        return Polygon(tables, float(np.sin(tables[0]).sum()))
 
     def _standard(self, shape: Shape) -> Shape:
         """Maps that are ignored act about the origin, where translation puts the centroid."""
@@ -111,6 +110,21 @@ class QuotientDistance(Distance):
             x, y = shape.points[np.hypot(*shape.points.T).argmax()]
             shape = shape.transform(np.array([[y, -x], [x, y]]) / np.hypot(x, y))
         return shape
+
+
+def _least_over_turns(measure: Callable[[Complexes], Floats], count: int) -> Floats:
+    """The least distance of each of `count` pairs, which `measure` gives for (count, m) turns."""
+    step = 2 * np.pi / _FAN
+    values = measure(np.tile(np.exp(1j * step * np.arange(_FAN)), (count, 1)))
+    is_dip = (values <= np.roll(values, 1, axis=1)) & (values <= np.roll(values, -1, axis=1))
+    best = np.argsort(np.where(is_dip, values, np.inf), kind="stable")[:, :_REFINED]
+    angles, values = step * best, np.take_along_axis(values, best, axis=1)
+    for _ in range(_HALVINGS):
+        step /= 2
+        for tried in (angles - step, angles + step):
+            found = measure(np.exp(1j * tried))
+            angles, values = np.where(found < values, tried, angles), np.minimum(found, values)
+    return values.min(axis=1)
 
 
 def _second_moments(shape: Shape) -> Floats:

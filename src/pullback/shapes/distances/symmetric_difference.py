@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
-from pullback.core.jit import fast_kernel
+from pullback.core.jit import fast_kernel, kernel
 from pullback.shapes.distances.quotient import Polygon, QuotientDistance
 from pullback.shapes.shape import Shape
 
@@ -30,69 +30,88 @@ class SymmetricDifference(QuotientDistance):
     def _polygon(self, shape: Shape) -> Polygon:
         return super()._polygon(replace(shape, closed=True))
 
-    def turned(self, a: Floats, b: Floats, turns: Complexes) -> Floats:
-        areas = np.empty(len(turns))
-        _areas(a, b, turns, areas)
-        return areas
+    def turned(self, tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> Floats:
+        return _areas(tables, starts, pairs, turns)
+
+    def _table(self, shape: Shape) -> Floats:
+        """x and y of each edge's start, and then of its end."""
+        return np.vstack([shape.points.T, shape.points[shape.successors].T])
 
 
 @fast_kernel
-def _areas(a: Floats, b: Floats, turns: Complexes, out: Floats) -> None:
-    count = a.shape[1] + b.shape[1]
-    edges, crossings = np.empty((4, count)), np.empty((_LINES, count, 2))
-    counts = np.empty(_LINES, np.int64)
-    for k in range(len(turns)):
-        _place(a, turns[k] * _TILT, edges, 0)
-        _place(b, _TILT, edges, a.shape[1])
-        low_a, high_a = _extent(edges[1, : a.shape[1]])
-        low_b, high_b = _extent(edges[1, a.shape[1] :])
-        # A gap between the shapes is closed, so that no line is spent on it.
-        gap = max(low_b - high_a, 0.0) - max(low_a - high_b, 0.0)
-        for edge in range(a.shape[1], count):
-            edges[1, edge] -= gap
-            edges[3, edge] -= gap
-        low = min(low_a, low_b - gap)
-        spacing = (max(high_a, high_b - gap) - low) / _LINES + 1e-300
-        _cross_lines(edges, a.shape[1], low, spacing, crossings, counts)
-        out[k] = spacing * _length(crossings, counts)
+def _areas(tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> Floats:
+    areas, longest = np.empty(turns.shape), 0
+    for k in range(len(starts) - 1):
+        longest = max(longest, (starts[k + 1] - starts[k]) // 4)
+    crossings, counts = np.empty((2 * longest, _LINES, 2)), np.empty(_LINES, np.int64)
+    room, lines = np.empty((2, 4 * longest)), np.empty((2, longest), np.int32)
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0], pairs[pair, 1]
+        b = _placed(tables[starts[j] : starts[j + 1]], _TILT, room[1])
+        low_b, high_b = _extent(b[1])
+        for k in range(turns.shape[1]):
+            a = _placed(tables[starts[i] : starts[i + 1]], turns[pair, k] * _TILT, room[0])
+            low_a, high_a = _extent(a[1])
+            # A gap between the shapes is closed, so that no line is spent on it.
+            gap = max(low_b - high_a, 0.0) - max(low_a - high_b, 0.0)
+            low = min(low_a, low_b - gap)
+            spacing = (max(high_a, high_b - gap) - low) / _LINES + 1e-300
+            counts[:] = 0
+            for edges, bottom, unit in ((a, low, 1), (b, low + gap, _OTHER)):
+                _cross_lines(edges, unit, bottom, spacing, lines, crossings, counts)
+            areas[pair, k] = spacing * _length(crossings, counts)
+    return areas
 
 
-@fast_kernel
-def _place(edges: Floats, turn: complex, out: Floats, first: int) -> None:
-    for row in (0, 2):
-        for edge in range(edges.shape[1]):
-            point = turn * complex(edges[row, edge], edges[row + 1, edge])
-            out[row, first + edge], out[row + 1, first + edge] = point.real, point.imag
+@kernel
+def _placed(table: Floats, turn: complex, room: Floats) -> Floats:
+    """The turned table. The arithmetic is strict, so that edges which met still meet."""
+    edges, placed = table.reshape(4, -1), room[: len(table)].reshape(4, -1)
+    for row in range(0, 4, 2):
+        x, y, new_x, new_y = edges[row], edges[row + 1], placed[row], placed[row + 1]
+        for edge in range(len(x)):
+            new_x[edge] = turn.real * x[edge] - turn.imag * y[edge]
+            new_y[edge] = turn.imag * x[edge] + turn.real * y[edge]
+    return placed
 
 
 @fast_kernel
 def _extent(values: Floats) -> tuple[float, float]:
     low, high = np.inf, -np.inf
-    for value in values:
-        low, high = min(low, value), max(high, value)
+    for k in range(len(values)):
+        low, high = min(low, values[k]), max(high, values[k])
     return low, high
 
 
-@fast_kernel
+@kernel
 def _cross_lines(
-    edges: Floats, own: int, low: float, spacing: float, crossings: Floats, counts: Ints
+    edges: Floats,
+    unit: int,
+    low: float,
+    spacing: float,
+    lines: Ints,
+    crossings: Floats,
+    counts: Ints,
 ) -> None:
-    """List on each line, from the left, the x and the direction of each edge that crosses it.
-
-    Directions are ±1 for the first `own` edges and ±_OTHER for the rest.
-    """
-    counts[:] = 0
+    """List on each line, from the left, the x of each edge that crosses it, and ±`unit`."""
+    density = 1 / spacing
+    for end in range(2):
+        heights, above = edges[2 * end + 1], lines[end]
+        for edge in range(len(heights)):
+            above[edge] = np.int32(np.ceil((heights[edge] - low) * density - 0.5))
     for edge in range(edges.shape[1]):
-        start, end = (edges[1, edge] - low) / spacing - 0.5, (edges[3, edge] - low) / spacing - 0.5
-        way = (1.0 if start < end else -1.0) * (1 if edge < own else _OTHER)
-        first, stop = int(np.ceil(min(start, end))), int(np.ceil(max(start, end)))
-        for line in range(max(first, 0), min(stop, _LINES)):
-            x = edges[0, edge] + (line - start) / (end - start) * (edges[2, edge] - edges[0, edge])
-            row, at = crossings[line], counts[line]
-            while at and row[at - 1, 0] > x:
-                row[at, 0], row[at, 1] = row[at - 1, 0], row[at - 1, 1]
+        start, end = lines[0, edge], lines[1, edge]
+        if start == end:
+            continue
+        slope = (edges[2, edge] - edges[0, edge]) / (edges[3, edge] - edges[1, edge])
+        for line in range(max(min(start, end), 0), min(max(start, end), _LINES)):
+            x = edges[0, edge] + (low + (line + 0.5) * spacing - edges[1, edge]) * slope
+            at = counts[line]
+            while at and crossings[at - 1, line, 0] > x:
+                for column in range(2):
+                    crossings[at, line, column] = crossings[at - 1, line, column]
                 at -= 1
-            row[at, 0], row[at, 1] = x, way
+            crossings[at, line, 0], crossings[at, line, 1] = x, unit if start < end else -unit
             counts[line] += 1
 
 
@@ -103,7 +122,7 @@ def _length(crossings: Floats, counts: Ints) -> float:
     for line in range(_LINES):
         windings = 0
         for at in range(counts[line] - 1):
-            windings += int(crossings[line, at, 1])
+            windings += int(crossings[at, line, 1])
             in_one = (windings % _OTHER != 0) != (abs(windings) > _OTHER // 2)
-            length += in_one * (crossings[line, at + 1, 0] - crossings[line, at, 0])
+            length += in_one * (crossings[at + 1, line, 0] - crossings[at, line, 0])
     return length
