@@ -1,5 +1,7 @@
 """Reading recordings from text, beside pandas, which is told the layout and checks nothing."""
 
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -25,11 +27,21 @@ def large_table(rows=1_000_000):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "long.csv"
         write_table(path, rows, ids=rows // 500)
-        ours = seconds(lambda: pb.read_recordings(path), 1, warm_up=False)
-        peer = seconds(lambda: [case.to_numpy() for _, case in pd.read_csv(path).groupby("id")], 1)
-        yield speed(
-            f"read a long table of {path.stat().st_size / 1e6:.0f} MB", ours, "pandas", peer
-        )
+        table = f"a long table of {path.stat().st_size / 1e6:.0f} MB"
+        ours = seconds(lambda: pb.read_recordings(path))
+        peer = seconds(lambda: [case.to_numpy() for _, case in pd.read_csv(path).groupby("id")])
+        yield speed(f"read {table}", ours, "pandas", peer)
+
+        # A new process also loads the libraries: Numba and the kernel for us, and pandas for it.
+        ours = process_seconds(f"import pullback as pb; pb.read_recordings({str(path)!r})")
+        peer = process_seconds(f"import pandas as pd; [*pd.read_csv({str(path)!r}).groupby('id')]")
+        yield speed(f"start Python and read {table}", ours, "pandas", peer)
+
+
+def process_seconds(code):
+    """The processor time of a new Python process that runs `code`."""
+    timed = f"{code}; import time; print(time.process_time())"
+    return min(float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(3))
 
 
 @benchmark
@@ -40,6 +52,6 @@ def many_files(count=2000):
         paths = [Path(folder) / f"{number}.csv" for number in range(count)]
         for path in paths:
             write_table(path, 256)
-        ours = seconds(lambda: pb.read_recordings(folder), 1)
-        peer = seconds(lambda: [pd.read_csv(path).to_numpy() for path in paths], 1)
+        ours = seconds(lambda: pb.read_recordings(folder))
+        peer = seconds(lambda: [pd.read_csv(path).to_numpy() for path in paths])
         yield speed(f"read {count:,} tables of 256 rows", ours, "pandas", peer)

@@ -217,6 +217,40 @@ def test_edf(tmp_path):
     assert_allclose(pb.read_recordings(path, rate=10)[0][2], slow, atol=0.02)
 
 
+def test_edf_annotations_are_noted_and_are_no_channel(tmp_path):
+    marks = [edfio.EdfAnnotation(1, 0.5, "blink é")]
+    edfio.Edf([edfio.EdfSignal(X[0, 0], 10, label="Fz")], annotations=marks).write(
+        tmp_path / "a.edf"
+    )
+    found = pb.read_recordings(tmp_path / "a.edf")
+    assert_allclose(found.X, X[:1, :1], atol=1e-3)
+    assert (found.channels, found.notes) == (("Fz",), ("annotations are not read",))
+    edfio.Edf([], annotations=marks).write(tmp_path / "b.edf")
+    with pytest.raises(pb.InputError, match="annotations but no signals"):
+        pb.read_recordings(tmp_path / "b.edf")
+
+
+def test_edf_with_an_interruption_is_refused(tmp_path):
+    path = tmp_path / "a.edf"
+    edfio.Edf([edfio.EdfSignal(X[0, 0], 10)], annotations=[]).write(path)
+    path.write_bytes(path.read_bytes().replace(b"EDF+C", b"EDF+D"))
+    assert pb.read_recordings(path).lengths.tolist() == [50]
+    path.write_bytes(path.read_bytes().replace(b"+4\x14\x14", b"+9\x14\x14"))
+    with pytest.raises(pb.InputError, match="interruptions"):
+        pb.read_recordings(path)
+
+
+def test_bdf_keeps_24_bits_and_leaves_out_the_trigger_codes(tmp_path):
+    path = tmp_path / "a.bdf"
+    signals = zip(["A1", "A2", "Status"], [*X[0], np.arange(50.0) // 10], strict=True)
+    edfio.Bdf([edfio.BdfSignal(x, 10, label=name) for name, x in signals]).write(path)
+    found = pb.read_recordings(path)
+    assert_allclose(found.X, X[:1], atol=1e-6)
+    assert (found.channels, found.rate) == (("A1", "A2"), 10)
+    assert "Status" in found.notes[0]
+    assert pb.read_recordings(path, channels="status").channels == ("Status",)
+
+
 def test_a_missing_reader_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "edfio", None)
     (tmp_path / "a.edf").write_bytes(b"0")

@@ -131,6 +131,37 @@ def test_long_tables(read, arrange):
         assert (found.channels, found.y.tolist()) == (("x", "y"), Y)
 
 
+@pytest.mark.parametrize("clock", [["t"], []])
+def test_numbered_epochs_are_cases_and_a_unix_epoch_is_the_time(read, clock):
+    np.testing.assert_array_equal(
+        read(long().rename(columns={"id": "epoch"})[["epoch", *clock, "x", "y"]]).X, X
+    )
+    assert read(one(epoch=1_700_000_000 + STEPS // 2)).rate == pytest.approx(2)
+
+
+def test_polars_frames():
+    pl = pytest.importorskip("polars")
+    frame = pl.DataFrame(long().to_dict("list"))
+    for found in (pb.read_recordings(frame), as_recordings(frame)):
+        np.testing.assert_array_equal(found.X, X)
+        assert (found.channels, found.y.tolist(), found.rate) == (("x", "y"), Y, 50)
+    once = frame.with_columns(label=pl.when(pl.col("t") == 0).then("label").cast(pl.Categorical))
+    assert pb.read_recordings(once).y.tolist() == Y
+    gappy = pl.DataFrame(
+        {
+            "when": STAMPS.to_numpy(),
+            "x": [None, *STEPS[1:] % 7],
+            "y": pl.Series(X[0, 1]).cast(pl.Decimal(10, 4)),
+        }
+    )
+    found = pb.read_recordings(gappy)
+    np.testing.assert_array_equal(found[0], [[np.nan, *STEPS[1:] % 7], X[0, 1]])
+    assert found.rate == pytest.approx(50)
+    nested = pl.DataFrame({"x": X[:, 0].tolist(), "y": X[:, 1].tolist(), "label": Y})
+    for frames in (nested, [pl.DataFrame({"x": x, "y": y}) for x, y in X]):
+        np.testing.assert_array_equal(as_recordings(frames).X, X)
+
+
 def test_a_label_named_like_a_column_of_channels_stays_a_label(read):
     found = read(long().assign(kind=np.repeat(list("aabbcc"), 40)), channels="x")
     np.testing.assert_array_equal(found.X, X[:, :1])

@@ -75,6 +75,17 @@ def test_all_bad_files_are_named_at_once(tmp_path):
     assert all(cause in line for cause, line in zip(causes, lines, strict=True))
 
 
+def test_files_that_fail_alike_share_a_line_and_misfits_are_named_with_them(tmp_path):
+    for name, text in {"a": None, "b": None, "c": "x\n1\n2\n", "d": "", "e": "", "f": ""}.items():
+        write(tmp_path / f"{name}.csv", text=text)
+    with pytest.raises(pb.InputError) as raised:
+        pb.read_recordings(tmp_path)
+    summary, empty, misfit = str(raised.value).split("\n")
+    assert summary.startswith("3 of 6 files")
+    assert "d.csv is empty" in empty and "likewise e.csv, f.csv" in empty
+    assert "c.csv has 1 channels" in misfit
+
+
 def test_a_file_listed_twice_is_refused(tmp_path):
     write(tmp_path / "a.csv")
     write(tmp_path / "list.csv", text="path,label\na.csv,p\na.csv,q\n")

@@ -1,12 +1,16 @@
+from decimal import Decimal
+
 import numpy as np
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from joblib import parallel_config
 
 from pullback.core.errors import InputError, LimitError
 from pullback.core.limits import Limit
+from pullback.io import rows, scanning, table_columns
 from pullback.io.tables import read_table
 
 VALUES = [[0.5, -1234.5], [1.25, 2.0], [-3.0, 0.125], [4.5, 7.0]]
@@ -32,6 +36,11 @@ SAVED = {
     "thousands spaces": GERMAN.replace("1234", "1\xa0234"),
     "typographic minus": CLEAN.replace("-", "−"),
     "accounting": CLEAN.replace("-1234.5", "(1234.5)").replace("-3", "3-"),
+    "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "quoted after a space": CLEAN.replace(",b", ', "b"'),
+    "a declared section sign": "sep=§\n" + CLEAN.replace(",", "§"),
+    "wide spaces": CLEAN.replace(",", " \u3000"),
+    "no last line end": CLEAN.strip(),
     "sep line": "sep=;\n" + GERMAN,
     "title": "Run 7, second try\n\n" + CLEAN,
     "settings": "Device,Phone\nRate,100\nGain,2\n" + CLEAN,
@@ -49,6 +58,14 @@ SAVED = {
     "total": CLEAN + "Total,-1225.375\n",
     "fenced": "```csv\n" + CLEAN + "```\n",
 }
+
+
+@pytest.fixture(autouse=True, scope="module", params=["numpy", "kernel"])
+def scanner(request):
+    """Each test runs with both ways of reading numbers, which the amount of text chooses from."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scanning, "_KERNEL_BYTES", 0 if request.param == "kernel" else np.inf)
+        yield request.param
 
 
 def table_of(tmp_path, text, encoding="utf-8", **options):
@@ -176,19 +193,69 @@ def test_any_numbers_come_back_exactly(tmp_path_factory, values, marks):
     np.testing.assert_array_equal(table.numbers([0, 1, 2]), values)
 
 
+def spellings(rng, count):
+    """Numbers of every length and size, and ones at or next to the midpoint of two floats."""
+    values = rng.normal(size=count) * 10.0 ** rng.integers(-320, 308, count)
+    near = rng.normal(size=count) * 10.0 ** rng.integers(-8, 25, count)
+    for value, digits in zip([*values, *near], rng.integers(0, 22, 2 * count), strict=True):
+        yield f"{value:.{digits}e}"
+        yield f"{value:+.{digits}f}"[:40]
+        yield f"{(Decimal(value) + Decimal(np.nextafter(value, 0))) / 2:.18E}"
+    yield from (
+        str(2**power + 2 ** (power - 53) * odd) for power in range(53, 66) for odd in (1, 3)
+    )
+    yield from ["-0.0", ".5", "5.", "007", "1e+0005", "1e-999", "0e999", "1e23", "9" * 19, "9" * 20]
+
+
+def test_numbers_are_rounded_as_python_rounds_them(tmp_path, rng):
+    cells = list(spellings(rng, 5000))
+    found = table_of(tmp_path, "x\n" + "\n".join(cells), decimal=".").numbers([0])[:, 0]
+    assert [value.hex() for value in found] == [float(cell).hex() for cell in cells]
+
+
+def test_the_kernel_leaves_only_odd_cells_to_python(rng, scanner):
+    lines = [f"{x!r}, {x:.18e} ,{x:.3f},,NA,nan" for x in rng.normal(size=500).tolist()]
+    odd = ["1 2", "1e", "-", "1.2.3", "nap", "1,5"]
+    scan = scanning.scan(rows.Rows.of_lines([*lines, ",".join(odd)], ","), 6, ".")
+    if scanner == "kernel":
+        assert not scan.unread[:, :-1].any()
+    assert scan.unread[:5, -1].all()
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_a_table_cut_into_many_tiles(tmp_path, rng, monkeypatch, separator):
+    for module, name in [
+        (rows, "_BLOCK_BYTES"),
+        (scanning, "_TILE_BYTES"),
+        (scanning, "CHUNK_BYTES"),
+        (table_columns, "CHUNK_BYTES"),
+    ]:
+        monkeypatch.setattr(module, name, 100)
+    ids = np.repeat(["1", "01", "1.0", "1", "ab", "ac"], 50).tolist()
+    values = rng.normal(size=(300, 2))
+    cells = [[name, *map(repr, row)] for name, row in zip(ids, values.tolist(), strict=True)]
+    cells[70][1], cells[200] = "?", cells[200][:2]
+    values[70, 0] = values[200, 1] = np.nan
+    with parallel_config(n_jobs=2):
+        table = table_of(tmp_path, "\n".join(map(separator.join, [["id", "a", "b"], *cells])))
+        np.testing.assert_array_equal(table.numbers([2, 1]), values[:, ::-1])
+    assert table.text(0).tolist() == ids
+    assert "1 rows have fewer than 3 cells, first line 202" in table.notes[0]
+
+
 def workbook(path, **sheets):
     book = openpyxl.Workbook()
-    for title, rows in sheets.items():
+    for title, cells in sheets.items():
         sheet = book.create_sheet(title)
-        for row in rows:
+        for row in cells:
             sheet.append(row)
     book.save(path)
     return path
 
 
 def test_workbook_with_a_title_a_margin_and_a_sheet_of_metadata(tmp_path):
-    rows = [[None, *row] for row in [["Trial"], [], ["é", "b"], *VALUES]]
-    table = read_table(workbook(tmp_path / "a.xlsx", Metadata=[["by", "me"]], Data=rows))
+    cells = [[None, *row] for row in [["Trial"], [], ["é", "b"], *VALUES]]
+    table = read_table(workbook(tmp_path / "a.xlsx", Metadata=[["by", "me"]], Data=cells))
     assert table.numbers([table.find("É"), table.find("b")]).tolist() == VALUES
     assert "skipped sheet 'Metadata'" in table.notes
 

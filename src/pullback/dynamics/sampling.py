@@ -36,11 +36,11 @@ def on_even_steps(samples: Floats, times: Floats, name: str) -> Sampled:
             raise InputError(f"{name} has no valid time in most rows; fill them in or remove them")
         rest = on_even_steps(samples[:, timed], times[timed], name)
         return rest._replace(changes=("rows without a time skipped", *rest.changes))
-    steps = np.diff(times)
+    steps = times[1:] - times[:-1]
+    if len(steps) and 0 < steps.max() < 1.4 * steps.min():
+        return Sampled(samples, float(steps.sum()) / len(steps))
     if not steps.any():
         return Sampled(samples, None)
-    if 0 < steps.max() < 1.4 * steps.min():
-        return Sampled(samples, float(steps.mean()))
     if (steps < 0).any():
         return _sorted(samples, times, name)
     usual = float(np.quantile(steps[steps > 0], 0.5, method="lower"))

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import filterfalse
 
 _MISSING = frozenset(
@@ -19,7 +20,7 @@ def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"-?+[0-9]++(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?")
 _PLAIN_NUMBERS = re.compile(rf"(?:{_PLAIN_NUMBER.pattern}\0)++")
 _DIGITS_ONLY = {
     ".": str.maketrans("", "", ", '’"),
@@ -47,18 +48,35 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    if _PLAIN_NUMBER.fullmatch(cell):
-        return True
+    return bool(_PLAIN_NUMBER.fullmatch(cell)) or _is_number_in_any_style(cell)
+
+
+# The same names head every file of a folder.
+@lru_cache(maxsize=4096)
+def _is_number_in_any_style(cell: str) -> bool:
     cell = _plain(cell)
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
 
 
+def are_plain_numbers(cells: Iterable[str]) -> bool:
+    """A quick test, in one match, for the usual case."""
+    return bool(_PLAIN_NUMBERS.fullmatch("\0".join([*cells, ""])))
+
+
 def count_numbers(cells: Sequence[str]) -> tuple[int, int]:
     """How many of the cells are numbers, and how many are words. The rest are missing."""
-    if _PLAIN_NUMBERS.fullmatch("\0".join([*cells, ""])):
+    if are_plain_numbers(cells):
         return len(cells), 0
-    others = list(filterfalse(_PLAIN_NUMBER.fullmatch, cells))
-    return len(cells) - len(others) + sum(map(is_number, others)), sum(map(is_word, others))
+    others = list(filterfalse(_is_number_in_any_style, filterfalse(_PLAIN_NUMBER.fullmatch, cells)))
+    return len(cells) - len(others), len(others) - sum(map(is_missing, others))
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    """The number of cells up to the last that is filled."""
+    width = len(cells)
+    while width and not cells[width - 1]:
+        width -= 1
+    return width
 
 
 def is_word(cell: str) -> bool:

@@ -16,8 +16,9 @@ from pullback.dynamics.tabular.options import Options
 from pullback.dynamics.tabular.roles import find_roles, is_ramp, is_whole
 from pullback.io.numpy_files import read_npy, read_npz
 from pullback.io.recordings import RECORDING_SUFFIXES, read_recordings
-from pullback.io.sources import Source, find_sources
-from pullback.io.tables import TABLE_SUFFIXES, Table, read_table
+from pullback.io.sources import Listing, Source, find_sources
+from pullback.io.table_columns import Table
+from pullback.io.tables import TABLE_SUFFIXES, read_table
 
 if TYPE_CHECKING:
     from pullback.shapes.collection import ShapeSet
@@ -46,13 +47,16 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
     for other, option in implied.items():
         if other != kind:
             raise InputError(f"the {option} option is for {other}, not {kind}; leave it out")
-    note = None
+    note, listing = None, None
     if kind is None:
-        kind, note = _find_kind(Path(path), options.get("decimal"), options.get("sheet"))
+        decimal, sheet = options.get("decimal"), options.get("sheet")
+        listing = _list_either_kind(Path(path), decimal, sheet)
+        kind, note = _find_kind(Path(path), listing.sources, decimal, sheet)
     data: Recordings | ShapeSet
     if kind == "recordings":
         options.pop("segmenter", None)
-        data = read_recordings(path, **options)
+        # A folder is listed anew, without its images, but a table is not read twice.
+        data = read_recordings(listing if listing and listing.kind == "file" else path, **options)
     else:
         # The shape readers bring in the compiler and the imaging libraries.
         from pullback.io.shapes import read_shapes
@@ -74,20 +78,25 @@ def _near_twins(labels: Mapping[str, NDArray[Any]]) -> Iterator[str]:
                 break
 
 
-def _find_kind(path: Path, decimal: str | None, sheet: str | None) -> tuple[str, str | None]:
-    """The kind, and a note if it was judged from the numbers in a table."""
-    known = set(RECORDING_SUFFIXES)
+def _list_either_kind(path: Path, decimal: str | None, sheet: str | None) -> Listing:
+    known = RECORDING_SUFFIXES
     if path.suffix.lower() not in known or path.is_dir():
         from pullback.io.shape_files import SHAPE_SUFFIXES
 
         known |= SHAPE_SUFFIXES
-    sources = find_sources(path, known, decimal, sheet).sources
+    if path.is_file() and path.suffix.lower() not in known:
+        raise InputError(f"{path} is of no known format: {' '.join(sorted(known))}")
+    return find_sources(path, known, decimal, sheet)
+
+
+def _find_kind(
+    path: Path, sources: list[Source], decimal: str | None, sheet: str | None
+) -> tuple[str, str | None]:
+    """The kind, and a note if it was judged from the numbers in a table."""
     either = [source for source in sources if source.path.suffix.lower() in RECORDING_SUFFIXES]
     # A table of labels beside one of outlines says nothing about the kind.
     either = [source for source in either if not source.path.stem.endswith("_meta")] or either
     if 4 * len(either) <= len(sources):
-        if path.is_file() and path.suffix.lower() not in known:
-            raise InputError(f"{path} is of no known format: {' '.join(sorted(known))}")
         return "shapes", None
     sample = either[:: -(-len(either) // _SAMPLE_FILES)]
     if 2 * sum(_holds_shapes(source, decimal, sheet) for source in sample) > len(sample):
@@ -142,8 +151,7 @@ def _is_outline_table(table: Table) -> bool:
     # The rows of one outline share an id and a frame, while a recording's time never stands still.
     first = np.ones(len(table), dtype=bool)
     for column in roles.ids + roles.labels + roles.times + roles.counters:
-        cells = table.text(column)
-        same = cells == cells[0]
+        same = table.factor(column).codes == 0
         if same[:3].all():
             first &= same
         elif column in roles.times:

@@ -2,33 +2,25 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from itertools import filterfalse
 from pathlib import Path
 
 from pullback.core.errors import InputError
 from pullback.io.cells import is_missing, is_number
-from pullback.io.text import read_text
+from pullback.io.rows import CELL_BREAK, Rows
+from pullback.io.text import read_utf8
 
-#: Joins cells that may themselves hold any usual separator.
-CELL_BREAK = "\x1f"
+#: The separators that rows may keep: single bytes that no number holds.
+_KEPT = (None, ",", ";", "|", "\t", CELL_BREAK)
 _END = "\x1e"
 _SAMPLE_LINES = 24
 _SAMPLE_CHARACTERS = 2000
+_DECLARED = re.compile(r'"?sep=([^"])', re.I)
+_WIDE_SPACE = re.compile(r"[^\S\0-\x7f]")
 _QUOTED = re.compile(r'"[^"]*"')
 _BLANK_CELL = re.compile(r'"\s*"')
 _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A|NV)|%|//|```)")
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A file's rows as unquoted lines, which NumPy's parser takes without splitting them first."""
-
-    lines: list[str]
-    #: None stands for any run of white space, as in `str.split`.
-    separator: str | None
-
-    def cells(self, row: int) -> list[str]:
-        return list(map(str.strip, self.lines[row].split(self.separator)))
 
 
 def strip_comment_mark(line: str) -> str | None:
@@ -37,73 +29,84 @@ def strip_comment_mark(line: str) -> str | None:
     return line[mark.end() :] if mark else None
 
 
+def without_comments(lines: Iterable[str]) -> list[str]:
+    return list(filterfalse(_COMMENT.match, lines))
+
+
 def read_rows(path: Path, decimal: str | None, notes: list[str]) -> Rows:
     """Split a text file into rows. Row k is line k + 1 unless a quoted cell spans lines."""
-    text = read_text(path, notes)
-    if "\0" in text:
-        text = text.replace("\0", "")
-    lines = text.split("\n")
-    if declared := re.match(r'"?sep=([^"\n])', lines[0], re.I):
-        separator, lines[0] = declared[1], ""
+    text = read_utf8(path, notes)
+    rows = Rows.of_text(text.replace(b"\0", b"") if b"\0" in text else text, None)
+    if declared := _DECLARED.match(rows.line(0)):
+        separator, text = declared[1], rows.text[rows.ends[0] :]
     else:
-        separator = _find_separator(lines, decimal)
-    if separator == "," and ";" in text and ";\n" in text:
+        separator, text = _find_separator(rows, decimal), rows.text
+    if separator == "," and b";" in text:
         # Some loggers end each record with a semicolon.
-        lines = [line.removesuffix(";") for line in lines]
-    last_quote = text.rfind('"')
-    if last_quote < 0:
-        return Rows(lines, separator)
-    # Often only the header is quoted, and the bulk can stay as it is.
-    quoted = text.count("\n", 0, last_quote) + 1
-    records = _unquote(lines[:quoted], separator, path)
-    if separator is None or any(separator in cell for record in records for cell in record):
-        records += [line.split(separator) for line in lines[quoted:]]
-        separator, quoted = CELL_BREAK, len(lines)
-    lines[:quoted] = map(separator.join, records)
-    return Rows(lines, separator)
+        text = text.replace(b";\n", b"\n")
+    if separator is None and not text.isascii():
+        text = _WIDE_SPACE.sub(" ", text.decode()).encode()
+    if b'"' in text and separator and _is_simply_quoted(text, separator):
+        text = text.replace(b'"', b"")
+    if text is not rows.text:
+        rows = Rows.of_text(text, separator)
+    rows = Rows(text, rows.starts, rows.ends, separator)
+    return _unquoted(rows, path) if b'"' in text or separator not in _KEPT else rows
 
 
-def _unquote(lines: list[str], separator: str | None, path: Path) -> list[list[str]]:
+def _is_simply_quoted(text: bytes, separator: str) -> bool:
+    """Whether quotes only wrap whole cells and protect nothing, as R's do, and so can just go."""
+    ends = re.escape(separator) + r"\n"
+    cell = rf'(?<![^{ends}])(?!(?<![^\n])"\s*"\n)"[^"{ends}]*+"[{ends}]'
+    return separator in _KEPT and bool(re.fullmatch(rf'(?:[^"]*+{cell})*+[^"]*+'.encode(), text))
+
+
+def _unquoted(rows: Rows, path: Path) -> Rows:
+    """The rows without quotes, and with `CELL_BREAK` where their own separator will not do."""
+    lines, separator = rows.lines(slice(None)), rows.separator
     if separator is None:
         lines = [line.replace("\t", " ").strip() for line in lines]
     # A lone "" is how a missing value in a single column is told from an empty line.
-    ended = ["nan\n" if _BLANK_CELL.fullmatch(line) else line + "\n" for line in [*lines, _END]]
-    reader = csv.reader(ended, delimiter=separator or " ", skipinitialspace=True)
+    ended = ("nan\n" if _BLANK_CELL.fullmatch(line) else line + "\n" for line in [*lines, _END])
     records = []
     try:
-        for record in reader:
-            records.append(record)
+        for cells in csv.reader(ended, delimiter=separator or " ", skipinitialspace=True):
+            records.append(CELL_BREAK.join(cells))
     except (csv.Error, ValueError):
-        records.append([])
+        records.append("")
     # An open quote swallows the closing line that was added above.
-    if records.pop() != [_END]:
+    if records.pop() != _END:
         raise InputError(f"{path}, line {len(records) + 1}: a quote is never closed; remove it")
-    return records
+    if separator and separator in _KEPT and not any(separator in record for record in records):
+        return Rows.of_lines(
+            [record.replace(CELL_BREAK, separator) for record in records], separator
+        )
+    return Rows.of_lines(records, CELL_BREAK)
 
 
-def _find_separator(lines: list[str], decimal: str | None) -> str | None:
+def _find_separator(rows: Rows, decimal: str | None) -> str | None:
     """Judge by lines from all over the file, since the first ones may be titles."""
-    step = max(len(lines) // _SAMPLE_LINES, 1)
+    lines = rows.lines(slice(None, None, -max(len(rows) // _SAMPLE_LINES, 1)))
+    sample = [line[:_SAMPLE_CHARACTERS] for line in without_comments(filter(str.strip, lines))]
     sample = [
-        _QUOTED.sub("q", line[:_SAMPLE_CHARACTERS]).strip(" ")
-        for line in lines[::-step]
-        if line.strip() and strip_comment_mark(line) is None
+        (_QUOTED.sub("q", line) if '"' in line else line).strip(" ")
+        for line in sample[: max(len(sample) * 2 // 3, 1)]
     ]
-    sample = sample[: max(len(sample) * 2 // 3, 1)]
+    joined = "".join(sample)
 
     def in_most(mark: str) -> bool:
-        return 2 * sum(mark in line for line in sample) > len(sample)
+        return mark in joined and 2 * sum([mark in line for line in sample]) > len(sample)
 
     if in_most("\t") and not in_most(",\t") and not in_most(";\t"):
         return None if _is_aligned(sample) else "\t"
     if all(line.count(";") == 1 and line[-1] == ";" and line.count(",") > 1 for line in sample):
         return ","
     for mark in ";|":
-        if in_most(mark) and not _is_inside_cells(mark, lines[0], sample):
+        if in_most(mark) and not _is_inside_cells(mark, rows.line(0), sample):
             return mark
     if in_most(" ") and _is_spaced(sample):
         return None
-    if in_most(",") and not _is_one_column(lines, sample, decimal):
+    if in_most(",") and not _is_one_column(rows, sample, decimal):
         return ","
     return CELL_BREAK
 
@@ -133,13 +136,13 @@ def _is_spaced(sample: list[str]) -> bool:
     return 2 * values >= len(words) and not stray_commas
 
 
-def _is_one_column(lines: list[str], sample: list[str], decimal: str | None) -> bool:
+def _is_one_column(rows: Rows, sample: list[str], decimal: str | None) -> bool:
     """Whether lines such as 12,5 are one number each, and not two integers."""
     if not all(re.fullmatch(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?", line) for line in sample):
         return False
     if decimal is not None:
         return decimal == ","
-    head = [line.strip() for line in lines[:500]]
+    head = [line.strip() for line in rows.lines(slice(500))]
     titles = [line for line in head if line and not re.match(r"[+-]?\d", line)]
     if titles and "," in titles[-1]:
         return False

@@ -28,9 +28,13 @@ def read_edf(path: Path, name: str, options: Options) -> Recordings:
             raise InputError(f"{path} has interruptions (EDF+D); export each stretch on its own")
         titles = numbered_apart([signal.label for signal in file.signals])
         chosen = find_channels(titles, options.channels, str(path))
+        notes = []
+        if not options.channels and len(chosen) > 1 and titles[-1] == "Status":
+            # BioSemi's amplifiers end every file with this signal, whose values are bit flags.
+            notes.append(f"skipped the trigger codes in {titles[chosen.pop()]}")
         rates = [float(file.signals[each].sampling_frequency) for each in chosen]
         signals = [file.signals[each].data[None] for each in chosen]
-        notes = [" ".join(str(each.message).split()) for each in caught]
+        notes += [" ".join(str(each.message).split()) for each in caught]
         if len(file.annotations):
             notes.append("annotations are not read")
     titles = [titles[each] for each in chosen]

@@ -1,12 +1,16 @@
 """Where a table starts: titles, the row of names, a row of units."""
 
 import re
-from collections import Counter
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, compress, count, pairwise, starmap, zip_longest
+from operator import lt
+from statistics import mode
 
 import numpy as np
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.dynamics.tabular.names import (
     CASE_NAMES,
     LABEL_NAMES,
@@ -15,8 +19,17 @@ from pullback.dynamics.tabular.names import (
     TIME_NAMES,
     split_unit,
 )
-from pullback.io.cells import count_numbers, is_number, is_unit, is_word, to_number
-from pullback.io.delimited import Rows, strip_comment_mark
+from pullback.io.cells import (
+    are_plain_numbers,
+    count_numbers,
+    filled_width,
+    is_number,
+    is_unit,
+    is_word,
+    to_number,
+)
+from pullback.io.delimited import strip_comment_mark, without_comments
+from pullback.io.rows import Rows
 
 _HEAD_ROWS = 500
 _MOST_SETTINGS = 30
@@ -40,30 +53,26 @@ class Head:
     titles: list[int]
 
 
-def find_head(rows: Rows, filled: list[int]) -> Head:
+def find_head(rows: Rows, filled: Ints) -> Head:
     """Find the names and the first data among the `filled` rows.
 
     The body shows which columns hold numbers. Data starts where those columns do hold numbers,
     and the names are the fullest row of words above that.
     """
-    head = filled[:_HEAD_ROWS]
+    head = filled[:_HEAD_ROWS].tolist()
     if (manifest := _manifest_head(rows, head)) is not None:
         return manifest
     step = max(len(filled) // _SAMPLE_ROWS, 1)
-    body = [rows.cells(row) for row in filled[::-step] if not _is_comment(rows, row)]
-    body = body[: len(body) * 2 // 3 + 1] or [[]]
-    width = Counter(map(_width, body)).most_common(1)[0][0]
-    numeric = [
-        column
-        for column in range(min(width, _SAMPLE_COLUMNS))
-        if _mostly_numbers([cells[column] for cells in body if column < len(cells)])
-    ]
+    lines = without_comments(rows.lines(filled[::-step]))
+    body = list(map(rows.split, lines[: len(lines) * 2 // 3 + 1])) or [[]]
+    width = mode(map(filled_width, body))
+    numeric = _numeric_columns(body, min(width, _SAMPLE_COLUMNS))
     if not numeric:
-        first = next((row for row in head if _width(rows.cells(row)) >= width), head[0])
+        first = next((row for row in head if filled_width(rows.cells(row)) >= width), head[0])
         return Head(rows.cells(first), [], first + 1, [row for row in head if row < first])
 
     start = _first_data(rows, head, numeric)
-    above = [row for row in head if row < start]
+    above = head[: bisect_left(head, start)]
     cells = {row: _as_names(rows, row, width) for row in above}
     candidates = [row for row in above if _could_name(cells[row], width)]
     if (
@@ -82,35 +91,40 @@ def find_head(rows: Rows, filled: list[int]) -> Head:
     )
     titles = [row for row in above if row not in (names, units)]
     # R and pandas write no name at all above their row numbers.
-    numbered = [rows.cells(row)[0] for row in head if start <= row < start + 2] in (
-        ["0", "1"],
-        ["1", "2"],
-    )
-    if numbered and len(cells[names]) == width - 1 and rows.separator != ",":
-        cells[names].insert(0, "")
+    if len(cells[names]) == width - 1 and rows.separator != ",":
+        firsts = [rows.cells(row)[0] for row in head if start <= row < start + 2]
+        cells[names] = [""] * (firsts in (["0", "1"], ["1", "2"])) + cells[names]
     return Head(cells[names], cells.get(units, []), start, titles)
 
 
 def _manifest_head(rows: Rows, head: list[int]) -> Head | None:
     """A list of files is all data below its names, whatever its labels look like."""
-    for position, row in enumerate(head[:10]):
-        if "path" in rows.lines[row].lower() and not _is_comment(rows, row):
+    top = head[:10]
+    if b"path" not in rows.text[: rows.ends[top[-1]]].lower():
+        return None
+    for position, row in enumerate(top):
+        if not _is_comment(rows, row):
             cells = rows.cells(row)
             below = rows.cells(head[-1])
             named = any(split_unit(cell)[0] in PATH_NAMES for cell in cells)
-            if named and _width(cells) >= _width(below) and not all(map(is_number, below)):
+            if (
+                named
+                and filled_width(cells) >= filled_width(below)
+                and not all(map(is_number, below))
+            ):
                 return Head(cells, [], row + 1, head[:position])
     return None
 
 
 def _is_comment(rows: Rows, row: int) -> bool:
-    return strip_comment_mark(rows.lines[row]) is not None
+    return strip_comment_mark(rows.line(row)) is not None
 
 
 def _as_names(rows: Rows, row: int, width: int) -> list[str]:
     """A row's cells, without the comment mark that `numpy.savetxt` puts before the names."""
-    line = strip_comment_mark(rows.lines[row]) or rows.lines[row]
-    cells = [cell.strip() for cell in line.split(rows.separator)]
+    line = rows.line(row)
+    line = strip_comment_mark(line) or line
+    cells = rows.split(line)
     if rows.separator is not None or len(cells) <= width:
         return cells
     # Between columns that spaces separate, a name may hold spaces too. Otherwise it is a title.
@@ -118,14 +132,13 @@ def _as_names(rows: Rows, row: int, width: int) -> list[str]:
     return next((cells for cells in splits if len(cells) == width), [])
 
 
-def _width(cells: list[str]) -> int:
-    """The number of cells up to the last that is filled."""
-    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
-
-
-def _mostly_numbers(cells: list[str]) -> bool:
-    numbers, words = count_numbers(cells)
-    return numbers >= max(words, 1)
+def _numeric_columns(body: list[list[str]], width: int) -> list[int]:
+    """Those of the first `width` columns that hold numbers, and no more words than those."""
+    columns = list(zip_longest(*body, fillvalue=""))[:width]
+    if are_plain_numbers(chain(*columns)):
+        return list(range(width))
+    counts = enumerate(map(count_numbers, columns))
+    return [column for column, (numbers, words) in counts if numbers >= max(words, 1)]
 
 
 def _first_data(rows: Rows, head: list[int], numeric: list[int]) -> int:
@@ -138,7 +151,8 @@ def _first_data(rows: Rows, head: list[int], numeric: list[int]) -> int:
         numbers, words = count_numbers(values)
         is_full = len(cells) > numeric[-1]
         # A first row with a mistyped number is an error to report, and does not make a title.
-        if is_full and not run and (named or numbers) and all(map(_holds_fraction, values)):
+        is_flawed = numbers < len(values) and is_full and not run and (named or numbers)
+        if is_flawed and all(map(_holds_fraction, values)):
             numbers, words = len(values), 0
         if words == len(values) and (not run or _are_settings(rows, run, row, named)):
             run, named = [], True
@@ -164,7 +178,7 @@ def _are_settings(rows: Rows, run: list[int], names: int, named: bool) -> bool:
     before = [rows.cells(row) for row in run]
     if not any(is_number(cell) for cells in before for cell in cells):
         return True
-    if all(_width(cells) < _width(rows.cells(names)) for cells in before):
+    if all(filled_width(cells) < filled_width(rows.cells(names)) for cells in before):
         return True
     keys = {cells[0] for cells in before if is_word(cells[0]) and not cells[0][0].isdigit()}
     return len(keys) == len(before) and (not named or is_word(rows.cells(names)[0]))
@@ -172,7 +186,7 @@ def _are_settings(rows: Rows, run: list[int], names: int, named: bool) -> bool:
 
 def _could_name(cells: list[str], width: int) -> bool:
     named = sum(map(bool, cells))
-    if width > 2 and named == 2 and _width(cells) == 2 and is_number(cells[1]):
+    if width > 2 and named == 2 and filled_width(cells) == 2 and is_number(cells[1]):
         return False
     unnamed_index = len(cells) > 1 and not cells[0] and named >= width - 1
     return unnamed_index or (2 * named > width and (named > 1 or width == 1))
@@ -194,28 +208,32 @@ def _names_by_number(cells: list[str], body: list[list[str]]) -> bool:
     if not cells:
         return False
     others = [other for other in body if other != cells]
-    for column in {0, len(cells) - 1}:
-        fresh = all(cells[column] not in other for other in others)
-        if len(cells) > 2 and fresh and split_unit(cells[column])[0] in _KNOWN_NAMES:
+    for cell in (cells[0], cells[-1]):
+        is_known = len(cells) > 2 and is_word(cell) and split_unit(cell)[0] in _KNOWN_NAMES
+        if is_known and all(cell not in other for other in others):
             return True
-    numeric = [column for column, cell in enumerate(cells) if is_number(cell)]
+    numeric = list(compress(count(), map(is_number, cells)))
     if not others or not numeric:
         return False
-    counts = [cells[column] for column in numeric] == [*map(str, range(len(numeric)))]
-    if counts and not cells[0] and any(map(_holds_fraction, others[0])):
+    is_indexed = not cells[0] and any(map(_holds_fraction, others[0]))
+    if is_indexed and [cells[column] for column in numeric] == [*map(str, range(len(numeric)))]:
         return True
     columns = numeric[:_SAMPLE_COLUMNS]
-    first = _values(cells, columns)
-    is_label = any(is_word(cell) and any(cell in other for other in others) for cell in cells)
-    if is_label or not (first[1:] > first[:-1]).all():
+    if not all(starmap(lt, pairwise(_values(cells, columns)))):
         return False
-    return _names_unlike(first, np.array([_values(other, columns) for other in others]))
+    if any(is_word(cell) and any(cell in other for other in others) for cell in cells):
+        return False
+    first, *rest = ([*_values(each, columns)] for each in (cells, *others))
+    return _names_unlike(np.array(first), np.array(rest))
 
 
-def _values(cells: list[str], columns: list[int]) -> Floats:
-    picked = (cells[column] if column < len(cells) else "" for column in columns)
-    either = ((to_number(cell, "."), to_number(cell, ",")) for cell in picked)
-    return np.array([comma if point is None else point for point, comma in either], dtype=float)
+def _values(cells: list[str], columns: list[int]) -> Iterator[float]:
+    """The numbers in these columns, under either decimal mark, and NaN for anything else."""
+    for column in columns:
+        cell = cells[column] if column < len(cells) else ""
+        value = to_number(cell, ".")
+        value = to_number(cell, ",") if value is None else value
+        yield np.nan if value is None else value
 
 
 @np.errstate(all="ignore")

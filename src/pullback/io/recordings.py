@@ -1,5 +1,6 @@
 """Recordings from files of any format."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -56,16 +57,17 @@ def read_recordings(
     options = Options(layout, _as_names(channels), _as_names(label), case, rate)
     if is_frame(path):
         return join([from_frame(path, options)], ["the DataFrame"], rate)
-    if not isinstance(path, str) and not hasattr(path, "__fspath__"):
+    if isinstance(path, Listing):
+        return _read_listing(path, options, decimal, sheet)
+    if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected a path or a DataFrame, got {type(path).__name__}")
-    listing = find_sources(path, RECORDING_SUFFIXES, decimal, sheet)
-    return read_listing(listing, options, decimal, sheet)
+    listing = find_sources(Path(path), RECORDING_SUFFIXES, decimal, sheet)
+    return _read_listing(listing, options, decimal, sheet)
 
 
-def read_listing(
+def _read_listing(
     listing: Listing, options: Options, decimal: str | None, sheet: str | None
 ) -> Recordings:
-    """Read the files that `find_sources` found."""
     alone = listing.kind == "file"
     repeated = Counter(source.path for source in listing.sources).most_common(1)[0]
     if repeated[1] > 1:
@@ -73,16 +75,27 @@ def read_listing(
             f"the manifest lists {repeated[0]} {repeated[1]} times; list each file once"
         )
 
-    def read(source: Source) -> Recordings:
+    parts, titles = [], []
+
+    def read(source: Source) -> None:
         # A manifest's label y says nothing about a channel y in the files that it lists.
         given = {*map(match_key, source.labels)}
-        own = replace(
-            options, labels=tuple(name for name in options.labels if match_key(name) not in given)
-        )
-        return _with_labels(_read_file(source, own, alone, decimal, sheet), source)
+        labels = tuple(name for name in options.labels if match_key(name) not in given)
+        own = options if labels == options.labels else replace(options, labels=labels)
+        parts.append(_with_labels(_read_file(source, own, alone, decimal, sheet), source))
+        titles.append(source.name)
 
-    parts = read_each(listing.sources, read)
-    joined = join(parts, [source.name for source in listing.sources], options.rate)
+    try:
+        read_each(listing.sources, read)
+    except InputError as unreadable:
+        # Files that do not fit the others are named now too, and not after these are mended.
+        try:
+            if parts:
+                join(parts, titles, options.rate)
+        except InputError as unlike:
+            raise InputError(f"{unreadable}\n  and of the others, {unlike}") from unreadable
+        raise
+    joined = join(parts, titles, options.rate)
     return replace(joined, notes=(*listing.notes, *joined.notes))
 
 
@@ -129,6 +142,8 @@ def _with_chosen_channels(found: Recordings, options: Options, path: Path) -> Re
 
 def _with_labels(found: Recordings, source: Source) -> Recordings:
     """Add the labels from the manifest or the folders. A file's own of that name are kept apart."""
+    if not source.labels:
+        return found
     labels = {column: np.full(len(found), value) for column, value in source.labels.items()}
     taken = {*map(match_key, labels)}
     for column, values in found.labels.items():

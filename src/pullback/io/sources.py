@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,9 +13,12 @@ from pullback.core.errors import InputError
 from pullback.core.progress import track
 from pullback.dynamics.tabular.names import PATH_NAMES, name_some
 from pullback.io.guards import about, reading
-from pullback.io.tables import TABLE_SUFFIXES, Table, read_table
+from pullback.io.table_columns import Table
+from pullback.io.tables import TABLE_SUFFIXES, read_table
 
 T = TypeVar("T")
+#: A file, and the printable names that lead to it from the folder that is being listed.
+_File = tuple[Path, tuple[str, ...]]
 
 _JUNK = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"})
 _DOCUMENTS = ("readme", "license", "licence", "changelog", "citation")
@@ -52,12 +56,17 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 def list_folder(folder: Path) -> list[Path]:
     """A folder's entries in natural order, without hidden files and those that systems leave."""
-    with reading(folder, "a folder"):
-        names = [entry.name for entry in folder.iterdir()]
-    names = [
-        name for name in names if not name.startswith((".", "~$")) and name.lower() not in _JUNK
-    ]
-    return [folder / name for name in sorted(names, key=natural_key)]
+    return [folder / entry.name for entry in _entries(folder)]
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with reading(folder, "a folder"), os.scandir(folder) as found:
+        entries = [
+            entry
+            for entry in found
+            if not entry.name.startswith((".", "~$")) and entry.name.lower() not in _JUNK
+        ]
+    return sorted(entries, key=lambda entry: natural_key(entry.name))
 
 
 def find_sources(
@@ -83,7 +92,8 @@ def find_sources(
 
 def read_each(sources: Sequence[Source], reader: Callable[[Source], T]) -> list[T]:
     """Read every source, and if any are bad, name them all in one error."""
-    results, errors = [], []
+    results = []
+    failures: dict[str, list[tuple[str, InputError]]] = defaultdict(list)
     for source in track(sources, "reading" if len(sources) > 1 else None, len(sources)):
         try:
             with about(source.path):
@@ -91,7 +101,12 @@ def read_each(sources: Sequence[Source], reader: Callable[[Source], T]) -> list[
                     raise InputError(f"{source.path} does not exist; correct its path or remove it")
                 results.append(reader(source))
         except InputError as error:
-            errors.append(error)
+            failures[str(error).replace(str(source.path), "")].append((source.name, error))
+    errors = []
+    for alike in failures.values():
+        # Files that fail alike share one line.
+        first, others = alike[0][1], ", ".join(name for name, _ in alike[1:])
+        errors += [InputError(f"{first} (likewise {others})") if others else first] * len(alike)
     raise_together(errors, len(sources))
     return results
 
@@ -148,18 +163,17 @@ def _locate(folder: Path, entry: str) -> Path:
 
 
 def _list_tree(root: Path, suffixes: Collection[str]) -> Listing:
-    files = list(_walk(root, frozenset()))
-    for file in files:
-        beside = file.parent == root and file.suffix.lower() in TABLE_SUFFIXES
-        if beside and file.stem.lower() in _MANIFESTS:
+    files = list(_walk(root, (), frozenset()))
+    for file, parts in files:
+        stem, _, suffix = parts[0].lower().rpartition(".")
+        if len(parts) == 1 and stem in _MANIFESTS and f".{suffix}" in TABLE_SUFFIXES:
             listing = _list_manifest(file, read_table(file))
             if listing is not None:
                 return _with_unlisted(listing, file, files, suffixes)
     sources, skipped = [], []
-    for file in files:
-        parts = [_printable(part) for part in file.relative_to(root).parts]
-        document = file.name.lower().partition(".")[0] in _DOCUMENTS
-        if file.suffix.lower() in suffixes and not document:
+    for file, parts in files:
+        is_document = parts[-1].lower().partition(".")[0] in _DOCUMENTS
+        if file.suffix.lower() in suffixes and not is_document:
             sources.append(Source(file, "/".join(parts), _folder_labels(parts[:-1])))
         else:
             skipped.append("/".join(parts))
@@ -170,12 +184,12 @@ def _list_tree(root: Path, suffixes: Collection[str]) -> Listing:
 
 
 def _with_unlisted(
-    listing: Listing, manifest: Path, files: list[Path], suffixes: Collection[str]
+    listing: Listing, manifest: Path, files: list[_File], suffixes: Collection[str]
 ) -> Listing:
     listed = {manifest, *(source.path for source in listing.sources)}
     others = [
-        _printable(file.relative_to(manifest.parent).as_posix())
-        for file in files
+        "/".join(parts)
+        for file, parts in files
         if file.suffix.lower() in suffixes and file not in listed and file.parent not in listed
     ]
     note = f"read the files that {manifest.name} lists"
@@ -183,15 +197,17 @@ def _with_unlisted(
     return Listing("manifest", listing.sources, (note, *listing.notes))
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+def _walk(folder: Path, parts: tuple[str, ...], above: frozenset[Path]) -> Iterator[_File]:
     real = folder.resolve()
     if real in above:
         raise InputError(f"{folder} links back to a folder that holds it; remove the link")
-    for entry in list_folder(folder):
-        if entry.is_dir():
-            yield from _walk(entry, above | {real})
+    for entry in _entries(folder):
+        file = (folder / entry.name, (*parts, _printable(entry.name)))
+        # A link that leads nowhere, or to itself, is reported when it is read.
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+            yield from _walk(*file, above | {real})
         else:
-            yield entry
+            yield file
 
 
 def _printable(name: str) -> str:
@@ -199,7 +215,7 @@ def _printable(name: str) -> str:
     return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
 
 
-def _folder_labels(folders: list[str]) -> dict[str, str]:
+def _folder_labels(folders: Sequence[str]) -> dict[str, str]:
     labels = {}
     if len(folders) > 1 and folders[0].lower() in _SPLITS:
         labels["split"], *folders = folders

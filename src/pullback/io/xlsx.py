@@ -7,14 +7,14 @@ from typing import Any
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
 from pullback.core.limits import SAMPLES, TEXT_BYTES
-from pullback.io.delimited import CELL_BREAK, Rows
 from pullback.io.guards import check_zip, reading
+from pullback.io.rows import CELL_BREAK, Rows
 
 _SIDE_SHEETS = ("meta", "note", "readme", "read me", "info", "about", "setting", "legend")
 
 
-def read_sheet(path: Path, sheet: str | None) -> tuple[Rows, list[str]]:
-    """The rows of the named sheet, or of the only one with data, and notes on the others."""
+def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> Rows:
+    """The rows of the named sheet, or of the only one with data. Others are noted."""
     openpyxl = import_extra("openpyxl", "reading .xlsx files")
     check_zip(path, TEXT_BYTES)
     with reading(path, "an Excel workbook"), path.open("rb") as file, warnings.catch_warnings():
@@ -31,8 +31,8 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[Rows, list[str]]:
             count += len(row) + 1
             SAMPLES.check(count, str(path))
             lines.append(CELL_BREAK.join(map(_as_text, row)))
-    notes = [f"skipped sheet {title!r}" for title in filled if title != chosen]
-    return Rows(lines, CELL_BREAK), notes
+    notes += [f"skipped sheet {title!r}" for title in filled if title != chosen]
+    return Rows.of_lines(lines, CELL_BREAK)
 
 
 def _choose_sheet(titles: list[str], sheet: str | None, path: Path) -> str:

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,28 @@ from pullback.core.errors import InputError
 from pullback.dynamics.tabular.names import find_name
 
 
+class Factor(NamedTuple):
+    """A column of text as its distinct `values`, in order of first appearance, and a code a row."""
+
+    values: NDArray[np.str_]
+    codes: Ints
+
+    @classmethod
+    def of(cls, cells: NDArray[Any]) -> "Factor":
+        codes = codes_of(cells)
+        # A code is new exactly where the greatest one so far rises.
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        return cls(cells[firsts].astype(str), codes)
+
+    def at(self, rows: Any) -> NDArray[np.str_]:
+        return self.values[self.codes[rows]]
+
+    def occurrences(self, value: str) -> int:
+        codes = np.flatnonzero(self.values == value)
+        return int(np.count_nonzero(self.codes == codes[0])) if len(codes) else 0
+
+
+@dataclass(frozen=True, eq=False)
 class Columns(ABC):
     """Columns of equal length, each of which can be had as text or as numbers."""
 
@@ -23,6 +45,7 @@ class Columns(ABC):
     has_header: bool
     units: tuple[str, ...]
     notes: tuple[str, ...]
+    _factors: dict[int, Factor] = field(default_factory=dict, init=False, repr=False)
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -32,12 +55,21 @@ class Columns(ABC):
         """Whether the column holds no more words than numbers."""
 
     @abstractmethod
-    def text(self, column: int) -> NDArray[np.str_]:
-        """The column's cells as they were written."""
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """The values as (rows, len(columns)), with NaN where one is missing. Not to be changed."""
 
     @abstractmethod
-    def numbers(self, columns: Sequence[int]) -> Floats:
-        """The values as (rows, len(columns)), with NaN where one is missing."""
+    def _factor(self, column: int) -> Factor: ...
+
+    def factor(self, column: int) -> Factor:
+        """The column's cells as they were written."""
+        if column not in self._factors:
+            self._factors[column] = self._factor(column)
+        return self._factors[column]
+
+    def text(self, column: int) -> NDArray[np.str_]:
+        """The same, as one string a row."""
+        return self.factor(column).at(slice(None))
 
     def place(self, row: int) -> str:
         """How a message names a row."""
@@ -76,11 +108,6 @@ def last_filled(cells: NDArray[np.str_]) -> Ints:
 class ArrayColumns(Columns):
     """Columns that are already in memory, one array each."""
 
-    source: str
-    names: tuple[str, ...]
-    has_header: bool
-    units: tuple[str, ...]
-    notes: tuple[str, ...]
     arrays: Sequence[NDArray[Any]]
 
     @classmethod
@@ -97,8 +124,10 @@ class ArrayColumns(Columns):
     def is_numeric(self, column: int) -> bool:
         return self.arrays[column].dtype.kind in "biuf"
 
-    def text(self, column: int) -> NDArray[np.str_]:
-        return self.arrays[column].astype(str)
+    def _factor(self, column: int) -> Factor:
+        cells = self.arrays[column]
+        # Integers are spelled out once each. Other values may have no order, or be NaN.
+        return Factor.of(cells if cells.dtype.kind in "biu" else cells.astype(str))
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         values = np.empty((len(columns), len(self)))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,7 +34,7 @@ def frames_as_cases(X: Any) -> Recordings:
         return _from_nested(X, _NAME)
     table = _columns(X, _NAME)
     roles = find_roles(table, Options())
-    repeats = any(2 * len(set(table.text(column))) <= len(table) for column in roles.ids)
+    repeats = any(2 * len(table.factor(column).values) <= len(table) for column in roles.ids)
     if roles.times or (repeats and (roles.counters or len(roles.channels) < SHORTEST_ROW)):
         return from_table(table, Options("long" if roles.ids or roles.labels else "columns"), _NAME)
     return from_table(table, Options("rows"), _NAME)
@@ -82,17 +84,19 @@ def _values(series: Any) -> NDArray[Any]:
     values = np.asarray(series.to_numpy())
     if values.dtype.kind == "m":
         return values / np.timedelta64(1, "s")
-    if values.dtype.kind == "O" and hasattr(series, "isna"):
-        present = values[~np.asarray(series.isna())]
-        if len(present) and all(isinstance(value, int | float | np.number) for value in present):
-            return series.to_numpy(dtype=np.float64, na_value=np.nan)
-        return series.astype(object).to_numpy(na_value="")
-    return values
+    if values.dtype.kind != "O":
+        return values
+    # pandas has several kinds of missing value, and Polars has only None.
+    missing = np.asarray(series.isna() if hasattr(series, "isna") else series.is_null())
+    kinds = set(map(type, values[~missing]))
+    if kinds and all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
+        return np.where(missing, np.nan, values).astype(np.float64)
+    return np.where(missing, "", values)
 
 
 def _is_nested(frame: Any) -> bool:
     """Whether cells hold whole series, as in sktime's nested frames."""
-    return len(frame) > 0 and any(map(np.ndim, frame.head(1).to_numpy()[0]))
+    return len(frame) > 0 and any(np.ndim(top.to_numpy()[0]) for _, top in _series(frame.head(1)))
 
 
 def _from_nested(frame: Any, name: str) -> Recordings:

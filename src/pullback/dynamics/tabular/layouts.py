@@ -3,13 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import compress
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pullback.core.arrays import Bools, Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.dynamics.tabular.columns import Columns
@@ -32,35 +29,37 @@ def from_table(table: Columns, options: Options, name: str, alone: bool = True) 
     roles = find_roles(table, options)
     notes = list(table.notes)
     values = table.numbers(roles.channels)
-    filled = np.asarray(~np.isnan(values).all(axis=0))
-    if not filled.any():
+    suspects = np.isnan(values[0]).nonzero()[0]
+    empty = {roles.channels[at] for at in suspects if np.isnan(values[:, at]).all()}
+    filled = [column for column in roles.channels if column not in empty]
+    if not filled:
         raise InputError(
             f"{table.source} has no columns of measurements, only {name_some(table.names)}; "
             "name any that are with the channels option (a manifest needs a column named path)"
         )
+    empty = set() if options.channels else empty
     # An empty column between others may be a sample that every recording lacks.
-    inside = np.logical_or.accumulate(filled) & np.logical_or.accumulate(filled[::-1])[::-1]
-    values = _keep_channels(table, roles, values, inside | bool(options.channels), notes)
+    inner = {column for column in empty if filled[0] < column < filled[-1]}
+    values = _without_empty(table, roles, values, empty - inner, notes)
     layout = options.layout or _layout(table, roles, values, options, name, alone)
     if layout == "rows":
         found = _from_recording_rows(table, roles, values, options, name)
     else:
-        if not options.channels:
-            values = _keep_channels(table, roles, values, filled[inside], notes)
-        found = from_sample_rows(table, roles, values, replace(options, layout=layout), name)
-    return replace(found, notes=(*notes, *found.notes))
+        values = _without_empty(table, roles, values, inner, notes)
+        options = options if layout == options.layout else replace(options, layout=layout)
+        found = from_sample_rows(table, roles, values, options, name)
+    return replace(found, notes=(*notes, *found.notes)) if notes else found
 
 
-def _keep_channels(
-    table: Columns, roles: Roles, values: Floats, keep: Bools, notes: list[str]
+def _without_empty(
+    table: Columns, roles: Roles, values: Floats, empty: set[int], notes: list[str]
 ) -> Floats:
-    if keep.all():
+    if not empty:
         return values
-    empty = list(compress(roles.channels, ~keep))
-    if titles := [table.names[column] for column in empty if not table.is_unnamed(column)]:
+    if titles := [table.names[column] for column in sorted(empty) if not table.is_unnamed(column)]:
         notes.append(f"skipped empty columns: {name_some(titles)}")
-    roles.channels = list(compress(roles.channels, keep))
-    return values[:, keep]
+    roles.channels = [column for column in roles.channels if column not in empty]
+    return table.numbers(roles.channels)
 
 
 def _layout(
@@ -70,7 +69,7 @@ def _layout(
     height, width = values.shape
     if options.case or options.channels or width < 2 or roles.times:
         return None
-    marks: list[NDArray[Any]] = [table.text(column) for column in roles.ids + roles.labels]
+    marks: list[Ints | Floats] = [table.factor(each).codes for each in roles.ids + roles.labels]
     ids = None if marks or table.has_header else id_position(values)
     if ids is not None and _is_clock_of(values[:, ids], values[:, int(ids == 0)], ids == 0):
         return "long"
@@ -206,5 +205,5 @@ def _from_recording_rows(
     names = (
         [name] if len(table) == 1 else [f"{name}, {table.place(row)}" for row in range(len(table))]
     )
-    found = as_recordings(values, names)
+    found = as_recordings(np.ascontiguousarray(values), names)
     return replace(found, channels=tuple(channels) or None, labels=labels, notes=tuple(notes))

@@ -45,6 +45,7 @@ _UNIT_SUFFIX = re.compile(r"\s*(?:[(\[](.*)[)\]]|(?: ?/ ?| in )(\S+))\s*$")
 _MOST_NAMED = 5
 
 
+@lru_cache(maxsize=4096)
 def match_key(name: str) -> str:
     """What two spellings of one name share, whatever their letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
@@ -88,6 +89,8 @@ def name_some(names: Sequence[str]) -> str:
 
 def numbered_apart(names: Sequence[str]) -> list[str]:
     """The names, with (2), (3) and so on after any that repeat."""
+    if len(set(map(match_key, names))) == len(names):
+        return list(names)
     seen: Counter[str] = Counter()
     numbered = []
     for name in names:

@@ -1,7 +1,9 @@
 """What each column of a table is for: a channel, the time, a case's id or a label."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -75,51 +77,72 @@ def id_position(values: Floats) -> int | None:
 
 
 def _role(table: Columns, column: int) -> str:
-    key, _ = split_unit(table.names[column].rstrip(" #") or "#")
-    stem = without_counter(key)
+    name = table.names[column]
     if not table.is_numeric(column) or _mixes_words_and_codes(table, column):
-        if is_stamp(str(table.text(column)[0])) or key in usual.TIME_NAMES:
+        key = _key(name)
+        if is_stamp(str(table.factor(column).values[0])) or key in usual.TIME_NAMES:
             return "times"
-        return "ids" if _names_case(key, stem) else "labels"
-    timed = usual.names_time(table.names[column])
-    if key in usual.INDEX_NAMES or (stem in usual.INDEX_NAMES and not key.endswith("_id")):
-        return "counters" if key not in _WEAK_NAMES or _mostly_rises(table, column) else "channels"
-    if timed and key not in _WEAK_NAMES:
-        return "times"
-    if (timed or _TIME_WORD.search(key)) and _mostly_rises(table, column):
-        return "times"
-    if stem in usual.LABEL_NAMES:
-        return "labels"
-    if _names_case(key, stem) and is_whole(table.numbers([column])):
-        return "ids"
+        return "ids" if _names_case(key) else "labels"
+    for role, check in _suggested_roles(name):
+        if check is None or check(table.numbers([column])[:, 0]):
+            return role
     return "channels"
+
+
+@lru_cache(maxsize=4096)
+def _suggested_roles(name: str) -> tuple[tuple[str, Callable[[Floats], bool] | None], ...]:
+    """What a name says that a column of numbers is, and the check that the numbers must pass."""
+    key = _key(name)
+    stem = without_counter(key)
+    check = _mostly_rises if key in _WEAK_NAMES else None
+    if key in usual.INDEX_NAMES or (stem in usual.INDEX_NAMES and not key.endswith("_id")):
+        return (("counters", check),)
+    timed = usual.names_time(name)
+    roles = [
+        # An epoch is a Unix time to a programmer, and a numbered stretch of EEG to a physiologist.
+        (stem == "epoch", "ids", _numbers_runs),
+        (timed, "times", check),
+        (not timed and _TIME_WORD.search(key), "times", _mostly_rises),
+        (stem in usual.LABEL_NAMES, "labels", None),
+        (_names_case(key), "ids", is_whole),
+    ]
+    return tuple((role, check) for is_named, role, check in roles if is_named)
+
+
+def _key(name: str) -> str:
+    return split_unit(name.rstrip(" #") or "#")[0]
 
 
 def _mixes_words_and_codes(table: Columns, column: int) -> bool:
     """Whether an unnamed column at the edge of a wide table holds labels such as 1, 2 and rest."""
     if table.has_header or len(table.names) <= SHORTEST_ROW or 0 < column < len(table.names) - 1:
         return False
-    cells = set(table.text(column).tolist()) - {"nan", "NaN", "NA", "inf", ""}
+    cells = set(table.factor(column).values.tolist()) - {"nan", "NaN", "NA", "inf", ""}
     return any(map(str.isalpha, cells)) and all(map(str.isalnum, cells))
 
 
-def _names_case(key: str, stem: str) -> bool:
+def _names_case(key: str) -> bool:
+    stem = without_counter(key)
     return stem in usual.CASE_NAMES or (key.endswith("_id") and stem not in usual.LABEL_NAMES)
 
 
-def _mostly_rises(table: Columns, column: int) -> bool:
-    """Whether a column rises, allowing for a restart at each case of a long table."""
-    values = table.numbers([column])[:, 0]
+def _numbers_runs(values: Floats) -> bool:
+    return is_whole(values) and abs(values[0]) < 1e8 and len(values) > 1 and values[0] == values[1]
+
+
+def _mostly_rises(values: Floats) -> bool:
+    """Whether values rise, allowing for a restart at each case of a long table."""
     values = values[np.isfinite(values)]
-    steps = np.diff(values)
-    if len(steps) == 0 or not steps.any():
-        return False
-    restarts = values[1:][steps < 0]
-    falls_only = (steps <= 0).all() and is_ramp(values[::-1])
-    return bool(
-        falls_only or np.mean(steps < 0) <= 0.02 or (len(restarts) and np.ptp(restarts) == 0)
-    )
+    restarts = values[1:][values[1:] < values[:-1]]
+    rises = np.count_nonzero(values[1:] > values[:-1])
+    if not len(restarts):
+        return bool(rises)
+    if len(restarts) <= 0.02 * (len(values) - 1) or restarts.min() == restarts.max():
+        return True
+    return not rises and is_ramp(values[::-1])
 
 
 def is_whole(values: Floats) -> bool:
-    return bool((np.isnan(values) | (values == np.round(values))).all())
+    """Whether all values that are not missing are whole numbers."""
+    # The first few settle it for nearly every measurement.
+    return not any((abs(part - np.rint(part)) > 0).any() for part in (values[:64], values))

@@ -34,7 +34,7 @@ def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None,
     for choice in (written, *([column] for column in written)) if written else ():
         texts = [table.text(column).tolist() for column in choice]
         texts.sort(key=lambda cells: ":" in cells[0])
-        seconds = parse_stamps([" ".join(cells) for cells in zip(*texts, strict=True)])
+        seconds = parse_stamps(list(map(" ".join, zip(*texts, strict=True))))
         if seconds is not None:
             return seconds, None
     if not numeric:
@@ -48,7 +48,7 @@ def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None,
                 days = values[:, at] - values[0, at] + values[:, shares].sum(axis=1)
                 return _DAY * days, f"{table.names[column]} is taken as a spreadsheet's day number"
     # Beside a date, the column that changes most often is the clock.
-    finest = int(np.argmax((values[1:] != values[:-1]).sum(axis=0)))
+    finest = int((values[1:] != values[:-1]).sum(axis=0).argmax()) if len(numeric) > 1 else 0
     epoch = _epoch_unit(values[:, finest])
     if epoch is None:
         return values[:, finest], f"{table.names[numeric[finest]]} has no unit; taken as seconds"
