@@ -28,6 +28,13 @@ def test_any_type_and_memory_order_gives_the_same_block(rng, dtype):
     )
 
 
+def test_a_list_of_recordings_is_joined_and_a_list_of_numbers_is_refused(rng):
+    X = rng.normal(size=(3, 2, 20))
+    np.testing.assert_array_equal(as_recordings([as_recordings(X[:1]), as_recordings(X[1:])]).X, X)
+    with pytest.raises(pb.InputError, match=r"one recording x is passed as \[x\]"):
+        as_recordings(X[0, 0].tolist())
+
+
 def test_channels_follow_the_model_by_name(rng):
     X = rng.normal(size=(3, 2, 20))
     recordings = replace(as_recordings(X), channels=("Acc  É", "b"))

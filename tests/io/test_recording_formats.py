@@ -113,6 +113,30 @@ def test_other_arrangements_of_npz(npz):
     assert (vectors.channels, vectors.rate) == (("x", "y"), 10)
 
 
+def test_arrays_as_other_libraries_keep_them(npz, tmp_path):
+    hot = np.eye(3)[[2, 0, 1, 2]]
+    assert npz(X=X[:, 0], y=hot).y.tolist() == [2, 0, 1, 2]
+    found = npz(train_X=X[:2], train_y=Y[:2], test_X=X[2:], test_y=Y[2:], dt=0.02)
+    assert (found.y.tolist(), found.rate) == (Y, 50)
+    records = np.rec.fromarrays([np.arange(50) / 10, *X[0]], names="t,a,b")
+    np.save(tmp_path / "a.npy", records)
+    for found in (npz(a=X[0, :1].T, b=X[0, 1:].T), pb.read_recordings(tmp_path / "a.npy")):
+        assert_array_equal(found.X, X[:1])
+        assert found.channels == ("a", "b")
+    np.save(tmp_path / "a.npy", np.array([[1], None], dtype=object))
+    with pytest.raises(pb.InputError, match="holds Python objects"):
+        pb.read_recordings(tmp_path / "a.npy")
+
+
+def test_a_matrix_whose_rows_are_said_to_be_channels_is_one_recording(npz, tmp_path):
+    places = np.array([("Fz",), ("Cz",)], dtype=[("labels", object)])
+    savemat(tmp_path / "a.mat", {"EEG": {"data": X[0], "nbchan": 2, "chanlocs": places}})
+    for found in (pb.read_recordings(tmp_path / "a.mat"), npz(data=X[0], channels=["Fz", "Cz"])):
+        assert_array_equal(found.X, X[:1])
+        assert found.channels == ("Fz", "Cz")
+    assert_array_equal(npz(X=X[0], y="walk").X, X[:1])
+
+
 def test_bad_npz(npz):
     with pytest.raises(pb.InputError, match="y holds Python objects"):
         npz(X=X, y=np.array(Y, dtype=object))

@@ -49,7 +49,7 @@ def long():
         ({"Zeit [ms]": STEPS * 20}, 50),
         ({"time_ms": STEPS * 20}, 50),
         ({"timeMs": STEPS * 20}, 50),
-        ({"Sekunden": STEPS / 50}, 50),
+        ({"Dauer": STEPS / 50}, 50),
         ({"t/s": STEPS / 50}, 50),
         ({"seconds_elapsed": STEPS / 50}, 50),
         ({"TIMESTAMP": 1_700_000_000_000 + STEPS * 20}, 50),
@@ -58,6 +58,13 @@ def long():
         ({"clock": STAMPS.strftime("%H:%M:%S.%f")}, 50),
         ({"Time": STAMPS.strftime("%I:%M:%S.%f %p"), "Date": STAMPS.strftime("%d/%m/%Y")}, 50),
         ({"date": pd.date_range("2024-01-01", periods=40).strftime("%m/%d/%Y")}, 1 / 86400),
+        ({"Time": STAMPS.strftime("%H:%M:%S:%f").str[:-3]}, 50),
+        ({"since": pd.to_timedelta(86399.7 + STEPS / 50, "s").round("ms").astype(str)}, 50),
+        (
+            {"date": pd.date_range("2024-01-09", periods=40).strftime("%Y%m%d").astype(int)},
+            1 / 86400,
+        ),
+        ({"time": STEPS / 50, "PacketCounter": STEPS + 500}, 50),
         ({"time": STEPS}, None),
         ({"Sample #": STEPS + 1}, None),
         ({"Unnamed: 0": STEPS}, None),
@@ -99,6 +106,45 @@ def test_missing_cells_and_missing_rows_are_gaps(read):
     found = read(frame.drop([20, 21, 22]))
     np.testing.assert_array_equal(found.X, expected)
     assert any("gaps" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("row", [0, 7])
+def test_a_row_without_a_stamp_does_not_spoil_the_clock(read, row):
+    frame, expected = one(when=STAMPS.where(row != STEPS)).drop([20, 21]), X[0].copy()
+    expected[:, [row, 20, 21]] = np.nan
+    for found in (read(frame), pb.read_recordings(frame)):
+        np.testing.assert_array_equal(found[0], expected[:, row == 0 :])
+        assert found.rate == pytest.approx(50)
+
+
+def test_a_clock_for_each_channel_must_be_the_same_clock(read):
+    def paired(rate):
+        return one(a=STEPS / 50, b=STEPS / rate)[[*"axby"]].set_axis(
+            ["Time", "x", "Time", "y"], axis=1
+        )
+
+    np.testing.assert_array_equal(read(paired(50)).X, X[:1])
+    with pytest.raises(pb.InputError, match="columns 1 and 3 are both Time, but disagree"):
+        read(paired(100))
+
+
+def test_a_frame_of_text_or_of_complex_numbers_loses_no_channel():
+    found = pb.read_recordings(one(dose="0.50", code="01").astype(str))
+    np.testing.assert_array_equal(found.X, X[:1])
+    assert [values[0] for values in found.labels.values()] == ["0.50", "01"]
+    with pytest.raises(pb.InputError, match="x does not hold real numbers"):
+        pb.read_recordings(one().astype({"x": complex}))
+
+
+def test_options_given_as_numbers_or_as_text(read):
+    np.testing.assert_array_equal(read(long(), channels=4, case=1).X, X[:, 1:])
+    with pytest.raises(pb.InputError, match="samples a second, not '50'"):
+        read(one(), rate="50")
+
+
+def test_classes_saved_as_floats(tmp_path):
+    np.savetxt(tmp_path / "a.txt", np.column_stack([[1, -1, 12] * 2, X[:, 0]]))
+    assert pb.read_recordings(tmp_path / "a.txt").y.tolist() == ["1", "-1", "12"] * 2
 
 
 def test_newest_first_is_put_in_order(read):

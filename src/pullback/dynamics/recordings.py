@@ -144,16 +144,22 @@ def as_recordings(X: Any, names: Sequence[str] | None = None, n_jobs: int | None
     if isinstance(X, Recordings):
         return X
     X = list(X) if isinstance(X, Iterator) else X
-    if isinstance(X[0] if isinstance(X, list | tuple) and X else X, Batch):
+    items = X if isinstance(X, list | tuple) and X else [X]
+    if isinstance(items[0], Batch):
         raise InputError(
             "expected recordings, got fitted models; pass the samples that they were fitted to"
         )
-    if is_frame(X) or (isinstance(X, list | tuple) and len(X) > 0 and all(map(is_frame, X))):
-        # Imported here because tables are themselves built from arrays by this function.
+    # These are imported here because they build their own results with this function.
+    if all(map(is_frame, items)):
         from pullback.dynamics.tabular.data_frames import frames_as_cases
 
         return frames_as_cases(X)
-    if isinstance(X, list | tuple) or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
+    if all(isinstance(item, Recordings) for item in items):
+        from pullback.dynamics.joining import join
+
+        return join(items, [f"item {number}" for number in range(len(items))], None)
+    is_list = isinstance(X, list | tuple) and not np.isscalar(items[0])
+    if is_list or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
         cases: Any = [np.atleast_2d(_as_numbers(case)) for case in X]
     else:
         cases = _as_numbers(X)
@@ -170,9 +176,9 @@ def as_recordings(X: Any, names: Sequence[str] | None = None, n_jobs: int | None
     if isinstance(cases, list):
         for case, samples in enumerate(cases):
             if samples.ndim != 2 or len(samples) != len(cases[0]):
+                first = f" and {recordings.describe(0)} has {cases[0].shape}" if case else ""
                 raise InputError(
-                    f"{recordings.describe(case)} has shape {samples.shape} and "
-                    f"{recordings.describe(0)} has {cases[0].shape}; give each as "
+                    f"{recordings.describe(case)} has shape {samples.shape}{first}; give each as "
                     "(channels, times), with the same channels"
                 )
             lengths[case] = _unpadded_lengths(samples[None], recordings, case)[0]

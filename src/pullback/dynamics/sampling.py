@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Bools, Floats
 from pullback.core.errors import InputError
 from pullback.core.limits import SAMPLES
 from pullback.dynamics.tabular.names import name_some
@@ -75,7 +75,7 @@ def _sorted(samples: Floats, times: Floats, name: str) -> Sampled:
     return ordered._replace(changes=("rows sorted by time", *ordered.changes))
 
 
-def _burst_step(steps: Floats, usual: float, pauses: NDArray[np.bool_]) -> float:
+def _burst_step(steps: Floats, usual: float, pauses: Bools) -> float:
     """The mean step over whole bursts, since the first and last may be cut short."""
     ticks = np.flatnonzero(steps >= 0.1 * usual)
     inner = slice(ticks[0], ticks[-1]) if len(ticks) > 1 else slice(None)
@@ -101,6 +101,11 @@ def _interpolated(samples: Floats, times: Floats, step: float) -> Sampled:
     before = np.minimum(np.searchsorted(places, grid, side="right"), len(strides)) - 1
     even[:, (strides[before] > _LONGEST_BRIDGE) & (grid > places[before])] = np.nan
     return Sampled(even, step, ("uneven times interpolated to even steps",))
+
+
+def is_rate(value: float) -> bool:
+    """Whether some device could take this many samples a second."""
+    return 1e-12 < value < 1e15
 
 
 def same_rate(first: float, second: float) -> bool:
@@ -143,7 +148,7 @@ def resample(samples: NDArray[Any], factor: float, name: str) -> Floats:
     SAMPLES.check(samples.size * factor, f"{name}, once resampled,")
     up, down = Fraction(factor).limit_denominator(max(1000, round(10 / factor))).as_integer_ratio()
     values = np.array(samples, dtype=np.float64)
-    missing = ~np.isfinite(values)
+    missing = np.isnan(values)
     if np.isinf(values).any():
         raise InputError(f"{name} contains inf; replace it with NaN to mark a missing sample")
     old = np.arange(values.shape[1])

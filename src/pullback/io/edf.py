@@ -9,7 +9,7 @@ import numpy as np
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
 from pullback.dynamics.recordings import Recordings, as_recordings
-from pullback.dynamics.sampling import at_one_rate
+from pullback.dynamics.sampling import at_one_rate, is_rate
 from pullback.dynamics.tabular.names import find_channels, numbered_apart
 from pullback.dynamics.tabular.options import Options
 from pullback.io.guards import reading
@@ -38,7 +38,7 @@ def read_edf(path: Path, name: str, options: Options) -> Recordings:
         if len(file.annotations):
             notes.append("annotations are not read")
     titles = [titles[each] for each in chosen]
-    if not all(0 < rate < np.inf for rate in rates):
+    if not all(map(is_rate, rates)):
         raise InputError(f"{path} states no sampling rate; export it again")
     if len(set(rates)) > 1 and options.rate is None:
         listed = ", ".join(

@@ -1,5 +1,7 @@
 """NumPy's .npy and .npz files. Nothing is ever unpickled."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from pullback.io.guards import check_zip, reading
 
 def read_npy(path: Path, mapped: bool) -> NDArray[Any]:
     """The array in a file, left on disk if `mapped`. Each mapping holds the file open."""
-    with reading(path, "a NumPy array"):
+    with reading(path, "a NumPy array"), _refusing_objects(str(path)):
         # Mapping first checks the stated shape against the file's size, before any allocation.
         array = np.lib.format.open_memmap(path, mode="r")
         return array if mapped else np.array(array)
@@ -24,16 +26,22 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
     arrays = {}
     with reading(path, "a NumPy archive"), np.load(path, allow_pickle=False) as archive:
         for name in archive.files:
-            try:
+            with _refusing_objects(f"{path}: {name}"):
                 arrays[name] = np.asarray(archive[name])
-            except ValueError as error:
-                if "allow_pickle" not in str(error):
-                    raise
-                raise InputError(
-                    f"{path}: {name} holds Python objects, and loading those could run code; "
-                    "save labels with .astype(str), and pad unequal recordings with NaN"
-                ) from error
             if arrays[name].dtype.kind == "U":
                 # NumPy does not check that stored text is text until it is used.
                 arrays[name].tolist()
     return arrays
+
+
+@contextmanager
+def _refusing_objects(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if "object" not in str(error).lower():
+            raise
+        raise InputError(
+            f"{subject} holds Python objects, and loading those could run code; "
+            "save labels with .astype(str), and pad unequal recordings with NaN"
+        ) from error

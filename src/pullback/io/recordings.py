@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,9 +32,9 @@ def read_recordings(
     path: Any,
     *,
     layout: str | None = None,
-    channels: str | Sequence[str] | None = None,
+    channels: str | int | Sequence[str | int] | None = None,
     label: str | Sequence[str] | None = None,
-    case: str | None = None,
+    case: str | int | None = None,
     rate: float | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -54,7 +54,9 @@ def read_recordings(
         decimal: The decimal mark, "." or ",".
         sheet: The sheet of a workbook.
     """
-    options = Options(layout, _as_names(channels), _as_names(label), case, rate)
+    options = Options(
+        layout, _as_names(channels), _as_names(label), None if case is None else str(case), rate
+    )
     if is_frame(path):
         return join([from_frame(path, options)], ["the DataFrame"], rate)
     if isinstance(path, Listing):
@@ -99,10 +101,9 @@ def _read_listing(
     return replace(joined, notes=(*listing.notes, *joined.notes))
 
 
-def _as_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
-    if isinstance(names, str):
-        return (names,)
-    return () if names is None else tuple(str(name) for name in names if name is not None)
+def _as_names(names: Any) -> tuple[str, ...]:
+    many = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(str(name) for name in (names if many else [names]) if name is not None)
 
 
 def _read_file(
@@ -121,7 +122,8 @@ def _read_file(
         known = " ".join(sorted(RECORDING_SUFFIXES))
         raise InputError(f"{path} is not a known kind of recording; save it as one of {known}")
     if suffix == ".npy":
-        variables = {"X": read_npy(path, mapped=alone)}
+        array = read_npy(path, mapped=alone)
+        variables = {field: array[field] for field in array.dtype.names or ()} or {"X": array}
     else:
         variables = read_npz(path) if suffix == ".npz" else read_mat(path)
     found = from_variables(variables, options, name, alone)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pullback.core.errors import InputError
 from pullback.dynamics.joining import join
 from pullback.dynamics.recordings import Recordings, as_recordings
-from pullback.dynamics.sampling import on_even_steps
+from pullback.dynamics.sampling import is_rate, on_even_steps
 from pullback.dynamics.tabular.columns import ArrayColumns
 from pullback.dynamics.tabular.layouts import from_table
 from pullback.dynamics.tabular.names import (
@@ -41,9 +41,9 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
     In a file that is `alone`, a matrix is (cases, times). In one of many, it is one recording.
     """
     keys = {_key(title): title for title in variables}
-    if "x_train" in keys and "x_test" in keys:
+    if keys.keys() >= {"x_train", "x_test"} or keys.keys() >= {"train_x", "test_x"}:
         return _from_split(variables, options, name)
-    rest = dict(variables)
+    rest = {title: _as_vector_if_thin(array) for title, array in variables.items()}
     rate = _take_rate(rest, keys, name)
     titles = _data_titles(rest, keys, options, name)
     arrays = [rest.pop(title) for title in titles]
@@ -55,8 +55,7 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
         cases = [_one_recording(np.asarray(each), options, name) for each in stored]
         found = as_recordings(cases, _case_names(name, len(cases)))
     else:
-        counts = {array.size for title, array in rest.items() if _key(title) in ("y", *CLASS_NAMES)}
-        found = _from_array(arrays[0], options, name, alone, counts)
+        found = _from_array(arrays[0], rest, options, name, alone)
     found = _with_clock(found, rest)
     found = _with_descriptions(found, rest, name)
     notes = [f"skipped variables: {name_some(list(rest))}"] if rest else []
@@ -67,13 +66,17 @@ def _key(title: str) -> str:
     return split_unit(title.rpartition(".")[2])[0]
 
 
+def _as_vector_if_thin(array: NDArray[Any]) -> NDArray[Any]:
+    return array.reshape(-1) if array.ndim == 2 and array.shape[1] == 1 else array
+
+
 def _from_split(variables: Variables, options: Options, name: str) -> Recordings:
     parts = []
     for half, other in (("train", "test"), ("test", "train")):
         own = {
-            re.sub(f"_?{half}$", "", title, flags=re.I): array
+            re.sub(f"_?{half}$|^{half}_", "", title, flags=re.I): array
             for title, array in variables.items()
-            if not title.lower().endswith(other)
+            if not re.search(f"{other}$|^{other}_", title, re.I)
         }
         part = from_variables(own, options, f"{name}, {half}", alone=True)
         is_test = np.full(len(part), half == "test")
@@ -82,13 +85,13 @@ def _from_split(variables: Variables, options: Options, name: str) -> Recordings
 
 
 def _take_rate(rest: Variables, keys: dict[str, str], name: str) -> float | None:
-    for title in (keys[key] for key in _RATE_NAMES if key in keys):
-        array = rest[title]
+    for key in filter(keys.__contains__, (*_RATE_NAMES, "dt")):
+        array = rest[title := keys[key]]
         if array.dtype.kind in "iuf" and len(np.unique(array)) == 1:
-            rate = float(rest.pop(title).flat[0])
-            if not 1e-12 < rate < 1e15:
-                raise InputError(f"{name} gives {title} as {rate}; correct the sampling rate")
-            return rate
+            stated = float(rest.pop(title).flat[0])
+            if not is_rate(stated):
+                raise InputError(f"{name} gives {title} as {stated}; correct the sampling rate")
+            return 1 / stated / (seconds_in(title) or 1) if key == "dt" else stated
     return None
 
 
@@ -139,7 +142,7 @@ def _from_vectors(
 
 
 def _from_array(
-    array: NDArray[Any], options: Options, name: str, alone: bool, label_counts: set[int]
+    array: NDArray[Any], rest: Variables, options: Options, name: str, alone: bool
 ) -> Recordings:
     if array.ndim == 3:
         _, channels, times = array.shape
@@ -152,14 +155,28 @@ def _from_array(
                 "down the rows, or to rows if it does not"
             )
         return as_recordings(array, _case_names(name, len(array)))
-    if array.ndim == 2 and options.layout != "columns":
-        height, width = array.shape
-        upright = width <= 32 and height > _CLEARLY_LONGER * width
-        if options.layout == "rows" or height in label_counts or (alone and not upright):
-            return as_recordings(array, _case_names(name, height))
+    if array.ndim == 2 and _holds_cases(array, rest, options.layout, alone):
+        return as_recordings(array, _case_names(name, len(array)))
     samples = _one_recording(array, options, name)
     note = f"shape {array.shape} taken as one recording of {len(samples)} channels"
     return replace(as_recordings([samples], [name]), notes=(note,) * (alone and array.ndim == 2))
+
+
+def _holds_cases(matrix: NDArray[Any], rest: Variables, layout: str | None, alone: bool) -> bool:
+    """Whether a matrix is (cases, times), and not the channels of one recording."""
+    if layout in ("rows", "columns"):
+        return layout == "rows"
+    height, width = matrix.shape
+    labels = set()
+    for title, array in rest.items():
+        key = _key(title)
+        # EEGLAB states the number of channels.
+        if key == "nbchan" or (key in _CHANNEL_NAMES and array.size in matrix.shape):
+            return False
+        if key in ("y", *CLASS_NAMES):
+            labels.add(len(_as_labels(array)))
+    upright = width <= 32 and height > _CLEARLY_LONGER * width
+    return height in labels or (alone and not upright and 1 not in labels)
 
 
 def _one_recording(array: NDArray[Any], options: Options, name: str) -> NDArray[Any]:
@@ -199,17 +216,31 @@ def _with_clock(found: Recordings, rest: Variables) -> Recordings:
     return replace(found, rate=float(f"{1 / (step * unit):.9g}") if step and unit else None)
 
 
+def _as_labels(array: NDArray[Any]) -> NDArray[Any]:
+    """Without axes of length one, with bytes as text, and with one-hot rows as class numbers."""
+    values = np.atleast_1d(np.squeeze(array))
+    if values.dtype.kind == "S":
+        return np.char.decode(values, "utf-8", "replace")
+    is_matrix = values.ndim == 2 and values.dtype.kind in "biuf" and values.size > 0
+    if (
+        is_matrix
+        and ((values == 1).sum(axis=1) == 1).all()
+        and np.count_nonzero(values) == len(values)
+    ):
+        return values.argmax(axis=1)
+    return values
+
+
 def _with_descriptions(found: Recordings, rest: Variables, name: str) -> Recordings:
     """Attach channel names and every array with an entry a case, taking them out of `rest`."""
     channels, labels = found.channels, dict(found.labels)
     for title, array in list(rest.items()):
         key = _key(title)
-        values = np.atleast_1d(np.squeeze(array))
-        if values.dtype.kind == "S":
-            values = np.char.decode(values, "utf-8", "replace")
+        values = _as_labels(array)
         if values.ndim != 1 or values.dtype.kind not in "biufU":
             continue
-        if key in _CHANNEL_NAMES and len(values) == found.n_channels:
+        names_channels = key in _CHANNEL_NAMES or title.endswith("chanlocs.labels")
+        if names_channels and len(values) == found.n_channels:
             channels = tuple(numbered_apart([str(value) for value in values]))
         elif len(values) == len(found):
             labels[title] = values

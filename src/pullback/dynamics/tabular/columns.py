@@ -122,17 +122,19 @@ class ArrayColumns(Columns):
         return len(self.arrays[0])
 
     def is_numeric(self, column: int) -> bool:
-        return self.arrays[column].dtype.kind in "biuf"
+        return self.arrays[column].dtype.kind in "biufc"
 
     def _factor(self, column: int) -> Factor:
         cells = self.arrays[column]
-        # Integers are spelled out once each. Other values may have no order, or be NaN.
-        return Factor.of(cells if cells.dtype.kind in "biu" else cells.astype(str))
+        if cells.dtype.kind in "biu":
+            return Factor.of(cells)
+        # As in a file, a missing value is an empty cell.
+        return Factor.of(np.where(cells == cells, cells.astype(str), ""))
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         values = np.empty((len(columns), len(self)))
         for row, column in zip(values, columns, strict=True):
-            if not self.is_numeric(column):
+            if self.arrays[column].dtype.kind not in "biuf":
                 raise InputError(
                     f"{self.source}: {self.names[column]} does not hold real numbers; convert it"
                 )

@@ -1,6 +1,7 @@
 """DataFrames as recordings, without importing their library."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
@@ -15,7 +16,7 @@ from pullback.dynamics.tabular.columns import ArrayColumns
 from pullback.dynamics.tabular.layouts import from_table
 from pullback.dynamics.tabular.names import CASE_NAMES, LABEL_NAMES, split_unit, without_counter
 from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.roles import SHORTEST_ROW, find_roles
+from pullback.dynamics.tabular.roles import SHORTEST_ROW, find_roles, is_whole
 
 _NAME = "the DataFrame"
 
@@ -91,6 +92,12 @@ def _values(series: Any) -> NDArray[Any]:
     kinds = set(map(type, values[~missing]))
     if kinds and all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
         return np.where(missing, np.nan, values).astype(np.float64)
+    # Measurements may have been read as text. Codes such as 01, or a few doses, are labels.
+    if kinds == {str}:
+        with suppress(ValueError):
+            numbers = np.where(missing, np.nan, values).astype(np.float64)
+            if not is_whole(numbers) and 2 * len(np.unique(numbers)) > len(numbers):
+                return numbers
     return np.where(missing, "", values)
 
 

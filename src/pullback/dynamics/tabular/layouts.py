@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
@@ -167,6 +168,14 @@ def _label_position(values: Floats) -> int | None:
     return None
 
 
+def _without_float_format(labels: NDArray[np.str_]) -> NDArray[np.str_]:
+    """1 for 1.000e+00, as `numpy.savetxt` and the older UCR archive write a class."""
+    cells = labels.tolist()
+    if all(re.fullmatch(r"-?\d\.\d+e\+0\d", cell, re.A) for cell in set(cells)):
+        return np.array([f"{float(cell):.15g}" for cell in cells])
+    return labels
+
+
 def _is_clock_of(ids: Floats, times: Floats, leading: bool) -> bool:
     """Whether `times` is a long table's clock. Before a last column it must start again too."""
     return is_ramp(times[ids == ids[0]]) and (leading or bool((np.diff(times) < 0).any()))
@@ -201,7 +210,7 @@ def _from_recording_rows(
         notes.append("columns put in the order of their numbers")
     labels = {table.names[column]: table.text(column) for column in sorted(marks + strays)}
     if not table.has_header and len(labels) == 1 and not options.labels:
-        labels = {"label": labels.popitem()[1]}
+        labels = {"label": _without_float_format(labels.popitem()[1])}
     names = (
         [name] if len(table) == 1 else [f"{name}, {table.place(row)}" for row in range(len(table))]
     )

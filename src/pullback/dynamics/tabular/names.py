@@ -22,12 +22,13 @@ CASE_NAMES = (
 INDEX_NAMES = (
     *("index", "idx", "i", "n", "k", "#", "no", "nr", "row", "sample", "samples", "step"),
     *("frame", "frames", "tick", "counter", "timestep", "time_step", "timepoint", "timepoints"),
-    *("time_index", "time_idx", "unnamed:_0", "level_0"),
+    *("time_index", "time_idx", "unnamed:_0", "level_0", "packet"),
 )
 TIME_NAMES = (
     *("time", "t", "times", "timestamp", "timestamps", "time_stamp", "ts", "datetime", "date"),
     *("date_time", "elapsed", "clock", "utc", "epoch", "seconds", "secs", "sec", "ms", "millis"),
     *("milliseconds", "micros", "zeit", "uhrzeit", "datum", "temps", "tiempo", "tempo", "tijd"),
+    *("sekunden", "secondes", "segundos", "zeitstempel"),
 )
 #: In a table with one value a row, the column that says which channel the value belongs to.
 CHANNEL_NAMES = ("channel", "variable", "sensor", "axis", "dimension", "dim", "kind", "signal")
@@ -78,7 +79,7 @@ def names_time(name: str) -> bool:
 
 def without_counter(key: str) -> str:
     """The first part of subject_id, subject_no and the like."""
-    return re.sub(r"_(id|idx|index|no|nr|num|number|name)$", "", key)
+    return re.sub(r"_(id|idx|index|no|nr|num|number|name|counter)$", "", key)
 
 
 def name_some(names: Sequence[str]) -> str:

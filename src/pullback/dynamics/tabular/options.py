@@ -1,8 +1,10 @@
 """What a caller may say about files that do not explain themselves."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from pullback.core.errors import InputError
+from pullback.dynamics.sampling import is_rate
 
 LAYOUTS = ("columns", "rows", "long")
 
@@ -20,5 +22,7 @@ class Options:
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):
             raise InputError(f"the layout is one of {', '.join(LAYOUTS)}, not {self.layout!r}")
-        if self.rate is not None and not 1e-12 < self.rate < 1e15:
-            raise InputError(f"the rate is a positive number of samples a second, not {self.rate}")
+        if self.rate is not None and not (isinstance(self.rate, Real) and is_rate(self.rate)):
+            raise InputError(
+                f"the rate is a positive number of samples a second, not {self.rate!r}"
+            )

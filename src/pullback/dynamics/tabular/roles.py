@@ -12,14 +12,14 @@ from pullback.dynamics.tabular import names as usual
 from pullback.dynamics.tabular.columns import Columns
 from pullback.dynamics.tabular.names import find_channels, split_unit, without_counter
 from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.stamps import is_stamp
+from pullback.dynamics.tabular.stamps import holds_stamps
 
 #: With fewer columns than this, a row is too short to be a recording.
 SHORTEST_ROW = 12
 _TIME_WORD = re.compile(r"(^|_)(time|timestamp|datetime|elapsed)(_|$)")
 #: Names that are also those of physical quantities, such as T for temperature and I for current.
 _WEAK_NAMES = frozenset(
-    {"t", "ts", "ms", "i", "n", "k", "no", "step", "sample", "samples", "tempo"}
+    {"t", "ts", "ms", "i", "n", "k", "no", "step", "sample", "samples", "tempo", "packet"}
 )
 
 
@@ -80,7 +80,7 @@ def _role(table: Columns, column: int) -> str:
     name = table.names[column]
     if not table.is_numeric(column) or _mixes_words_and_codes(table, column):
         key = _key(name)
-        if is_stamp(str(table.factor(column).values[0])) or key in usual.TIME_NAMES:
+        if holds_stamps(table.factor(column).values) or key in usual.TIME_NAMES:
             return "times"
         return "ids" if _names_case(key) else "labels"
     for role, check in _suggested_roles(name):

@@ -1,45 +1,52 @@
 """Time columns to seconds: plain numbers, dates and clock times."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import filterfalse
 
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
 from pullback.dynamics.tabular.columns import Columns
-from pullback.dynamics.tabular.names import seconds_in
+from pullback.dynamics.tabular.names import match_key, seconds_in
 
 _DAY = 86400.0
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -][A-Za-z]{3}[ -]\d{4}"
-_CLOCK = r"(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+)?) ?([AP]M)?"
+_CLOCK = r"(?:(\d+) days?,? )?(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+|:\d{3,})?) ?([AP]M)?"
 _STAMP = re.compile(rf"({_DATE})?[T ,]*(?:{_CLOCK})? ?(?:Z|UTC|([+-]\d\d):?(\d\d))?", re.I | re.A)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?", re.A)
+_NO_STAMP = frozenset({"", "NaT", "NA", "nan", "NaN"})
 _DATE_FORMATS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%m-%y", "%m-%d-%y")
 
 
-def is_stamp(text: str) -> bool:
-    """Whether text is a date, a clock time or both."""
-    parts = _STAMP.fullmatch(text)
-    return parts is not None and bool(parts[1] or parts[3])
+def holds_stamps(texts: Iterable[str]) -> bool:
+    """Whether the first of the texts that is not missing is a date, a clock time or both."""
+    parts = _STAMP.fullmatch(next(filterfalse(_NO_STAMP.__contains__, texts), ""))
+    return parts is not None and bool(parts[1] or parts[4])
 
 
 def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None, str | None]:
     """The time of each row from the table's time columns, and a note on what was assumed."""
     numeric = [column for column in columns if table.is_numeric(column)]
     written = [column for column in columns if column not in numeric]
+    _refuse_rival_clocks(table, numeric)
     for column in numeric:
         if unit := seconds_in(table.names[column], table.units[column]):
             return table.numbers([column])[:, 0] * unit, None
     for choice in (written, *([column] for column in written)) if written else ():
         texts = [table.text(column).tolist() for column in choice]
-        texts.sort(key=lambda cells: ":" in cells[0])
-        seconds = parse_stamps(list(map(" ".join, zip(*texts, strict=True))))
+        texts.sort(key=lambda cells: any(":" in cell for cell in cells[:100]))
+        rows = zip(*texts, strict=True)
+        seconds = parse_stamps([" ".join(row) if _NO_STAMP.isdisjoint(row) else "" for row in rows])
         if seconds is not None:
             return seconds, None
     if not numeric:
         return None, f"the times in {table.names[columns[0]]} were not understood and not used"
     values = table.numbers(numeric)
+    if len(numeric) == 1 and (days := _compact_days(values[:, 0])) is not None:
+        return _DAY * days, None
     for at, column in enumerate(numeric):
         if _is_serial_date(table.names[column], values[:, at]):
             # A spreadsheet keeps the time of day as a share of the day, maybe in another column.
@@ -55,6 +62,30 @@ def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None,
     return values[:, finest] * epoch, None
 
 
+def _refuse_rival_clocks(table: Columns, columns: Sequence[int]) -> None:
+    """Some loggers put a time column of one name before each sensor, whatever its rate."""
+    firsts: dict[str, int] = {}
+    for column in columns:
+        first = firsts.setdefault(match_key(table.names[column]), column)
+        if first != column:
+            times, other = table.numbers([first, column]).T
+            if (abs(other - times) > abs(np.diff(times[:2])).sum()).any():
+                raise InputError(
+                    f"{table.source}: columns {first + 1} and {column + 1} are both "
+                    f"{table.names[column]}, but disagree; save each with its channels in a file "
+                    "of its own"
+                )
+
+
+def _compact_days(values: Floats) -> Floats | None:
+    """Days from the first, if all the values are dates such as 20240131."""
+    if not (19e6 < values[0] < 21e6 and (values % 1 == 0).all()):
+        return None
+    return _day_numbers(
+        [f"{each // 1e4:.0f}-{each // 100 % 100:.0f}-{each % 100:.0f}" for each in values]
+    )
+
+
 def _is_serial_date(name: str, values: Floats) -> bool:
     """Whether values count days from 1900 to a date near ours. As seconds they would be 5 kHz."""
     if not 20_000 < values[0] < 80_000 or len(values) < 2:
@@ -63,7 +94,17 @@ def _is_serial_date(name: str, values: Floats) -> bool:
 
 
 def parse_stamps(texts: Sequence[str]) -> Floats | None:
-    """Seconds from some origin, or None if the texts are not all dates or clock times."""
+    """Seconds from some origin, NaN for an empty text, or None unless all are dates or times."""
+    present = np.fromiter(map(bool, texts), bool, len(texts))
+    seconds = _parse_present(list(filter(None, texts))) if present.any() else None
+    if seconds is None:
+        return None
+    spread = np.full(len(texts), np.nan)
+    spread[present] = seconds
+    return spread
+
+
+def _parse_present(texts: Sequence[str]) -> Floats | None:
     if all(map(_ISO.fullmatch, texts)):
         try:
             stamps = np.array(texts, dtype="datetime64[us]")
@@ -73,7 +114,7 @@ def parse_stamps(texts: Sequence[str]) -> Floats | None:
     dates, seconds = [], np.empty(len(texts))
     for row, text in enumerate(texts):
         parts = _STAMP.fullmatch(text)
-        if parts is None or not (parts[1] or parts[3]):
+        if parts is None or not (parts[1] or parts[4]):
             return None
         dates.append(parts[1])
         seconds[row] = _clock_seconds(*parts.groups()[1:])
@@ -85,21 +126,21 @@ def parse_stamps(texts: Sequence[str]) -> Floats | None:
 
 
 def _clock_seconds(*parts: str | None) -> float:
-    hours, minutes, seconds, half, zone_hours, zone_minutes = parts
+    days, hours, minutes, seconds, half, zone_hours, zone_minutes = parts
     if minutes is None or seconds is None:
         return 0.0
     # Two fields are minutes and seconds only when there is a fraction, as in 12:30.5.
     if hours is None and seconds.isdigit():
         hours, minutes, seconds = minutes, seconds, "0"
-    hour = float(hours or 0)
+    hour = 24 * float(days or 0) + float(hours or 0)
     if half:
         hour = hour % 12 + 12 * (half.upper() == "PM")
     if zone_hours and zone_minutes:
         hour -= float(zone_hours) + float(zone_hours[0] + zone_minutes) / 60
-    return 3600 * hour + 60 * float(minutes) + float(seconds.replace(",", "."))
+    return 3600 * hour + 60 * float(minutes) + float(seconds.replace(",", ".").replace(":", "."))
 
 
-def _day_numbers(dates: list[str | None]) -> Floats | None:
+def _day_numbers(dates: Sequence[str | None]) -> Floats | None:
     """Where both day-first and month-first fit, the reading with the fewest days between rows."""
     readings = []
     for pattern in _DATE_FORMATS:
