@@ -91,6 +91,23 @@ def test_predict_refuses_another_rate_until_told_to_resample(pullback, tmp_path)
     assert len(pullback("predict --rate 50", model, faster).out.splitlines()) == 13
 
 
+def test_a_label_called_prediction_does_not_replace_the_prediction(pullback, folder, tmp_path):
+    (tmp_path / "old.csv").write_text(f"path,prediction\n{folder}/0.csv,guess\n", "utf-8")
+    printed = pullback("predict state.pb --label prediction --json", tmp_path / "old.csv")
+    (row,) = json.loads(printed.out)
+    assert (row["prediction"], row["known prediction"]) == ("01", "guess")
+
+
+def test_numbered_masks_are_cases_to_a_classifier_of_shapes(pullback, tmp_path):
+    y, x = np.mgrid[-20:20, -20:20]
+    masks = [np.hypot(x, y) < 15, (abs(x) < 15) & (abs(y) < 4)] * 2
+    pb.write_masks(tmp_path / "new", enumerate(masks))
+    pb.save(pb.ShapeClassifier(("translation",)).fit(masks, ["disc", "bar"] * 2), tmp_path / "m.pb")
+    assert "--singles" in pullback("info", tmp_path / "new").out
+    rows = json.loads(pullback("predict --json", tmp_path / "m.pb", tmp_path / "new").out)
+    assert [row["prediction"] for row in rows] == ["disc", "bar"] * 2
+
+
 def test_fit_without_a_label_learns_the_metric_alone(pullback, tmp_path):
     pullback("fit series.csv --channels a -o", tmp_path / "metric.pb")
     assert isinstance(pb.load(tmp_path / "metric.pb"), pb.PullbackMetric)
@@ -145,6 +162,10 @@ def test_modes_at_a_chosen_frame(pullback, tmp_path, choice):
             marks=pytest.mark.skipif(not Path("/dev").is_dir(), reason="needs /dev"),
         ),
         ("predict state.pb 0.csv -o state.pb", "overwrite the input"),
+        ("predict state.pb 0.csv -o labels.npy", "cannot write .npy"),
+        ("predict state.pb ann.tif", "read as recordings, to go with the model"),
+        ("info series.csv --label stat", "its columns are state, person"),
+        ("morph walks.csv -o bob.tif", "overwrite the input"),
         ("predict 0.csv 1.csv", "0.csv is not a saved model"),
         ("predict walks.pb 0.csv", "fit a model with --label"),
         ("predict state.pb 0.csv --channels a", "channels"),

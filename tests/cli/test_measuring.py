@@ -80,6 +80,14 @@ def test_a_saved_model_is_a_metric(data, X, table, tmp_path, labelled):
     assert [int(row["cluster"]) for row in rows] == Y.tolist()
 
 
+def test_a_saved_bank_measures_recordings(data, X, table, tmp_path):
+    bank = pb.ModelBank().fit(X)
+    pb.save(bank, tmp_path / "bank")
+    table("distances", data, "--metric", tmp_path / "bank", "-o", tmp_path / "d.npy")
+    expected = pb.pairwise_distances(X, metric=bank)
+    np.testing.assert_allclose(np.load(tmp_path / "d.npy"), expected, atol=1e-5)
+
+
 def test_shapes_are_clustered(table, tmp_path):
     y, x = np.mgrid[-32:32, -32:32]
     for number in range(5):
@@ -105,19 +113,20 @@ def test_bad_options_get_one_error(data, capsys, options, cause):
     assert cause in printed.err.splitlines()[-1]
 
 
-def test_no_input_is_overwritten(data, table, tmp_path, capsys):
+def test_no_input_is_overwritten(X, tmp_path, capsys):
     model, other = tmp_path / "model", tmp_path / "other.npy"
     pb.save(pb.PullbackMetric().fit(KINDS), model)
     np.save(other, KINDS.simulate(100))
-    for victim in (data, model, other):
-        options = "--metric", model, "--among", other, "-o", victim
-        assert run([*map(str, ("distances", data, *options))]) != 0
+    source = tmp_path / "source.npy"
+    np.save(source, X)
+    for victim in (source, model, other):
+        assert run(["distances", source, "--metric", model, "--among", other, "-o", victim]) != 0
         assert "would overwrite" in capsys.readouterr().err
 
 
 def test_a_label_called_y_survives_beside_the_embedding(data, table):
     rows = table("cluster", data, "--label", "y", "--embed")
-    assert list(rows[0]) == ["case", "cluster", "distance", "known y", "x", "y"]
+    assert list(rows[0]) == ["case", "cluster", "distance", "x", "y", "known y"]
     assert [int(row["known y"]) for row in rows] == Y.tolist()
 
 
@@ -127,6 +136,7 @@ def test_a_label_called_y_survives_beside_the_embedding(data, table):
         ("neighbors data.npz --among bare.npy --label y", "bare.npy has no column"),
         ("distances data.npz --among two.npy", "--among has 2"),
         ("distances data.npz --metric hausdorff", "read as shapes, to go with --metric hausdorff"),
+        ("distances data.npz --metric martin --kind shapes", "is for recordings, not shapes"),
         ("distances data.npz -o d.npz", "cannot write .npz"),
     ],
 )

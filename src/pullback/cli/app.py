@@ -62,7 +62,8 @@ def run(arguments: Sequence[object]) -> int:
     except PullbackError as error:
         return _fail(str(error))
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        cause = error.strerror or str(error)
+        return _fail(f"{error.filename}: {cause}" if error.filename else cause)
     except MemoryError:
         return _fail("out of memory; use fewer --jobs, or split the data")
     return status or 0

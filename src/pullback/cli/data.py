@@ -2,48 +2,59 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import typer
-
-from pullback.cli.options import Data
+from pullback.cli.options import Closed, declare, flag, input_argument, option
 from pullback.cli.output import note
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
-
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
+_FLAGS = {
+    "sequences=True": "--sequences",
+    "sequences=False": "--singles",
+    "closed=True": "--closed",
+    "closed=False": "--open",
+}
+_Data = Annotated[
+    Path,
+    input_argument(
+        "DATA",
+        "One file, a folder with a sub-folder a class, or a CSV manifest with a path column.",
+    ),
+]
 
 
 @dataclass(frozen=True)
 class DataSource:
     """Where the data is, and what the user said about reading it."""
 
-    path: Data
+    path: _Data
     kind: Annotated[
         Literal["recordings", "shapes"] | None,
-        typer.Option(help="What DATA holds, where the files could be either."),
+        option("recordings|shapes", "What DATA holds, where the files could be either."),
     ] = None
     layout: Annotated[
         Literal["columns", "rows", "long"] | None,
-        typer.Option(help="In a table: a channel a column, a recording a row, or long with an id."),
+        option(
+            "columns|rows|long",
+            "In a table: a channel a column, a recording a row, or long with an id.",
+        ),
     ] = None
-    channels: Annotated[str | None, _option("A,B,...", "Read only these channels.")] = None
-    case: Annotated[str | None, _option("COLUMN", "The id column of a long table.")] = None
-    rate: Annotated[float | None, _option("HZ", "Resample recordings to this rate.")] = None
-    decimal: Annotated[str | None, _option("MARK", "The decimal mark of tables.")] = None
-    sheet: Annotated[str | None, _option("NAME", "The worksheet to read.")] = None
+    channels: Annotated[str | None, option("A,B,...", "Read only these channels.")] = None
+    case: Annotated[str | None, option("COLUMN", "The id column of a long table.")] = None
+    rate: Annotated[float | None, option("HZ", "Resample recordings to this rate.")] = None
+    decimal: Annotated[Literal[".", ","] | None, option(".|,", "The decimal mark of tables.")] = (
+        None
+    )
+    sheet: Annotated[str | None, option("NAME", "The worksheet to read.")] = None
     sequences: Annotated[
-        bool | None,
-        typer.Option("--sequences/--singles", help="Whether a folder of masks is one sequence."),
+        bool | None, flag("--sequences/--singles", "Whether a folder of masks is one sequence.")
     ] = None
-    closed: Annotated[
-        bool | None, typer.Option("--closed/--open", help="Whether outlines in tables are closed.")
-    ] = None
+    closed: Closed = None
 
     def read(self, *columns: str | None, output: Path | None = None, quiet: bool = False) -> Any:
         """Read the recordings or shapes, and print what was skipped or changed on the way.
@@ -56,14 +67,36 @@ class DataSource:
         from pullback.io.data import read_data
 
         options = asdict(self)
-        if self.channels is not None:
-            options["channels"] = [name.strip() for name in self.channels.split(",")]
+        options["channels"] = (
+            [name.strip() for name in self.channels.split(",")] if self.channels else None
+        )
         if any(columns):
             options["label"] = [column for column in columns if column]
-        data = read_data(**options, segmenter=_moving_objects)
+        try:
+            data = read_data(**options, segmenter=_moving_objects)
+        except InputError as error:
+            raise type(error)(_with_flags(str(error))) from error
+        data = replace(data, notes=tuple(map(_with_flags, data.notes)))
         if not quiet:
             note(*data.notes)
         return data
+
+    def read_as(
+        self, kind: Any, reason: str, model: Any, label: str | None, output: Path | None
+    ) -> Any:
+        """`read_for`, as the `kind` that `reason` calls for. An error says that this was so."""
+        if self.kind not in (None, kind):
+            raise InputError(f"{reason} is for {kind}, not {self.kind}; leave out --kind")
+        if output is not None:
+            check_file(output, self.files())
+        try:
+            return replace(self, kind=kind).read_for(model, label)
+        except InputError as error:
+            if kind == self.kind:
+                raise
+            first, newline, others = str(error).partition("\n")
+            remark = f"(read as {kind}, to go with {reason})"
+            raise type(error)(f"{first} {remark}{newline}{others}") from error
 
     def remember(self, model: Any, data: Any, label: str | None) -> None:
         """Keep with `model` what should hold for new data as it did for `data`."""
@@ -76,7 +109,7 @@ class DataSource:
             "closed": getattr(data, "closed", None),
         }
 
-    def read_for(self, model: Any, *columns: str | None, output: Path | None = None) -> Any:
+    def read_for(self, model: Any, label: str | None = None) -> Any:
         """`read`, in the way that `model` remembers wherever the user says nothing else."""
         from pullback.dynamics.sampling import same_rate
 
@@ -86,7 +119,7 @@ class DataSource:
         )
         if self.closed is None and self.kind != "recordings":
             source = replace(source, closed=kept.get("closed"))
-        data = source.read(*dict.fromkeys([*columns, kept.get("label")]), output=output)
+        data = source.read(*dict.fromkeys([label, kept.get("label")]))
         channels, rate = kept.get("channels_found"), kept.get("rate_found")
         if rate and getattr(data, "rate", None) and not same_rate(data.rate, rate):
             raise InputError(
@@ -127,6 +160,13 @@ class DataSource:
         return values.astype(str) if values.dtype.kind == "f" and (values % 1).any() else values
 
 
+def _with_flags(message: str) -> str:
+    """The readers name their options as Python spells them."""
+    for keyword, switch in _FLAGS.items():
+        message = message.replace(keyword, switch)
+    return re.sub(r"the (kind|layout|channels|case|rate|decimal|sheet) option", r"--\1", message)
+
+
 def _moving_objects(video: Path, notes: list[str]) -> Any:
     from pullback.motion.footage import moving_objects
 
@@ -155,8 +195,6 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
         source = DataSource(*(values.pop(each.name) for each in (path, *options)))
         command(source=source, **values)
 
-    parameters = [path if name == "source" else each for name, each in own.items()] + options
-    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
-    with_source.__signature__ = signature  # type: ignore[attr-defined]
-    with_source.__annotations__ = {each.name: each.annotation for each in parameters}
+    parameters = [path if name == "source" else each for name, each in own.items()]
+    declare(with_source, parameters + options)
     return with_source

@@ -2,39 +2,35 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated, Any, Literal
 
 from pullback.cli.data import DataSource
+from pullback.cli.options import option
 from pullback.cli.output import note
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 Metric = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME|MODEL",
-        help="A model saved by `fit`, or a distance. For recordings: fisher (the default for one "
+    option(
+        "NAME|MODEL",
+        "A model saved by `fit`, or a distance. For recordings: fisher (the default for one "
         "channel), chart (for several), log_spectral, martin, subspace_angles, frobenius, gap or "
         "nu_gap. For shapes: elastic (the default), diffusion (the best for retrieval), hausdorff "
         "or symmetric_difference; add what to ignore as in hausdorff:translation,scale.",
     ),
 ]
-Order = Annotated[
-    int | None,
-    typer.Option(metavar="P", min=0, help="The AR order; by default chosen from the data."),
-]
+Order = Annotated[int | None, option("P", "The AR order; by default chosen from the data.", min=0)]
 Among = Annotated[
-    Path | None,
-    typer.Option(metavar="DATA", exists=True, help="Measure to these cases, not within DATA."),
+    Path | None, option("DATA", "Measure to these cases, not within DATA.", exists=True)
 ]
-KnownLabel = Annotated[
-    str | None,
-    typer.Option(
-        "--label", metavar="COLUMN", help="A column of labels, to show beside the result."
-    ),
-]
+_Items = Literal["models", "recordings", "shapes", "sequences"]
+_READ_AS = {
+    "models": "recordings",
+    "recordings": "recordings",
+    "shapes": "shapes",
+    "sequences": "shapes",
+}
 
 
 @dataclass(frozen=True)
@@ -67,43 +63,28 @@ def read_measurable(
     from pullback.dynamics.recordings import Recordings
 
     chosen = _named_or_loaded(metric, output)
-    kind = source.kind or _kind_measured_by(chosen)
-    batches = [_read(source, kind, f"--metric {metric}", chosen, label, output)]
-    is_recordings = isinstance(batches[0], Recordings)
+    measured = None if chosen is None else _measured_by(chosen, metric)
+    kind = _READ_AS[measured] if measured else source.kind
+    batches = [source.read_as(kind, f"--metric {metric}", chosen, label, output)]
+    measured = measured or ("models" if isinstance(batches[0], Recordings) else "shapes")
     if among is not None:
-        kind = "recordings" if is_recordings else "shapes"
-        batches.append(_read(replace(source, path=among), kind, "DATA", chosen, label, output))
+        others = replace(source, path=among)
+        batches.append(others.read_as(_READ_AS[measured], "DATA", chosen, label, output))
 
-    if is_recordings and not hasattr(chosen, "as_distance"):
+    if measured == "models":
         chosen = chosen or ("fisher" if batches[0].n_channels == 1 else "chart")
         items = _models(batches, chosen, order, jobs)
     elif order is not None:
         raise InputError("--order applies only to distances between AR models; leave it out")
-    elif is_recordings or type(chosen).__name__ == "MotionClassifier":
-        items = batches
-    else:
-        if any(batch.has_sequences for batch in batches):
-            note("Each frame of a sequence counts as a case.")
+    elif measured == "shapes" and any(batch.has_sequences for batch in batches):
+        note("Each frame of a sequence counts as a case.")
         items = batches = [batch.frames() for batch in batches]
+    else:
+        items = batches
     return Measurable(chosen, batches[0], items[0], *batches[1:], *items[1:])
 
 
-def _read(
-    source: DataSource, kind: Any, reason: str, metric: Any, label: str | None, output: Path | None
-) -> Any:
-    """Read `source` as `kind`. Where the user did not ask for that, an error gives the `reason`."""
-    if output is not None:
-        check_file(output, source.files())
-    try:
-        return replace(source, kind=kind).read_for(metric, label)
-    except InputError as error:
-        if kind == source.kind:
-            raise
-        raise type(error)(f"{error} (read as {kind}, to go with {reason})") from error
-
-
 def _named_or_loaded(metric: str | None, output: Path | None) -> Any:
-    from pullback.core.distance import Distance
     from pullback.dynamics.distances.named import NAMES
     from pullback.shapes.distances import named
     from pullback.storage.archive import load
@@ -115,32 +96,49 @@ def _named_or_loaded(metric: str | None, output: Path | None) -> Any:
         raise InputError(f"--metric {metric} is not a saved model, nor one of {known}")
     if output is not None:
         check_file(output, [metric])
-    model = load(metric)
-    if not (isinstance(model, Distance) or hasattr(model, "as_distance")):
-        raise InputError(
-            f"{metric} holds a {type(model).__name__}, which measures no distances; "
-            "give a model saved by `fit`"
-        )
-    return model
+    return load(metric)
 
 
-def _kind_measured_by(metric: Any) -> Any:
-    from pullback.estimators.choice import data_kind
+def _measured_by(metric: Any, name: str | None) -> _Items:
+    """What `metric` is a distance between."""
     from pullback.shapes.distances.named import is_shape_metric
 
-    if metric is None:
-        return None
     if isinstance(metric, str):
-        return "shapes" if is_shape_metric(metric) else "recordings"
-    if type(metric).__module__.startswith("pullback.shapes"):
-        return "shapes"
-    return data_kind(metric) if hasattr(metric, "as_distance") else "recordings"
+        return "shapes" if is_shape_metric(metric) else "models"
+    from pullback.core.distance import Distance
+    from pullback.dynamics.bank.model_bank import ModelBank
+    from pullback.estimators.dynamics_classifier import DynamicsClassifier
+    from pullback.estimators.motion_classifier import MotionClassifier
+    from pullback.estimators.shape_classifier import ShapeClassifier
+    from pullback.shapes.distances.diffusion import DiffusionDistance
+    from pullback.shapes.distances.elastic import ElasticDistance
+    from pullback.shapes.distances.hausdorff import HausdorffDistance
+    from pullback.shapes.distances.symmetric_difference import SymmetricDifference
+    from pullback.shapes.mean_modes import MeanModes
+    from pullback.shapes.metric import ShapeMetric
+
+    match metric:
+        case DynamicsClassifier() | ModelBank():
+            return "recordings"
+        case MotionClassifier():
+            return "sequences"
+        case ShapeMetric() | ShapeClassifier() | MeanModes():
+            return "shapes"
+        case ElasticDistance() | DiffusionDistance() | HausdorffDistance() | SymmetricDifference():
+            return "shapes"
+        case Distance():
+            return "models"
+    raise InputError(
+        f"{name} holds a {type(metric).__name__}, which measures no distances; "
+        "give a model saved by `fit`"
+    )
 
 
 def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> list[Any]:
     """AR models of each batch, in one order: the one given, the metric's, or the last one's."""
     from pullback.dynamics.ar_fit import fit_ar
     from pullback.dynamics.sampling import same_rate
+    from pullback.learning.pullback_metric import PullbackMetric
 
     queries, reference = batches[0], batches[-1]
     if queries.rate and reference.rate and not same_rate(queries.rate, reference.rate):
@@ -153,7 +151,7 @@ def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> li
             f"DATA has {queries.n_channels} channel(s) and --among has {reference.n_channels}; "
             "give recordings of the same channels"
         )
-    if order is None and hasattr(metric, "map_"):
+    if order is None and isinstance(metric, PullbackMetric):
         order = metric.map_.chart.order
     models = [fit_ar(reference, order, jobs)]
     if len(batches) > 1:

@@ -4,19 +4,24 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
-from pullback.cli.options import Scheduler
+from pullback.cli.options import declare, option
 from pullback.core.errors import ClusterError
 from pullback.core.extras import import_extra
+
+_Scheduler = Annotated[
+    str | None,
+    option("ADDRESS", "Work on the Dask cluster with this scheduler, such as tcp://HOST:8786."),
+]
 
 
 def with_scheduler(command: Callable[..., None]) -> Callable[..., None]:
     """The command with the option added, if it does any work in parallel."""
-    signature = inspect.signature(command)
-    if "jobs" not in signature.parameters:
+    own = inspect.signature(command).parameters
+    if "jobs" not in own:
         return command
 
     @functools.wraps(command)
@@ -29,10 +34,8 @@ def with_scheduler(command: Callable[..., None]) -> Callable[..., None]:
             return command(**values)
 
     kind = inspect.Parameter.KEYWORD_ONLY
-    option = inspect.Parameter("scheduler", kind, default=None, annotation=Scheduler)
-    signature = signature.replace(parameters=[*signature.parameters.values(), option])
-    scheduled.__signature__ = signature  # type: ignore[attr-defined]
-    scheduled.__annotations__ = {**command.__annotations__, "scheduler": Scheduler}
+    added = inspect.Parameter("scheduler", kind, default=None, annotation=_Scheduler)
+    declare(scheduled, [*own.values(), added])
     return scheduled
 
 

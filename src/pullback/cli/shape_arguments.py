@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-import typer
-
+from pullback.cli.data import DataSource
+from pullback.cli.options import input_argument, option
 from pullback.cli.output import note
 from pullback.core.errors import InputError
 
@@ -12,29 +12,19 @@ if TYPE_CHECKING:
     from pullback.shapes.metric import ShapeMetric
     from pullback.shapes.shape import Shape
 
-First = Annotated[
-    Path, typer.Argument(metavar="A", exists=True, help="A mask, an outline or a sequence.")
-]
-Second = Annotated[
-    Path | None,
-    typer.Argument(metavar="[B]", exists=True, help="The same; by default A's next shape."),
-]
+First = Annotated[Path, input_argument("A", "A mask, an outline or a sequence.")]
+Second = Annotated[Path | None, input_argument("B", "The same; by default A's next shape.")]
 FramePair = Annotated[
-    tuple[int, int] | None,
-    typer.Option(metavar="I J", help="Which frame or shape of A and of B, counted from 0."),
-]
-Closed = Annotated[
-    bool | None,
-    typer.Option("--closed/--open", help="Whether outlines in tables are rings or open curves."),
+    tuple[int, int] | None, option("I J", "Which frame or shape of A and of B, counted from 0.")
 ]
 Guide = Annotated[
     Path | None,
-    typer.Option(
+    option(
+        "MODEL",
+        "A model from `fit` on silhouettes that move alike.",
         "--model",
-        metavar="MODEL",
         exists=True,
         dir_okay=False,
-        help="A model from `fit` on silhouettes that move alike.",
     ),
 ]
 
@@ -51,12 +41,13 @@ def read_pair(
     first: Path, second: Path | None, frames: tuple[int, int] | None, closed: bool | None
 ) -> list[Picked]:
     """One shape of each file, or two of the first. Frames of sequences count as shapes."""
-    from pullback.io.shapes import read_shapes
     from pullback.shapes.inputs import as_shape
 
-    paths, pair = (first, second or first), []
-    read = {path: read_shapes(path, closed=closed) for path in dict.fromkeys(paths)}
-    note(*(f"{path.name}: {line}" for path, shapes in read.items() for line in shapes.notes))
+    paths, pair, read = (first, second or first), [], {}
+    for path in dict.fromkeys(paths):
+        read[path] = DataSource(path, "shapes", closed=closed).read(quiet=True)
+        prefix = f"{path.name}: "
+        note(*(prefix + line.removeprefix(prefix) for line in read[path].notes))
     for path, index in zip(paths, frames or (0, 0 if second else 1), strict=True):
         shapes = read[path].frames()
         if not 0 <= index < len(shapes):
@@ -65,6 +56,11 @@ def read_pair(
         name = path.name if len(shapes) == 1 else f"{path.name} [{index}]"
         pair.append(Picked(as_shape(shapes[index : index + 1]), name, shapes.tracks[index].size))
     return pair
+
+
+def pair_files(first: Path, second: Path | None) -> list[Path]:
+    """What no output may overwrite."""
+    return [file for path in (first, second) if path for file in DataSource(path).files()]
 
 
 def load_shape_metric(model: Path) -> "ShapeMetric":

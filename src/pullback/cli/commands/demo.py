@@ -1,11 +1,9 @@
 """`pullback demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from pullback.cli.options import Jobs
+from pullback.cli.options import FolderOutput, Jobs
 from pullback.cli.output import aligned, note, write_text
 from pullback.cli.scores import score_table
 from pullback.core.atomic import check_file
@@ -20,9 +18,7 @@ _MODES = 10
 
 
 def command(
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the report.")
-    ] = Path("pullback-demo"),
+    output: FolderOutput = Path("pullback-demo"),
     jobs: Jobs = -1,
 ) -> None:
     """Compare learned and fixed metrics on generated data, and save a report and pictures."""

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from pullback.cli.data import DataSource, case_names, reads_data
 from pullback.cli.measuring import Among, Measurable, Metric, Order, read_measurable
-from pullback.cli.options import Jobs, Json
-from pullback.cli.output import note, wants_json, write_json, write_table
+from pullback.cli.options import Jobs, Json, output_option
+from pullback.cli.output import note, wants_json, write_json
+from pullback.cli.tables import check_table, write_table
 from pullback.core.atomic import atomic_file
 from pullback.core.errors import InputError
 
@@ -20,12 +19,7 @@ def command(
     source: DataSource,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help="Write to this .csv, .json or .xlsx file, or stream any size to a .npy file.",
-        ),
+        output_option("FILE", "A .csv, .tsv, .json or .xlsx file; or .npy, for any size."),
     ] = None,
     metric: Metric = None,
     among: Among = None,
@@ -34,15 +28,16 @@ def command(
     jobs: Jobs = -1,
 ) -> None:
     """Give the matrix of distances between recordings or between shapes."""
+    array = output if output and output.suffix.lower() == ".npy" else None
+    if array is None:
+        check_table(output)
     data = read_measurable(source, metric, order, jobs, output, among=among)
-    if output is not None and output.suffix.lower() in (".npz", ".mat", ".h5", ".parquet"):
-        raise InputError(f"cannot write {output.suffix}; name a .npy, .csv, .json or .xlsx file")
     from pullback.estimators.distances import pairwise_distances
 
     rows, columns = case_names(data.cases), case_names(data.targets)
     size = f"{len(rows):,} × {len(columns):,}"
-    if output is not None and output.suffix.lower() == ".npy":
-        _stream(data, output, jobs)
+    if array:
+        _stream(data, array, jobs)
         note(f"Saved {size} distances as {output}, in the order in which the cases were read.")
         return
     if len(rows) * len(columns) > _MOST_AS_TEXT:
@@ -70,11 +65,13 @@ def _stream(data: Measurable, output: Path, jobs: int) -> None:
         raise InputError(
             f"{output} needs {needed / 1e9:,.1f} GB; free some space, or use `neighbors`"
         )
-    distance, a, b = resolve_metric(data.metric, data.items, data.other_items)
+    distance, a, b = resolve_metric(data.metric, data.items, data.other_items, jobs)
     with atomic_file(output) as draft:
         matrix = open_memmap(draft, "w+", float, shape)
-        for rows, columns, tile in distance_tiles(distance, *prepared(distance, a, b), jobs):
-            matrix[rows, columns] = tile
-        matrix.flush()
-        # Windows cannot move a file that is still mapped.
-        del matrix
+        try:
+            for rows, columns, tile in distance_tiles(distance, *prepared(distance, a, b), jobs):
+                matrix[rows, columns] = tile
+            matrix.flush()
+        finally:
+            # Windows can neither move nor remove a file that is still mapped.
+            del matrix

@@ -1,14 +1,12 @@
 """`pullback evaluate`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from pullback.cli.data import DataSource, case_names, list_columns, reads_data
-from pullback.cli.options import Jobs, Json, Label, Report
-from pullback.cli.output import note, wants_json, write_json, write_table, write_text
+from pullback.cli.options import Jobs, Json, Label, Report, TableOutput, flag, option
+from pullback.cli.output import note, wants_json, write_json, write_text
 from pullback.cli.scores import score_records, score_table
+from pullback.cli.tables import write_table
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
@@ -23,29 +21,19 @@ def command(
     source: DataSource,
     label: Label = None,
     group: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="Hold out whole groups, such as people or sessions."),
+        str | None, option("COLUMN", "Hold out whole groups, such as people or sessions.")
     ] = None,
     split: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="A column that marks each case as train or test."),
+        str | None, option("COLUMN", "A column that marks each case as train or test.")
     ] = None,
-    folds: Annotated[
-        int | None, typer.Option(metavar="N", min=2, help="Cross-validate in this many folds.")
-    ] = None,
+    folds: Annotated[int | None, option("N", "Cross-validate in this many folds.", min=2)] = None,
     leave_one_out: Annotated[
-        bool, typer.Option("--leave-one-out", help="Hold out one group, or one case, at a time.")
+        bool, flag("--leave-one-out", "Hold out one group, or one case, at a time.")
     ] = False,
-    baselines: Annotated[bool, typer.Option(help="Score fixed metrics too.")] = True,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help="Write the scores to a .csv, .json or .xlsx file.",
-        ),
-    ] = None,
+    baselines: Annotated[
+        bool, flag("--baselines/--no-baselines", "Score fixed metrics too.")
+    ] = True,
+    output: TableOutput = None,
     report: Report = None,
     as_json: Json = False,
     jobs: Jobs = -1,

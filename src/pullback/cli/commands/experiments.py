@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from pullback.cli.data import DataSource
-from pullback.cli.options import Jobs, Json
-from pullback.cli.output import aligned, note, write_table, write_text
+from pullback.cli.options import FolderOutput, Jobs, Json, input_argument, option
+from pullback.cli.output import aligned, note, write_text
+from pullback.cli.tables import write_table
 from pullback.core.atomic import check_file
 
 if TYPE_CHECKING:
@@ -21,21 +20,15 @@ _HEADER = ("label", "view", "metric", "training", "test", "accuracy", "deviation
 def command(
     data: Annotated[
         Path | None,
-        typer.Argument(
-            metavar="[DATA]",
-            exists=True,
-            help="A manifest of silhouette sequences. By default, 600 synthetic walks.",
+        input_argument(
+            "DATA", "A manifest of silhouette sequences. By default, 600 synthetic walks."
         ),
     ] = None,
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the results.")
-    ] = Path("pullback-experiments"),
-    identity: Annotated[str, typer.Option(metavar="COLUMN", help="Who it is.")] = "person",
-    action: Annotated[str, typer.Option(metavar="COLUMN", help="What they do.")] = "action",
-    view: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The camera; by default view, if any.")
-    ] = None,
-    repeats: Annotated[int, typer.Option(metavar="N", min=2, help="Draws of each size.")] = 10,
+    output: FolderOutput = Path("pullback-experiments"),
+    identity: Annotated[str, option("COLUMN", "Who it is.")] = "person",
+    action: Annotated[str, option("COLUMN", "What they do.")] = "action",
+    view: Annotated[str | None, option("COLUMN", "The camera; by default view, if any.")] = None,
+    repeats: Annotated[int, option("N", "Draws of each size.", min=2)] = 10,
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:

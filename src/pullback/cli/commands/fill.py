@@ -4,41 +4,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from pullback.cli.options import Json
-from pullback.cli.output import check_earlier_result, note, write_table
+from pullback.cli.options import (
+    MASK_FORMATS,
+    Json,
+    Overwrite,
+    input_argument,
+    option,
+    output_option,
+)
+from pullback.cli.output import check_earlier_result, note
 from pullback.cli.shape_arguments import Guide, load_shape_metric
+from pullback.cli.tables import write_table
 from pullback.core.errors import InputError
 
 
 def command(
     keys: Annotated[
         Path,
-        typer.Argument(
-            metavar="KEYS",
-            exists=True,
-            help="The drawn masks: a folder numbered by frame, a TIFF stack, COCO or ImageJ ROIs.",
+        input_argument(
+            "KEYS",
+            "The drawn masks: a folder numbered by frame, a TIFF stack, COCO or ImageJ ROIs.",
         ),
     ],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="PATH",
-            help="A folder for PNGs, or a .tif, .json (COCO) or .zip (ImageJ) file.",
-        ),
-    ],
+    output: Annotated[Path, output_option("PATH", MASK_FORMATS)],
     frames: Annotated[
-        Path | None,
-        typer.Option(metavar="VIDEO", exists=True, help="A video, stack or folder of pictures."),
+        Path | None, option("VIDEO", "A video, stack or folder of pictures.", exists=True)
     ] = None,
     model: Guide = None,
-    overwrite: Annotated[
-        bool,
-        typer.Option("--overwrite", help="Replace an earlier result. KEYS are never replaced."),
-    ] = False,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Make the masks of all frames between those that were drawn.

@@ -3,19 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from pullback.cli.data import DataSource, reads_data
-from pullback.cli.options import Jobs, Label
+from pullback.cli.options import Jobs, Label, output_option
 from pullback.cli.output import note
 
 
 @reads_data
 def command(
     source: DataSource,
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
-    ],
+    output: Annotated[Path, output_option("MODEL", "The model file to write.")],
     label: Label = None,
     jobs: Jobs = -1,
 ) -> None:

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from pullback.cli.data import DataSource, reads_data
-from pullback.cli.options import Json, Label
+from pullback.cli.options import Json, Label, output_option
 from pullback.cli.output import note, write_json, write_text
 
 _MOST_VALUES = 12
@@ -19,16 +17,15 @@ _SCAN_VALUES = 1 << 22
 def command(
     source: DataSource,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o", "--output", metavar="PICTURE", help="Draw a preview: .png, .svg or .pdf."
-        ),
+        Path | None, output_option("PICTURE", "Draw a preview: .png, .svg or .pdf.")
     ] = None,
     label: Label = None,
     as_json: Json = False,
 ) -> None:
     """Show how DATA is understood: cases, channels, rate, labels, shapes and anything skipped."""
     data = source.read(label, output=output, quiet=True)
+    if label is not None:
+        source.column(data, label)  # Refuses a column that is not there.
     from pullback.dynamics.recordings import Recordings
 
     facts = _recording_facts(data) if isinstance(data, Recordings) else _shape_facts(data)

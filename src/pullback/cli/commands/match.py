@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from pullback.cli.options import PICTURE_SUFFIXES, Json
-from pullback.cli.output import note, wants_json, write_json, write_table
-from pullback.cli.shape_arguments import Closed, First, FramePair, Second, read_pair
+from pullback.cli.options import PICTURE_SUFFIXES, Closed, Json, option, output_option
+from pullback.cli.output import note, wants_json, write_json
+from pullback.cli.shape_arguments import First, FramePair, Second, pair_files, read_pair
+from pullback.cli.tables import check_table, write_table
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
@@ -15,57 +14,45 @@ if TYPE_CHECKING:
     from pullback.core.arrays import Floats
     from pullback.shapes.matching.result import Match
 
-_TABLES = ("", ".csv", ".json", ".xlsx")
-
 
 def command(
     first: First,
     second: Second = None,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help="Draw the match (.png, .pdf, .svg), or write its table (.csv, .json, .xlsx).",
+        output_option(
+            "FILE", "Draw the match (.png, .pdf, .svg), or write its table (.csv, .json, .xlsx)."
         ),
     ] = None,
     frames: FramePair = None,
     invariance: Annotated[
-        str,
-        typer.Option(
-            metavar="NAMES",
-            help="What to take out: none, or any of translation,scale,rotation,mirror.",
-        ),
+        str, option("NAMES", "What to take out: none, or any of translation,scale,rotation,mirror.")
     ] = "translation",
     landmark: Annotated[
-        list[str] | None,
-        typer.Option(metavar="XA,YA,XB,YB", help="A known pair of points. Can be repeated."),
+        list[str] | None, option("XA,YA,XB,YB", "A known pair of points. Can be repeated.")
     ] = None,
     closed: Closed = None,
     as_json: Json = False,
 ) -> None:
     """Find where each point of outline A goes on outline B, and draw or list it."""
-    suffix = output.suffix.lower() if output else ""
+    picture = output if output and output.suffix.lower() in PICTURE_SUFFIXES else None
+    table = None if picture else check_table(output)
     if output is not None:
-        if suffix not in PICTURE_SUFFIXES + _TABLES:
-            raise InputError(f"cannot write {output}; name a .png, .pdf, .svg, .csv or .json file")
-        check_file(output, inputs=[first, second])
+        check_file(output, pair_files(first, second))
     from pullback.shapes.matching.pairs import match
 
     landmarks = _parse_landmarks(landmark) if landmark else None
     (a, a_name, _), (b, b_name, _) = read_pair(first, second, frames, closed)
     names = [name.strip() for name in invariance.split(",") if name.strip() != "none"]
     found = match(a, b, invariance=names, landmarks=landmarks)
-    if output is not None and suffix in PICTURE_SUFFIXES:
+    if picture:
         from pullback.report.axes import WIDE, offscreen_axes, save_picture
         from pullback.report.correspondence import correspondence
 
-        save_picture(correspondence(found, names=(a_name, b_name), ax=offscreen_axes(WIDE)), output)
-        if as_json:
-            _write_points(found, None, as_json)
-    else:
-        _write_points(found, output, as_json)
+        ax = correspondence(found, names=(a_name, b_name), ax=offscreen_axes(WIDE))
+        save_picture(ax, picture)
+    if as_json or not picture:
+        _write_points(found, table, as_json)
     vanished, appeared = a.weights @ found.vanished, b.weights @ found.appeared
     note(
         f"Matched {a_name} to {b_name}: energy {found.energy:.3g}; "

@@ -4,12 +4,20 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from pullback.cli.data import DataSource
-from pullback.cli.options import PAGE_SUFFIXES, PICTURE_SUFFIXES, Json, Model, Report
-from pullback.cli.output import note, write_table
+from pullback.cli.options import (
+    PAGE_SUFFIXES,
+    PICTURE_SUFFIXES,
+    Json,
+    Model,
+    Report,
+    input_argument,
+    option,
+    output_option,
+)
+from pullback.cli.output import note
 from pullback.cli.shape_arguments import shape_metric_in
+from pullback.cli.tables import write_table
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
@@ -27,30 +35,22 @@ _FRAMES_TRIED = 24
 def command(
     model: Model,
     data: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="DATA", exists=True, help="A mask, outline or sequence, seen before or not."
-        ),
+        Path | None, input_argument("DATA", "A mask, outline or sequence, seen before or not.")
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="PATH",
-            help="A folder for modes.png and modes.gif, or one .png, .pdf, .svg, .gif or .html.",
+        output_option(
+            "PATH", "A folder for modes.png and modes.gif, or one .png, .pdf, .svg, .gif or .html."
         ),
     ] = None,
     report: Report = None,
     sequence: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="A sequence, by a part of its name or by its number."),
+        str | None, option("NAME", "A sequence, by a part of its name or by its number.")
     ] = None,
     frame: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, help="A frame of that sequence, or of all in a row."),
+        int | None, option("N", "A frame of that sequence, or of all in a row.", min=0)
     ] = None,
-    count: Annotated[int, typer.Option(metavar="N", min=1, help="How many modes to show.")] = 6,
+    count: Annotated[int, option("N", "How many modes to show.", min=1)] = 6,
     as_json: Json = False,
 ) -> None:
     """Draw and animate the main ways in which a shape deforms.
@@ -94,11 +94,11 @@ def command(
         else:
             save_modes_picture(local, path, count)
     rows = (
-        (number, variance**0.5, variance / local.variances.sum())
+        (number, variance**0.5, round(variance / local.variances.sum(), 4))
         for number, variance in enumerate(local.variances[:count], 1)
     )
     write_table(("mode", "deviation", "share"), rows, None, as_json)
-    note(f"Saved the modes at {name} as {' and '.join(map(str, paths))}.")
+    note(f"Saved the modes at {name} as {', '.join(map(str, paths))}.")
 
 
 def _destinations(output: Path) -> list[Path]:

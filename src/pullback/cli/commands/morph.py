@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from pullback.cli.options import MASK_FORMATS, Closed, option, output_option
 from pullback.cli.output import note
 from pullback.cli.shape_arguments import (
-    Closed,
     First,
     FramePair,
     Guide,
     Second,
     load_shape_metric,
+    pair_files,
     read_pair,
 )
 from pullback.core.atomic import check_file
@@ -22,18 +21,10 @@ from pullback.core.errors import InputError
 def command(
     first: First,
     second: Second = None,
-    output: Annotated[
-        Path,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="PATH",
-            help="A .gif; or masks as a folder of PNGs, .tif, .json (COCO) or .zip (ImageJ).",
-        ),
-    ] = Path("morph.gif"),
-    steps: Annotated[
-        int, typer.Option(metavar="N", min=2, help="How many shapes, A and B included.")
-    ] = 10,
+    output: Annotated[Path, output_option("PATH", f"{MASK_FORMATS} Or a .gif.")] = Path(
+        "morph.gif"
+    ),
+    steps: Annotated[int, option("N", "How many shapes, A and B included.", min=2)] = 10,
     model: Guide = None,
     frames: FramePair = None,
     closed: Closed = None,
@@ -43,7 +34,7 @@ def command(
     from pullback.shapes.morphing import morph
 
     is_animation = output.suffix.lower() == ".gif"
-    (check_file if is_animation else check_mask_output)(output, [first, second, model])
+    (check_file if is_animation else check_mask_output)(output, [*pair_files(first, second), model])
     a, b = read_pair(first, second, frames, closed)
     if not is_animation and not (a.size and b.size):
         raise InputError("outlines have no image size to draw masks at; write a .gif instead")

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import Annotated
 
-import typer
-
 from pullback.cli.data import DataSource, case_names, reads_data
-from pullback.cli.measuring import Among, KnownLabel, Metric, Order, read_measurable
-from pullback.cli.options import Jobs, Json, TableOutput
-from pullback.cli.output import write_table
+from pullback.cli.measuring import Among, Metric, Order, read_measurable
+from pullback.cli.options import Jobs, Json, KnownLabel, TableOutput, option
+from pullback.cli.tables import write_columns
 
 _USUAL_COUNT = 5
 
@@ -18,8 +16,7 @@ def command(
     source: DataSource,
     output: TableOutput = None,
     count: Annotated[
-        int | None,
-        typer.Option("-k", "--count", metavar="N", min=1, help="Neighbours a case; by default 5."),
+        int | None, option("N", "Neighbours a case; by default 5.", "-k", "--count", min=1)
     ] = None,
     metric: Metric = None,
     among: Among = None,
@@ -46,4 +43,4 @@ def command(
     }
     if labels is not None:
         columns[f"neighbor {label}"] = labels[found.ravel()]
-    write_table(list(columns), zip(*columns.values(), strict=True), output, as_json)
+    write_columns(columns, output, as_json)

@@ -1,13 +1,12 @@
 """`pullback predict`."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from pullback.cli.data import DataSource, case_names, reads_data
-from pullback.cli.options import Jobs, Json, Model, TableOutput
-from pullback.cli.output import write_table
+from pullback.cli.options import Jobs, Json, KnownLabel, Model, TableOutput, flag, option
+from pullback.cli.tables import with_known, write_columns
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
@@ -17,23 +16,16 @@ def command(
     model: Model,
     source: DataSource,
     output: TableOutput = None,
-    label: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="A column of known labels, to show beside the result."),
-    ] = None,
-    probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add a column for each class.")
-    ] = False,
+    label: KnownLabel = None,
+    probabilities: Annotated[bool, flag("--probabilities", "Add a column for each class.")] = False,
     window: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Label windows of this many samples or frames."),
+        int | None, option("N", "Label windows of this many samples or frames.", min=1)
     ] = None,
     step: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Between windows; by default half of one."),
+        int | None, option("N", "Between windows; by default half of one.", min=1)
     ] = None,
     merge: Annotated[
-        bool, typer.Option("--merge", help="Join neighbouring windows that get one label.")
+        bool, flag("--merge", "Join neighbouring windows that get one label.")
     ] = False,
     as_json: Json = False,
     jobs: Jobs = -1,
@@ -49,7 +41,6 @@ def command(
         check_file(output, [model])
     import numpy as np
 
-    from pullback.estimators.choice import data_kind
     from pullback.storage.archive import load
 
     classifier = load(model)
@@ -58,25 +49,44 @@ def command(
             f"{model} holds a {type(classifier).__name__}, which has no classes to predict; "
             "fit a model with --label"
         )
-    source = replace(source, kind=source.kind or data_kind(classifier))
-    data = source.read_for(classifier, label, output=output)
-    known = [] if label is None else [(label, source.column(data, label))]
+    data = _read_cases(source, classifier, label, output)
+    known = None if label is None else source.column(data, label)
     classifier.set_params(n_jobs=jobs)
     if window is None:
         cases, times, shares = np.arange(len(data)), {}, classifier.predict_proba(data)
     else:
         cases, times, shares = _windows(classifier, data, window, step, merge)
-    columns = [
-        ("case", np.take(case_names(data), cases)),
-        *times.items(),
-        ("prediction", classifier.classes_[shares.argmax(axis=1)]),
-        ("confidence", shares.max(axis=1).round(4)),
-        *((name, values[cases]) for name, values in known),
-    ]
+    columns = {
+        "case": np.take(case_names(data), cases),
+        **times,
+        "prediction": classifier.classes_[shares.argmax(axis=1)],
+        "confidence": shares.max(axis=1).round(4),
+    }
+    if label and known is not None:
+        columns = with_known(columns, label, known[cases])
     if probabilities:
-        columns += zip((f"p({each})" for each in classifier.classes_), shares.T, strict=True)
-    header, values = zip(*columns, strict=True)
-    write_table(header, zip(*values, strict=True), output, as_json)
+        columns.update(zip((f"p({each})" for each in classifier.classes_), shares.T, strict=True))
+    write_columns(columns, output, as_json)
+
+
+def _read_cases(source: DataSource, classifier: Any, label: str | None, output: Path | None) -> Any:
+    """DATA as what `classifier` labels: recordings, single shapes or sequences."""
+    from pullback.estimators.choice import data_kind
+
+    if data_kind(classifier) == "recordings":
+        return source.read_as("recordings", "the model", classifier, label, output)
+    from pullback.estimators.shape_classifier import ShapeClassifier
+
+    are_singles = isinstance(classifier, ShapeClassifier)
+    # Numbered files would otherwise be taken for the frames of one sequence.
+    source = replace(source, sequences=False) if are_singles else source
+    data = source.read_as("shapes", "the model", classifier, label, output)
+    if not (are_singles or data.has_sequences):
+        raise InputError(
+            f"the model labels sequences, but {source.path} holds single shapes; "
+            "if they are frames, add --sequences"
+        )
+    return data
 
 
 def _windows(classifier: Any, data: Any, window: int, step: int | None, merge: bool) -> Any:

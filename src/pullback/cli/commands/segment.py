@@ -5,12 +5,19 @@ from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from pullback.cli.data import DataSource
-from pullback.cli.options import Jobs, Json
-from pullback.cli.output import check_earlier_result, note, write_table
+from pullback.cli.options import (
+    MASK_FORMATS,
+    Jobs,
+    Json,
+    Overwrite,
+    input_argument,
+    option,
+    output_option,
+)
+from pullback.cli.output import check_earlier_result, note
 from pullback.cli.shape_arguments import shape_metric_in
+from pullback.cli.tables import write_table
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 from pullback.core.progress import track
@@ -21,39 +28,22 @@ if TYPE_CHECKING:
 _FRAMES_SHOWN, _COLUMNS = 12, 4
 
 
-def _path(metavar: str, text: str, *names: str, exists: bool = False) -> Any:
-    return typer.Option(*names, metavar=metavar, exists=exists, help=text)
-
-
 def command(
-    prior: Annotated[
-        Path,
-        typer.Argument(metavar="PRIOR", exists=True, help="Masks of such objects, or a model."),
-    ],
+    prior: Annotated[Path, input_argument("PRIOR", "Masks of such objects, or a model.")],
     image: Annotated[
-        Path,
-        typer.Argument(
-            metavar="IMAGE", exists=True, help="A picture; or a video, stack or folder of frames."
-        ),
+        Path, input_argument("IMAGE", "A picture; or a video, stack or folder of frames.")
     ],
-    output: Annotated[
-        Path,
-        _path("PATH", "A folder, or a .png, .tif, .json (COCO) or .zip file.", "-o", "--output"),
-    ],
-    box: Annotated[
-        str | None, typer.Option(metavar="X,Y,W,H", help="A box round the whole object.")
-    ] = None,
-    mask: Annotated[Path | None, _path("FILE", "A rough mask of the object.", exists=True)] = None,
+    output: Annotated[Path, output_option("PATH", f"{MASK_FORMATS} Or a .png for one picture.")],
+    box: Annotated[str | None, option("X,Y,W,H", "A box round the whole object.")] = None,
+    mask: Annotated[Path | None, option("FILE", "A rough mask of the object.", exists=True)] = None,
     images: Annotated[
-        Path | None, _path("PATH", "The pictures of PRIOR's masks, in their order.", exists=True)
+        Path | None, option("PATH", "The pictures of PRIOR's masks, in their order.", exists=True)
     ] = None,
     overlay: Annotated[
-        Path | None, _path("PNG", "Where to draw the result; by default beside the output.")
+        Path | None, option("PNG", "Where to draw the result; by default beside the output.")
     ] = None,
-    save_model: Annotated[Path | None, _path("FILE", "Keep the fitted segmenter.")] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an earlier result, but never an input.")
-    ] = False,
+    save_model: Annotated[Path | None, option("FILE", "Keep the fitted segmenter.")] = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:

@@ -4,33 +4,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from pullback.cli.options import Json
-from pullback.cli.output import note, write_table
+from pullback.cli.options import MASK_FORMATS, Json, input_argument, option, output_option
+from pullback.cli.output import note
+from pullback.cli.tables import write_table
 from pullback.core.errors import InputError
 
 
 def command(
-    video: Annotated[
-        Path,
-        typer.Argument(metavar="VIDEO", exists=True, help="A video, or a folder of its frames."),
-    ],
+    video: Annotated[Path, input_argument("VIDEO", "A video, or a folder of its frames.")],
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="MASKS",
-            help="A folder of PNGs, or a .tif, .json (COCO) or .zip (ImageJ) file. "
-            "By default the folder VIDEO-silhouettes, here.",
-        ),
+        Path | None, output_option("PATH", f"{MASK_FORMATS} By default VIDEO-silhouettes/, here.")
     ] = None,
     background: Annotated[
         Path | None,
-        typer.Option(
-            metavar="IMAGE", exists=True, help="The empty scene, for someone who stays in place."
-        ),
+        option("IMAGE", "The empty scene, for someone who stays in place.", exists=True),
     ] = None,
     as_json: Json = False,
 ) -> None:
