@@ -3,6 +3,8 @@
 Only the operations that the method needs are counted, and the time is that of the public call.
 """
 
+from unittest.mock import patch
+
 import numpy as np
 from harness import Figure, benchmark, seconds
 
@@ -10,8 +12,13 @@ import pullback as pb
 from pullback.core.euclidean import squared_distances
 from pullback.core.jit import kernel
 from pullback.core.lanes import WIDTH, lane_sum, spread
+from pullback.shapes.matching import programme, solver
+from pullback.shapes.matching.blocks import FEATURES, STEPS
 
 CHAINS = 10
+# In a cell of the matcher, a step is two differences, two multiply-adds and a minimum. A feature is
+# a difference and a multiply-add. The edge takes 2, adding the features 2, and the row's minimum 1.
+CELL_OPERATIONS = 7 * STEPS + 3 * FEATURES + 5
 
 
 @kernel
@@ -42,6 +49,28 @@ def bank_operations(bank, channels, length):
     return total
 
 
+def evaluated_cells(shapes, pairs):
+    """The cells that the matcher fills, in run-ups and retries too. Pruned ones do not count."""
+    counts, sweep = [], programme.sweep
+
+    def counting_sweep(work, first, last):
+        states = WIDTH * len(work.before)
+        cells = work.table.reshape(-1, states + 2 * WIDTH)[first + 1 : last + 1, :states]
+        cells[:] = np.inf
+        sweep(work, first, last)
+        counts.append(np.isfinite(cells).sum())
+
+    expected = pb.match_energies(shapes, pairs)
+    # The kernels above the sweep run as plain Python, so that their calls of it can be seen.
+    with (
+        patch.object(solver, "_solve", solver._solve.py_func),
+        patch.object(solver, "best_path", programme.best_path.py_func),
+        patch.object(programme, "sweep", counting_sweep),
+    ):
+        np.testing.assert_allclose(pb.match_energies(shapes, pairs), expected, rtol=1e-3)
+    return sum(counts)
+
+
 @benchmark
 def kernels():
     rng = np.random.default_rng(0)
@@ -49,6 +78,8 @@ def kernels():
     one, six = rng.normal(size=(5000, 1, 1000)), rng.normal(size=(1000, 6, 1000))
     models, bank = pb.fit_ar(one[:2000], 2), pb.ModelBank().fit(six[:50])
     rows = rng.standard_normal((1280, 8192), np.float32)
+    frames = [pb.Shape.from_mask(mask) for mask in pb.Walker().masks(33)]
+    steps = np.arange(32)[:, None] + (0, 1)
     for work, dtype, operations, run in (
         ("AR(10) fits", np.float64, 2 * 11 * one.size, lambda: pb.fit_ar(one, 10)),
         ("VAR(3) fits", np.float64, 2 * 4 * 6 * six.size, lambda: pb.fit_ar(six, 3)),
@@ -70,6 +101,12 @@ def kernels():
             np.float32,
             2 * len(rows) * rows.size,
             lambda: squared_distances(rows, rows[::-1].copy()),
+        ),
+        (
+            "matching consecutive frames, the cells that are not pruned",
+            np.float32,
+            100 * CELL_OPERATIONS * evaluated_cells(frames, steps),
+            lambda: pb.match_energies(frames, np.tile(steps, (100, 1))),
         ),
     ):
         rate = operations / seconds(run)

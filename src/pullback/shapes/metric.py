@@ -46,7 +46,7 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
             that explains clearly more held-out motion, at the scale that explains most.
         smoothing: ε, to weigh neighbours by solving (I + εΔ) C = C⁰ for the local covariances.
             None weighs each by its path's reliability.
-        n_jobs: workers for tracing and matching, as in joblib.
+        n_jobs: workers, as in joblib.
 
     Attributes:
         graph_: the training shapes and their matches.

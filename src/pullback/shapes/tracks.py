@@ -10,14 +10,11 @@ from pullback.core.arrays import Bools
 from pullback.core.errors import InputError
 from pullback.shapes.masks import WHITES, Regions, is_black_on_white
 from pullback.shapes.packed import PackedMask, pack, pack_labels
-from pullback.shapes.shape import Shape
+from pullback.shapes.shape import Shape, outlines
 
 #: An object in one frame, as it was given. None where it is absent.
 Frame = PackedMask | Shape | None
 Size = tuple[int, int]
-
-_SMALL_IMAGE = 1 << 20
-_MARGIN = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +62,7 @@ class Track:
 
 def trace(frame: Frame) -> Shape | None:
     """The outline of a frame."""
-    if not isinstance(frame, PackedMask):
-        return frame
-    if frame.size[0] * frame.size[1] <= _SMALL_IMAGE:
-        return Shape.from_mask(frame.unpack())
-    # A large image may hold thousands of objects. A margin is kept where the image has one,
-    # because an outline is closed along the border.
-    start, end = np.reshape(frame.box, (2, 2))
-    before, after = np.minimum(start, _MARGIN), np.minimum(frame.size - end, _MARGIN)
-    shape = Shape.from_mask(np.pad(frame.crop(), np.column_stack([before, after])))
-    return shape.with_points(shape.points + (start - before)[::-1])
+    return outlines([frame])[0] if isinstance(frame, PackedMask) else frame
 
 
 def follow_objects(
