@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -182,7 +184,7 @@ def test_landings_are_the_positions_and_fields_of_single_matches(rng):
 
 def test_many_pairs_take_what_one_match_takes():
     shapes = [star(), disc(50, 50, 22), np.zeros((9, 9), bool)]
-    assert match_energies(shapes, [(0, 1)]).tolist() == [match(*shapes[:2]).energy]
+    assert match_energies(shapes, combinations(range(2), 2)).tolist() == [match(*shapes[:2]).energy]
     assert match_energies(shapes, []).shape == (0,)
     with pytest.raises(InputError, match="shape 2: the mask is empty"):
         match_pairs(shapes, [(0, 2)])
@@ -220,6 +222,12 @@ def test_any_two_noisy_masks_match_onto_the_target(rng):
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         match(star(), star(), **options)
+
+
+@pytest.mark.parametrize("position", [-0.5, 241, np.nan])
+def test_a_position_off_the_source_is_refused(position):
+    with pytest.raises(InputError, match="from 0 to 240"):
+        match(star(), star()).map_positions([3, position])
 
 
 def test_shapes_that_cannot_be_matched_are_refused():

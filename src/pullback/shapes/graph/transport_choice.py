@@ -40,7 +40,8 @@ def motion_explained(
         rest, total = rest + float(missed @ missed), total + float(motion @ motion)
     if not total:
         raise InputError(
-            "there is no motion to explain; give sequences of two or more frames that differ"
+            "there is no motion to explain; give a list of sequences, such as [masks], "
+            "each of two or more frames that differ"
         )
     return 1 - rest / total
 

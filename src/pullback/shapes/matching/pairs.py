@@ -1,6 +1,6 @@
 """Dense correspondence between two outlines, for one pair or for many."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
@@ -69,7 +69,7 @@ def match(
 
 def match_pairs(
     shapes: Any,
-    pairs: ArrayLike,
+    pairs: Iterable[ArrayLike],
     n_jobs: int | None = None,
     *,
     invariance: Collection[str] = ("translation",),
@@ -90,7 +90,7 @@ def match_pairs(
 
 def match_energies(
     shapes: Any,
-    pairs: ArrayLike,
+    pairs: Iterable[ArrayLike],
     n_jobs: int | None = None,
     *,
     invariance: Collection[str] = ("translation",),
@@ -176,7 +176,7 @@ def _unpack(solutions: Solutions, row: int, source: Shape, target: Shape) -> Mat
 def _run_tiles(
     work: Callable[[Outlines, Ints], T],
     shapes: Any,
-    pairs: ArrayLike,
+    pairs: Iterable[ArrayLike],
     samples: int | None,
     n_jobs: int | None,
 ) -> Iterator[tuple[tuple[list[Shape], Ints], T]]:
@@ -201,8 +201,8 @@ def _shape_at(shapes: Any, index: int) -> Shape:
         return as_shape(shapes[index])
 
 
-def _checked_pairs(pairs: ArrayLike, count: int) -> Ints:
-    rows = np.asarray(pairs)
+def _checked_pairs(pairs: Iterable[ArrayLike], count: int) -> Ints:
+    rows = np.asarray(list(pairs) if isinstance(pairs, Iterator) else pairs)
     if not rows.size:
         return np.empty((0, 2), np.int64)
     if rows.dtype.kind not in "iu" or rows.ndim > 2 or rows.shape[-1:] != (2,):

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Bools, Floats
 from pullback.core.display import Pictured
+from pullback.core.errors import InputError
 from pullback.core.parallel import spans
 from pullback.shapes.matching.knots import (
     ADVANCE,
@@ -51,19 +52,17 @@ class Match(Pictured):
 
         A place that vanishes goes to the target's nearest to where its neighbours carry it.
         """
-        given = np.asarray(positions, float)
-        queries = given.ravel()
-        landed = self._follow(queries)
-        lost = np.isnan(landed)
-        if lost.any():
-            points = self.source.interpolate(self.source.points, queries[lost])
-            landed[lost] = self.target.locate(self._carry(points))
-        return landed.reshape(given.shape)
+        given, count = np.asarray(positions, float), len(self.source.points)
+        if not ((given >= 0) & (given <= count)).all():
+            raise InputError(
+                f"positions on the source run from 0 to {count}; for points as x, y use `map`"
+            )
+        return self._land(given.ravel()).reshape(given.shape)
 
     @cached_property
     def positions(self) -> Floats:
         """The position on the target of each of the source's points."""
-        return self.map_positions(np.arange(len(self.source.points)))
+        return self._land(np.arange(len(self.source.points), dtype=float))
 
     @cached_property
     def field(self) -> Floats:
@@ -106,6 +105,14 @@ class Match(Pictured):
         laps = np.array([[-1], [0], [1]]) * target.closed * lengths[target.ring_index]
         places = target.arcs + room * target.ring_index + laps
         return (np.searchsorted(starts, places) == np.searchsorted(ends, places)).all(axis=0)
+
+    def _land(self, positions: Floats) -> Floats:
+        landed = self._follow(positions)
+        lost = np.isnan(landed)
+        if lost.any():
+            points = self.source.interpolate(self.source.points, positions[lost])
+            landed[lost] = self.target.locate(self._carry(points))
+        return landed
 
     def _follow(self, positions: Floats) -> Floats:
         """Positions on the target, NaN where the source vanishes."""
