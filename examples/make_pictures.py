@@ -21,7 +21,7 @@ condition, held_out = machines.labels["condition"], np.arange(240) >= 120
 walking = pb.ShapeMetric().fit(known)
 frames = [pb.Shape.from_mask(mask) for mask in new]
 widest = max(range(len(frames) - 8), key=lambda number: frames[number].perimeter)
-stride, later = frames[widest], frames[widest + 3]
+stride, later, passing = (frames[widest + step] for step in (0, 3, 8))
 
 
 def overview() -> Figure:
@@ -71,9 +71,9 @@ def neighbors() -> Figure:
 def shapes() -> Figure:
     figure = Figure((12, 5.6), layout="constrained")
     top, bottom = figure.subfigures(2, 1)
-    pb.plot.correspondence(walking.correspond(stride, frames[widest + 8]), ax=top.add_subplot())
+    pb.plot.correspondence(walking.correspond(stride, passing), ax=top.add_subplot())
     left, right = bottom.subplots(1, 2, width_ratios=(3, 1))
-    pb.plot.morph(pb.morph(stride, later, steps=5), ax=left)
+    pb.plot.morph(walking.morph(stride, passing, steps=5), ax=left)
     truth = new[widest]
     image = truth + rng.normal(0, 0.5, truth.shape)
     corner, size = stride.points.min(axis=0) - 4, np.ptp(stride.points, axis=0) + 8

@@ -1,6 +1,6 @@
 """Draw the pictures of docs/morphing-and-filling.md, from generated data.
 
-Usage: python examples/morph_and_fill.py [FOLDER]
+Run `python examples/morph_and_fill.py [FOLDER]`; the folder is docs/images by default.
 """
 
 import sys
@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 
 import pullback as pb
 
-folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
+folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "docs" / "images"
 metric = pb.ShapeMetric().fit([pb.Walker.person(number).masks(60) for number in range(6)])
 walk = pb.Walker.person(9).masks(20)[6:17]
 y, x = np.indices(walk[0].shape)

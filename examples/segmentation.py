@@ -1,5 +1,9 @@
-"""Segment a generated walker behind a bar, and draw the pictures of docs/segmentation.md."""
+"""Segment a generated walker behind a bar, and draw the pictures of docs/segmentation.md.
 
+Run `python examples/segmentation.py [FOLDER]`; the folder is docs/images by default.
+"""
+
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +11,7 @@ from matplotlib import pyplot
 
 import pullback as pb
 
-FOLDER = Path(__file__).parents[1] / "docs" / "images"
+FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "docs" / "images"
 
 
 def save(name, panels):

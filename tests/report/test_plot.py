@@ -14,6 +14,7 @@ from PIL import Image
 from scipy import signal
 
 import pullback as pb
+from pullback.estimators.experiments import METRICS
 from pullback.report.axes import as_text
 
 AWKWARD = ["$\\nocommand$", "_hidden", "a\nb\udcff"]
@@ -64,6 +65,11 @@ def test_poles_are_drawn_by_class_with_labels_as_text(ax):
     assert texts == ["$\\nocommand$", "_hidden", "a b"]
 
 
+def test_cases_with_no_label_are_a_class_of_their_own(ax):
+    pb.plot.poles(resonators([1.0, 2.0, 3.0]), ["a", None, "a"], ax=ax)
+    assert [len(dots.get_offsets()) for dots in ax.collections] == [2, 4]
+
+
 def test_long_labels_keep_both_ends():
     assert as_text("folder/" + "x" * 99 + "/a.csv", 15) == "folder/…x/a.csv"
 
@@ -83,6 +89,28 @@ def test_the_triangle_shows_data_geodesics_and_the_warp(ax, rng, labels):
     # The tenth line is the one whose image has a first partial autocorrelation of 0.
     images = metric.transform(pb.ARModels(grid.get_segments()[9][180:220]))
     np.testing.assert_allclose(pb.to_reflections(images)[:, 0], 0, atol=1e-6)
+
+
+def test_the_triangle_enlarges_models_that_crowd_together(ax):
+    crowded = resonators(np.linspace(0.1, 0.3, 9), 0.95)
+    (inset,) = pb.plot.triangle(crowded, ax=ax).child_axes
+    assert inset.viewLim.count_contains(crowded.coefficients) == 9
+    assert inset.viewLim.width < 0.1
+    np.testing.assert_array_equal(inset.collections[0].get_offsets(), crowded.coefficients)
+    assert not pb.plot.triangle(resonators([0.5, 2]), ax=Figure().add_subplot()).child_axes
+
+
+def test_an_experiment_is_drawn_as_bars_or_curves(ax, rng):
+    accuracy = {name: rng.uniform(size=(2, 3, 4)) for name in METRICS}
+    result = pb.Experiment("action", None, np.array([5, 10]), np.array([2, 4, 6]), accuracy)
+    widths = [bar.get_width() for bar in pb.plot.experiment(result, ax=ax).patches]
+    np.testing.assert_allclose(widths, [100 * rates.mean() for rates in accuracy.values()])
+    rates = 100 * accuracy["gap"]
+    for by, means in (("training", rates[:, -1].mean(axis=1)), ("test", rates.mean(axis=(0, 2)))):
+        (line,) = pb.plot.experiment(result, ["gap"], by=by, ax=Figure().add_subplot()).lines
+        np.testing.assert_allclose(line.get_ydata().astype(float), means)
+    with pytest.raises(pb.InputError, match="list some of frobenius"):
+        pb.plot.experiment(result, ["euclid"], ax=ax)
 
 
 def test_classifier_weights_find_the_hum(ax, hum):
@@ -124,7 +152,13 @@ def test_neighbouring_recordings_share_a_scale_and_keep_gaps(ax):
     assert np.isnan(double[9, 1])
     assert np.ptp(double[10:, 1]) == pytest.approx(2 * np.ptp(query[10:, 1]))
     assert np.ptp(short[:, 0]) == pytest.approx(24 / 49)
-    assert ax.texts[-1].get_text().endswith("distance 1.5")
+    assert ax.texts[-1].get_text().endswith("d = 1.5")
+
+
+def test_the_query_may_be_the_batch_that_kneighbors_took(ax, hum):
+    for cases in (hum[0], hum[0].X):
+        ax.clear()
+        assert len(pb.plot.neighbors(cases[:1], cases[1:3], ax=ax).patches) == 3 * 2
 
 
 def test_neighbouring_sequences_show_a_few_frames(ax):
@@ -154,6 +188,13 @@ def test_a_morph_runs_left_to_right_at_one_scale(ax):
     assert ax.yaxis_inverted()
 
 
+def test_a_morph_takes_filled_masks_and_skips_gaps(ax):
+    mask = SQUARE.to_mask((12, 12))
+    for shapes in ({0: mask, 1: mask & False, 2: mask}, [SQUARE, None, SQUARE]):
+        ax.clear()
+        assert len(pb.plot.morph(shapes, ax=ax).patches) == 2
+
+
 def test_an_overlay_follows_the_pixels_and_takes_an_empty_mask(ax):
     mask = np.zeros((30, 40), bool)
     mask[5:15, 20:35] = True
@@ -174,9 +215,17 @@ def test_an_overlay_follows_the_pixels_and_takes_an_empty_mask(ax):
         (lambda ax: pb.plot.spectra(resonators([1]), channel=1, ax=ax), "no channel 1"),
         (lambda ax: pb.plot.weights("fisher", ax=ax), "PullbackMetric or"),
         (lambda ax: pb.plot.modes(pb.ShapeMetric(), ax=ax), "metric.at"),
+        (lambda ax: pb.plot.experiment([], ax=ax), "one result"),
         (lambda ax: pb.plot.embedding([1, 2], ax=ax), "DistanceEmbedding"),
         (lambda ax: pb.plot.neighbors(SQUARE, [SQUARE], "ab", ax=ax), "one label"),
-        (lambda ax: pb.plot.segmentation(np.zeros(9), SQUARE, ax=ax), "grey or RGB"),
+        (lambda ax: pb.plot.segmentation(np.zeros(9), SQUARE, ax=ax), "an image must be"),
+        (lambda ax: pb.plot.segmentation(np.eye(9), np.eye(8), ax=ax), "one size"),
+        (lambda ax: pb.plot.segmentation(np.eye(9), SQUARE, box=(1, 2), ax=ax), "four numbers"),
+        (lambda ax: pb.plot.triangle(resonators([1, 2]), geodesics=[0, 1, 0], ax=ax), "pairs"),
+        (lambda ax: pb.plot.triangle(metric="fisher", ax=ax), "a PullbackMetric fitted"),
+        (lambda ax: pb.plot.spectra(resonators([1])[:0], ax=ax), "no models"),
+        (lambda ax: pb.plot.embedding(resonators([1]), ax=ax), "DistanceEmbedding"),
+        (lambda ax: pb.plot.correspondence(SQUARE, ax=ax), "result of match"),
     ],
 )
 def test_bad_input_is_named(ax, draw, cause):
@@ -204,6 +253,10 @@ def test_shapes_and_fitted_metrics_show_a_picture_in_a_notebook(hum):
     things = [SQUARE, pb.match(SQUARE, SQUARE), metric.at(walk[0]), metric.correspond(*walk[:2])]
     estimators = [metric, pb.MeanModes().fit(list(walk)), pb.DynamicsClassifier().fit(*hum)]
     estimators += [pb.PullbackMetric().fit(pb.fit_ar(hum[0].X[:, 1], order=p)) for p in (2, 3)]
+    estimators += [pb.Segmenter(each).fit(list(walk)) for each in (metric, "h1")]
+    estimators.append(pb.ShapeClassifier(("translation",)).fit(list(walk), [0, 0, 0, 1, 1, 1]))
+    walks = [pb.Walker.person(number).masks(frames=24, size=48) for number in range(3)]
+    estimators.append(pb.MotionClassifier().fit(walks, ["a", "b", "b"]))
     for thing in things + estimators:
         shown, _ = DisplayFormatter().format(thing)
         assert np.ptp(Image.open(io.BytesIO(thing._repr_png_())).convert("L")) > 100
@@ -211,6 +264,8 @@ def test_shapes_and_fitted_metrics_show_a_picture_in_a_notebook(hum):
         assert "text/html" not in shown or "<img" in shown["text/html"]
 
 
-@pytest.mark.parametrize("kind", [pb.ShapeMetric, pb.PullbackMetric, pb.DynamicsClassifier])
+@pytest.mark.parametrize(
+    "kind", [pb.ShapeMetric, pb.PullbackMetric, pb.DynamicsClassifier, pb.Segmenter]
+)
 def test_an_estimator_that_is_not_fitted_shows_as_usual(kind):
     assert kind()._repr_mimebundle_().keys() == {"text/plain", "text/html"}

@@ -15,8 +15,8 @@ from pullback.core.atomic import atomic_file
 from pullback.core.errors import InputError
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
-BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
-_PALETTE = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+_PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+BLUE, ORANGE, GREEN, PINK, YELLOW, SKY, _ = _PALETTE
 GREY = "#d5d8dc"
 #: Figure sizes in inches, for one panel and for several in a row.
 PANEL, WIDE = (6.0, 4.0), (11.0, 4.0)
@@ -76,17 +76,21 @@ def by_class(y: Any, count: int) -> Iterator[tuple[Ints, dict[str, Any]]]:
         raise InputError(
             f"there are {count} cases and labels of shape {np.shape(y)}; give one each"
         )
-    classes, codes = np.unique(y, return_inverse=True)
+    labels = np.asarray(y)
+    # Text among None or NaN, as pandas gives it, cannot be sorted as it is.
+    labels = labels.astype(str) if labels.dtype == object else labels
+    classes, codes = np.unique(labels, return_inverse=True)
     many = colormaps["turbo"](np.linspace(0.03, 0.97, len(classes)))
     colours: Any = _PALETTE if len(classes) <= len(_PALETTE) else many
     for code, label in enumerate(classes):
         yield np.flatnonzero(codes == code), {"color": colours[code], "label": as_text(label)}
 
 
-def add_legend(ax: Axes, where: Any = "best") -> None:
+def add_legend(ax: Axes, **place: Any) -> None:
     """A legend, unless there is nothing to name or too much."""
     if 0 < len(ax.get_legend_handles_labels()[1]) <= _MOST_IN_LEGEND:
-        ax.legend(loc=where, fontsize="small", edgecolor="none", framealpha=0.7)
+        # Without a frame, the markers of a legend would pass for data.
+        ax.legend(fontsize="small", edgecolor=GREY, **place)
 
 
 def as_image(ax: Axes) -> Axes:

@@ -42,6 +42,11 @@ def neighbors(
     `labels` and `distances` have one entry for each that was found. Recordings show the first 500
     samples of up to six channels, at one scale for each channel. Sequences show four frames.
     """
+    is_batch = isinstance(query, Recordings) or (
+        isinstance(query, np.ndarray) and len(found) and query.ndim > np.ndim(found[0]) > 0
+    )
+    # `kneighbors` takes a batch, so one of a single case is likely to be passed on.
+    query = query[0] if is_batch and len(query) == 1 else query
     cases = (as_recordings if isinstance(found, Recordings) else as_cases)([query, *found])
     count = len(cases) - 1
     texts = [f"neighbour {rank + 1}" for rank in range(count)] if labels is None else list(labels)
@@ -49,7 +54,7 @@ def neighbors(
         raise InputError(f"{count} neighbours were given; give one label and one distance for each")
     texts = [as_text(text, 24) for text in texts]
     if distances is not None:
-        texts = [f"{a}\ndistance {b:.3g}" for a, b in zip(texts, np.ravel(distances), strict=True)]
+        texts = [f"{a}\nd = {b:.3g}" for a, b in zip(texts, np.ravel(distances), strict=True)]
     ax = axes_or_new(ax, (WIDE[0], WIDE[0] / len(cases) + 0.6))
     for place, paths in enumerate(sketches(cases)):
         colour, corner = BLUE if place else ORANGE, np.array([place * _STEP, 0])
@@ -69,13 +74,16 @@ def neighbors(
 def embedding(points: ArrayLike, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw (cases, dimensions) points by class, on their two principal axes if they have more.
 
-    They may come from a classifier's `transform`, or for any distance from `DistanceEmbedding`.
+    They may come from `DynamicsClassifier.transform`, or else from `DistanceEmbedding`.
     """
-    given = np.asarray(points)
-    if given.ndim != 2 or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
+    given = np.asarray(
+        points if isinstance(points, list | tuple) or hasattr(points, "shape") else ()
+    )
+    is_table = given.ndim == 2 and given.size and given.dtype.kind in "iuf"
+    if not (is_table and np.isfinite(given).all()):
         raise InputError(
             "an embedding is a (cases, dimensions) array of finite numbers; "
-            "get one from a classifier's transform or from DistanceEmbedding"
+            "get one from DynamicsClassifier.transform or from DistanceEmbedding"
         )
     if given.shape[1] > 2:
         from sklearn.utils.extmath import randomized_svd
@@ -84,7 +92,7 @@ def embedding(points: ArrayLike, y: Any = None, *, ax: Axes | None = None) -> Ax
         given = left * lengths
     plane = np.pad(given, ((0, 0), (0, 2 - given.shape[1])))
     ax = axes_or_new(ax)
-    size = np.clip(4000 / max(len(plane), 1), 4, 24)
+    size = np.clip(4000 / len(plane), 4, 24)
     for cases, style in by_class(y, len(plane)):
         ax.scatter(plane[cases, 0], plane[cases, 1], s=size, alpha=0.85, linewidths=0, **style)
     ax.set(xticks=[], yticks=[])

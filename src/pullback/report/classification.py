@@ -19,6 +19,14 @@ _MOST_MISTAKES = 24
 _MOST_CLASSES = 30
 # Sketches are rounded to this many steps across.
 _RESOLUTION = 1000
+_BASELINES = {
+    "unlearned": "compares the same models as the learned metric does, with no learning",
+    "log_spectral": "compares the spectra of AR models of each channel",
+    "martin": "compares the cepstra of AR models of each channel",
+    "hausdorff": "is the widest gap between two outlines",
+    "symmetric_difference": "measures the area that two shapes do not share",
+    "mean_silhouette": "compares the mean pictures of sequences",
+}
 
 
 def classification_section(heading: str, result: Evaluation, cases: Any, y: NDArray[Any]) -> Markup:
@@ -41,6 +49,7 @@ def classification_section(heading: str, result: Evaluation, cases: Any, y: NDAr
         mistakes=list(_mistakes(result, cases, y)),
         kind="recordings" if is_recordings else "sequences" if cases.has_sequences else "shapes",
         sketches=sketches,
+        baselines=_BASELINES,
     )
 
 

@@ -1,28 +1,25 @@
 """A plot of where each place on one shape goes on another."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from pullback.core.arrays import Bools, Floats
+from pullback.core.errors import InputError
 from pullback.core.sampling import evenly
 from pullback.report.axes import WIDE, as_image, as_text, axes_or_new, caption
 from pullback.report.outlines import draw_shape, side_by_side
+from pullback.shapes.graph.correspondence import Correspondence
 from pullback.shapes.matching.result import Match
 from pullback.shapes.shape import Shape
-
-if TYPE_CHECKING:
-    from pullback.shapes.graph.correspondence import Correspondence
 
 _DOTS, _LINKS = 900, 120
 _MOST_STOPS = 5
 
 
 def correspondence(
-    found: "Match | Correspondence",
+    found: Match | Correspondence,
     *,
     names: tuple[str, str] = ("source", "target"),
     ax: Axes | None = None,
@@ -32,6 +29,8 @@ def correspondence(
     A match has the aligned shapes in the middle, joined by the field, and what vanishes or appears
     is black. A correspondence has up to five of the shapes on its path. All are at one size.
     """
+    if not isinstance(found, Match | Correspondence):
+        raise InputError(f"pass the result of match or correspond, not a {type(found).__name__}")
     ax = axes_or_new(ax, WIDE)
     source, target = found.source, found.target
     starts, _ = source.even_positions(source.perimeter / _DOTS)

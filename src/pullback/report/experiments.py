@@ -1,15 +1,30 @@
-"""The three result figures of the paper on pullback metrics, redrawn with error bars."""
+"""Plots of the paper's experiments on pullback metrics, and its three figures with error bars."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.atomic import atomic_file
-from pullback.estimators.experiments import FIXED, METRICS, Experiment
-from pullback.report.axes import offscreen_figure
+from pullback.core.errors import InputError
+from pullback.report.axes import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    PINK,
+    YELLOW,
+    add_legend,
+    as_text,
+    axes_or_new,
+    offscreen_axes,
+    offscreen_figure,
+    save_picture,
+)
+
+if TYPE_CHECKING:
+    from pullback.estimators.experiments import Experiment
 
 _TITLES = {
     "cyclic": "pullback (19)",
@@ -17,71 +32,109 @@ _TITLES = {
     "regularised": "(10), regularised",
     "labelled": "from labels",
 }
-_COLOURS = {"cyclic": "C1", "simplex": "C3", "regularised": "C4", "labelled": "C2"}
+_COLOURS = {"cyclic": YELLOW, "simplex": ORANGE, "regularised": PINK, "labelled": GREEN}
+_FIXED_DASHES = ("-", "--", ":", "-.", (0, (6, 3)), (0, (3, 1, 1, 1, 1, 1)))
 _COLUMNS = 3
 
 
-def save_metrics(experiment: Experiment, source: str, path: Path) -> None:
-    """Figure 3: each metric's accuracy, averaged over the sizes."""
-    figure = offscreen_figure((6.4, 3.8))
-    axes = figure.subplots()
-    rates = 100 * np.array([experiment.by_repeat(name) for name in METRICS])
-    axes.barh(
-        [_TITLES.get(name, name) for name in METRICS],
-        rates.mean(axis=1),
-        xerr=rates.std(axis=1, ddof=1),
-        color=["C0" if name in FIXED else _COLOURS[name] for name in METRICS],
+def experiment(
+    result: "Experiment",
+    metrics: Sequence[str] | None = None,
+    *,
+    by: Literal["metric", "training", "test"] = "metric",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the accuracies in one result of `paper_experiments`, with their spread over the repeats.
+
+    Fixed distances are blue.
+
+    Args:
+        metrics: keys of `result.accuracy`; by default all for bars, and for curves the best fixed
+            distance and the learned metrics.
+        by: "metric" gives bars, averaged over the sizes. "training" gives curves over the size of
+            the training set, for the largest test set. "test" gives curves over the size of the
+            test set, averaged over the training sets.
+    """
+    if not hasattr(result, "by_repeat"):
+        raise InputError(f"pass one result of paper_experiments, not a {type(result).__name__}")
+    if by not in ("metric", "training", "test"):
+        raise InputError(f'by={by!r}; choose "metric", "training" or "test"')
+    names = metrics or (
+        list(result.accuracy) if by == "metric" else [result.best_fixed(), *_TITLES]
     )
-    axes.invert_yaxis()
-    axes.set_xlabel("% right")
-    _save(figure, experiment, source, path)
+    if not set(names) <= set(result.accuracy):
+        raise InputError(f"metrics={metrics!r}; list some of {', '.join(result.accuracy)}")
+    ax = axes_or_new(ax)
+    titles = [_TITLES.get(name, name) for name in names]
+    colours = [_COLOURS.get(name, BLUE) for name in names]
+    if by == "metric":
+        means, deviations = _percent(np.array([result.by_repeat(name) for name in names]))
+        ax.barh(titles, means, xerr=deviations, color=colours)
+        ax.yaxis.set_inverted(True)
+        ax.set_xlabel("% right")
+        return ax
+    sizes = result.training_sizes if by == "training" else result.test_sizes
+    dashes = iter(_FIXED_DASHES)
+    for name, title, colour in zip(names, titles, colours, strict=True):
+        rates = result.accuracy[name]
+        rates = rates[:, -1] if by == "training" else rates.mean(axis=0)
+        style = "-" if name in _COLOURS else next(dashes, "-")
+        _curve(ax, sizes, rates, label=title, color=colour, linestyle=style)
+    ax.set(xlabel=f"{by} sequences", ylabel="% right")
+    add_legend(ax)
+    return ax
 
 
-def save_sizes(overall: Experiment, views: list[Experiment], source: str, path: Path) -> None:
+def save_metrics(result: "Experiment", source: str, path: Path) -> None:
+    """Figure 3: each metric's accuracy, averaged over the sizes."""
+    _save(experiment(result, ax=offscreen_axes((6.4, 3.8))), result, source, path)
+
+
+def save_sizes(overall: "Experiment", views: "list[Experiment]", source: str, path: Path) -> None:
     """Figure 4: the best fixed distance and map (19) by size, and both in the fifth view."""
     figure = offscreen_figure((10.5 if views else 7, 3.6))
     panels = figure.subplots(1, 3 if views else 2, sharey=True)
-    for axes, name in zip(panels, (overall.best_fixed(), "cyclic"), strict=False):
+    for ax, name in zip(panels, (overall.best_fixed(), "cyclic"), strict=False):
         for size, rates in zip(overall.training_sizes, overall.accuracy[name], strict=True):
-            _curve(axes, overall.test_sizes, rates, f"{size} in training")
-        axes.set(title=f"{_TITLES.get(name, name)}, all views", xlabel="test sequences")
+            _curve(ax, overall.test_sizes, rates, label=f"{size} in training")
+        ax.set(title=f"{_TITLES.get(name, name)}, all views", xlabel="test sequences")
     panels[0].set_ylabel("% right")
-    panels[1].legend(fontsize="small", ncols=2)
+    add_legend(panels[1])
     if views:
         view = views[:5][-1]
-        for name in (view.best_fixed(), "cyclic"):
-            rates, colour = view.accuracy[name][:, -1], _COLOURS.get(name, "C0")
-            _curve(panels[2], view.training_sizes, rates, _TITLES.get(name, name), colour)
-        panels[2].set(title=f"view {view.view}", xlabel="training sequences")
-        panels[2].legend(fontsize="small")
-    _save(figure, overall, source, path)
+        experiment(view, (view.best_fixed(), "cyclic"), by="training", ax=panels[2])
+        panels[2].set(title=_view_name(view), ylabel="")
+    _save(panels[0], overall, source, path)
 
 
-def save_views(views: list[Experiment], source: str, path: Path) -> None:
+def save_views(views: "list[Experiment]", source: str, path: Path) -> None:
     """Figure 5: the best fixed distance and map (10) in each view, by size of the test set."""
     columns, rows = min(len(views), _COLUMNS), -(-len(views) // _COLUMNS)
     figure = offscreen_figure((max(3.5 * columns, 6.4), 0.6 + 2.8 * rows))
     for place, view in enumerate(views, 1):
-        axes = figure.add_subplot(rows, columns, place)
-        for name in (view.best_fixed(), "simplex", "labelled"):
-            rates, colour = view.accuracy[name].mean(axis=0), _COLOURS.get(name, "C0")
-            _curve(axes, view.test_sizes, rates, _TITLES.get(name, name), colour)
-        title = "all views" if view.view is None else f"view {view.view}"
-        axes.set(title=title, xlabel="test sequences", ylabel="% right")
-        axes.legend(fontsize="x-small")
-    _save(figure, views[0], source, path)
+        ax = figure.add_subplot(rows, columns, place, title=_view_name(view))
+        experiment(view, (view.best_fixed(), "simplex", "labelled"), by="test", ax=ax)
+    _save(ax, views[0], source, path)
 
 
-def _curve(axes: Axes, sizes: Ints, rates: Floats, label: str, colour: str | None = None) -> None:
-    """`rates` is (sizes, repeats). Curves are nudged apart so that their bars can be told apart."""
-    x = sizes + 0.008 * np.ptp(sizes) * len(axes.containers)
-    means, deviations = 100 * rates.mean(axis=1), 100 * rates.std(axis=1, ddof=1)
-    axes.errorbar(x, means, deviations, label=label, color=colour, marker=".", elinewidth=0.8)
+def _view_name(result: "Experiment") -> str:
+    return "all views" if result.view is None else f"view {as_text(result.view)}"
 
 
-def _save(figure: Figure, experiment: Experiment, source: str, path: Path) -> None:
-    repeats = len(experiment.by_repeat(FIXED[0]))
-    title = f"{experiment.label} in {source}\nmean ± standard deviation of {repeats} repeats"
-    figure.suptitle(title, fontsize="medium", parse_math=False)
-    with atomic_file(path) as draft:
-        figure.savefig(draft, dpi=90)
+def _percent(rates: Floats) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of each row of repeats."""
+    return 100 * rates.mean(axis=1), 100 * rates.std(axis=1, ddof=1)
+
+
+def _curve(ax: Axes, sizes: Ints, rates: Floats, **style: Any) -> None:
+    """Curves are nudged apart so that their bars can be told apart."""
+    x = sizes + 0.008 * np.ptp(sizes) * len(ax.containers)
+    ax.errorbar(x, *_percent(rates), marker=".", elinewidth=0.8, **style)
+
+
+def _save(ax: Axes, result: "Experiment", source: str, path: Path) -> None:
+    repeats = len(result.by_repeat("fisher"))
+    subject = as_text(f"{result.label} in {source}", 70)
+    title = f"{subject}\nmean ± standard deviation of {repeats} repeats"
+    ax.figure.suptitle(title, fontsize="medium")
+    save_picture(ax, path)

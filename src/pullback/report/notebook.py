@@ -4,24 +4,31 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from sklearn.preprocessing import FunctionTransformer
 
-from pullback.core.sampling import evenly
+from pullback.core.arrays import Ints
+from pullback.core.sampling import evenly, evenly_by_class
 from pullback.estimators.dynamics_classifier import DynamicsClassifier
+from pullback.estimators.layout import DistanceEmbedding
+from pullback.estimators.motion_classifier import MotionClassifier
+from pullback.estimators.shape_classifier import ShapeClassifier
 from pullback.learning.pullback_metric import PullbackMetric
+from pullback.motion.whitening import MirrorDistance
 from pullback.report import plot
 from pullback.report.axes import WIDE, offscreen_axes, png_bytes
 from pullback.report.triangle import AR2
 from pullback.shapes.graph.correspondence import Correspondence
-from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.local_metric import LocalMetric
 from pullback.shapes.matching.result import Match
 from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.metric import ShapeMetric
+from pullback.shapes.segmenter import Segmenter
 from pullback.shapes.shape import Shape
 
 _SMALL, _MEDIUM, _ROW = (2.5, 2.5), (5.5, 3.0), (0.75 * WIDE[0], 0.75 * WIDE[1])
 # Probing larger models takes seconds, and nobody has asked for the picture.
 _MOST_COORDINATES = 200
+_MOST_CASES, _MOST_EXAMPLES = 120, 6
 
 
 def png_of(thing: Any) -> bytes | None:
@@ -48,10 +55,35 @@ def _draw(thing: Any) -> Axes | None:
             return plot.weights(thing, ax=offscreen_axes(_MEDIUM))
         case DynamicsClassifier(map_=learned) if learned is not None:
             return plot.weights(thing, ax=offscreen_axes(_MEDIUM))
+        case ShapeClassifier(profiles_=shapes):
+            cases = _some_cases(thing.codes_)
+            return _training_cases(thing, cases, shapes[cases], thing.as_distance())
+        case MotionClassifier(points_=points):
+            cases = _some_cases(thing.codes_)
+            return _training_cases(
+                thing, cases, points[cases], MirrorDistance(FunctionTransformer())
+            )
+        case Segmenter(metric_=ShapeMetric() | MeanModes() as metric):
+            return _draw(metric)
+        case Segmenter(examples_=examples):
+            some = evenly(np.arange(len(examples.shapes)), _MOST_EXAMPLES).tolist()
+            return plot.morph([examples.shapes[at] for at in some], ax=offscreen_axes(_ROW))
     return None
 
 
-def _lively_shape(nodes: Nodes) -> Shape:
+def _some_cases(codes: Ints) -> Ints:
+    return evenly_by_class(np.arange(len(codes)), codes, _MOST_CASES)
+
+
+def _training_cases(classifier: Any, cases: Ints, items: Any, distance: Any) -> Axes:
+    places = DistanceEmbedding(distance).fit_transform(items)
+    labels = classifier.classes_[classifier.codes_[cases]]
+    ax = plot.embedding(places, labels, ax=offscreen_axes(_MEDIUM))
+    ax.set_title("training cases under the metric", fontsize="medium")
+    return ax
+
+
+def _lively_shape(nodes: Any) -> Shape:
     """A long outline has its limbs apart, and the very longest may be a broken mask."""
     some = [nodes[node] for node in evenly(np.arange(len(nodes)), 50).tolist()]
     return sorted(some, key=lambda shape: shape.perimeter)[3 * len(some) // 4]

@@ -1,6 +1,6 @@
 """Plots of outlines: alone, in a row and over an image."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
-from pullback.report.axes import BLUE, ORANGE, WIDE, add_legend, as_image, axes_or_new
+from pullback.report.axes import BLUE, ORANGE, SKY, WIDE, add_legend, as_image, axes_or_new
 from pullback.shapes.inputs import as_shape, as_shapes
+from pullback.shapes.segmentation.pictures import as_box, as_picture
 from pullback.shapes.shape import Shape
 
 # Neighbours in a row are this share of the largest extent apart.
@@ -29,7 +30,14 @@ def shape(shape: Any, *, color: Any = BLUE, ax: Axes | None = None) -> Axes:
 
 
 def morph(shapes: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the steps of a morph, or any sequence of shapes or masks, from left to right."""
+    """Draw the steps of a morph, or any sequence of shapes or masks, from left to right.
+
+    `shapes` may also be the result of `fill_masks`. Gaps, which are None, are left out.
+    """
+    if isinstance(shapes, Mapping):
+        shapes = [mask for mask in shapes.values() if np.any(mask)]
+    elif isinstance(shapes, list):
+        shapes = [each for each in shapes if each is not None]
     steps = side_by_side(as_shapes(shapes))
     ax = axes_or_new(ax, WIDE)
     colours = colormaps["viridis"](np.linspace(0.1, 0.8, len(steps)))
@@ -50,23 +58,27 @@ def segmentation(
 
     `truth` is a second one, drawn dashed, and `box` is (x, y, width, height). A mask may be empty.
     """
-    pixels = np.asarray(image)
-    if not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))):
-        raise InputError(f"expected a grey or RGB image, got an array of shape {pixels.shape}")
-    if pixels.ndim == 3 and pixels.dtype != np.uint8:
+    pixels = as_picture(image)
+    size = pixels.shape[:2]
+    for region in (mask, truth):
+        is_mask = isinstance(region, np.ndarray) and region.ndim == 2 and region.shape[1] > 2
+        if is_mask and region.shape != size:
+            raise InputError(f"the mask is {region.shape} and the image {size}; give them one size")
+    if pixels.dtype != np.uint8:
         # Matplotlib would clip colours outside 0 to 1.
+        pixels = pixels.astype(float)
         pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
     ax = axes_or_new(ax)
     ax.imshow(pixels, cmap="gray", origin="upper")
-    layers = (mask, ORANGE, 0.3, "-", "found"), (truth, "#56b4e9", 0, "--", "truth")
+    layers = (mask, ORANGE, 0.3, "-", "found"), (truth, SKY, 0, "--", "truth")
     for region, colour, opacity, dashes, name in layers:
         if isinstance(region, Shape) or np.any(region):
             draw_shape(ax, as_shape(region), colour, opacity, lw=1.6, ls=dashes, label=name)
     if box is not None:
-        x, y, width, height = box
+        x, y, width, height = as_box(box, size)
         ax.add_patch(Rectangle((x - 0.5, y - 0.5), width, height, fill=False, edgecolor="#f0e442"))
     if truth is not None:
-        add_legend(ax, "upper right")
+        add_legend(ax, loc="upper right")
     ax.set_axis_off()
     return ax
 

@@ -6,6 +6,7 @@ figure. None changes the backend or `rcParams`, and labels are never read as for
 
 from pullback.report.cases import embedding, neighbors
 from pullback.report.correspondence import correspondence
+from pullback.report.experiments import experiment
 from pullback.report.modes import modes
 from pullback.report.outlines import morph, segmentation, shape
 from pullback.report.spectra import poles, spectra
@@ -15,6 +16,7 @@ from pullback.report.weights import weights
 __all__ = [
     "correspondence",
     "embedding",
+    "experiment",
     "modes",
     "morph",
     "neighbors",

@@ -29,8 +29,12 @@ def spectra(
     With `rate`, in samples a second, frequencies are in hertz.
     """
     models = as_processes(models)
-    if not 0 <= channel < models.n_channels:
-        raise InputError(f"there is no channel {channel}; choose from 0 to {models.n_channels - 1}")
+    if not len(models):
+        raise InputError("there are no models to draw; pass at least one")
+    if channel not in range(models.n_channels):
+        raise InputError(
+            f"there is no channel {channel!r}; choose from 0 to {models.n_channels - 1}"
+        )
     ax = axes_or_new(ax)
     cycles = np.linspace(0, 0.5, _FREQUENCIES)
     frequencies = cycles * (rate or 1)
@@ -55,7 +59,7 @@ def poles(models: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
         ax.scatter(found.real, found.imag, s=9, alpha=0.6, linewidths=0, **style)
     ax.set(xlim=(-1.08, 1.08), ylim=(-1.08, 1.08), xticks=(-1, 0, 1), yticks=(-1, 0, 1), aspect=1)
     ax.set(xlabel="real part", ylabel="imaginary part")
-    add_legend(ax, "center")
+    add_legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
