@@ -179,6 +179,19 @@ def test_damage_that_libtiff_only_prints_is_refused(tmp_path, capfd, page):
     assert "Fax4Decode" in capfd.readouterr().err
 
 
+@pytest.mark.parametrize("kind", ["G4.tif", "int64.tif"])
+@pytest.mark.parametrize("target", [0, 1])
+def test_pages_that_form_a_loop_are_refused(tmp_path, kind, target):
+    path = tmp_path / "a.tif"
+    STACKS[kind](path, moving_discs(3))
+    with tifffile.TiffFile(path) as tiff:
+        link, offset = tiff.pages.next_page_offset, tiff.pages[target].offset
+    content = path.read_bytes()
+    path.write_bytes(content[:link] + struct.pack("<I", offset) + content[link + 4 :])
+    with pytest.raises(InputError, match="loop"):
+        read_shapes(path)
+
+
 def test_pages_may_change_their_layout_and_previews_are_no_frames(tmp_path):
     masks = moving_discs(6)
     pages = [

@@ -102,7 +102,7 @@ def _open(path: Path) -> Image.Image | None:
 
 
 def _pages(path: Path, notes: list[str], decode: bool = True) -> Iterator[Page]:
-    with reading(path, "an image"):
+    with reading(path, "an image"), noting_log("PIL.TiffImagePlugin", notes):
         image = _open(path)
         if image is None:
             with noting_log("tifffile", notes):

@@ -35,8 +35,8 @@ class _OnePage(mmap.mmap):
     #: The kept page's tags, with the values of those that say how to decode it.
     layout: list[tuple[Any, ...]]
 
-    def keep_only(self, page: int | None) -> int:
-        """Keep the page at this offset, or the first. Return the next one's offset, or 0."""
+    def keep_only(self, page: int | None) -> tuple[int, int]:
+        """Keep the page at this offset, or the first. Return its offset and the next's, or 0."""
         order = "<" if self[:2] == b"II" else ">"
         link, count, entry = _structures(order, is_big=b"+" in self[2:4])
         # The header's link lies at its own size: byte 4, or byte 8 in a BigTIFF.
@@ -49,7 +49,7 @@ class _OnePage(mmap.mmap):
         link.pack_into(self, link.size, page)
         link.pack_into(self, end, 0)
         self.seek(0)
-        return int(following)
+        return int(page), int(following)
 
     def getvalue(self) -> "_OnePage":
         """Pillow hands this to libtiff, and would otherwise copy the file for each page."""
@@ -116,19 +116,19 @@ def _load(page: TiffImageFile, notes: list[str]) -> tuple[Any, ...] | None:
 
 def _views(path: Path) -> Iterator[Any]:
     offset = None
-    seen: set[int | None] = set()
+    seen: set[int] = set()
     with path.open("rb") as file:
         while True:
             with _OnePage(file.fileno(), 0, access=mmap.ACCESS_COPY) as view:
                 for _ in range(_PAGES_A_VIEW):
                     if offset in seen:
                         raise OSError("its pages form a loop")
-                    seen.add(offset)
-                    limits.FRAMES.check(len(seen), str(path))
                     try:
-                        offset = view.keep_only(offset)
+                        page, offset = view.keep_only(offset)
                     except struct.error:
                         raise OSError("it is cut short") from None
+                    seen.add(page)
+                    limits.FRAMES.check(len(seen), str(path))
                     yield view
                     if offset == 0:
                         return
