@@ -95,3 +95,12 @@ def test_equal_models_make_one_cluster():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(pb.InputError, match=message):
         Clustering(**settings).fit(pb.ARModels([[0.5], [0.5], [0.1]]))
+
+
+@pytest.mark.parametrize("metric", ["chart", pb.PullbackMetric("chart", "linear", "neighbors")])
+def test_centres_under_a_flat_metric_are_its_means(rng, metric):
+    models, y = blobs(rng)
+    fitted = Clustering(3, metric).fit(models, y)
+    for cluster in range(3):
+        mean = fitted.metric_.mean(models[y == cluster])
+        np.testing.assert_allclose(fitted.cluster_centers_[cluster].coefficients, mean.coefficients)

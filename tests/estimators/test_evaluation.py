@@ -107,3 +107,12 @@ def test_the_kind_of_data_is_told_from_arrays(rng):
         ([[None, pb.Shape.from_points(triangle)]] * 2, "2 sequences (4 frames)"),
     ]:
         assert describe_cases(as_cases(X)) == words
+
+
+def test_classifiers_are_given_and_asked_for_by_name(points):
+    for unnamed in ({}, NEAREST["nearest"]):
+        with pytest.raises(pb.InputError, match="by name"):
+            pb.evaluate(*points, classifiers=unnamed)
+    result = pb.evaluate(iter(points[0]), points[1], classifiers=NEAREST)
+    with pytest.raises(pb.InputError, match="use nearest"):
+        result.accuracy("learned")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from random_models import random_ar
 from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -78,3 +79,22 @@ def test_they_can_be_saved(rng, tmp_path, kind):
 def test_bad_settings_are_refused(rng, bad):
     with pytest.raises(pb.InputError):
         bad.fit(random_ar(rng, 3, 2))
+
+
+def test_a_euclidean_kernel_is_exact_past_the_landmarks_and_has_features(rng, monkeypatch):
+    models, kernel = random_ar(rng, 40, 3), DistanceKernel("chart")
+    gram = kernel.fit_transform(models)
+    np.testing.assert_allclose(kernel.features(models) @ kernel.features(models).T, gram, atol=1e-7)
+    monkeypatch.setattr(kernels, "_MOST_LANDMARKS", 10)
+    gram = kernel.fit_transform(models)
+    squares = pb.pairwise_distances(models, metric="chart") ** 2
+    np.testing.assert_allclose(gram, np.exp(-kernel.gamma_ * squares))
+    assert kernel.features(models).shape == (40, 10)
+
+
+def test_the_axes_are_those_of_all_items_and_not_of_the_landmarks(rng):
+    models = random_ar(rng, 300, 5)
+    embedding, pca = DistanceEmbedding("frobenius").fit(models), PCA(2)
+    expected = pca.fit_transform(models.coefficients)
+    np.testing.assert_allclose(np.abs(embedding.embedding_), np.abs(expected), atol=1e-8)
+    np.testing.assert_allclose(embedding.explained_, pca.explained_variance_ratio_)

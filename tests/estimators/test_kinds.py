@@ -106,3 +106,30 @@ def test_an_index_gives_whole_models_or_is_refused():
 def test_bad_options_are_input_errors(call):
     with pytest.raises(pb.InputError, match=r"whole number|invariance"):
         call()
+
+
+def test_a_bare_outline_is_never_taken_for_models():
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    expected = pb.paired_distances([30 * ring], [ring * [30, 10]])
+    np.testing.assert_array_equal(pb.paired_distances(30 * ring, ring * [30, 10]), expected)
+    with pytest.raises(pb.InputError, match="one outline or n AR"):
+        pb.pairwise_distances(0.3 * ring)
+
+
+def test_scattered_and_swept_coefficients_are_no_outline(rng):
+    sweep = np.column_stack([np.cos(np.linspace(0.2, 3, 40)), np.full(40, -0.5)])
+    for values in (rng.uniform(-0.4, 0.4, (40, 2)), sweep, np.full((40, 2), 0.1)):
+        expected = pb.pairwise_distances(pb.ARModels(values))
+        np.testing.assert_array_equal(pb.pairwise_distances(values), expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, list])
+@pytest.mark.parametrize("times", [50, 20_000])
+def test_recordings_with_two_channels_last_are_not_taken_for_outlines(rng, form, times):
+    noise = rng.normal(size=(6, times, 2))
+    for X in (noise, noise.cumsum(axis=1)):
+        with pytest.raises(pb.InputError, match="transpose each"):
+            pb.evaluate(form(X), np.arange(6) % 2)
+    outlines = np.array([pb.Shape.from_mask(mask).resample(times).points for mask in MASKS])
+    assert isinstance(as_cases(form(outlines)), pb.ShapeSet)

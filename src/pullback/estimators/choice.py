@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings, as_recordings
-from pullback.estimators.kinds import is_shape_not_recording, is_shape_object
+from pullback.estimators.kinds import crossings, is_shape_not_recording, is_shape_object
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
+
+_CASES_ASKED = 9
+#: A drawn outline may cross itself this often.
+_CHANCE_CROSSINGS = 2
 
 
 class RecordingsTask:
@@ -110,6 +115,19 @@ def as_cases(X: Any) -> Any:
         from pullback.motion.footage import as_tracks
 
         return as_tracks(X)
+    if isinstance(first, np.ndarray) and first.shape[1:] == (2,):
+        _refuse_tangled(X)
     if is_shape_object(first) or (isinstance(first, np.ndarray) and is_shape_not_recording(first)):
         return as_shape_set(X)
     return as_recordings(X)
+
+
+def _refuse_tangled(cases: Any) -> None:
+    """Outlines and recordings laid out as (times, 2) differ only in how often they cross."""
+    asked = [each for each in cases[:_CASES_ASKED] if isinstance(each, np.ndarray)]
+    counts = [crossings(each) for each in asked if each.shape[1:] == (2,)]
+    if counts and np.median(counts) > _CHANCE_CROSSINGS:
+        raise InputError(
+            "these (n, 2) cases cross themselves too often to be outlines; if they are recordings, "
+            "transpose each to (channels, times), and if outlines, pass Shape.from_points of each"
+        )

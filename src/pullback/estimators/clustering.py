@@ -1,5 +1,6 @@
 """Clustering around mean models, or around medoids under any distance."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -15,7 +16,10 @@ from pullback.core.errors import ConvergenceError, InputError
 from pullback.core.parallel import run_tasks
 from pullback.core.progress import listen, track
 from pullback.dynamics.ar import ARModels
+from pullback.dynamics.chart import Chart
 from pullback.dynamics.convert import as_models
+from pullback.dynamics.distances.chart import ChartDistance
+from pullback.estimators.distances import base_of
 from pullback.estimators.landmarks import Landmarks, take, training_set
 from pullback.estimators.medoids import choose_medoids
 from pullback.estimators.neighbors import nearest_neighbors
@@ -61,10 +65,13 @@ class Clustering(ClusterMixin, BaseEstimator):
         self.metric_, items = training_set(self.metric, X, y)
         uses_means = self._uses_means(items)
         items = as_models(items) if uses_means else items
-        centers = take(items, self._seeds(items, uses_means))
-        distances, labels = self._assign(items, centers)
-        if uses_means:
-            centers, distances, labels = self._settle(items, centers, distances, labels)
+        if not uses_means:
+            centers = take(items, self._seeds(self.metric_, items, uses_means))
+            distances, labels = self._assign(self.metric_, items, centers)
+        elif isinstance(getattr(self.metric_, "base_", self.metric_), ChartDistance):
+            centers, distances, labels = self._means_in_chart(items)
+        else:
+            centers, distances, labels = self._means(self.metric_, items, ARModels.concatenate)
         by_size = np.argsort(-np.bincount(labels, minlength=len(centers)), kind="stable")
         self.cluster_centers_, self.labels_ = take(centers, by_size), by_size.argsort()[labels]
         self.distances_ = distances
@@ -74,12 +81,12 @@ class Clustering(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Ints:
         """The cluster whose centre is nearest to each item."""
         check_is_fitted(self)
-        return self._assign(X, self.cluster_centers_)[1]
+        return self._assign(self.metric_, X, self.cluster_centers_)[1]
 
     def _uses_means(self, items: Any) -> bool:
         if self.centers not in ("auto", "means", "medoids"):
             raise InputError(f"centers={self.centers!r} is unknown; choose auto, means or medoids")
-        possible = _has_mean(self.metric_) and isinstance(as_models(items), ARModels)
+        possible = hasattr(base_of(self.metric_), "mean") and isinstance(as_models(items), ARModels)
         if self.centers == "means" and not possible:
             raise InputError(
                 'means exist for AR models under "fisher", "chart" and their pullbacks; '
@@ -87,12 +94,12 @@ class Clustering(ClusterMixin, BaseEstimator):
             )
         return possible and self.centers != "medoids"
 
-    def _seeds(self, items: Any, uses_means: bool) -> Ints:
+    def _seeds(self, distance: Distance, items: Any, uses_means: bool) -> Ints:
         size = max(_SAMPLE, 10 * (self.n_clusters or 0))
-        sample = Landmarks.drawn(self.metric_, items, size)
-        if uses_means and self.metric_.lower_bound is not None:
+        sample = Landmarks.drawn(distance, items, size)
+        if uses_means and distance.lower_bound is not None:
             # Seeds only have to be near, so the cheap distance will do.
-            sample = replace(sample, distance=self.metric_.lower_bound)
+            sample = replace(sample, distance=distance.lower_bound)
         distances = sample.among_themselves(self.n_jobs)
         costs = distances**2 if uses_means else distances
         if self.n_clusters is None:
@@ -106,24 +113,37 @@ class Clustering(ClusterMixin, BaseEstimator):
             )
         return sample.indices[medoids]
 
-    def _assign(self, items: Any, centers: Any) -> tuple[Floats, Ints]:
-        distances, labels = nearest_neighbors(items, centers, 1, self.metric_, self.n_jobs)
+    def _assign(self, distance: Distance, items: Any, centers: Any) -> tuple[Floats, Ints]:
+        distances, labels = nearest_neighbors(items, centers, 1, distance, self.n_jobs)
         return distances[:, 0], labels[:, 0]
 
-    def _settle(
-        self, models: Any, seeds: ARModels, distances: Floats, labels: Ints
-    ) -> tuple[ARModels, Floats, Ints]:
+    def _means_in_chart(self, models: Any) -> tuple[ARModels, Floats, Ints]:
+        """`_means` on the chart's points, which cost far more to find than a round does."""
+        metric: Any = self.metric_
+        (points,), flat = metric.prepare(models), _ChartPoints()
+        means = self._means(flat, points, np.concatenate)[0]
+        if isinstance(metric, ChartDistance):
+            centers = Chart.of(models).models(means)
+        else:
+            centers = metric.inverse_transform(metric.map_.chart.models(means))
+        # Models round their points, and `predict` sees only the models.
+        return centers, *self._assign(flat, points, *metric.prepare(centers))
+
+    def _means(
+        self, distance: Any, items: Any, join: Callable[[Any], Any]
+    ) -> tuple[Any, Floats, Ints]:
         """Lloyd's rounds. A mean is found anew only if its members have changed."""
-        centers = [seeds[cluster] for cluster in range(len(seeds))]
+        centers = [items[[seed]] for seed in self._seeds(distance, items, uses_means=True)]
+        distances, labels = self._assign(distance, items, join(centers))
         changed = np.unique(labels)
         for _ in track(range(_MOST_ROUNDS), "Moving the means", None):
-            groups = [(models[labels == cluster],) for cluster in changed]
-            means = run_tasks(self.metric_.mean, groups, self.n_jobs)  # type: ignore[attr-defined]
+            groups = [(items[labels == cluster],) for cluster in changed]
+            means = run_tasks(distance.mean, groups, self.n_jobs, local=distance.local)
             for cluster, mean in zip(changed, means, strict=True):
                 centers[cluster] = mean
-            joined, before, inertia = ARModels.concatenate(centers), labels, distances @ distances
+            joined, before, inertia = join(centers), labels, distances @ distances
             with listen(None):
-                distances, labels = self._assign(models, joined)
+                distances, labels = self._assign(distance, items, joined)
             moved = labels != before
             changed = np.intersect1d(np.union1d(before[moved], labels[moved]), labels)
             if not moved.any() or distances @ distances > (1 - _LEAST_GAIN) * inertia:
@@ -133,10 +153,16 @@ class Clustering(ClusterMixin, BaseEstimator):
         )
 
 
-def _has_mean(distance: Distance) -> bool:
-    """A pullback has a mean if its base has one."""
-    base = getattr(distance, "base_", None)
-    return hasattr(distance, "mean") if base is None else _has_mean(base)
+class _ChartPoints(ChartDistance):
+    """The chart distance between points that are already in the chart."""
+
+    local = True
+
+    def prepare(self, *batches: Any) -> tuple[Floats, ...]:
+        return batches
+
+    def mean(self, models: Any, weights: Any = None) -> Any:
+        return np.average(models, axis=0, weights=weights, keepdims=True)
 
 
 def _silhouette(distances: Floats, medoids: Ints) -> float:

@@ -8,7 +8,7 @@ from pullback.core.distance import Distance, distance_matrix, distance_pairs
 from pullback.core.errors import InputError
 from pullback.dynamics.convert import FIT_FIRST, as_models
 from pullback.dynamics.distances.named import NAMES, model_distance
-from pullback.estimators.kinds import are_shapes_not_models
+from pullback.estimators.kinds import are_shapes_not_models, is_bare_outline
 from pullback.shapes.distances.named import is_shape_metric, shape_distance
 
 
@@ -46,6 +46,11 @@ def resolve_metric(
             return _between_shapes(metric or "", a, b, n_jobs)
         if are_shapes_not_models(a) or are_shapes_not_models(b):
             return _between_likely_shapes(metric, a, b, n_jobs)
+        if metric is None and (is_bare_outline(a) or is_bare_outline(b)):
+            raise InputError(
+                "these (n, 2) numbers may be one outline or n AR(2) models; "
+                "pass [points] or ARModels(coefficients)"
+            )
         distance = model_distance(metric or "fisher")
         return distance, as_models(a), None if b is None else as_models(b)
     if hasattr(metric, "as_distance"):
@@ -55,6 +60,11 @@ def resolve_metric(
             f"metric must be a name, a fitted metric or a Distance, got {type(metric).__name__}"
         )
     return metric, a, b
+
+
+def base_of(distance: Any) -> Distance:
+    """The fixed distance under a learned one; any other is its own base."""
+    return base_of(distance.base_) if hasattr(distance, "base_") else distance
 
 
 def _between_shapes(name: str, a: Any, b: Any, n_jobs: int | None) -> tuple[Distance, Any, Any]:

@@ -18,9 +18,9 @@ from pullback.core.parallel import run_tasks, spans
 from pullback.core.sampling import evenly_by_class
 from pullback.dynamics.bank.model_bank import ModelBank
 from pullback.dynamics.estimator_input import checked_recordings, recording_tags
-from pullback.estimators.labels import encode_labels
 from pullback.estimators.neighbors import check_neighbor_count, smallest
 from pullback.learning.discriminant.map import MOST_EXACT_CASES, DiscriminantMap
+from pullback.learning.labels import encode_labels
 
 T = TypeVar("T")
 

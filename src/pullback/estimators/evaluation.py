@@ -1,6 +1,6 @@
 """Accuracy on held-out cases, for the learned metric beside fixed ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,10 @@ from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.core.progress import track
 from pullback.estimators.choice import as_cases, task_for
+from pullback.estimators.landmarks import take
 from pullback.estimators.scores import Evaluation
 from pullback.estimators.splits import given_split, grouped_folds, stratified_folds
+from pullback.learning.labels import encode_column
 
 _FOLDS = 5
 _NEIGHBORS = 20
@@ -46,15 +48,18 @@ def evaluate(
         neighbors: Whether to keep the 20 nearest training cases of each mistake of the first
             classifier, if it has `kneighbors`.
     """
+    if classifiers is not None and not (isinstance(classifiers, Mapping) and classifiers):
+        raise InputError('give at least one classifier by name, as in {"mine": classifier}')
+    X = list(X) if isinstance(X, Iterator) else X
     cases = as_cases(X) if classifiers is None else X
-    y = _column(y, "labels", len(cases))
-    classes, codes = np.unique(y, return_inverse=True)
+    classes, codes = encode_column(y, len(cases), "label")
+    y = classes[codes]
     if len(classes) < 2:
         raise InputError(f"every case has the label {classes[0]}; evaluation needs two classes")
     if groups is not None:
-        groups = _column(groups, "groups", len(cases))
+        groups = _checked(groups, len(cases), "group")
     if split is not None:
-        split = _column(split, "split marks", len(cases))
+        split = _checked(split, len(cases), "split mark")
     fold_of, protocol = _hold_out(codes, groups, split, folds)
     if classifiers is None:
         task = task_for(cases)
@@ -105,14 +110,15 @@ def _hold_out(
         check_count(folds, "folds", least=2)
     if groups is None:
         folds = min(folds or _FOLDS, len(codes))
-        protocol = "one case left out" if folds == len(codes) else f"{folds} stratified folds"
-        return stratified_folds(codes, folds), protocol
+        if folds == len(codes):
+            return stratified_folds(codes, folds), "each case left out in turn"
+        return stratified_folds(codes, folds), f"{folds} stratified folds"
     names, numbers = np.unique(groups, return_inverse=True)
     if folds is None:
         folds = len(names) if len(names) <= _MOST_GROUPS_LEFT_OUT_SINGLY else _FOLDS
     fold_of = grouped_folds(codes, numbers, folds)
     if folds >= len(names):
-        return fold_of, f"one of {len(names)} groups left out"
+        return fold_of, f"each of {len(names)} groups left out in turn"
     return fold_of, f"{fold_of.max() + 1} folds of whole groups"
 
 
@@ -132,19 +138,9 @@ def _neighbors(fitted: Any, cases: Any, asked: Bools, known: Bools) -> dict[int,
 
 
 def _take(cases: Any, chosen: Bools) -> Any:
-    places = np.flatnonzero(chosen)
-    if isinstance(cases, list | tuple):
-        return [cases[place] for place in places]
-    return getattr(cases, "iloc", cases)[places]
+    return take(getattr(cases, "iloc", cases), np.flatnonzero(chosen))
 
 
-def _column(values: Any, meaning: str, count: int) -> NDArray[Any]:
-    column = np.asarray(values)
-    if column.shape != (count,):
-        raise InputError(f"there are {count} cases, but the {meaning} have shape {column.shape}")
-    for case, value in enumerate(column.tolist()):
-        if value is None or value == "" or value != value:
-            raise InputError(
-                f"the {meaning} have no value for case {case}; fill it in or remove it"
-            )
-    return column
+def _checked(values: Any, cases: int, meaning: str) -> NDArray[Any]:
+    distinct, codes = encode_column(values, cases, meaning)
+    return distinct[codes]

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.ar_fit import fit_ar
 from pullback.dynamics.recordings import as_recordings
 from pullback.estimators.distances import pairwise_distances
-from pullback.estimators.labels import encode_labels
+from pullback.learning.labels import encode_column
 from pullback.learning.pullback_metric import PullbackMetric
 from pullback.motion.footage import as_tracks
 from pullback.motion.signals import BoxWidth
@@ -63,13 +64,14 @@ def paper_experiments(
     `X` holds sequences of silhouettes, `labels` one or more named columns, and `views` one value
     a sequence. There is an experiment for each label, on all views and then on each alone.
     """
-    if repeats < 2:
-        raise InputError(f"error bars need at least 2 repeats, got {repeats}")
+    check_count(repeats, "repeats", least=2)
+    if not isinstance(labels, Mapping) or not labels:
+        raise InputError('give the labels by name, as in {"action": y}')
     cases = as_tracks(X)
-    codes = np.array([encode_labels(y, len(cases))[1] for y in labels.values()])
+    codes = np.array([encode_column(y, len(cases), "label")[1] for y in labels.values()])
     scopes: dict[str | None, NDArray[Any]] = {None: np.arange(len(cases))}
     if views is not None:
-        names, numbers = encode_labels(views, len(cases))
+        names, numbers = encode_column(views, len(cases), "view")
         scopes |= {str(name): np.flatnonzero(numbers == k) for k, name in enumerate(names)}
     for view, members in scopes.items():
         if len(members) < _LEAST_CASES:

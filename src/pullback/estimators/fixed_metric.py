@@ -13,6 +13,7 @@ from pullback.dynamics.ar import ARModels
 from pullback.dynamics.ar_fit import fit_ar
 from pullback.dynamics.distances.named import model_distance
 from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.learning.labels import encode_labels
 
 _MOST_ORDER = 10
 _BLOCK_ENTRIES = 1 << 23
@@ -29,8 +30,9 @@ class FixedMetricClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.models_ = self._fit_models(as_recordings(X), _MOST_ORDER)
-        self.classes_, self.codes_ = np.unique(y, return_inverse=True)
+        recordings = as_recordings(X)
+        self.classes_, self.codes_ = encode_labels(y, len(recordings))
+        self.models_ = self._fit_models(recordings, _MOST_ORDER)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

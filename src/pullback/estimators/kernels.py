@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -11,9 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from pullback.core import limits
 from pullback.core.arrays import Floats
+from pullback.core.distance import Distance, distance_matrix
 from pullback.core.errors import InputError
+from pullback.core.euclidean import EmbeddedDistance
+from pullback.dynamics.convert import as_processes
+from pullback.dynamics.distances.chart import ChartDistance
+from pullback.dynamics.distances.log_spectral import LogSpectralDistance
+from pullback.estimators.distances import base_of
 from pullback.estimators.kinds import are_shapes_not_models
-from pullback.estimators.landmarks import Landmarks, training_set
+from pullback.estimators.landmarks import Landmarks, take, training_set
 
 _MOST_LANDMARKS = 2000
 _SMALLEST_EIGENVALUE = 1e-10
@@ -24,8 +31,9 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
 
     A Gaussian of a curved distance such as Fisher's has negative eigenvalues. With K = V Λ Vᵀ the
     training matrix less those, an item's features are k(item, training) V Λ^-½, and the kernel is
-    their inner product: one function for training and new items alike. Under a Euclidean distance
-    it is the Gaussian itself. Above 2,000 training items, a sample of that many spans the features.
+    their inner product: one function for training and new items alike. Above 2,000 training items,
+    a sample of that many spans the features. Under a Euclidean distance ("chart", "log_spectral" of
+    one channel, their pullbacks, a classifier's) the kernel is the Gaussian itself at any size.
 
     `metric` is as in `pairwise_distances`; an unfitted one is learned in `fit`. The default is
     "log_spectral" for models and "elastic" for shapes.
@@ -33,8 +41,10 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
 
     landmarks_: Landmarks
     gamma_: float
-    projection_: Floats
-    features_: Floats
+    #: Under a Euclidean distance the training items are kept, and otherwise their features.
+    items_: Any = None
+    projection_: Floats | None
+    features_: Floats | None
 
     def __init__(self, metric: Any = None, width: float = 1.0, n_jobs: int | None = None) -> None:
         self.metric = metric
@@ -42,6 +52,39 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """The kernel among the training items."""
+        own = self._fit(X, y)
+        count = len(self.items_ if self.features_ is None else self.features_)
+        _check_size(count, count)
+        if self.features_ is not None:
+            return self.features_ @ self.features_.T
+        if len(own) < count:
+            own = distance_matrix(self.landmarks_.distance, self.items_, None, self.n_jobs)
+        return self._gaussian(own)
+
+    def transform(self, X: Any) -> Floats:
+        """The kernel between `X` and the training items, as (len(X), training items)."""
+        check_is_fitted(self)
+        if self.features_ is not None:
+            features = self.features(X)
+            _check_size(len(features), len(self.features_))
+            return features @ self.features_.T
+        return self._gaussian(
+            distance_matrix(self.landmarks_.distance, X, self.items_, self.n_jobs)
+        )
+
+    def features(self, X: Any) -> Floats:
+        """A row for each item, whose inner products are the kernel. For linear learners."""
+        check_is_fitted(self)
+        projection = self._late_projection if self.projection_ is None else self.projection_
+        return self._gaussian(self.landmarks_.to(X, self.n_jobs)) @ projection
+
+    def _fit(self, X: Any, y: Any) -> Floats:
+        """Fit, and give the distances among the landmarks."""
         if not (isinstance(self.width, Real) and 0 < self.width < np.inf):
             raise InputError(f"width must be a number above 0, got {self.width!r}")
         X = list(X) if isinstance(X, Iterator) else X
@@ -49,32 +92,41 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
         distance, items = training_set("log_spectral" if is_spectral else self.metric, X, y)
         self.landmarks_ = Landmarks.drawn(distance, items, _MOST_LANDMARKS)
         own = self.landmarks_.among_themselves(self.n_jobs)
-        typical = float(np.median(own[own > 0])) if own.any() else 1.0
-        self.gamma_ = 1 / (self.width * typical**2)
+        apart = own[np.triu(own > 0)]
+        self.gamma_ = 1 / (self.width * (float(np.median(apart)) if len(apart) else 1.0) ** 2)
+        self.items_ = self.projection_ = self.features_ = None
+        self.__dict__.pop("_late_projection", None)
+        if _is_euclidean(distance, items):
+            self.items_ = take(items, np.arange(len(items)))
+        else:
+            self.projection_ = self._projection(own)
+            distances = self.landmarks_.to_training(items, own, self.n_jobs)
+            self.features_ = self._gaussian(distances) @ self.projection_
+        return own
+
+    @cached_property
+    def _late_projection(self) -> Floats:
+        """It takes cubic time, and under a Euclidean distance only `features` needs it."""
+        return self._projection(self.landmarks_.among_themselves(self.n_jobs))
+
+    def _projection(self, own: Floats) -> Floats:
         values, axes = np.linalg.eigh(self._gaussian(own))
         kept = values > _SMALLEST_EIGENVALUE * values[-1]
-        self.projection_ = axes[:, kept] / np.sqrt(values[kept])
-        distances = self.landmarks_.to_training(items, own, self.n_jobs)
-        self.features_ = self._gaussian(distances) @ self.projection_
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """The kernel among the training items, with no distance measured twice."""
-        return self.fit(X, y)._against_training(self.features_)
-
-    def transform(self, X: Any) -> Floats:
-        """The kernel between `X` and the training items, as (len(X), training items)."""
-        return self._against_training(self.features(X))
-
-    def features(self, X: Any) -> Floats:
-        """A row for each item, whose inner products are the kernel. For linear learners."""
-        check_is_fitted(self)
-        return self._gaussian(self.landmarks_.to(X, self.n_jobs)) @ self.projection_
+        return axes[:, kept] / np.sqrt(values[kept])
 
     def _gaussian(self, distances: Floats) -> Floats:
-        return np.exp(-self.gamma_ * distances**2)
+        exponents = np.square(distances)
+        exponents *= -self.gamma_
+        return np.exp(exponents, out=exponents)
 
-    def _against_training(self, features: Floats) -> Floats:
-        limit = replace(limits.MATRIX_ENTRIES, unit="entries", remedy="use features(X) instead")
-        limit.check(len(features) * len(self.features_), "The kernel matrix")
-        return features @ self.features_.T
+
+def _check_size(rows: int, columns: int) -> None:
+    limit = replace(limits.MATRIX_ENTRIES, unit="entries", remedy="use features(X) instead")
+    limit.check(rows * columns, "The kernel matrix")
+
+
+def _is_euclidean(distance: Distance, items: Any) -> bool:
+    base = base_of(distance)
+    if isinstance(base, LogSpectralDistance):
+        return as_processes(take(items, np.arange(1))).n_channels == 1
+    return isinstance(base, ChartDistance | EmbeddedDistance)

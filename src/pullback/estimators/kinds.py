@@ -8,11 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pullback.core.arrays import Bools, Complexes
+from pullback.core.sampling import evenly
+
+#: Fewer random points than this form a ring without crossings too often.
+_LEAST_RING = 12
+_EDGE_PAIRS = 1 << 16
+
 
 def are_shapes_not_models(batch: Any) -> bool:
     """Whether `batch` holds shapes. Bare numbers do unless they have the form of coefficients.
 
-    Those are (models, order) or (models, order, d, d), so one bare outline reads as AR(2) models.
+    Those are (models, order) or (models, order, d, d).
     """
     lengths, item = _first_item(batch)
     if is_shape_object(item):
@@ -23,9 +30,38 @@ def are_shapes_not_models(batch: Any) -> bool:
     form = (*lengths, *values.shape)
     if values.dtype.kind in "bc" or values.dtype == np.uint8:
         return True
+    if form[1:] == (2,):
+        # No stable AR(2) model has a coefficient this large.
+        return is_bare_outline(batch) and np.abs(batch).max() >= 2
     if len(form) == 2:
         return values.ndim == 2 and looks_like_mask(values) and values.max() >= 1
     return len(form) > 2 and not (len(form) == 4 and form[2] == form[3])
+
+
+def is_bare_outline(batch: Any) -> bool:
+    """Whether `batch` is (n, 2) numbers that go once round a region, as no set of models would."""
+    lengths, item = _first_item(batch)
+    if not (np.isscalar(item) or hasattr(item, "__array__")):
+        return False
+    form = (*lengths, *np.shape(item))
+    if form[1:] != (2,) or form[0] < _LEAST_RING:
+        return False
+    try:
+        points = np.asarray(batch, dtype=np.float64)
+    except (TypeError, ValueError):
+        return False
+    steps = np.linalg.norm(np.roll(points, -1, axis=0) - points, axis=1)
+    # A sweep through the models does not cross itself either, but it ends far from its start.
+    return bool(0 < steps.max() <= 2 * steps[:-1].max()) and crossings(points) == 0
+
+
+def crossings(points: NDArray[Any]) -> float:
+    """How often the ring through (n, 2) points crosses itself; a long one's is estimated."""
+    starts = points[np.isfinite(points).all(axis=1)] @ np.array([1, 1j])
+    edges = np.stack([starts, np.roll(starts, -1)])
+    tried = evenly(np.arange(len(starts)), max(_EDGE_PAIRS // max(len(starts), 1), 8))
+    crossed = _straddle(edges, edges[:, tried, None]) & _straddle(edges[:, tried, None], edges)
+    return crossed.sum() * len(starts) / max(2 * len(tried), 1)
 
 
 def is_shape_object(item: Any) -> bool:
@@ -47,6 +83,13 @@ def looks_like_mask(image: NDArray[Any]) -> bool:
     low, high = image.min(), image.max()
     dark, light = np.count_nonzero(image == low), np.count_nonzero(image == high)
     return bool(0 <= low < high and image.size - dark - light <= min(dark, light))
+
+
+def _straddle(edges: Complexes, lines: Complexes) -> Bools:
+    """Whether an edge's ends are on opposite sides of a line. The first axis holds the ends."""
+    first, last = (((end - lines[0]) * (lines[1] - lines[0]).conj()).imag for end in edges)
+    # The margin is for ends that lie on the line, but for rounding.
+    return first * last < -1e-12 * np.abs(lines[1] - lines[0]) ** 4
 
 
 def _first_item(batch: Any) -> tuple[list[int], Any]:

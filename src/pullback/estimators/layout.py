@@ -10,21 +10,21 @@ from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
 from pullback.estimators.landmarks import Landmarks, training_set
 
-_MOST_LANDMARKS = 200
+_MOST_LANDMARKS = 48
 _SMALLEST_EIGENVALUE = 1e-10
 
 
 class DistanceEmbedding(TransformerMixin, BaseEstimator):
     """Classical multidimensional scaling under any distance, in that distance's units.
 
-    The axes come from at most 200 landmarks, and every item is placed by its distances to them,
-    so time is linear and new items can be added. `metric` is as in `pairwise_distances`; an
-    unfitted one is learned in `fit`.
+    Every item is placed by its distances to at most 48 landmarks, so time is linear and new items
+    can be added. The axes are the principal ones of all items in the space that the landmarks span.
+    `metric` is as in `pairwise_distances`; an unfitted one is learned in `fit`.
 
     Attributes:
         embedding_: The (items, n_components) places of the training items.
-        explained_: Each axis's share of the landmarks' squared distances. A low sum means a
-            misleading picture.
+        explained_: Each axis's share of the squared distances, as far as the landmarks show them.
+            A low sum means a misleading picture.
     """
 
     def __init__(
@@ -40,17 +40,19 @@ class DistanceEmbedding(TransformerMixin, BaseEstimator):
         most = max(_MOST_LANDMARKS, 4 * self.n_components)
         self.landmarks_ = Landmarks.drawn(distance, items, most)
         own = self.landmarks_.among_themselves(self.n_jobs)
-        self.mean_squares_ = (own**2).mean(axis=0)
-        centred = own**2 - self.mean_squares_
-        values, axes = np.linalg.eigh((centred.mean(axis=1, keepdims=True) - centred) / 2)
-        kept = np.flatnonzero(values > _SMALLEST_EIGENVALUE * values[-1])[::-1][: self.n_components]
-        axes = axes[:, kept]
-        signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(kept))])
+        span, share = _euclidean_span(own, self.n_components)
+        squares = self.landmarks_.to_training(items, own, self.n_jobs) ** 2
+        self.mean_squares_ = squares.mean(axis=0)
+        points = (self.mean_squares_ - squares) @ span / 2
+        variances, axes = np.linalg.eigh(points.T @ points)
+        kept = np.arange(len(variances))[::-1][: self.n_components]
+        places = points @ axes[:, kept]
+        signs = np.sign(places[np.abs(places).argmax(axis=0), np.arange(len(kept))])
         # Items that span fewer dimensions than were asked for get 0 in the rest.
         spare = (0, self.n_components - len(kept))
-        self.projection_ = np.pad(axes * signs / np.sqrt(values[kept]), ((0, 0), spare))
-        self.explained_ = np.pad(values[kept] / np.abs(values).sum(), spare)
-        self.embedding_ = self._placed(self.landmarks_.to_training(items, own, self.n_jobs))
+        self.projection_ = np.pad(span @ axes[:, kept] * signs, ((0, 0), spare))
+        self.explained_ = np.pad(share * variances[kept] / variances.sum(), spare)
+        self.embedding_ = np.pad(places * signs, ((0, 0), spare))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
@@ -59,7 +61,16 @@ class DistanceEmbedding(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """The (len(X), n_components) places of further items in the same picture."""
         check_is_fitted(self)
-        return self._placed(self.landmarks_.to(X, self.n_jobs))
+        return (self.mean_squares_ - self.landmarks_.to(X, self.n_jobs) ** 2) @ self.projection_ / 2
 
-    def _placed(self, distances: Floats) -> Floats:
-        return (self.mean_squares_ - distances**2) @ self.projection_ / 2
+
+def _euclidean_span(distances: Floats, least: int) -> tuple[Floats, float]:
+    """The matrix from squared distances to coordinates, and the share that those account for."""
+    centred = distances**2 - (distances**2).mean(axis=0)
+    values, axes = np.linalg.eigh((centred.mean(axis=1, keepdims=True) - centred) / 2)
+    # An axis that is weaker than the most negative one shows curvature, and would magnify it.
+    trusted = values > -values[0]
+    trusted[-least:] = True
+    kept = trusted & (values > _SMALLEST_EIGENVALUE * values[-1])
+    share = values[kept].sum() / (np.abs(values).sum() or 1.0)
+    return axes[:, kept] / np.sqrt(values[kept]), share

@@ -13,8 +13,8 @@ from pullback.core.arrays import Floats
 from pullback.core.display import PicturedEstimator
 from pullback.core.euclidean import squared_distances
 from pullback.core.parallel import run_tasks, spans
-from pullback.estimators.labels import encode_labels
 from pullback.estimators.neighbors import check_neighbor_count, smallest
+from pullback.learning.labels import encode_labels
 from pullback.motion.bank import DEFAULT_SIGNALS, MotionBank
 from pullback.motion.figure import COLUMNS, ROWS, Figure, pieces
 from pullback.motion.footage import as_tracks

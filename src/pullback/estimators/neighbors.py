@@ -1,5 +1,7 @@
 """Nearest neighbours under any distance, without the full matrix."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -9,12 +11,18 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.distance import Distance, distance_tiles, prepared
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
+from pullback.dynamics.distances.cepstral_chord import Cepstra
+from pullback.estimators.candidates import BoundTable, CepstralTree, TreeSearch
 from pullback.estimators.distances import resolve_metric
 from pullback.shapes.distances.shortlist import ShortlistedDistance, shortlisted_neighbors
 
 # A numerical distance may come out this far below its own lower bound.
 _BOUND_SLACK = 1 - 2e-4
 _BOUNDS_AT_ONCE = 1 << 22
+#: With fewer queries or items than this, a tree does not repay its building.
+_LEAST_FOR_A_TREE = 256
+_TREE_QUERIES = 512
+_NOBODY = np.iinfo(np.int64).max
 
 
 def nearest_neighbors(
@@ -38,9 +46,15 @@ def nearest_neighbors(
     bound_a, bound_b = prepared(bound, queries, among)
     if b is None:
         b, bound_b = a, bound_a
+    side = distance.tile_for(a)
+    rank: Callable[[Any], BoundTable | TreeSearch]
+    if isinstance(bound_b, Cepstra) and min(len(a), len(b)) >= _LEAST_FOR_A_TREE:
+        rank, size = partial(TreeSearch, CepstralTree.of(bound_b)), min(side**2 // k, _TREE_QUERIES)
+    else:
+        rank, size = partial(BoundTable, bound, items=bound_b), min(side, _BOUNDS_AT_ONCE // len(b))
     tasks = [
-        (distance, a[rows], b, bound, bound_a[rows], bound_b, k, rows if among is None else None)
-        for rows in spans(len(a), max(min(distance.tile_for(a), _BOUNDS_AT_ONCE // len(b)), 1))
+        (distance, a[rows], b, partial(rank, bound_a[rows]), k, rows if among is None else None)
+        for rows in spans(len(a), max(size, 1))
     ]
     found = run_tasks(_search_pruned, tasks, n_jobs, "Finding neighbours", local=True)
     distances, indices = zip(*found, strict=True)
@@ -69,7 +83,7 @@ class _Nearest:
 
     def __init__(self, queries: int, k: int) -> None:
         self.distances: Floats = np.full((queries, k), np.inf)
-        self.indices: Ints = np.full((queries, k), np.iinfo(np.int64).max)
+        self.indices: Ints = np.full((queries, k), _NOBODY)
 
     def offer(self, rows: Ints, distances: Floats, indices: Ints) -> None:
         better = np.flatnonzero(distances.min(axis=1) <= self.distances[rows, -1])
@@ -96,26 +110,50 @@ def _search_pruned(
     distance: Distance,
     a: Any,
     b: Any,
-    bound: Distance,
-    bound_a: Any,
-    bound_b: Any,
+    rank: Callable[[], BoundTable | TreeSearch],
     k: int,
     own_columns: slice | None,
 ) -> tuple[Floats, Ints]:
-    """Measure each query's candidates in the order of their bounds, until none can be nearer."""
-    columns = spans(len(b), max(bound.tile_for(bound_a) ** 2 // len(a), 1))
-    bounds = np.hstack([bound.cross(bound_a, bound_b[span]) for span in columns])
-    if own_columns is not None:
-        np.fill_diagonal(bounds[:, own_columns], np.inf)
-    candidates = np.argsort(bounds, axis=1)
-    bounds = np.take_along_axis(bounds, candidates, axis=1) * _BOUND_SLACK
-    nearest = _Nearest(len(a), k)
-    start, stop = 0, k
-    while (open_pairs := bounds[:, start:stop] <= nearest.distances[:, -1:]).any():
-        rows, places = np.nonzero(open_pairs)
-        measured = np.full(open_pairs.shape, np.inf)
-        measured[rows, places] = distance.paired(a[rows], b[candidates[rows, start + places]])
-        nearest.offer(np.arange(len(a)), measured, candidates[:, start:stop])
-        # Growing rounds bound the Python overhead; capped, so that each one stays short.
-        start, stop = stop, stop + min(1 + stop // 4, distance.tile_for(a))
+    """Take candidates in ever wider shells about each query, until none outside can be nearer."""
+    ranking, nearest = rank(), _Nearest(len(a), k)
+
+    def widen(rows: Ints, inner: Floats, count: int) -> None:
+        ranks, bounds, candidates = ranking.nearest(rows, count)
+        outer, is_last = ranks.max(axis=1, keepdims=True), count == len(b)
+        # Some items at the outer rank may be absent, so all of them are left to the next shell.
+        in_shell = (inner <= ranks) & ((ranks < outer) | is_last)
+        if own_columns is not None:
+            in_shell &= candidates != own_columns.start + rows[:, None]
+        bounds = np.where(in_shell, bounds * _BOUND_SLACK, np.nan)
+        _measure_in_order(distance, a, b, rows, bounds, candidates, nearest)
+        if not is_last:
+            unsettled = np.flatnonzero(outer[:, 0] * _BOUND_SLACK <= nearest.distances[rows, -1])
+            for span in spans(len(unsettled), max(_BOUNDS_AT_ONCE // (4 * count), 1)):
+                widen(rows[unsettled[span]], outer[unsettled[span]], min(4 * count, len(b)))
+
+    widen(np.arange(len(a)), np.zeros((len(a), 1)), min(2 * k + 8, len(b)))
     return nearest.distances, nearest.indices
+
+
+def _measure_in_order(
+    distance: Distance,
+    a: Any,
+    b: Any,
+    rows: Ints,
+    bounds: Floats,
+    candidates: Ints,
+    nearest: _Nearest,
+) -> None:
+    """Offer the candidates of `a[rows]` by rising bound while any can be nearer. NaN is skipped."""
+    order = np.argsort(bounds, axis=1)
+    bounds = np.take_along_axis(bounds, order, axis=1)
+    candidates = np.take_along_axis(candidates, order, axis=1)
+    widest = max(distance.tile_for(a) ** 2 // len(rows), 1)
+    start, stop = 0, nearest.indices.shape[1]
+    while (is_open := bounds[:, start:stop] <= nearest.distances[rows, -1:]).any():
+        indices = np.where(is_open, candidates[:, start:stop], _NOBODY)
+        measured = np.full(is_open.shape, np.inf)
+        measured[is_open] = distance.paired(a[rows[is_open.nonzero()[0]]], b[indices[is_open]])
+        nearest.offer(rows, measured, indices)
+        # Growing rounds bound the Python overhead; capped, so that each one stays short.
+        start, stop = stop, stop + min(1 + stop // 4, widest)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from pullback.core.arrays import Ints
+from pullback.core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,4 +77,6 @@ class Evaluation:
         return float(max(centre - radius, 0)), float(min(centre + radius, 1))
 
     def _predicted(self, name: str | None) -> NDArray[Any]:
+        if name is not None and name not in self.predictions:
+            raise InputError(f"no classifier is named {name!r}; use {', '.join(self.predictions)}")
         return self.predictions[next(iter(self.predictions)) if name is None else name]

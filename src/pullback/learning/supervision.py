@@ -7,6 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.learning.labels import encode_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ Supervision = ClassLabels | KnownPairs
 def as_supervision(count: int, y: Any, similar: Any, dissimilar: Any) -> Supervision | None:
     """What the arguments of `fit` say about `count` models."""
     if similar is None and dissimilar is None:
-        return None if y is None else _labels(y, count)
+        return None if y is None else ClassLabels(encode_column(y, count, "label")[1])
     if y is not None:
         raise InputError("both labels and pairs were given; give y, or similar and dissimilar")
     known = KnownPairs(_pairs(similar, "similar", count), _pairs(dissimilar, "dissimilar", count))
@@ -84,17 +85,6 @@ def as_supervision(count: int, y: Any, similar: Any, dissimilar: Any) -> Supervi
             f"the pair {divmod(int(both[0]), count)} is both similar and dissimilar; keep one"
         )
     return known
-
-
-def _labels(y: Any, count: int) -> ClassLabels:
-    labels = np.asarray(y)
-    if labels.shape not in ((count,), (count, 1)):
-        raise InputError(f"y has shape {labels.shape}; give one label for each of {count} models")
-    for case, label in enumerate(labels.ravel().tolist()):
-        if label is None or (isinstance(label, float) and np.isnan(label)):
-            raise InputError(f"model {case} has no label; label it or leave it out")
-    comparable = labels.astype(str) if labels.dtype == object else labels
-    return ClassLabels(np.unique(comparable.ravel(), return_inverse=True)[1])
 
 
 def _pairs(values: Any, name: str, count: int) -> Ints:

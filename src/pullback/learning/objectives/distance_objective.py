@@ -14,6 +14,7 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.distance import Distance, distance_matrix, distance_pairs
 from pullback.core.errors import InputError
+from pullback.core.euclidean import squared_distances
 from pullback.core.progress import listen
 from pullback.dynamics.distances.chart import ChartDistance, accurate_squares
 from pullback.learning.maps.family import MapFamily, ModelMap
@@ -69,12 +70,14 @@ class DistanceObjective(Objective):
         def value_and_gradient(parameters: Floats) -> tuple[float, Floats]:
             images = family.apply(parameters, points) * weights
             images -= images.mean(axis=0)
-            squares = accurate_squares(images, images)
-            scale = _scale(squares, size)
-            squares *= scale
+            # About their mean, the mean squared distance of points is twice their mean square.
+            scale = size / (2 * float(np.vdot(images, images)) / len(images) or 1.0)
+            squares = squared_distances(np.sqrt(scale) * images)
             value, slopes = self.loss(squares, relations)
-            pulls = slopes + slopes.T - 2 * np.vdot(slopes, squares) / (size * squares.size)
-            by_images = 2 * scale * (pulls.sum(axis=1)[:, None] * images - pulls @ images)
+            # The last term is that of holding the mean fixed.
+            pulls = slopes.sum(axis=0) + slopes.sum(axis=1)
+            pulls -= 2 * np.vdot(slopes, squares) / (size * len(images))
+            by_images = 2 * scale * (pulls[:, None] * images - slopes @ images - slopes.T @ images)
             return value, family.gradient(parameters, points, by_images * weights)
 
         return value_and_gradient
@@ -129,7 +132,7 @@ class DistanceObjective(Objective):
             except InputError:
                 # This map throws a model onto the edge of stability.
                 return np.inf
-            return self.loss(squares * _scale(squares, size), relations)[0]
+            return self.loss(squares * (size / (squares.mean() or 1.0)), relations)[0]
 
         return value
 
@@ -165,12 +168,8 @@ def _weights(training: Training) -> Floats:
 
 
 def _mean_in_neighbour_units(squares: Floats) -> float:
-    apart = np.sort(np.where(squares > 0, squares, squares.max()), axis=1)
-    nearest, further = apart[:, 0], apart[:, min(_NEIGHBOURS, len(apart) // 4)]
+    apart, rank = np.where(squares > 0, squares, squares.max()), min(_NEIGHBOURS, len(squares) // 4)
+    apart.partition(rank, axis=1)
+    nearest, further = apart[:, : rank + 1].min(axis=1), apart[:, rank]
     unit = max(np.median(nearest), np.median(further - nearest))
     return float(squares.mean() / unit) if unit else 1.0
-
-
-def _scale(squares: Floats, size: float) -> float:
-    """The factor that brings the mean of `squares` to `size`."""
-    return size / (float(squares.mean()) or 1.0)

@@ -23,12 +23,16 @@ class SoftNeighbors(DistanceObjective):
     def loss(self, squares: Floats, relations: Ints) -> tuple[float, Floats]:
         known = relations != 0
         nearest = squares.min(axis=1, keepdims=True, where=known, initial=squares.max())
-        picks = np.exp((nearest - squares).clip(-60, 0)) * known
-        picks /= picks.sum(axis=1, keepdims=True).clip(1)
-        right_picks = picks * (relations > 0)
-        chances = right_picks.sum(axis=1, keepdims=True)
-        slopes = (right_picks - chances * picks) / (len(squares) * (chances + _CHANCE_FLOOR))
-        return -np.log(chances + _CHANCE_FLOOR).mean(), slopes
+        # The time goes into passes over these matrices, so they are few and in place.
+        picks = nearest - squares
+        np.exp(picks.clip(-60, 0, out=picks), out=picks)
+        picks *= known
+        alike, totals = (relations > 0).astype(picks.dtype), picks.sum(axis=1).clip(1)
+        chances = np.vecdot(picks, alike) / totals
+        alike -= chances[:, None]
+        picks *= alike
+        picks *= (1 / (len(squares) * totals * (chances + _CHANCE_FLOOR)))[:, None]
+        return -np.log(chances + _CHANCE_FLOOR).mean(), picks
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,58 @@
+"""Columns of one value a case, such as labels and groups, checked and numbered."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from pullback.core.arrays import Bools, Ints
+from pullback.core.errors import InputError
+
+
+def encode_labels(y: Any, cases: int) -> tuple[NDArray[Any], Ints]:
+    """`encode_column` for a classifier, which by scikit-learn's rules refuses fractions."""
+    if y is None:
+        raise InputError("a classifier requires y to be passed, but the target y is None")
+    classes, codes = encode_column(y, cases, "label")
+    if classes.dtype.kind == "f" and (classes % 1).any():
+        raise InputError(
+            "Unknown label type: continuous. Classes are whole numbers or text; "
+            "if these numbers are classes, pass them as text"
+        )
+    return classes, codes
+
+
+def encode_column(values: Any, cases: int, meaning: str) -> tuple[NDArray[Any], Ints]:
+    """The distinct values as written, in sorted order, and the number of each case's value."""
+    try:
+        column = column_or_1d(values, warn=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"give one {meaning} a case: {error}") from error
+    if len(column) != cases:
+        raise InputError(
+            f"there are {cases} cases and {len(column)} {meaning}s; give one {meaning} a case"
+        )
+    # Among text in a list, NumPy has turned NaN into the word "nan".
+    is_text = column.dtype.kind in "US" and isinstance(values, list | tuple)
+    missing = _missing(np.array(values, dtype=object).ravel() if is_text else column)
+    if missing.any():
+        raise InputError(f"case {missing.argmax()} has no {meaning}; fill it in or remove the case")
+    try:
+        return np.unique(column, return_inverse=True)
+    except TypeError as error:
+        raise InputError(f"the {meaning}s must be all numbers or all text: {error}") from error
+
+
+def _missing(column: NDArray[Any]) -> Bools:
+    if column.dtype == object:
+        return np.array([_is_missing(value) for value in column], dtype=bool)
+    if column.dtype.kind in "US":
+        return np.strings.str_len(column) == 0
+    return ~np.isfinite(column)
+
+
+def _is_missing(value: Any) -> bool:
+    # NaN is unequal to itself, and pandas' NA is neither equal nor unequal.
+    is_itself = value == value
+    return value is None or not (is_itself is True or is_itself is np.True_) or value == ""
