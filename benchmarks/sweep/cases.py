@@ -45,7 +45,7 @@ class Count:
 
     def figure(self, case, large, ours, clock):
         amount = self.amount(case.inputs(large))
-        needed = f"{self.what}: {amount / 1e6:,.3g} M{self.unit}"
+        needed = f"{self.what}: {amount / 1e6:,.4g} M{self.unit}"
         return Figure(
             case.work, duration(ours), needed, f"{amount / ours / 1e9:.2g} G{self.unit}/s"
         )
