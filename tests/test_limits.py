@@ -48,6 +48,7 @@ requests = [
     ("MATCH_RINGS", lambda: pb.match(specks, square)),
     ("STATE_SIZE", lambda: pb.fit_ar(np.ones((1, 100, 30_000), "f4"), order=200)),
     ("MATRIX_ENTRIES", lambda: pb.pairwise_distances(white(100_000, 2))),
+    ("TABLE_ENTRIES", lambda: pb.ModelBank().fit_transform(np.ones((2_000_000, 1, 32), "f4"))),
     ("MAP_WIDTH", lambda: pb.PullbackMetric().fit(white(4, 1, 40, 40), [0, 1] * 2)),
     ("FISHER_AR", lambda: fisher(white(2, 129))),
     ("FISHER_VAR", lambda: fisher(white(2, 1, 46, 46))),

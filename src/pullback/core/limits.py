@@ -38,6 +38,7 @@ MATCH_RINGS = Limit(2_000, "rings", "remove the specks, as Shape.without_specks 
 
 STATE_SIZE = Limit(4_096, "lagged values (channels × order)", "use fewer channels or a lower order")
 MATRIX_ENTRIES = Limit(1 << 30, "distances", "ask for nearest neighbours instead of all pairs")
+TABLE_ENTRIES = Limit(1 << 30, "coordinates", "pass fewer cases at once")
 MAP_WIDTH = Limit(1_500, "coordinates", 'use fewer channels, a lower order or maps="simplex"')
 
 _SMALLER = 'use a lower order, fewer channels, or the "log_spectral" distance'

@@ -1,6 +1,5 @@
 """The transformer from recordings to the coordinates of their models."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -106,8 +105,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
         self, recordings: Recordings, cases: Ints | None = None, raw: bool = False
     ) -> Floats:
         cases = np.arange(len(recordings)) if cases is None else cases
-        limit = replace(limits.MATRIX_ENTRIES, unit="entries", remedy="pass fewer cases at once")
-        limit.check(len(cases) * len(self.family_), "The table of coordinates")
+        limits.TABLE_ENTRIES.check(len(cases) * len(self.family_), "The table of models")
         # Cases of like length share a batch, so that little of it is padding.
         places = np.argsort(recordings.lengths[cases], kind="stable")
         batches = _batches(
