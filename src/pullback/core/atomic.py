@@ -33,7 +33,7 @@ def check_folder(path: PathLike, contents: str, inputs: Iterable[PathLike | None
         return
     if not path.is_dir():
         raise InputError(f"{path} is a file; give the name of a folder to write")
-    if path.is_mount() or path.samefile(Path.cwd()):
+    if os.path.ismount(path) or path.samefile(Path.cwd()):
         raise InputError(f"{path} cannot be replaced as a whole; name a new folder inside it")
     for entry in path.iterdir():
         if entry.is_dir() or not (entry.match(contents) or entry.name in _FILE_BROWSER_LITTER):
