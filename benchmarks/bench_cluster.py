@@ -34,7 +34,7 @@ def workloads(scale: int = 1) -> dict[str, Callable[[], object]]:
         "Fisher tiles, AR(2)": lambda: pb.pairwise_distances(second),
         "Fisher tiles, AR(8)": lambda: pb.pairwise_distances(eighth),
         "match energies": lambda: match_energies(shapes, pairs),
-        "ShapeMetric.fit": lambda: pb.ShapeMetric(turning=None).fit(walks),
+        "ShapeMetric.fit": lambda: pb.ShapeMetric().fit(walks),
     }
 
 
