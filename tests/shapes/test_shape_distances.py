@@ -124,6 +124,14 @@ def test_start_direction_and_sampling_do_not_matter():
     assert between(curve, backwards, "elastic:") < 1e-4
 
 
+def test_rounding_does_not_choose_where_a_symmetric_shape_starts(rng):
+    oval = pb.Shape.from_mask(np.hypot(X / 6, Y / 7) < 1)
+    copies = [
+        oval.with_points(p) for p in oval.points + rng.normal(0, 1e-14, (8, *oval.points.shape))
+    ]
+    assert np.ptp(Profiles.of(copies).channels, axis=0).max() < 1e-5
+
+
 def test_holes_and_cuts():
     oval = np.hypot(X / 36, Y / 22) < 1
     cut, holed = oval & (X != 3), oval & (np.hypot(X, Y) > 14)

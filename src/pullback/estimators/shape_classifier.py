@@ -17,8 +17,8 @@ from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
 from pullback.core.sampling import evenly_by_class
-from pullback.estimators.labels import encode_labels
 from pullback.estimators.neighbors import check_neighbor_count, nearest_neighbors
+from pullback.learning.labels import encode_labels
 from pullback.shapes.distances.elastic import ElasticDistance
 from pullback.shapes.distances.invariance import SIMILARITIES
 from pullback.shapes.distances.profiles import HOLES, Profiles
@@ -124,7 +124,7 @@ class ShapeClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
     def _best_distance(self) -> ElasticDistance:
         """Start by ignoring all that may be, and heed what clearly helps left-out shapes."""
         choices = [self.invariance]
-        if self.invariance == "auto":
+        if isinstance(self.invariance, str) and self.invariance == "auto":
             choices = [
                 ("translation", *others)
                 for count in (3, 2, 1, 0)

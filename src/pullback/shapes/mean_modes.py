@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pullback.core.arrays import Complexes, Floats
+from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
+from pullback.core.errors import InputError
 from pullback.core.euclidean import EmbeddedDistance
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.graph.nodes import Nodes
@@ -19,10 +20,9 @@ from pullback.shapes.inputs import as_shape, as_shapes
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.matching.pairs import match, match_pairs
 from pullback.shapes.shape import Shape
+from pullback.shapes.sobolev import as_complex, as_vectors
 
 _ROUNDS = 3
-# Makes complex numbers of points.
-_XY = np.array([1, 1j])
 
 
 class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
@@ -94,7 +94,11 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
     def inverse_transform(self, scores: ArrayLike) -> list[Shape]:
         """The outline for each row of scores, where the mean lies."""
         check_is_fitted(self)
-        return [self.metric_.outline(row) for row in np.atleast_2d(scores)]
+        try:
+            rows = np.array(scores, float, ndmin=2)
+        except (TypeError, ValueError) as error:
+            raise InputError("scores must be numbers, in rows of one length") from error
+        return [self.metric_.outline(row) for row in rows]
 
     def project(self, shape: Any) -> Shape:
         """The model's nearest outline to one shape, in that shape's own place, size and pose."""
@@ -104,8 +108,7 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         landings = self.template_.points + found.field
         if np.linalg.det(found.alignment[:, :2]) < 0:
             outline, landings = outline.transform(np.diag([1, -1])), landings[outline.reversal]
-        turn, shift = self._similarity(outline.points @ _XY, landings @ _XY, outline.weights)
-        return outline.transform(_as_matrices(turn), (shift.real, shift.imag))
+        return outline.transform(*self._similarity(outline.points, landings, outline.weights))
 
     def mahalanobis(self, X: Any) -> Floats:
         """How many standard deviations each shape is from the mean, off the modes' span too."""
@@ -139,28 +142,26 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         flips = np.ones((len(shapes), 1, 2))
         flips[:, 0, 1] = np.sign(np.linalg.det(np.array(poses)[..., :2]))
         points = (template.points + np.array(fields)) * flips
-        numbers = points.view(complex)[..., 0]
-        turns, shifts = self._similarity(numbers, template.points @ _XY, template.weights)
-        matrices, moves = _as_matrices(turns), np.column_stack([shifts.real, shifts.imag])
-        moved = map(Shape.transform, shapes, matrices * flips, moves)
-        return points @ matrices.mT + moves[:, None], moved
+        matrices, shifts = self._similarity(points, template.points, template.weights)
+        moved = map(Shape.transform, shapes, matrices * flips, shifts)
+        return points @ matrices.mT + shifts[:, None], moved
 
-    def _similarity(
-        self, points: Complexes, onto: Complexes, weights: Floats
-    ) -> tuple[Complexes, Complexes]:
-        """The Procrustes factor and shift of each row of points, among those allowed.
+    def _similarity(self, points: Floats, onto: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The Procrustes matrices and shifts for (..., n, 2) points, among those allowed.
 
         A scale makes the sizes equal.
         """
-        shares = weights / weights.sum()
-        centres, goal = points @ shares, onto @ shares
-        here, there = points - centres[..., None], onto - goal
+        shares, here, there = weights / weights.sum(), as_complex(points), as_complex(onto)
+        centres, goal = here @ shares, there @ shares
+        here, there = here - centres[..., None], there - goal
         turns = np.ones_like(centres)
         if "rotation" in self.invariance:
             turns = np.exp(1j * np.angle(np.vecdot(here, shares * there)))
         if "scale" in self.invariance:
             turns *= np.sqrt(abs(there) ** 2 @ shares / (abs(here) ** 2 @ shares))
-        return turns, (goal if "translation" in self.invariance else centres) - turns * centres
+        shifts = (goal if "translation" in self.invariance else centres) - turns * centres
+        matrices = as_vectors(turns[..., None] * np.array([1, 1j])).mT
+        return matrices, np.stack([shifts.real, shifts.imag], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -171,12 +172,6 @@ class _Standardised:
 
     def transform(self, X: Any) -> Floats:
         return self.model.metric_.standardise(self.model.deformations(X))
-
-
-def _as_matrices(factors: Complexes) -> Floats:
-    """The (..., 2, 2) matrices that act on points as complex factors do."""
-    columns = factors[..., None] * _XY
-    return np.stack([columns.real, columns.imag], axis=-2)
 
 
 def _most_typical(shapes: Sequence[Shape]) -> Shape:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class ElasticDistance(ShortlistedDistance):
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
-        if not 0 <= self.holes < np.inf:
+        if not (isinstance(self.holes, Real) and 0 <= self.holes < np.inf):
             raise InputError(f"the weight of holes must be 0 or more, got {self.holes!r}")
         object.__setattr__(self, "invariance", checked_invariance(self.invariance, SIMILARITIES))
 

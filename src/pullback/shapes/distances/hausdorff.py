@@ -6,13 +6,14 @@ import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.jit import fast_kernel
-from pullback.core.lanes import WIDTH, clip, load, spread, store, where
+from pullback.core.lanes import WIDTH, clip, lane_min, load, spread, where
 from pullback.shapes.distances.quotient import QuotientDistance
 from pullback.shapes.shape import Shape
 
 # The rows of a shape's table: each edge's start, vector and inverse squared length, and the
 # length of the path through all starts up to its own.
 _X, _Y, _DX, _DY, _INVERSE, _PATH, _ROWS = range(7)
+_LANES = np.arange(WIDTH, dtype=float)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,6 @@ def _hausdorff(tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> F
     for k in range(len(starts) - 1):
         longest = max(longest, (starts[k + 1] - starts[k]) // _ROWS)
     room = np.empty(longest), np.empty(longest, np.int64), np.empty((2 * longest, 2), np.int64)
-    lanes = np.empty((2, WIDTH))
     for pair in range(len(pairs)):
         i, j = pairs[pair, 0], pairs[pair, 1]
         sides = tables[starts[i] : starts[i + 1]], tables[starts[j] : starts[j + 1]]
@@ -51,14 +51,14 @@ def _hausdorff(tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> F
             most, turn = 0.0, turns[pair, k]
             for way in range(2):
                 a, b = sides[way].reshape(_ROWS, -1), sides[1 - way].reshape(_ROWS, -1)
-                most, turn = _farthest(a, b, turn, most, room, lanes), turn.conjugate()
+                most, turn = _farthest(a, b, turn, most, room), turn.conjugate()
             distances[pair, k] = most
     return distances
 
 
 @fast_kernel
 def _farthest(
-    a: Floats, b: Floats, turn: complex, most: float, room: tuple[Floats, Ints, Ints], lanes: Floats
+    a: Floats, b: Floats, turn: complex, most: float, room: tuple[Floats, Ints, Ints]
 ) -> float:
     """The largest distance from a turned point of `a` to `b`, or `most` if that is more.
 
@@ -68,7 +68,7 @@ def _farthest(
     bounds, nearest, stretches = room
     last, edges = a.shape[1] - 1, b.shape[1]
     for i in (0, last):
-        bounds[i], nearest[i] = _nearest(turn * complex(a[_X, i], a[_Y, i]), b, 0, edges, lanes)
+        bounds[i], nearest[i] = _nearest(turn * complex(a[_X, i], a[_Y, i]), b, 0, edges)
         most = max(most, bounds[i])
     stretches[0, 0], stretches[0, 1], done, count = 0, last, 0, 1
     while done < count:
@@ -80,9 +80,9 @@ def _farthest(
         point = turn * complex(a[_X, i], a[_Y, i])
         # The edges between those nearest to the two ends mostly give a bound that is low enough.
         guess = min(max((nearest[first] + nearest[end] - WIDTH) // 2, 0), edges - WIDTH)
-        bounds[i], nearest[i] = _nearest(point, b, guess, guess + WIDTH, lanes)
+        bounds[i], nearest[i] = _nearest(point, b, guess, guess + WIDTH)
         if bounds[i] > most or end - first > 2 * WIDTH:
-            bounds[i], nearest[i] = _nearest(point, b, 0, edges, lanes)
+            bounds[i], nearest[i] = _nearest(point, b, 0, edges)
             most = max(most, bounds[i])
         stretches[count, 0], stretches[count, 1] = first, i
         stretches[count + 1, 0], stretches[count + 1, 1], count = i, end, count + 2
@@ -90,7 +90,7 @@ def _farthest(
 
 
 @fast_kernel
-def _nearest(point: complex, b: Floats, first: int, end: int, lanes: Floats) -> tuple[float, int]:
+def _nearest(point: complex, b: Floats, first: int, end: int) -> tuple[float, int]:
     """The distance from a point to the nearest of some edges, and that edge."""
     least, nearest = spread(np.inf), spread(0.0)
     for edge in range(first, end, WIDTH):
@@ -100,10 +100,5 @@ def _nearest(point: complex, b: Floats, first: int, end: int, lanes: Floats) -> 
         x, y = x - along * dx, y - along * dy
         square = x * x + y * y
         nearest, least = where(square < least, edge, nearest), where(square < least, square, least)
-    store(lanes, 0, least)
-    store(lanes, WIDTH, nearest)
-    square, best = np.inf, 0
-    for lane in range(WIDTH):
-        if lanes[0, lane] < square:
-            square, best = lanes[0, lane], lane
-    return np.sqrt(square), int(lanes[1, best]) + best
+    square = lane_min(least)
+    return np.sqrt(square), int(lane_min(where(least <= square, nearest + load(_LANES, 0), end)))

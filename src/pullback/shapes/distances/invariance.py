@@ -11,9 +11,7 @@ def checked_invariance(names: Collection[str], known: tuple[str, ...]) -> tuple[
     """One name or several, as a tuple in the order of `known`."""
     if not isinstance(names, Collection):
         raise InputError(f"invariance is {names!r}; give names from {', '.join(known)}, or ()")
-    given = {names} if isinstance(names, str) else set(names)
+    given = {names} if isinstance(names, str) else set(map(str, names))
     if unknown := given - set(known):
-        raise InputError(
-            f"unknown invariance {min(unknown, key=str)!r}; choose from {', '.join(known)}"
-        )
+        raise InputError(f"unknown invariance {min(unknown)!r}; choose from {', '.join(known)}")
     return tuple(name for name in known if name in given)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pullback.core.arrays import Complexes
+from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.shapes.shape import Shape
+from pullback.shapes.sobolev import as_complex, as_vectors
 
 # Parts under this share of the largest, by area, or by length for open curves, are left out.
 _LEAST_PART = 0.03
@@ -20,7 +21,7 @@ def tour(shape: Shape) -> Complexes:
     Parts are joined by their shortest bridges, so a shape changes little when it splits. An open
     curve is walked there and back, so its direction does not matter.
     """
-    rings = [ring @ (1, 1j) for ring in shape.rings]
+    rings = [as_complex(ring) for ring in shape.rings]
     if not shape.closed:
         rings = [np.concatenate([ring, ring[-2:0:-1]]) for ring in rings]
     if len(rings) > 1:
@@ -31,7 +32,7 @@ def tour(shape: Shape) -> Complexes:
     loop = rings[0] if len(rings) == 1 else _bridged(rings)
     following = np.concatenate([loop[1:], loop[:1]])
     lengths = abs(following - loop)
-    start = abs(loop - lengths @ (loop + following) / (2 * lengths.sum())).argmax()
+    start = first_peak(abs(loop - lengths @ (loop + following) / (2 * lengths.sum())))
     return np.concatenate([loop[start:], loop[:start]])
 
 
@@ -68,5 +69,11 @@ def rounded_out(loop: Complexes) -> Complexes:
 
 def hull(loop: Complexes) -> Complexes:
     """The convex hull of a centred loop: its outermost point in each of a fan of directions."""
-    directions = (loop[0] * _HULL_DIRECTIONS).view(float).reshape(-1, 2)
-    return loop[(directions @ loop.view(float).reshape(-1, 2).T).argmax(axis=1)]
+    directions = as_vectors(loop[0] * _HULL_DIRECTIONS)
+    return loop[first_peak(directions @ as_vectors(loop).T)]
+
+
+def first_peak(values: Floats) -> Ints:
+    """`argmax` along the last axis, but rounding does not settle the ties of a symmetric shape."""
+    top = values.max(axis=-1, keepdims=True)
+    return (values >= top - 1e-9 * abs(top)).argmax(axis=-1)

@@ -10,7 +10,7 @@ from pullback.core.arrays import Complexes, Floats
 from pullback.core.lanes import WIDTH
 from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.collection import ShapeSet
-from pullback.shapes.distances.loops import evenly, hull, rounded_out, tour
+from pullback.shapes.distances.loops import evenly, first_peak, hull, rounded_out, tour
 from pullback.shapes.inputs import as_shape_set, as_shapes
 from pullback.shapes.shape import Shape
 
@@ -101,7 +101,7 @@ def _standardised(loops: Sequence[Complexes]) -> tuple[Complexes, Complexes, Flo
 def _from_farthest(loops: Complexes) -> Complexes:
     """Restart centred loops at the peak of their blurred radius, which pixel noise hardly moves."""
     radii, count = _blur(abs(loops), _START_BLUR).real, loops.shape[1]
-    peaks = radii.argmax(axis=1, keepdims=True)
+    peaks = first_peak(radii)[:, None]
     before, at, after = (np.take_along_axis(radii, (peaks + k) % count, 1) for k in (-1, 0, 1))
     starts = peaks + (after - before) / (2 * (2 * at - before - after) + 1e-12)
     return np.fft.ifft(np.fft.fft(loops) * np.exp(2j * np.pi * starts * np.fft.fftfreq(count)))

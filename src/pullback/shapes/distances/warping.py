@@ -1,12 +1,10 @@
 """Cyclic dynamic time warping of two loops' channels, from 16 starts at once."""
 
-from typing import Any
-
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import fast_kernel
-from pullback.core.lanes import WIDTH, load, spread, store, where
+from pullback.core.lanes import WIDTH, lane_min, least, load, spread, store
 from pullback.shapes.distances.profiles import MIRROR_SIGNS, MIRROR_SOURCES, PLACES, STRIDE
 
 # A path strays at most this many places from the diagonal through its start.
@@ -31,12 +29,12 @@ def warp_costs(
     totals = np.empty((2 * _BAND + 2, WIDTH), np.float32)
     for pair in range(len(rows)):
         for view in range(a.shape[1]):
-            least = np.float32(_FAR)
+            best = np.float32(_FAR)
             for mirrored in range(mirrors):
                 _unpack(a[rows[pair], view], mirrored, source)
                 _differences(source, b[columns[pair], view], weights, costs)
-                least = min(least, _cheapest_path(costs, totals))
-            out[pair, view] = least / PLACES
+                best = min(best, _cheapest_path(costs, totals))
+            out[pair, view] = best / PLACES
 
 
 @fast_kernel
@@ -81,16 +79,10 @@ def _cheapest_path(costs: Floats, totals: Floats) -> np.float32:
             theirs = (place + offset - _BAND) % PLACES
             cost = load(costs, (place * STRIDE + theirs % STRIDE) * 2 * WIDTH + theirs // STRIDE)
             above, stretch = load(totals, (offset + 1) * WIDTH), share * cost + fixed
-            left = _smaller(_smaller(diagonal + cost, above + stretch), left + stretch)
+            left = least((diagonal + cost, above + stretch, left + stretch))
             store(totals, offset * WIDTH, left)
             diagonal = above
-    least = np.float32(_FAR)
+    ends = far
     for offset in range(_BAND - _PLAY, _BAND + _PLAY + 1):
-        for lane in range(WIDTH):
-            least = min(least, totals[offset, lane])
-    return least
-
-
-@fast_kernel
-def _smaller(a: Any, b: Any) -> Any:
-    return where(a < b, a, b)
+        ends = least((ends, load(totals, offset * WIDTH)))
+    return lane_min(ends)
