@@ -70,7 +70,8 @@ def test_a_patch_in_the_middle_is_completed():
 def test_a_loose_box_and_a_rough_mask(segmenter):
     x, y, width, height = box_of(STRIDE)
     rough = np.roll(cv2.dilate(STRIDE.astype(np.uint8), np.ones((7, 7))), 2, axis=1)
-    for place in {"box": (x - 7, y - 7, width + 14, height + 14)}, {"mask": rough}:
+    loose = x - 7, y - 7, width + 14, height + 14
+    for place in {"box": loose}, {"mask": rough}, {"mask": pb.Shape.from_mask(rough).rings[0]}:
         assert iou(segmenter.segment(noisy(STRIDE), **place), STRIDE) > 0.97
 
 
@@ -93,6 +94,22 @@ def test_an_object_is_followed_behind_a_post(segmenter):
     found = list(segmenter.follow(iter(noisy(video)), box=box_of(truths[0])))
     assert len(found) == len(truths)
     assert np.mean([iou(a, b) for a, b in zip(found, truths, strict=True)]) > 0.88
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("deviation", [0, 0.2])
+def test_an_object_that_goes_has_no_mask_until_it_is_back(segmenter, channels, deviation):
+    truths = np.array([STRIDE, STRIDE & False, STRIDE & False, STRIDE])
+    video = noisy(truths[..., None].repeat(channels, axis=-1), deviation)
+    found = list(segmenter.follow(video, box=box_of(STRIDE)))
+    assert [mask.any() for mask in found] == [True, False, False, True]
+    assert iou(found[3], STRIDE) > 0.9
+
+
+def test_an_object_made_of_crumbs_is_found():
+    rows, columns = np.indices((150, 150))
+    dots = (rows % 50 // 7 == 3) & (columns % 50 // 7 == 3)
+    assert iou(pb.Segmenter().fit([dots]).segment(dots, box=box_of(dots)), dots) > 0.9
 
 
 def test_training_images_teach_the_objects_colour():
@@ -139,6 +156,8 @@ def test_other_metrics(metric):
         (lambda s: s.segment(STRIDE, (200, 0, 5, 5)), "holds no pixel"),
         (lambda s: s.segment(STRIDE, mask=STRIDE[1:]), "make them equal"),
         (lambda s: s.segment(STRIDE, mask=STRIDE & False), "is empty"),
+        (lambda s: s.segment(STRIDE, mask=STRIDE + 2 * ~STRIDE * np.tri(96, k=-80)), "2 objects"),
+        (lambda s: s.segment(STRIDE, mask=[(-9, -9), (-1, -9), (-1, -1)]), "covers no pixel"),
         (lambda s: s.segment(STRIDE, (0, 0, 3, 3), STRIDE), "outside the box"),
         (lambda s: list(s.follow([STRIDE, STRIDE[1:]], mask=STRIDE)), "frame 1"),
         (lambda s: pb.Segmenter().fit(UNSEEN, UNSEEN[1:]), "one image for each"),

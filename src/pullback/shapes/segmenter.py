@@ -16,10 +16,10 @@ from pullback.core.arrays import Bools
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.shapes.collection import ShapeSet
-from pullback.shapes.inputs import as_shape_set, as_shapes, naming
-from pullback.shapes.masks import as_mask
+from pullback.shapes.inputs import as_shape_set, as_shapes, naming, tracks_of
 from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.metric import ShapeMetric
+from pullback.shapes.packed import PackedMask
 from pullback.shapes.segmentation.appearance import ColourCounts
 from pullback.shapes.segmentation.examples import Examples, spread
 from pullback.shapes.segmentation.following import carry
@@ -35,7 +35,7 @@ from pullback.shapes.segmentation.pictures import (
     widened,
 )
 from pullback.shapes.segmentation.products import Gradient, as_product
-from pullback.shapes.segmentation.scene import Scene, without_specks
+from pullback.shapes.segmentation.scene import Scene
 from pullback.shapes.segmentation.search import Search
 from pullback.shapes.shape import Shape
 
@@ -46,6 +46,8 @@ _SEARCH_SIDE, _CUT_SIDE = 150, 600
 _SLACK = 0.12
 # The weight of colours seen in other pictures, beside the picture's own.
 _HINT = 0.2
+# An object that stands out less than this, against its first frame, is only the prior's guess.
+_LEAST_CONTRAST = 0.1
 
 
 class Segmenter(PicturedEstimator, BaseEstimator):
@@ -128,8 +130,8 @@ class Segmenter(PicturedEstimator, BaseEstimator):
     ) -> Iterator[Bools]:
         """The object's mask in each frame of a video, one at a time.
 
-        `box` or `mask` places it in the first frame, as in `segment`. In a frame where it is not
-        found the mask is empty, and it is looked for again where it was last seen.
+        `box` or `mask` places it in the first frame, as in `segment`. In a frame where nothing
+        stands out the mask is empty, and the object is looked for again where it was last seen.
         """
         stream = enumerate(as_video(frames))
         for _, frame in stream:
@@ -137,7 +139,7 @@ class Segmenter(PicturedEstimator, BaseEstimator):
             if not last.any():
                 raise InputError("no object was found in the first frame; check the box or mask")
             before = as_picture(frame).copy()
-            first_colours = _colours_in(before, last)
+            first_colours = last_colours = _colours_in(before, last)
             yield last.copy()
             break
         for number, frame in stream:
@@ -147,10 +149,12 @@ class Segmenter(PicturedEstimator, BaseEstimator):
                     raise InputError(f"its size is {pixels.shape[:2]}, after {last.shape} before")
             carried = carry(last, before, pixels)
             bounds = widened(box_of(carried), _SLACK, last.shape)
-            colours = first_colours + _colours_in(before, last)
-            found = self._find(pixels, bounds, carried, colours)
-            if found.any():
-                last, before = found.copy(), pixels.copy()
+            found = self._find(pixels, bounds, carried, first_colours + last_colours)
+            colours = _colours_in(pixels, found) if found.any() else None
+            if colours and colours.contrast >= _LEAST_CONTRAST * first_colours.contrast:
+                last, before, last_colours = found.copy(), pixels.copy(), colours
+            else:
+                found[:] = False
             yield found
 
     def _find(
@@ -171,7 +175,7 @@ class Segmenter(PicturedEstimator, BaseEstimator):
         levels, fine = found.levels, Window.around(bounds, pixels.shape, _CUT_SIDE)
         if fine.size[0] > 1.3 * window.size[0]:
             levels = found.refined(scene_in(fine, resize(levels > 0, fine.size)))
-        return _within(window.paste(without_specks(levels), pixels.shape), bounds)
+        return _within(window.paste(levels, pixels.shape), bounds)
 
     def _product(self, example: int, shape: Shape) -> Gradient:
         """The metric at an example. A model's is dear to find, and is kept for later images."""
@@ -187,13 +191,22 @@ class Segmenter(PicturedEstimator, BaseEstimator):
 
 
 def _rough_mask(mask: Any, size: tuple[int, ...]) -> Bools:
-    rough = mask.to_mask(size) if isinstance(mask, Shape) else as_mask(mask)
+    tracks = tracks_of(mask, [], sequences=False)
+    if (count := sum(map(len, tracks))) > 1:
+        raise InputError(f"the rough mask shows {count} objects; pass one, as `image == label`")
+    if tracks[0].frames[0] is None:
+        raise InputError("the rough mask is empty; mark the object in it, or give a box instead")
+    return _drawn(tracks[0].frames[0], size)
+
+
+def _drawn(frame: Shape | PackedMask, size: tuple[int, ...]) -> Bools:
+    rough = frame.to_mask(size) if isinstance(frame, Shape) else frame.unpack()
     if rough.shape != size:
         raise InputError(
             f"the mask's size is {rough.shape} and the image's {size}; make them equal"
         )
     if not rough.any():
-        raise InputError("the rough mask is empty; mark the object in it, or give a box instead")
+        raise InputError("the outline covers no pixel of the image; give it in pixels, as x, y")
     return rough
 
 
@@ -219,7 +232,6 @@ def _colours_of(cases: ShapeSet, images: Iterable[ArrayLike]) -> ColourCounts:
             if frame is not None:
                 with naming(f"image {number}"):
                     pixels = as_picture(image)
-                    mask = frame if isinstance(frame, Shape) else frame.unpack()
-                    yield _colours_in(pixels, _rough_mask(mask, pixels.shape[:2]))
+                    yield _colours_in(pixels, _drawn(frame, pixels.shape[:2]))
 
     return reduce(add, each())

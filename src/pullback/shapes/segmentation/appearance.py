@@ -1,6 +1,8 @@
 """What object and background look like: colour, grey level and texture."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -56,7 +58,7 @@ class ColourCounts:
     @classmethod
     def of(cls, picture: Floats, inside: Floats) -> "ColourCounts":
         """From a picture from 0 to 1, and the object's share of each of its pixels."""
-        bins, sides = _bins(picture).ravel(), (1 - inside, inside)
+        bins, sides = _bins(picture).ravel(), np.clip([1 - inside, inside], 0, 1)
         counts = np.array([np.bincount(bins, side.ravel(), _BINS**3) for side in sides])
         return cls(counts / (counts.sum(axis=1, keepdims=True) + 1e-9))
 
@@ -65,9 +67,24 @@ class ColourCounts:
 
     def evidence(self, picture: Floats) -> Floats:
         """The log likelihood ratio of each pixel, which is 0 for colours never seen."""
-        cube = gaussian_filter(self.counts.reshape(2, *[_BINS] * 3), (0, 0.6, 0.6, 0.6))
-        background, object_ = cube.reshape(2, -1) / cube[0].sum().clip(1e-9)
+        object_, background = self._densities
         return log_odds(object_, background, 0.1 / _BINS**3).astype(np.float32)[_bins(picture)]
+
+    @property
+    def contrast(self) -> float:
+        """The squared Hellinger distance of the two histograms, from 0 to 1, in the best channel.
+
+        In all channels at once, a small object would differ from its background by chance.
+        """
+        cubes = self._densities.reshape(2, *[_BINS] * 3)
+        channels = np.array([cubes.sum(axis=others) for others in combinations((1, 2, 3), 2)])
+        return float(1 - np.sqrt(channels.prod(axis=1)).sum(axis=1).min())
+
+    @cached_property
+    def _densities(self) -> Floats:
+        """Those of the object and of the background, smoothed."""
+        cube = gaussian_filter(self.counts[::-1].reshape(2, *[_BINS] * 3), (0, 0.6, 0.6, 0.6))
+        return cube.reshape(2, -1) / cube[1].sum().clip(1e-9)
 
 
 def log_odds(object_: Floats, background: Floats, least: float) -> Floats:

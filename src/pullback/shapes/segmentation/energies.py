@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,10 @@ class Energy(ABC):
     def __call__(self, shape: Shape) -> tuple[float, Floats]: ...
 
     def __add__(self, other: EnergyFunction) -> "Energy":
-        return _Sum(((1.0, self), (1.0, other)))
+        return _Sum(((1.0, self), (1.0, other))) if callable(other) else NotImplemented
 
     def __mul__(self, weight: float) -> "Energy":
-        return _Sum(((weight, self),))
+        return _Sum(((weight, self),)) if isinstance(weight, Real) else NotImplemented
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -87,9 +88,9 @@ class EdgeEnergy(Energy):
     """
 
     def __init__(self, image: ArrayLike | None = None, scale: float = 1.5) -> None:
-        if not 0 < scale < np.inf:
-            raise InputError(f"the scale must be a positive number of pixels, got {scale}")
-        self._weights = np.ones((1, 1))
+        if not (isinstance(scale, Real) and 0 < scale < np.inf):
+            raise InputError(f"the scale must be a positive number of pixels, got {scale!r}")
+        self._weights: Floats = np.ones((1, 1))
         if image is not None:
             colour = blur(colours(unit_range(as_picture(image))), scale)
             slopes = np.gradient(np.pad(colour, ((1, 1), (1, 1), (0, 0)), "edge"), axis=(0, 1))

@@ -1,6 +1,7 @@
 """Gradient descent of an outline under a chosen inner product."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -67,12 +68,16 @@ def evolve(
     if not shape.closed:
         raise InputError("an open curve cannot evolve; build the shape with closed=True")
     check_count(steps, "steps", least=0)
-    spacing = shape.size / _POINTS_A_SIZE if spacing is None else spacing
+    if spacing is None:
+        spacing = shape.size / _POINTS_A_SIZE
+    elif not (isinstance(spacing, Real) and spacing > 0):
+        raise InputError(f"the spacing must be positive, got {spacing!r}")
     first = tidy(shape, spacing)
     if first is None:
         raise InputError(
             f"the shape is thinner than a spacing of {spacing:.3g}; give a smaller one"
         )
+    _check_energy(energy, first)
     path = [first]
     stopped: Literal["converged", "steps", "vanished"] = "steps"
     for done in range(0, steps, _STAGE):
@@ -88,6 +93,16 @@ def evolve(
             stopped = "converged"
             break
     return Evolution(path, np.array([energy(shape)[0] for shape in path]), stopped)
+
+
+def _check_energy(energy: Any, shape: Shape) -> None:
+    """No step lowers NaN, so such an energy would seem to have converged."""
+    found = energy(shape) if callable(energy) else None
+    if not (isinstance(found, tuple | list) and len(found) == 2 and np.isfinite(found[0]).all()):
+        raise InputError(
+            "the energy must be a function of a shape that returns a finite value and its "
+            "derivative, such as RegionEnergy(evidence)"
+        )
 
 
 def _descend(

@@ -75,14 +75,13 @@ class Examples:
         sides = np.array([np.ptp(self.shapes[at].points @ turn.T, axis=0) for at, turn in poses])
         return np.tile(_aspect(sides), 2)
 
-    def best(self, votes: Floats, box: Floats, count: int) -> tuple[Ints, Floats]:
-        """The poses that cover most of the `smoothed` votes in a box, and their scores."""
-        scores = _overlaps(self._pictures, _in_cells(votes, box[None])[0]) - self._costs(box)
-        poses = np.argsort(-scores)[:count]
-        return poses, scores[poses]
+    def shortlist(self, votes: Floats, box: Floats, count: int) -> Ints:
+        """The poses with the highest `scores` in one box."""
+        overlaps = _overlaps(self._pictures, _in_cells(votes, box[None])[0])
+        return np.argsort(self._costs(box) - overlaps)[:count]
 
     def scores(self, votes: Floats, boxes: Floats, poses: Ints) -> Floats:
-        """The scores of `best` for some poses in several boxes, as (boxes, poses)."""
+        """The `smoothed` votes that each pose covers in each box, less its cost; (boxes, poses)."""
         overlaps = _in_cells(votes, boxes) @ self._pictures[poses].astype(np.float32).T
         return overlaps - self._costs(boxes[:, None], poses)
 

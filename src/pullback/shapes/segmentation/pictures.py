@@ -1,6 +1,6 @@
 """Images of any type, and the part of one that is worked on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,7 @@ def as_picture(image: ArrayLike) -> NDArray:
 
 def as_video(frames: Any, name: str = "frames") -> Iterable[Any]:
     """A list or stream of pictures, which are not yet checked."""
-    if isinstance(frames, str) or not isinstance(frames, Iterable):
+    if isinstance(frames, str | Mapping) or not isinstance(frames, Iterable):
         raise InputError(f"{name} must be a list or stream of pictures; for a file use open_frames")
     return frames
 
@@ -53,7 +53,7 @@ def as_box(box: ArrayLike, size: tuple[int, ...]) -> Box:
     """The whole pixels of (x, y, width, height) that lie in an image of (height, width)."""
     try:
         given = np.asarray(box, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         given = np.empty(0)
     if given.shape != (4,) or not np.isfinite(given).all():
         raise InputError(f"a box is four numbers, (x, y, width, height), got {box!r}")

@@ -55,11 +55,14 @@ class Scene:
         chance = prior.clip(_DOUBT, 1 - _DOUBT)
         odds = np.log(chance / (1 - chance))
         total = np.where(hidden, _HIDDEN_WEIGHT * odds, evidence + _PRIOR_WEIGHT * odds)
-        return self.solver.levels(np.where(self.allowed, total, _FORBIDDEN))
+        return _without_specks(self.solver.levels(np.where(self.allowed, total, _FORBIDDEN)))
 
 
-def without_specks(levels: Floats) -> Floats:
-    """The levels with their sign changed on the tiny parts, and then on the tiny holes."""
+def _without_specks(levels: Floats) -> Floats:
+    """The levels with their sign changed on the tiny parts, and then on the tiny holes.
+
+    Left in, they would teach the next round the background's colours as the object's.
+    """
     speck = _SPECK * np.count_nonzero(levels > 0)
     for _ in range(2):
         _, parts, statistics, _ = cv2.connectedComponentsWithStats((levels > 0).view(np.uint8))

@@ -83,9 +83,7 @@ class Search:
             hidden = hidden_parts(votes, prior, scene.allowed)
             # In these units, a shape that covers just what looks like the object scores about 1.
             votes = votes * ~hidden / (np.abs(votes[scene.allowed]).mean() * guess.sum() + 1e-9)
-            smooth = smoothed(votes, box)
-            box = self._better_box(smooth, box)
-            poses, scores = self.examples.best(smooth, box, _AVERAGED)
+            box, poses, scores = self._best_fits(smoothed(votes, box), box)
             prior = self.examples.draw(poses, softmax(scores / _TEMPERATURE), box, guess.shape)
             inside = _believed(scene.cut(evidence, self._with_drawn(prior), hidden), prior)
         evolved = self._evolved(votes, poses[:_EVOLVED], box)
@@ -99,15 +97,17 @@ class Search:
     def _with_drawn(self, prior: Floats) -> Floats:
         return prior if self.drawn is None else prior + _DRAWN_SHARE * (self.drawn - prior)
 
-    def _better_box(self, votes: Floats, box: Floats) -> Floats:
-        """A box nearby in which some example fits better, since the user's may be loose."""
-        poses = self.examples.best(votes, box, _SHORTLIST)[0]
+    def _best_fits(self, votes: Floats, box: Floats) -> tuple[Floats, Ints, Floats]:
+        """A better box near by, as the user's may be loose; its best poses; and their scores."""
+        poses = self.examples.shortlist(votes, box, _SHORTLIST)
         for step in (0.08, 0.04):
             boxes = (box + step * _MOVES * (box[1] - box[0])).clip(*self.bounds)
             scores = self.examples.scores(votes, boxes, poses)
             moved = (np.abs(boxes - self.given) / (self.given[1] - self.given[0])).sum(axis=(1, 2))
-            box = boxes[(scores.max(axis=1) - _MOVE_COST * moved).argmax()]
-        return box
+            chosen = (scores.max(axis=1) - _MOVE_COST * moved).argmax()
+            box = boxes[chosen]
+        best = np.argsort(-scores[chosen])[:_AVERAGED]
+        return box, poses[best], scores[chosen, best]
 
     def _evolved(self, votes: Floats, poses: Ints, box: Floats) -> Floats:
         """The object's chance at each pixel, by some examples once they have evolved to fit."""
@@ -128,7 +128,10 @@ class Search:
             value, derivative = region(shape.with_points(shape.points @ matrix.T + shift))
             return sense * value, sense * derivative @ matrix
 
-        return evolve(example, energy, product, _STEPS, _SPACING).shape.transform(matrix, shift)
+        # An example made of crumbs would not survive resampling, and stays as it is.
+        if example.ring_areas.max() > (2 * _SPACING) ** 2:
+            example = evolve(example, energy, product, _STEPS, _SPACING).shape
+        return example.transform(matrix, shift)
 
 
 def _believed(levels: Floats, prior: Floats) -> Floats:
