@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.ndimage import gaussian_filter
 from scipy.stats import spearmanr
@@ -119,6 +118,7 @@ def test_an_object_stays_on_the_border():
         lambda frames: dict(enumerate(frames)),
         lambda frames: frames[..., 0] * np.uint16(16),
         lambda frames: frames / 255,
+        lambda frames: [*frames[:5, ..., 0], *frames[5:, ..., :1].repeat(3, axis=-1)],
     ],
 )
 def test_frames_show_a_hop_that_the_keys_do_not(form):

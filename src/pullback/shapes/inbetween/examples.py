@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.arrays import Bools, Ints
+from pullback.core.euclidean import squared_norms
 from pullback.shapes.graph.lookalikes import thumbnails
 from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.graph.shape_graph import ShapeGraph
@@ -102,7 +103,7 @@ def _candidates(
     asked = Nodes.of([key.transform(np.diag([facing, 1])) for key in keys if key is not None])
     a = int(keys[0] is not None)
     wanted = thumbnails(asked)
-    unlike = _squares(pictures) + _squares(wanted)[:, None] - 2 * wanted @ pictures.T
+    unlike = squared_norms(pictures) + squared_norms(wanted)[:, None] - 2 * wanted @ pictures.T
     firsts = np.argsort(unlike[a], kind="stable")[:_SHORTLIST, None]
 
     def ahead(spans: int) -> tuple[Ints, Bools]:
@@ -116,14 +117,10 @@ def _candidates(
     change = pictures[lasts] - pictures[firsts] - (wanted[a + 1] - wanted[a])
     travel = (nodes.centres[lasts] - nodes.centres[firsts]) / nodes.sizes[firsts, None]
     travel -= (asked.centres[a + 1] - asked.centres[a]) / asked.sizes[a]
-    costs = ends + _CHANGE * _squares(change) + _TRAVEL * _squares(travel)
+    costs = ends + _CHANGE * squared_norms(change) + _TRAVEL * squared_norms(travel)
     for key, row, spans in ((keys[0], 0, -1), (keys[3], -1, 2)):
         node, is_known = ahead(spans)
         costs += _CONTEXT * np.where(is_known & (key is not None), unlike[row][node], ends)
     costs = np.where(is_whole, costs * (1 + _SPEED * np.abs(np.log(lengths / steps))), np.inf)
     best = zip(costs.min(axis=1), firsts[:, 0], lengths[costs.argmin(axis=1)], strict=True)
     return [Clip(max(cost, 0), first, n, facing) for cost, first, n in best if cost < _MOST_COST]
-
-
-def _squares(vectors: Floats) -> Floats:
-    return np.vecdot(vectors, vectors)

@@ -12,7 +12,7 @@ from pullback.shapes.inbetween.keys import Keys
 from pullback.shapes.inbetween.outlines import Outlines, mask_error
 from pullback.shapes.inbetween.tracking import Pursuit, lab_pictures
 from pullback.shapes.packed import PackedMask
-from pullback.shapes.shape import Shape
+from pullback.shapes.shape import Shape, outlines
 
 # The course is taken from up to this many keys on each side of the gap's own.
 _KEYS_AROUND = 2
@@ -131,8 +131,10 @@ def _keys_showing(keys: Keys, gap: int, label: int) -> list[int]:
 
 def _outline(mask: PackedMask) -> Shape:
     """The outline, drawn out a little past the frame's border so that it does not come off it."""
-    (top, left, bottom, right), (height, width), crop = mask.box, mask.size, mask.crop()
+    (top, left, bottom, right), (height, width) = mask.box, mask.size
     touches = np.array([[top == 0, bottom == height], [left == 0, right == width]])
-    pads = touches * (min(crop.shape) // 8 + 1)
-    shape = Shape.from_mask(np.pad(crop, pads, mode="edge"))
+    if not touches.any():
+        return outlines([mask])[0]
+    pads = touches * (min(bottom - top, right - left) // 8 + 1)
+    shape = Shape.from_mask(np.pad(mask.crop(), pads, mode="edge"))
     return shape.transform(shift=(left - pads[1, 0], top - pads[0, 0]))

@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import fast_kernel, kernel
 from pullback.shapes.shape import Shape
+from pullback.shapes.sobolev import as_complex
 
 # Samples on a ring as long as the longest of its shape. Shorter rings take fewer.
 _SAMPLES, _FEWEST_SAMPLES = 200, 32
@@ -48,7 +49,7 @@ def _costs(a: Shape, b: Shape, samples: int) -> Floats:
 def _describe(ring: Shape, count: int) -> Floats:
     # The middle of each stretch, and places that many stretches ahead of it and behind.
     reaches = np.array([0, 1.5, 3, 9, -1.5, -3, -9])[:, None]
-    places = _at(ring, ((np.arange(count) + 0.5 + reaches) / count).ravel()).view(complex)
+    places = as_complex(_at(ring, ((np.arange(count) + 0.5 + reaches) / count).ravel()))
     places = (places.reshape(-1, count) - complex(*ring.centroid)) / ring.size
     here, ahead, behind = places[0], places[1:4], places[4:]
     tangents = _unit(ahead[0] - behind[0])

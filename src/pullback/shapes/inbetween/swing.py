@@ -7,7 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.shapes.shape import Shape
-from pullback.shapes.sobolev import Sobolev
+from pullback.shapes.sobolev import Sobolev, as_complex, as_vectors
 
 # The H¹ length, and the motion against the body past which a point is on a limb; both in sizes.
 _STIFFNESS, _LIMB_MOTION = 0.25, 0.15
@@ -23,16 +23,16 @@ class Swing:
     def __init__(self, start: Shape, end: Shape) -> None:
         self._start, self._end = start, end
         middle = start.with_points((start.points + end.points) / 2)
-        before, after = _as_numbers(start.edges), _as_numbers(end.edges)
+        before, after = as_complex(start.edges), as_complex(end.edges)
         # An edge that stretches much says little about how the outline has turned there.
         longer = np.maximum(np.abs(before), np.abs(after)) + 1e-12 * middle.size
-        turns = Sobolev(middle).gradient(_as_vectors(after * before.conj() / longer**2))
+        turns = Sobolev(middle).gradient(as_vectors(after * before.conj() / longer**2))
         # Sines in single precision are vectorised, and far finer than a pixel.
         self._angles = np.arctan2(turns[:, 1], turns[:, 0]).astype(np.float32)
         self._edges = before, after, after * _turns(self._angles).conj()
 
-        moves = _as_numbers(end.points - start.points) / middle.size
-        against = np.abs(moves - complex(*np.median(_as_vectors(moves), axis=0))) / _LIMB_MOTION
+        moves = as_complex(end.points - start.points) / middle.size
+        against = np.abs(moves - complex(*np.median(as_vectors(moves), axis=0))) / _LIMB_MOTION
         self._chain = _Chain(middle, _STIFFNESS * middle.size, hold=1e-3 + 1 / (1 + against**4))
 
     def at(self, time: float) -> Shape:
@@ -63,16 +63,8 @@ class _Chain(Sobolev):
     def field_along(self, changes: Complexes) -> Floats:
         """The field that moves the held points least, and changes the edges most nearly so."""
         tensions = self._springs * changes
-        return self.gradient(_as_vectors((tensions[self._before] - tensions) * (1 / self.mass)))
+        return self.gradient(as_vectors((tensions[self._before] - tensions) * (1 / self.mass)))
 
 
 def _turns(angles: Floats) -> Complexes:
     return np.cos(angles) + 1j * np.sin(angles)
-
-
-def _as_numbers(vectors: Floats) -> Complexes:
-    return vectors.view(complex)[:, 0]
-
-
-def _as_vectors(numbers: Complexes) -> Floats:
-    return numbers.view(float).reshape(-1, 2)

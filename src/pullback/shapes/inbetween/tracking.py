@@ -27,7 +27,7 @@ def lab_pictures(frames: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
     scale = min((_MOST_PIXELS / (height * width)) ** 0.5, 1)
     size = tuple(max(round(side * scale), _LEAST_SIDE) for side in (height, width))
     # One stretch of contrast for all, so that they do not flicker.
-    ends = np.array([frames[0][::3, ::3], frames[-1][::3, ::3]], float)
+    ends = np.concatenate([frames[k][::3, ::3].ravel() for k in (0, -1)], dtype=float)
     low, high = np.percentile(ends, (0.05, 99.95)).tolist()
     pictures = []
     for frame in frames:
