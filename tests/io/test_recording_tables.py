@@ -117,6 +117,10 @@ def test_a_row_without_a_stamp_does_not_spoil_the_clock(read, row):
         assert found.rate == pytest.approx(50)
 
 
+def test_rows_between_occasional_stamps_are_kept(read):
+    np.testing.assert_array_equal(read(one(time=STAMPS.where(STEPS % 10 == 0))).X, X[:1])
+
+
 def test_a_clock_for_each_channel_must_be_the_same_clock(read):
     def paired(rate):
         return one(a=STEPS / 50, b=STEPS / rate)[[*"axby"]].set_axis(

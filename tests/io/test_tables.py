@@ -3,8 +3,7 @@ from decimal import Decimal
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 from joblib import parallel_config
 
@@ -37,6 +36,7 @@ SAVED = {
     "typographic minus": CLEAN.replace("-", "−"),
     "accounting": CLEAN.replace("-1234.5", "(1234.5)").replace("-3", "3-"),
     "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "quoted comma in a title": '"Run 7, again"\n' + CLEAN,
     "quoted after a space": CLEAN.replace(",b", ', "b"'),
     "a declared section sign": "sep=§\n" + CLEAN.replace(",", "§"),
     "wide spaces": CLEAN.replace(",", " \u3000"),
@@ -215,11 +215,11 @@ def test_numbers_are_rounded_as_python_rounds_them(tmp_path, rng):
 
 def test_the_kernel_leaves_only_odd_cells_to_python(rng, scanner):
     lines = [f"{x!r}, {x:.18e} ,{x:.3f},,NA,nan" for x in rng.normal(size=500).tolist()]
-    odd = ["1 2", "1e", "-", "1.2.3", "nap", "1,5"]
+    odd = ["1 2", "1e", "-", "1.2.3", "nap", "0x1"]
     scan = scanning.scan(rows.Rows.of_lines([*lines, ",".join(odd)], ","), 6, ".")
     if scanner == "kernel":
         assert not scan.unread[:, :-1].any()
-    assert scan.unread[:5, -1].all()
+    assert scan.unread[:, -1].all()
 
 
 @pytest.mark.parametrize("separator", [",", " "])

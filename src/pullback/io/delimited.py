@@ -63,7 +63,22 @@ def _is_simply_quoted(text: bytes, separator: str) -> bool:
 
 def _unquoted(rows: Rows, path: Path) -> Rows:
     """The rows without quotes, and with `CELL_BREAK` where their own separator will not do."""
-    lines, separator = rows.lines(slice(None)), rows.separator
+    separator = rows.separator
+    if separator is None or separator not in _KEPT:
+        return Rows.of_lines(_records(rows.lines(slice(None)), separator, path), CELL_BREAK)
+    # Often only a title or the header has quotes, and the bulk need not be taken apart.
+    last = int(rows.ends.searchsorted(rows.text.rfind(b'"')))
+    records = _records(rows.lines(slice(last + 1)), separator, path)
+    bulk = rows.text[rows.ends[last] + 1 :]
+    if any(separator in record for record in records):
+        return Rows.of_lines(
+            records, CELL_BREAK, bulk.replace(separator.encode(), CELL_BREAK.encode())
+        )
+    return Rows.of_lines([each.replace(CELL_BREAK, separator) for each in records], separator, bulk)
+
+
+def _records(lines: list[str], separator: str | None, path: Path) -> list[str]:
+    """Each record's unquoted cells, joined by `CELL_BREAK`."""
     if separator is None:
         lines = [line.replace("\t", " ").strip() for line in lines]
     # A lone "" is how a missing value in a single column is told from an empty line.
@@ -77,11 +92,7 @@ def _unquoted(rows: Rows, path: Path) -> Rows:
     # An open quote swallows the closing line that was added above.
     if records.pop() != _END:
         raise InputError(f"{path}, line {len(records) + 1}: a quote is never closed; remove it")
-    if separator and separator in _KEPT and not any(separator in record for record in records):
-        return Rows.of_lines(
-            [record.replace(CELL_BREAK, separator) for record in records], separator
-        )
-    return Rows.of_lines(records, CELL_BREAK)
+    return records
 
 
 def _find_separator(rows: Rows, decimal: str | None) -> str | None:

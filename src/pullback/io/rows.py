@@ -16,6 +16,12 @@ _BLANK = " \t\f\v\xa0\u3000"
 _BLOCK_BYTES = 1 << 18
 
 
+def _line_feeds(text: bytes, start: int) -> Iterator[Ints]:
+    data = np.frombuffer(text, np.uint8)
+    for at in range(start, len(data), _BLOCK_BYTES):
+        yield (data[at : at + _BLOCK_BYTES] == ord("\n")).nonzero()[0] + at
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Unquoted rows of UTF-8. Row k is `text[starts[k]:ends[k]]`, and a line feed follows it."""
@@ -30,19 +36,15 @@ class Rows:
     def of_text(cls, text: bytes, separator: str | None) -> Self:
         """A row for each line."""
         text += b"" if text.endswith(b"\n") else b"\n"
-        data = np.frombuffer(text, np.uint8)
-        blocks = range(0, len(data), _BLOCK_BYTES)
-        ends = [(data[at : at + _BLOCK_BYTES] == ord("\n")).nonzero()[0] + at for at in blocks]
-        return cls._ending_at(text, np.concatenate([[-1], *ends]), separator)
+        feeds = np.concatenate([[-1], *_line_feeds(text, 0)])
+        return cls(text, feeds[:-1] + 1, feeds[1:], separator)
 
     @classmethod
-    def of_lines(cls, lines: Iterable[str], separator: str | None) -> Self:
-        """A row for each string, which may itself hold line feeds."""
+    def of_lines(cls, lines: Iterable[str], separator: str | None, more: bytes = b"") -> Self:
+        """A row for each string, which may itself hold line feeds, then for each line of `more`."""
         encoded = [f"{line}\n".encode(errors="replace") for line in lines]
-        return cls._ending_at(b"".join(encoded), np.cumsum([-1, *map(len, encoded)]), separator)
-
-    @classmethod
-    def _ending_at(cls, text: bytes, feeds: Ints, separator: str | None) -> Self:
+        text, feeds = b"".join([*encoded, more]), np.cumsum([-1, *map(len, encoded)])
+        feeds = np.concatenate([feeds, *_line_feeds(text, feeds[-1] + 1)])
         return cls(text, feeds[:-1] + 1, feeds[1:], separator)
 
     def __len__(self) -> int:

@@ -79,7 +79,7 @@ def _refuse_rival_clocks(table: Columns, columns: Sequence[int]) -> None:
 
 def _compact_days(values: Floats) -> Floats | None:
     """Days from the first, if all the values are dates such as 20240131."""
-    if not (19e6 < values[0] < 21e6 and (values % 1 == 0).all()):
+    if not (19e6 < values[0] < 21e6 and np.isin(values % 100, range(1, 32)).all()):
         return None
     return _day_numbers(
         [f"{each // 1e4:.0f}-{each // 100 % 100:.0f}-{each % 100:.0f}" for each in values]
@@ -96,7 +96,9 @@ def _is_serial_date(name: str, values: Floats) -> bool:
 def parse_stamps(texts: Sequence[str]) -> Floats | None:
     """Seconds from some origin, NaN for an empty text, or None unless all are dates or times."""
     present = np.fromiter(map(bool, texts), bool, len(texts))
-    seconds = _parse_present(list(filter(None, texts))) if present.any() else None
+    # A logger that stamps only every so many samples gives no clock for the others.
+    is_clock = 2 * present.sum() > len(texts)
+    seconds = _parse_present(list(filter(None, texts))) if is_clock else None
     if seconds is None:
         return None
     spread = np.full(len(texts), np.nan)
