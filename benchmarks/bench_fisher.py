@@ -1,6 +1,7 @@
 """The Fisher distance: its error, its convergence on real models, and its speed against SciPy."""
 
 import json
+from functools import partial
 
 import numpy as np
 from harness import DATA, Figure, benchmark, duration, seconds, speed
@@ -101,8 +102,14 @@ def real_models():
     yield _against_collocation("Fisher AR(10), a pair of Bonn EEG models", ours, a[:20], b[:20])
 
     models = pb.fit_ar(_series("basic_motions"), order=4)
-    ours = seconds(lambda: pb.paired_distances(models[:40], models[40:]), repeats=1) / 40
-    yield Figure("Fisher VAR(4), 6 channels, a pair of basic_motions models", duration(ours))
+    one, two = (
+        seconds(partial(pb.pairwise_distances, models[::2], n_jobs=cores), repeats=1)
+        / (40 * 39 / 2)
+        for cores in (1, 2)
+    )
+    work = "Fisher VAR(4), 6 channels, a pair of basic_motions models"
+    yield Figure(work, duration(one))
+    yield speed(f"{work}, two cores", two, "one", one)
 
 
 @benchmark

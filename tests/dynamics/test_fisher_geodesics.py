@@ -10,8 +10,9 @@ import pullback as pb
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.distances.fisher import FisherDistance
-from pullback.dynamics.fisher import ar_space, geometry
+from pullback.dynamics.fisher import ar_space, geometry, var_space
 from pullback.dynamics.fisher.coordinates import from_coordinates, to_coordinates
+from pullback.dynamics.fisher.filter_space import FilterSpace
 from pullback.dynamics.lags import step_up
 from pullback.dynamics.state_space import StateSpaceModels
 
@@ -124,6 +125,16 @@ def test_diagonal_vars_add_up_over_channels_however_these_are_mixed(rng):
     both = ARModels(mixing @ lags @ np.linalg.inv(mixing), mixing @ noise @ mixing.T)
     expected = np.hypot(*(pb.paired_distances(each[0], each[1]) for each in (first, second)))
     np.testing.assert_allclose(pb.paired_distances(both[0], both[1]), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("order", "channels"), [(1, 5), (2, 3), (3, 4), (5, 2)])
+def test_compiled_and_numpy_searches_agree(rng, monkeypatch, order, channels):
+    a, b = (random_ar(rng, 3, order, channels, size=size) for size in (0.9, 0.5))
+    with monkeypatch.context() as patch:
+        patch.delattr(FilterSpace, "lagrangian")
+        compiled = pb.paired_distances(a, b)
+    monkeypatch.setattr(var_space, "_WORK_A_GRID", 0)
+    np.testing.assert_allclose(compiled, pb.paired_distances(a, b), rtol=1e-5)
 
 
 def test_white_noises(rng):

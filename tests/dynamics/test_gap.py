@@ -63,6 +63,37 @@ def test_pairs_whose_gap_exceeds_their_nu_gap(rng):
     )
 
 
+@pytest.mark.parametrize("name", ["nu_gap", "gap"])
+@pytest.mark.parametrize(("order", "channels", "size"), [(1, 2, 0.99), (3, 2, 0.9), (2, 5, 0.8)])
+def test_var_models_and_state_space_agree(rng, name, order, channels, size):
+    a, b = (random_ar(rng, 20, order, channels, size=size) for _ in range(2))
+    near = ARModels(a.coefficients[:3] * (1 - 1e-4) ** np.arange(1, order + 1)[:, None, None])
+    a, b = ARModels.concatenate([a, a[:3]]), ARModels.concatenate([b, near])
+    expected = measure(name, as_systems(a), b)
+    np.testing.assert_allclose(
+        measure(name, a, b), expected, atol=2e-7 if name == "nu_gap" else 1e-5
+    )
+
+
+@pytest.mark.parametrize("name", ["nu_gap", "gap"])
+def test_copies_of_one_channel_wind_and_exceed_as_it_does(rng, name):
+    # Both copies pass zero at once, which would hide a whole turn from the determinant's phase.
+    a, b = random_ar(rng, 300, 4, size=0.95), random_ar(rng, 300, 4, size=0.95)
+    gaps, nu_gaps = measure("gap", a, b), measure("nu_gap", a, b)
+    assert (nu_gaps == 1).any() and (gaps > nu_gaps + 1e-4).any()
+    doubled = [ARModels(m.coefficients[:, :, None, None] * np.eye(2)) for m in (a, b)]
+    np.testing.assert_allclose(measure(name, *doubled), measure(name, a, b), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["nu_gap", "gap"])
+@pytest.mark.parametrize("unit", [30, 1e3, 1e5])
+def test_channels_in_different_units(rng, name, unit):
+    scales = np.outer([1, unit], [1, 1 / unit])
+    a = random_ar(rng, 6, 2, 2).coefficients
+    a, b = ARModels(a * scales), ARModels(a * scales * np.array([0.99, 0.99**2])[:, None, None])
+    np.testing.assert_allclose(measure(name, a, b), measure(name, as_systems(a), b), atol=1e-5)
+
+
 def test_skewed_peaks_against_a_fine_grid(rng):
     a, b = random_ar(rng, 400, 10, size=0.9), random_ar(rng, 400, 10, size=0.9)
     m1, m2 = (np.fft.rfft(np.insert(-m.coefficients, 0, 1, axis=1), 1 << 13) for m in (a, b))

@@ -6,6 +6,7 @@ from scipy.linalg import subspace_angles
 from pullback import ARModels, InputError
 from pullback.core.distance import distance_pairs
 from pullback.dynamics.arma import ARMAModels
+from pullback.dynamics.convert import to_arma
 from pullback.dynamics.distances.named import model_distance
 from pullback.dynamics.state_space import StateSpaceModels
 
@@ -73,6 +74,16 @@ def test_clustered_poles_in_several_channels():
     a, b = (with_poles(*(0.97 * np.exp(1j * step * np.arange(1, 4)))) for step in (0.1, 0.11))
     joint = [ARModels(m.coefficients[:, :, None, None] * np.eye(2)) for m in (a, b)]
     assert measure("martin", *joint) == pytest.approx(np.sqrt(2) * measure("martin", a, b))
+
+
+@pytest.mark.parametrize("step", [0.3, 1e-3, 1e-7])
+@pytest.mark.parametrize("padding", [0, 2])
+def test_modes_and_angles_agree(rng, step, padding):
+    a = random_ar(rng, 20, 3, 4, size=0.95)
+    b = ARModels(a.coefficients * (1 - step) ** np.arange(1, 4)[:, None, None])
+    expected = measure("martin", to_arma(a), to_arma(b))
+    found = measure("martin", a.padded(3 + padding), b.padded(3 + padding))
+    np.testing.assert_allclose(found, expected, rtol=1e-7)
 
 
 def test_textures_of_different_orders(rng):

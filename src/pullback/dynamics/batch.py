@@ -118,6 +118,16 @@ def finite_copy(values: ArrayLike, name: str) -> Floats:
     return array
 
 
+def checked_shares(weights: ArrayLike | None, count: int) -> Floats:
+    """The weights of a mean of `count` models, scaled to a sum of 1. None is equal weights."""
+    shares = np.ones(count) if weights is None else finite_copy(weights, "weights")
+    if shares.shape != (count,) or (shares < 0).any() or not shares.any():
+        raise InputError(
+            "a mean needs at least one model, and for each a weight ≥ 0, not all of them zero"
+        )
+    return shares / shares.sum()
+
+
 def checked_noise(noise: ArrayLike | None, count: int, channels: int) -> Floats:
     """Innovation covariances as they are stored: (count,) for one channel, else (count, d, d)."""
     given = finite_copy(1.0 if noise is None else noise, "noise")

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 from pullback.core import euclidean
 from pullback.core.arrays import Floats
 from pullback.core.distance import MatrixDistance
-from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
-from pullback.dynamics.batch import check_geodesic, finite_copy
+from pullback.dynamics.batch import check_geodesic, checked_shares
 from pullback.dynamics.chart import Chart, as_ar_models
 from pullback.dynamics.convert import in_one_class
 
@@ -45,11 +44,8 @@ class ChartDistance(MatrixDistance):
     def mean(self, models: Any, weights: ArrayLike | None = None) -> ARModels:
         """The model that minimises the weighted sum of squared distances, as a batch of one."""
         models = as_ar_models(models)
-        shares = np.ones(len(models)) if weights is None else finite_copy(weights, "weights")
-        if shares.shape != (len(models),) or (shares < 0).any() or not shares.any():
-            raise InputError("give at least one model, and for each a weight ≥ 0, not all zero")
-        chart = Chart.of(models)
-        return chart.models(shares[None] @ chart.points(models) / shares.sum())
+        shares, chart = checked_shares(weights, len(models)), Chart.of(models)
+        return chart.models(shares[None] @ chart.points(models))
 
 
 def accurate_squares(a: Floats, b: Floats) -> Floats:

@@ -12,7 +12,7 @@ from pullback.core.distance import Distance
 from pullback.core.errors import InputError
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.batch import check_geodesic, finite_copy
+from pullback.dynamics.batch import check_geodesic, checked_shares
 from pullback.dynamics.convert import in_one_class, refuse_textures
 from pullback.dynamics.distances.log_spectral import LogSpectralDistance
 from pullback.dynamics.fisher import geometry, low_order
@@ -20,6 +20,7 @@ from pullback.dynamics.fisher.ar_space import ARSpace
 from pullback.dynamics.fisher.coordinates import checked_rows, to_coordinates
 from pullback.dynamics.fisher.mean import frechet_mean
 from pullback.dynamics.fisher.space import Space
+from pullback.dynamics.fisher.var_space import VARSpace
 from pullback.dynamics.linear import LinearModels
 
 
@@ -83,6 +84,8 @@ class FisherDistance(Distance):
     def tile_for(self, a: _Prepared) -> int:
         if a.exact_order is not None:
             return 512
+        if isinstance(a.space, VARSpace):
+            return int(np.clip(1500 // max(a.space.size, 1), 2, 24))
         return 24 if isinstance(a.space, ARSpace) else 2
 
     def paired(self, a: _Prepared, b: _Prepared) -> Floats:
@@ -143,12 +146,7 @@ class FisherDistance(Distance):
     def mean(self, models: Any, weights: ArrayLike | None = None) -> LinearModels:
         """The model with the least weighted sum of squared distances, as a batch of one."""
         (models,) = self._in_ambient_order(models)
-        weights = np.ones(len(models)) if weights is None else finite_copy(weights, "weights")
-        if weights.shape != (len(models),) or (weights < 0).any() or not weights.any():
-            raise InputError(
-                "a mean needs at least one model, and for each a weight ≥ 0, not all of them zero"
-            )
-        return frechet_mean(models, weights / weights.sum())
+        return frechet_mean(models, checked_shares(weights, len(models)))
 
 
 def _paired_cases(first: int, second: int) -> tuple[Ints, Ints]:

@@ -7,19 +7,17 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import spans
+from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.distances.indexed import IndexedDistance, in_chunks
-from pullback.dynamics.distances.nu_gap import (
-    GRAPH_PAIRS_A_CHUNK,
-    GRAPH_TILE,
-    NuGapDistance,
-    graph_pairs,
-    ratios,
-)
+from pullback.dynamics.distances.indexed import IndexedDistance
+from pullback.dynamics.distances.matrix_gap import matrix_gaps
+from pullback.dynamics.distances.nu_gap import NuGapDistance, completed_by_graphs, ratios
 from pullback.dynamics.distances.polynomial_gap import TOLERANCE, polynomial_gaps
 
 # Polynomial coefficients cannot hold a spectrum that spans more than this.
 _WIDEST_RANGE = 1e9
+# The test for VAR models squares their coefficients, and holds sixteen matrices of twice the state.
+_LARGEST_COEFFICIENT, _MOST_STATES = 1e4, 256
 _WORK_A_CALL = 1 << 21
 _NU_GAP = NuGapDistance()
 
@@ -35,33 +33,41 @@ class GapDistance(IndexedDistance):
     lower_bound = _NU_GAP
 
     def tile_for(self, a: Any) -> int:
-        return 64 if isinstance(a, ARMAModels) else GRAPH_TILE
+        if isinstance(a, ARModels):
+            return min(max(576 // max(a.order * a.n_channels, 1), 4), 64)
+        return min(_NU_GAP.tile_for(a), 64)
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         return _NU_GAP.prepare(*batches)
 
     def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
-        if isinstance(a, ARMAModels):
-            gaps = _by_polynomials(a, b, rows, columns)
-        else:
-            gaps = np.full(len(rows), np.nan)
-        rest = np.isnan(gaps)
-        gaps[rest] = in_chunks(_by_graphs, a, b, rows[rest], columns[rest], GRAPH_PAIRS_A_CHUNK)
-        return gaps
+        gaps = np.full(len(rows), np.nan)
+        if isinstance(a, ARMAModels | ARModels):
+            gaps = _NU_GAP.between(a, b, rows, columns)
+            undecided = (gaps > 0) & (gaps < 1 - TOLERANCE)
+            measure = _of_one_channel if isinstance(a, ARMAModels) else _of_several_channels
+            gaps[undecided] = measure(a, b, rows[undecided], columns[undecided], gaps[undecided])
+        return completed_by_graphs(gaps, "gap", a, b, rows, columns)
 
 
-def _by_polynomials(a: ARMAModels, b: ARMAModels, rows: Ints, columns: Ints) -> Floats:
-    gaps = _NU_GAP.between(a, b, rows, columns)
+def _of_several_channels(a: Any, b: Any, rows: Ints, columns: Ints, nu_gaps: Floats) -> Floats:
+    gaps = np.full(len(rows), np.nan)
+    if a.order * a.n_channels <= _MOST_STATES:
+        own, other = (np.abs(each.matrices).max(axis=(1, 2, 3), initial=0) for each in (a, b))
+        tame = np.maximum(own[rows], other[columns]) < _LARGEST_COEFFICIENT
+        gaps[tame] = matrix_gaps(a.matrices[rows[tame]], b.matrices[columns[tame]], nu_gaps[tame])
+    return gaps
+
+
+def _of_one_channel(a: Any, b: Any, rows: Ints, columns: Ints, nu_gaps: Floats) -> Floats:
     order = max(*a.orders, 1)
     (n1, m1), (n2, m2) = ratios(a.padded(order, order)), ratios(b.padded(order, order))
-    undecided = (gaps > 0) & (gaps < 1 - TOLERANCE)
     wide = _spectral_range(n1, m1)[rows] * _spectral_range(n2, m2)[columns] > _WIDEST_RANGE
-    gaps[undecided & wide] = np.nan
-    pending = np.flatnonzero(undecided & ~wide)
+    gaps, pending = np.full(len(rows), np.nan), np.flatnonzero(~wide)
     for span in spans(len(pending), max(_WORK_A_CALL // max(order, 10) ** 3, 1)):
         pairs = pending[span]
         i, j = rows[pairs], columns[pairs]
-        gaps[pairs] = polynomial_gaps(n1[i], m1[i], n2[j], m2[j], gaps[pairs])
+        gaps[pairs] = polynomial_gaps(n1[i], m1[i], n2[j], m2[j], nu_gaps[pairs])
     return gaps
 
 
@@ -70,7 +76,3 @@ def _spectral_range(numerators: Floats, denominators: Floats) -> Floats:
     values = np.fft.rfft([numerators, denominators], 32 * numerators.shape[1])
     power = (np.abs(values) ** 2).sum(axis=0)
     return power.mean(axis=1) / power.min(axis=1)
-
-
-def _by_graphs(a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
-    return np.array([first.gap(second) for first, second in graph_pairs(a, b, rows, columns)])

@@ -7,10 +7,12 @@ import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.jit import fast_kernel
+from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.batch import Batch
 from pullback.dynamics.convert import comparable, in_arma_form
 from pullback.dynamics.distances.indexed import IndexedDistance, in_chunks
+from pullback.dynamics.distances.modes import Modes, mode_products
 from pullback.dynamics.distances.output_spaces import ModelSpaces, OutputSpaces, model_spaces
 from pullback.dynamics.distances.subspace_angles import by_angles, overlaps, squared_sines
 
@@ -19,6 +21,7 @@ _DOUBT = 1e7 * np.finfo(np.float64).eps
 # A right angle would make the distance infinite; its cosine counts as this.
 _LEAST_COSINE = 1e-16
 _LANES = 256
+_MOST_MODES = 256
 
 
 @dataclass(frozen=True)
@@ -30,23 +33,35 @@ class MartinDistance(IndexedDistance):
     """
 
     def tile_for(self, a: Any) -> int:
+        if isinstance(a, Modes):
+            return min(int(15_000 / a.modes.shape[1] ** 1.5), 256)
         return 64 if isinstance(a, ModelSpaces) else 256
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
-        models = comparable(*batches)
+        models: list[Any] = comparable(*batches)
         if models[0].n_channels == 1:
             return tuple(_Roots.of(each) for each in in_arma_form(*models))
+        # Modes need VAR models of one order, since padding would repeat the pole at zero.
+        orders = {each.order if isinstance(each, ARModels) else 0 for each in models}
+        if len(orders) == 1 and 0 < orders.pop() * models[0].n_channels <= _MOST_MODES:
+            return tuple(map(Modes.of, models))
         return model_spaces(*models)
 
     def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
         if isinstance(a, ModelSpaces):
             return by_angles(_from_angles, a, b, rows, columns)
-        squares = a.norms[rows] + b.norms[columns] - 2 * _products(a, b, rows, columns)
-        close = np.flatnonzero(~(squares > a.doubts[rows] + b.doubts[columns]))
+        errors = a.errors[rows] + b.errors[columns]
+        if isinstance(a, Modes):
+            products, own_errors = mode_products(a.modes, b.modes, rows, columns)
+            errors += own_errors
+        else:
+            products = _products(a, b, rows, columns)
+        squares = a.norms[rows] + b.norms[columns] - 2 * products
+        close = np.flatnonzero(~(squares > _DOUBT * errors))
         squares[close] = 0
         distances = np.sqrt(squares)
         distances[close] = in_chunks(
-            _measure_close, a.models, b.models, rows[close], columns[close], 1024
+            _measure_close, a.models, b.models, rows[close], columns[close], 4096
         )
         return distances
 
@@ -56,17 +71,17 @@ class _Roots(Batch):
     models: ARMAModels
     poles: Complexes
     zeros: Complexes
-    #: Σ k c_k², and the d² below which subtracting such sums loses too many digits.
+    #: Σ k c_k², and its rounding error in units of the last place.
     norms: Floats
-    doubts: Floats
+    errors: Floats
 
     @classmethod
     def of(cls, models: ARMAModels) -> Self:
         poles, zeros, places = models.poles(), models.zeros(), np.arange(len(models))
         bare = cls.unchecked(models, poles, zeros, None, None)
         margins = np.maximum(1 - np.abs(np.concatenate([poles, zeros], axis=1)), 1e-16)
-        doubts = _DOUBT * (1 / margins).sum(axis=1)
-        return cls.unchecked(models, poles, zeros, _products(bare, bare, places, places), doubts)
+        errors = (1 / margins).sum(axis=1)
+        return cls.unchecked(models, poles, zeros, _products(bare, bare, places, places), errors)
 
 
 def _products(a: _Roots, b: _Roots, rows: Ints, columns: Ints) -> Floats:
@@ -114,10 +129,10 @@ def _resultants(own: Complexes, other: Complexes, rows: Ints, columns: Ints) -> 
     return products, logs
 
 
-def _measure_close(a: ARMAModels, b: ARMAModels, rows: Ints, columns: Ints) -> Floats:
-    places = np.arange(len(rows))
-    spaces = ModelSpaces.of_arma(a[rows]), ModelSpaces.of_arma(b[columns])
-    return by_angles(_from_angles, *spaces, places, places)
+def _measure_close(a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+    (own, rows), (other, columns) = (np.unique(x, return_inverse=True) for x in (rows, columns))
+    first, second = model_spaces(a[own], b[other])
+    return by_angles(_from_angles, first, second, rows, columns)
 
 
 def _from_angles(larger: OutputSpaces, smaller: OutputSpaces) -> Floats:

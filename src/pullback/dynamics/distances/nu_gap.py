@@ -1,26 +1,32 @@
 """Vinnicombe's nu-gap."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.dynamics.ar import ARModels
 from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.convert import as_models, as_systems, in_arma_form, refuse_textures
+from pullback.dynamics.convert import (
+    as_models,
+    as_systems,
+    in_arma_form,
+    in_one_class,
+    refuse_textures,
+)
 from pullback.dynamics.distances.chordal_peak import Ratios, chordal_peaks
 from pullback.dynamics.distances.indexed import IndexedDistance, in_chunks
+from pullback.dynamics.distances.matrix_peak import matrix_peaks
 from pullback.dynamics.lags import with_leading_one
 from pullback.dynamics.linear import LinearModels
 
-if TYPE_CHECKING:
-    from pullback.dynamics.distances.graphs import Graph
-
-GRAPH_TILE = 6
-GRAPH_PAIRS_A_CHUNK = 256
+_GRAPH_TILE = 6
+_GRAPH_PAIRS_A_CHUNK = 256
+# Pairs × lags × channels³ that take a fraction of a second.
+_WORK_A_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -33,13 +39,18 @@ class NuGapDistance(IndexedDistance):
     """
 
     def tile_for(self, a: Any) -> int:
-        return 128 if isinstance(a, ARMAModels) else GRAPH_TILE
+        if isinstance(a, ARModels):
+            return min(max(192 // a.n_channels, 2), 64)
+        return 128 if isinstance(a, ARMAModels) else _GRAPH_TILE
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
+        """ARMA models for one channel, AR models for several, and otherwise systems."""
         models = [as_models(batch) for batch in batches]
         refuse_textures(*models)
         if all(isinstance(each, LinearModels) and each.n_channels == 1 for each in models):
             return in_arma_form(*models)
+        if all(isinstance(each, ARModels) for each in models):
+            return tuple(each.with_unit_noise() for each in in_one_class(*models))
         systems = tuple(as_systems(each) for each in models)
         shapes = sorted({each.D.shape[1:] for each in systems})
         if len(shapes) > 1:
@@ -59,24 +70,30 @@ class NuGapDistance(IndexedDistance):
     def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
         if isinstance(a, ARMAModels):
             nu_gaps = chordal_peaks(ratios(a), ratios(b), rows, columns)
+        elif isinstance(a, ARModels):
+            size = _WORK_A_CHUNK // (max(a.order, 1) * a.n_channels**3)
+            nu_gaps = in_chunks(matrix_peaks, a, b, rows, columns, size)
         else:
             nu_gaps = np.full(len(rows), np.nan)
-        rest = np.isnan(nu_gaps)
-        nu_gaps[rest] = in_chunks(_by_graphs, a, b, rows[rest], columns[rest], GRAPH_PAIRS_A_CHUNK)
-        return nu_gaps
+        return completed_by_graphs(nu_gaps, "nu_gap", a, b, rows, columns)
 
 
 def ratios(models: ARMAModels) -> Ratios:
     return with_leading_one(-models.ma), with_leading_one(models.ar)
 
 
-def graph_pairs(a: Any, b: Any, rows: Ints, columns: Ints) -> Iterator[tuple["Graph", "Graph"]]:
-    """The graphs of each pair, with every model factorised once."""
-    from pullback.dynamics.distances.graphs import Graph
+def completed_by_graphs(
+    distances: Floats, name: str, a: Any, b: Any, rows: Ints, columns: Ints
+) -> Floats:
+    """Fill in each NaN by the method `name` of `Graph`, which is slow but takes any systems."""
 
-    first, second = (cache(partial(Graph.of, as_systems(batch))) for batch in (a, b))
-    return ((first(row), second(column)) for row, column in zip(rows, columns, strict=True))
+    def measure(a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+        from pullback.dynamics.distances.graphs import Graph
 
+        first, second = (cache(partial(Graph.of, as_systems(batch))) for batch in (a, b))
+        pairs = zip(rows, columns, strict=True)
+        return np.array([getattr(first(i), name)(second(j)) for i, j in pairs])
 
-def _by_graphs(a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
-    return np.array([first.nu_gap(second) for first, second in graph_pairs(a, b, rows, columns)])
+    rest = np.isnan(distances)
+    distances[rest] = in_chunks(measure, a, b, rows[rest], columns[rest], _GRAPH_PAIRS_A_CHUNK)
+    return distances

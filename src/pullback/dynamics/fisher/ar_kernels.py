@@ -25,8 +25,8 @@ def _step_down(predictors: Floats, m: int) -> Lanes:
 
 
 @kernel
-def lagrangian(position: Floats, velocity: Floats) -> tuple[Floats, Floats, Floats]:
-    """L = vᵀΓv as (1, nodes), NaN where unstable, and its gradients in position and velocity.
+def lagrangian(position: Floats, velocity: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """L = vᵀΓv as (1, nodes), NaN where unstable, its gradients in both, and the position again.
 
     The Levinson recursion run downwards expands v in the backward predictors, which are
     orthogonal (Åström's algorithm). L is then a sum of positive terms, found in O(p²) without Γ.
@@ -74,7 +74,7 @@ def lagrangian(position: Floats, velocity: Floats) -> tuple[Floats, Floats, Floa
             store(momentum, (m, j), by_term)
             store(force, (m, j), by_reflection)
         store(value, (0, j), total)
-    return value, force, momentum
+    return value, force, momentum, position
 
 
 @kernel

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.parallel import spans
 from pullback.core.vector_math import as_columns
 from pullback.dynamics.fisher import ar_kernels
 from pullback.dynamics.fisher.quadrature import grids
-from pullback.dynamics.fisher.solver import shortest_ar_paths, shortest_path
+from pullback.dynamics.fisher.solver import compiled_paths, shortest_path
 from pullback.dynamics.fisher.space import Space
 from pullback.dynamics.lags import step_down
 
@@ -38,7 +37,7 @@ class ARSpace(Space):
 
     def _gradients(self, points: Floats, velocities: Floats) -> tuple[Floats, Floats]:
         """Half of those of vᵀΓv, in position and in velocity."""
-        _, *gradients = ar_kernels.lagrangian(
+        _, *gradients, _ = ar_kernels.lagrangian(
             *(as_columns(x[:, :-1]) for x in (points, velocities))
         )
         force, momentum = (gradient.T[: len(points)] / 2 for gradient in gradients)
@@ -70,21 +69,22 @@ class ARSpace(Space):
     def _bends(
         self, starts: Floats, ends: Floats, tolerance: float
     ) -> Iterator[tuple[float, Floats]]:
-        """The solver's answer for each pair of rows of coefficients."""
+        """The solver's answer for the coefficients of each pair of rows."""
+        starts, ends = starts[:, :-1].copy(), ends[:, :-1].copy()
         if self.order > _HIGHEST_COMPILED_ORDER:
-            for start, end in zip(starts, ends, strict=True):
-                yield shortest_path(ar_kernels, start, end, grids(), tolerance)
-            return
-        for span in spans(len(starts), _PAIRS_PER_CALL if self.order <= 12 else 2):
-            bends = np.empty((_PAIRS_PER_CALL, self.order, len(grids()[-1].times)))
-            lengths, counts = shortest_ar_paths(starts[span], ends[span], grids(), tolerance, bends)
-            for length, bend, count in zip(lengths, bends, counts, strict=False):
-                yield length, bend[:, :count]
+            pairs = zip(starts, ends, strict=True)
+            return (shortest_path(ar_kernels, *pair, grids(), tolerance) for pair in pairs)
+        together = _PAIRS_PER_CALL if self.order <= 12 else 2
+        return compiled_paths(None, starts, ends, grids(), tolerance, together)
+
+    def lengths(self, starts: Floats, ends: Floats, tolerance: float) -> Floats:
+        lengths = np.array([length for length, _ in self._bends(starts, ends, tolerance)])
+        return np.sqrt(lengths**2 + _NOISE_METRIC * (ends[:, -1] - starts[:, -1]) ** 2)
 
     def geodesics(
         self, starts: Floats, ends: Floats, tolerance: float
     ) -> Iterator[tuple[float, Floats]]:
-        found = self._bends(starts[:, :-1].copy(), ends[:, :-1].copy(), tolerance)
+        found = self._bends(starts, ends, tolerance)
         for (length, bend), chord in zip(found, ends - starts, strict=True):
             velocities = chord[:, None].repeat(bend.shape[1], axis=1)
             velocities[:-1] += bend

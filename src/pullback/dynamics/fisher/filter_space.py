@@ -132,7 +132,8 @@ class FilterSpace(Space):
         velocities = np.hstack([block.times(momenta[:, part]) for part, block in blocks])
         return velocities, self._evaluate(points, velocities)[1] / 2
 
-    def simplified(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    def _simplified(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+        """Pairs as far apart as these, whose geodesics are easier to find."""
         # In the channels that make both noises diagonal, the noise's own geodesic is straight.
         first, second = self._noise(starts), self._noise(ends)
         axes, ratios, _ = np.linalg.svd(first.whitener @ second.root)
@@ -142,6 +143,9 @@ class FilterSpace(Space):
         b[:, : self.size] = self._mixed(ends, mixing, unmixing)
         b[:, self.size : self.size + self.channels] = 2 * np.log(ratios)
         return a, np.where((starts == ends).all(axis=1, keepdims=True), a, b)
+
+    def lengths(self, starts: Floats, ends: Floats, tolerance: float) -> Floats:
+        return super().lengths(*self._simplified(starts, ends), tolerance)
 
     def geodesics(
         self, starts: Floats, ends: Floats, tolerance: float
@@ -166,10 +170,10 @@ class FilterSpace(Space):
     # What the solver asks for. Its fields are (coordinates, nodes).
 
     def lagrangian(self, position: Floats, velocity: Floats) -> tuple[Floats, ...]:
-        """vᵀGv as (1, nodes), NaN if a node is unstable, and its gradients in both arguments."""
+        """vᵀGv as (1, nodes), NaN if unstable, its gradients in both, and the position again."""
         speed, force, momentum = self._evaluate(position.T, velocity.T)
         speed = np.where(speed >= 0, speed, np.nan)
-        return speed[None], np.ascontiguousarray(force.T), np.ascontiguousarray(momentum.T)
+        return speed[None], force.T.copy(), momentum.T.copy(), position
 
     def preconditioner(self, position: Floats, weights: Floats) -> Any:
         """What `precondition` needs of the metric along a path."""

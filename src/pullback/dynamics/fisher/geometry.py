@@ -63,8 +63,9 @@ def _geodesics(
 
 def lengths(space: Space, starts: Floats, ends: Floats, cases: tuple[Ints, Ints]) -> Floats:
     """The distance between each two rows of coordinates, known to the user as `cases`."""
-    starts, ends = space.simplified(starts, ends)
-    return np.array([length for length, _ in _geodesics(space, starts, ends, _FOR_LENGTH, cases)])
+    distances = space.lengths(starts, ends, _FOR_LENGTH)
+    refuse_failures(distances, *cases)
+    return distances
 
 
 def departures(

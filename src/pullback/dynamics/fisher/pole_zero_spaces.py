@@ -13,9 +13,9 @@ from pullback.dynamics.fisher.filter_space import (
     System,
     inverse,
 )
+from pullback.dynamics.fisher.lag_space import LagSpace
 from pullback.dynamics.fisher.quadrature import grid_of, grids
 from pullback.dynamics.fisher.solver import shortest_path
-from pullback.dynamics.fisher.var_space import lags_between
 from pullback.dynamics.lags import observer_form
 
 # Where a pole meets a zero, the two can slide together at no cost, and a path through such a place
@@ -76,9 +76,10 @@ class _InnovationSpace(FilterSpace):
         )
 
     def lagrangian(self, position: Floats, velocity: Floats) -> tuple[Floats, ...]:
-        speed, force, momentum = super().lagrangian(position, velocity)
+        speed, force, momentum, metric = super().lagrangian(position, velocity)
         momentum[: self.size] += 2 * self.damping * velocity[: self.size]
-        return speed + self.damping * (velocity[: self.size] ** 2).sum(axis=0), force, momentum
+        speed += self.damping * (velocity[: self.size] ** 2).sum(axis=0)
+        return speed, force, momentum, metric
 
     def _search(self, start: Floats, end: Floats, tolerance: float) -> tuple[float, Floats]:
         """The path under the least damping that settles, and its length under the true metric."""
@@ -95,15 +96,7 @@ class _InnovationSpace(FilterSpace):
         return length, bend
 
 
-class ARMASpace(_InnovationSpace):
-    def __init__(self, p: int, q: int, channels: int) -> None:
-        super().__init__((p + q) * channels**2, channels)
-        self.p, self.q = p, q
-
-    def _lags(self, rows: Floats) -> Floats:
-        """The AR lags and then the MA lags."""
-        return rows[:, : self.size].reshape(len(rows), self.p + self.q, *[self.channels] * 2)
-
+class ARMASpace(_InnovationSpace, LagSpace):
     def _realization(self, points: Floats) -> System:
         lags = self._lags(points)
         return observer_form(lags[:, : self.p], lags[:, self.p :])
@@ -112,21 +105,6 @@ class ARMASpace(_InnovationSpace):
         by_A, by_K, _ = by
         by_ar = (by_A[:, :, : self.channels] + by_K)[:, : self.p * self.channels]
         return flattened(by_ar, by_K[:, : self.q * self.channels])
-
-    def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        return flattened(mixing[..., None, :, :] @ self._lags(points) @ unmixing[..., None, :, :])
-
-    def contracted(self, points: Floats, radius: Floats) -> Floats:
-        powers = np.r_[1 : self.p + 1, 1 : self.q + 1].repeat(self.channels**2)
-        return np.hstack(
-            [points[:, : self.size] * radius[:, None] ** powers, points[:, self.size :]]
-        )
-
-    def _between(self, start: Floats, end: Floats, progress: Floats) -> Floats:
-        first, last = self._lags(np.stack([start, end]))
-        ar = lags_between(first[: self.p], last[: self.p], progress)
-        ma = -lags_between(-first[self.p :], -last[self.p :], progress)
-        return flattened(ar, ma)
 
 
 class EchelonSpace(_InnovationSpace):
@@ -165,5 +143,5 @@ class EchelonSpace(_InnovationSpace):
             F * radius ** (later[:, None] - now), K * radius ** (now[:, None] + 1), noise
         )
 
-    def simplified(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    def _simplified(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
         return starts, ends

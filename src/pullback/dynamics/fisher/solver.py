@@ -5,19 +5,22 @@ A path is a piecewise polynomial in time, held as its velocities at the nodes of
 then refined until the length stops changing. Every step lowers the energy and keeps all nodes
 stable, so the search cannot diverge as shooting and collocation do.
 
-These functions are written once and run in two ways: compiled, inside a kernel, for one-channel AR
+These functions are written once and run in two ways: compiled, inside a kernel, for AR and VAR
 models, and as plain Python for the classes whose metric is NumPy code.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload, register_jitable
+from numba import types
+from numba.extending import overload
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.jit import kernel
-from pullback.dynamics.fisher import ar_kernels
+from pullback.core.parallel import spans
+from pullback.dynamics.fisher import ar_kernels, var_kernels, var_preconditioner
 from pullback.dynamics.fisher.node_algebra import (
     add_product,
     add_scaled,
@@ -27,19 +30,21 @@ from pullback.dynamics.fisher.node_algebra import (
     weigh,
 )
 from pullback.dynamics.fisher.quadrature import Grid
+from pullback.dynamics.lane_matrices import subroutine
 
 _MEMORY = 8
 _STEPS_PER_PRECONDITIONER = 3
-_shared = register_jitable(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-# The solver asks these four things of a `Space`. Compiled, the space is always one-channel AR.
-def _lagrangian(space: Any, position: Floats, velocity: Floats) -> tuple[Floats, Floats, Floats]:
+# The solver asks these four things of a space.
+def _lagrangian(
+    space: Any, position: Floats, velocity: Floats
+) -> tuple[Floats, Floats, Floats, Any]:
     return space.lagrangian(position, velocity)
 
 
-def _preconditioner(space: Any, position: Floats, weights: Floats) -> Any:
-    return space.preconditioner(position, weights)
+def _preconditioner(space: Any, metric: Any, weights: Floats) -> Any:
+    return space.preconditioner(metric, weights)
 
 
 def _precondition(space: Any, state: Any, gradient: Floats) -> Floats:
@@ -50,13 +55,23 @@ def _detour(space: Any, start: Floats, end: Floats, progress: Floats, radius: Fl
     return space.detour(start, end, progress, radius)
 
 
-for _asked, _compiled in (
-    (_lagrangian, lambda _, q, v: ar_kernels.lagrangian(q, v)),
-    (_preconditioner, lambda _, q, w: ar_kernels.preconditioner(q, w)),
-    (_precondition, lambda _, s, g: ar_kernels.precondition(s, g)),
-    (_detour, lambda _, a, b, t, r: ar_kernels.detour(a, b, t, r)),
-):
-    overload(_asked, strict=False)(lambda *_, compiled=_compiled: compiled)
+def _compile_as(asked: Any, for_ar: Any, for_var: Any) -> None:
+    """In compiled code the space is None for one-channel AR, and the number of channels for VAR."""
+    options: Any = {"no_cfunc_wrapper": True}
+    register = overload(asked, strict=False, jit_options=options)
+    register(lambda *kinds: for_ar if kinds[0] == types.none else for_var)
+
+
+_compile_as(_lagrangian, lambda _, q, v: ar_kernels.lagrangian(q, v), var_kernels.lagrangian)
+_compile_as(
+    _preconditioner,
+    lambda _, q, w: ar_kernels.preconditioner(q, w),
+    var_preconditioner.preconditioner,
+)
+_compile_as(
+    _precondition, lambda _, s, g: ar_kernels.precondition(s, g), var_preconditioner.precondition
+)
+_compile_as(_detour, lambda _, a, b, t, r: ar_kernels.detour(a, b, t, r), var_kernels.detour)
 
 
 class _Line(NamedTuple):
@@ -72,13 +87,14 @@ class _Path(NamedTuple):
 
     #: The velocities less the straight line's.
     bend: Floats
-    position: Floats
+    #: What the space needs for its preconditioner.
+    metric: Any
     energy: float
     #: The gradient of the energy with respect to `bend`.
     gradient: Floats
 
 
-@_shared
+@subroutine
 def _straight_line(start: Floats, end: Floats, grid: Grid) -> _Line:
     shape = len(start), len(grid.times)
     position, velocity = np.empty(shape), np.empty(shape)
@@ -90,7 +106,7 @@ def _straight_line(start: Floats, end: Floats, grid: Grid) -> _Line:
     return _Line(grid, position, velocity)
 
 
-@_shared
+@subroutine
 def _bent(space: Any, line: _Line, bend: Floats) -> _Path:
     grid = line.grid
     remove_mean(bend, grid.weights)
@@ -98,20 +114,20 @@ def _bent(space: Any, line: _Line, bend: Floats) -> _Path:
     add_product(bend, grid.integral, position)
     add_scaled(line.position, 1.0, position, position)
     add_scaled(line.velocity, 1.0, bend, velocity)
-    squared_speed, force, gradient = _lagrangian(space, position, velocity)
+    squared_speed, force, gradient, metric = _lagrangian(space, position, velocity)
     weigh(gradient, grid.weights)
     add_product(force, grid.adjoint, gradient)
-    return _Path(bend, position, row_sum(squared_speed, np.intp(0), grid.weights), gradient)
+    return _Path(bend, metric, row_sum(squared_speed, np.intp(0), grid.weights), gradient)
 
 
-@_shared
+@subroutine
 def _descend(space: Any, line: _Line, path: _Path, tolerance: float) -> tuple[_Path, float]:
     """Lower the energy by L-BFGS. Also gives the share of it that one more step would save."""
     size, count = path.bend.shape
     moves, changes = np.empty((_MEMORY, size, count)), np.empty((_MEMORY, size, count))
     curvatures, shares = np.empty(_MEMORY), np.empty(_MEMORY)
     known, step, trials, saving = 0, 0, 0, math.inf
-    state = _preconditioner(space, path.position, line.grid.weights)
+    state = _preconditioner(space, path.metric, line.grid.weights)
     while trials < line.grid.patience:
         residual = path.gradient.copy()
         for age in range(min(known, _MEMORY)):
@@ -145,11 +161,11 @@ def _descend(space: Any, line: _Line, path: _Path, tolerance: float) -> tuple[_P
             known += 1
         path, step = trial, step + 1
         if step % _STEPS_PER_PRECONDITIONER == 0:
-            state = _preconditioner(space, path.position, line.grid.weights)
+            state = _preconditioner(space, path.metric, line.grid.weights)
     return path, saving
 
 
-@_shared
+@subroutine
 def _best_detour(space: Any, line: _Line, start: Floats, end: Floats, best: _Path) -> _Path:
     """The least in energy of `best` and a few paths that dip away from the unit circle.
 
@@ -168,12 +184,13 @@ def _best_detour(space: Any, line: _Line, start: Floats, end: Floats, best: _Pat
         path = _bent(space, line, bend)
         if path.energy < best.energy or math.isnan(best.energy):
             best = path
-        elif depth > 0 and best.energy < 4:
+        elif depth > 0 and best.energy < max(4, len(start) / 3):
+            # With so little energy to a coordinate, no resonance is sharp enough to dip further.
             break
     return best
 
 
-@_shared
+@subroutine
 def shortest_path(
     space: Any, start: Floats, end: Floats, grids: tuple[Grid, ...], tolerance: float
 ) -> tuple[float, Floats]:
@@ -209,15 +226,37 @@ def shortest_path(
 
 
 @kernel
-def shortest_ar_paths(
-    starts: Floats, ends: Floats, grids: tuple[Grid, ...], tolerance: float, bends: Floats
+def _shortest_paths(
+    space: int | None,
+    starts: Floats,
+    ends: Floats,
+    grids: tuple[Grid, ...],
+    tolerance: float,
+    bends: Floats,
 ) -> tuple[Floats, Ints]:
-    """`shortest_path` for rows of AR coefficients: lengths, and the nodes filled in `bends`."""
+    """`shortest_path` for each row: the lengths, and how many nodes of `bends` were filled."""
     lengths, counts = np.empty(len(starts)), np.empty(len(starts), dtype=np.intp)
     for pair in range(len(starts)):
-        lengths[pair], bend = shortest_path(None, starts[pair], ends[pair], grids, tolerance)
+        lengths[pair], bend = shortest_path(space, starts[pair], ends[pair], grids, tolerance)
         counts[pair] = bend.shape[1]
         for i in range(bend.shape[0]):
             for j in range(bend.shape[1]):
                 bends[pair, i, j] = bend[i, j]
     return lengths, counts
+
+
+def compiled_paths(
+    space: int | None,
+    starts: Floats,
+    ends: Floats,
+    grids: tuple[Grid, ...],
+    tolerance: float,
+    together: int,
+) -> Iterator[tuple[float, Floats]]:
+    """`shortest_path` for each row, with so many rows `together` in one call of the kernel."""
+    for span in spans(len(starts), together):
+        first, last = starts[span].copy(), ends[span].copy()
+        bends = np.empty((*first.shape, len(grids[-1].times)))
+        lengths, counts = _shortest_paths(space, first, last, grids, tolerance, bends)
+        for length, bend, count in zip(lengths, bends, counts, strict=True):
+            yield length, bend[:, :count]

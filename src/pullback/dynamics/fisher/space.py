@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
+import numpy as np
+
 from pullback.core.arrays import Floats
 
 
@@ -35,6 +37,6 @@ class Space(ABC):
     ) -> Iterator[tuple[float, Floats]]:
         """Each pair's distance, NaN if not found, and its velocities as (coordinates, nodes)."""
 
-    def simplified(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
-        """Pairs as far apart as these, whose geodesics are easier to find."""
-        return starts, ends
+    def lengths(self, starts: Floats, ends: Floats, tolerance: float) -> Floats:
+        """The distances of `geodesics`, for a space that can find them faster without the paths."""
+        return np.array([length for length, _ in self.geodesics(starts, ends, tolerance)])

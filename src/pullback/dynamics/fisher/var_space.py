@@ -1,17 +1,24 @@
 """VAR(p) with its noise covariance: ds² = tr(dΦ Γ dΦᵀ Σ⁻¹) + ½ tr[(Σ⁻¹dΣ)²]."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.errors import PullbackError
-from pullback.dynamics.ar import ARModels
 from pullback.dynamics.fisher.coordinates import flattened
-from pullback.dynamics.fisher.filter_space import FilterSpace, System, inverse
+from pullback.dynamics.fisher.filter_space import System, inverse
+from pullback.dynamics.fisher.lag_space import LagSpace
+from pullback.dynamics.fisher.quadrature import grids
+from pullback.dynamics.fisher.solver import compiled_paths
 from pullback.dynamics.lags import companion
-from pullback.dynamics.reflections import from_reflections, to_reflections
 from pullback.dynamics.stein import gramian, squarings
+
+# The multiply-adds that one grid may take in compiled code, which Ctrl-C cannot stop. A search that
+# needs more is made in NumPy.
+_WORK_A_GRID = 1e10
+_FEWEST_TRIALS = 30
+_MOST_PAIRS_A_CALL = 8
 
 
 def _side_by_side(rows: Floats, channels: int) -> Floats:
@@ -50,29 +57,40 @@ class _KroneckerCometric:
         return _in_coordinate_order(np.tensordot(weighted, self.precision, (0, 0)))
 
 
-def lags_between(start: Floats, end: Floats, progress: Floats) -> Floats:
-    """Stable lag matrices (n, p, d, d) from those of one stable polynomial to those of another.
-
-    The path is straight in the reflection coefficients, or, if rounding spoils these, in the lags.
-    """
-    noise = np.tile(np.eye(start.shape[1]), (2, 1, 1))
-    try:
-        first, last = to_reflections(ARModels.from_matrices(np.stack([start, end]), noise))
-        return from_reflections(first + np.multiply.outer(progress, last - first)).matrices
-    except (np.linalg.LinAlgError, PullbackError):
-        return start + np.multiply.outer(progress, end - start)
-
-
-class VARSpace(FilterSpace):
+class VARSpace(LagSpace):
     def __init__(self, order: int, channels: int) -> None:
-        super().__init__(order * channels**2, channels)
-        self.order = order
+        super().__init__(order, 0, channels)
 
-    def _lags(self, rows: Floats) -> Floats:
-        return rows[:, : self.size].reshape(len(rows), self.order, self.channels, self.channels)
+    def _compiled(
+        self, starts: Floats, ends: Floats, tolerance: float
+    ) -> Iterator[tuple[float, Floats]]:
+        """Paths from starts of unit noise; NaN where the kernel's share of work is too small."""
+        # Those of one trial at one node, with a third of a preconditioner and with overheads.
+        work = 30 * (self.p * self.channels) ** 3 + self.size**3 / 100 + 4e4
+        trials = _WORK_A_GRID / work
+        if self.size == 0 or trials < _FEWEST_TRIALS * len(grids()[0].times):
+            return ((np.nan, starts[:0]) for _ in starts)
+        limited = tuple(
+            grid._replace(patience=min(grid.patience, 200, int(trials / len(grid.times))))
+            for grid in grids()
+        )
+        together = int(np.clip(trials // 2e4, 1, _MOST_PAIRS_A_CALL))
+        return compiled_paths(self.channels, starts, ends, limited, tolerance, together)
+
+    def _search(self, start: Floats, end: Floats, tolerance: float) -> tuple[float, Floats]:
+        length, bend = next(self._compiled(start[None], end[None], tolerance))
+        return super()._search(start, end, tolerance) if np.isnan(length) else (length, bend)
+
+    def lengths(self, starts: Floats, ends: Floats, tolerance: float) -> Floats:
+        found = self._compiled(*self._simplified(starts, ends), tolerance)
+        lengths = np.array([length for length, _ in found])
+        hard = np.isnan(lengths)
+        if hard.any():
+            lengths[hard] = super().lengths(starts[hard], ends[hard], tolerance)
+        return lengths
 
     def _input(self) -> Floats:
-        return np.eye(self.order * self.channels, self.channels)
+        return np.eye(self.p * self.channels, self.channels)
 
     def _lag_covariance(self, points: Floats) -> Floats:
         powers = squarings(companion(self._lags(points)))
@@ -92,21 +110,8 @@ class VARSpace(FilterSpace):
     def _filter_log_determinant(self, points: Floats) -> Floats:
         lagged = np.linalg.slogdet(self._lag_covariance(points)).logabsdet
         noise = points[:, self.size : self.size + self.channels].sum(axis=1)
-        return self.channels * (lagged - self.order * noise)
+        return self.channels * (lagged - self.p * noise)
 
     def _filter_cometric(self, points: Floats, exact: bool) -> _KroneckerCometric:
         precision = inverse(self._lag_covariance(points), 0.0 if exact else 1e-13)
         return _KroneckerCometric(self._noise(points).covariance, precision)
-
-    def _mixed(self, points: Floats, mixing: Floats, unmixing: Floats) -> Floats:
-        return flattened(mixing[..., None, :, :] @ self._lags(points) @ unmixing[..., None, :, :])
-
-    def contracted(self, points: Floats, radius: Floats) -> Floats:
-        powers = np.repeat(np.arange(1, self.order + 1), self.channels**2)
-        return np.hstack(
-            [points[:, : self.size] * radius[:, None] ** powers, points[:, self.size :]]
-        )
-
-    def _between(self, start: Floats, end: Floats, progress: Floats) -> Floats:
-        first, last = self._lags(np.stack([start, end]))
-        return flattened(lags_between(first, last, progress))
