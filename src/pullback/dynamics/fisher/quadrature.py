@@ -25,7 +25,7 @@ class Grid(NamedTuple):
     refinement: Floats
     #: How closely, as a share, the length must agree with that on the grid before.
     agreement: float
-    #: How many paths to try before moving on to the next grid.
+    #: How many paths to try before moving on to the next grid. None at all ends the search.
     patience: int
 
 

@@ -202,6 +202,8 @@ def shortest_path(
     coarse: Floats = np.zeros((len(start), 0))
     coarse_energy, saving = math.nan, math.inf
     for level, grid in enumerate(grids):
+        if grid.patience == 0:
+            break
         line = _straight_line(start, end, grid)
         bend = np.zeros(line.position.shape)
         if not math.isnan(coarse_energy):

@@ -14,10 +14,10 @@ from pullback.dynamics.fisher.solver import compiled_paths
 from pullback.dynamics.lags import companion
 from pullback.dynamics.stein import gramian, squarings
 
-# The multiply-adds that one grid may take in compiled code, which Ctrl-C cannot stop. A search that
-# needs more is made in NumPy.
+# The multiply-adds that the first grid may take in compiled code, which Ctrl-C cannot stop. The
+# n-th gets an n-th of them, and a search that needs more is made in NumPy.
 _WORK_A_GRID = 1e10
-_FEWEST_TRIALS = 30
+_FEWEST_TRIALS, _MOST_TRIALS = 30, 200
 _MOST_PAIRS_A_CALL = 8
 
 
@@ -70,9 +70,11 @@ class VARSpace(LagSpace):
         trials = _WORK_A_GRID / work
         if self.size == 0 or trials < _FEWEST_TRIALS * len(grids()[0].times):
             return ((np.nan, starts[:0]) for _ in starts)
+        shares = [trials / (n * len(grid.times)) for n, grid in enumerate(grids(), 1)]
+        # A grid's detours alone take six trials.
         limited = tuple(
-            grid._replace(patience=min(grid.patience, 200, int(trials / len(grid.times))))
-            for grid in grids()
+            grid._replace(patience=min(grid.patience, _MOST_TRIALS, int(share) if share > 6 else 0))
+            for grid, share in zip(grids(), shares, strict=True)
         )
         together = int(np.clip(trials // 2e4, 1, _MOST_PAIRS_A_CALL))
         return compiled_paths(self.channels, starts, ends, limited, tolerance, together)
