@@ -86,6 +86,19 @@ def test_modes_and_angles_agree(rng, step, padding):
     np.testing.assert_allclose(found, expected, rtol=1e-7)
 
 
+def test_a_trend_in_several_channels():
+    trend = [
+        [[0.499989, 0, 0], [1.5, 0.499995, 0], [0.5, 0, 0.1]],
+        [[0.5, 0, 0], [1.5, 0.5, 0], [0.5, 0, -0.2]],
+    ]
+    other = [
+        [[0.3, 0.1, 0], [0, -0.2, 0.1], [0.1, 0, 0.1]],
+        [[0.1, 0, 0.2], [0.1, -0.3, 0], [0, 0.1, 0.2]],
+    ]
+    # From the Stein equations, solved in 120-digit arithmetic.
+    assert measure("martin", [trend], [other]) == pytest.approx(6.8101331696, rel=1e-6)
+
+
 def test_textures_of_different_orders(rng):
     textures, ranges = [], []
     for order in (3, 2):

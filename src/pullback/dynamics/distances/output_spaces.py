@@ -45,11 +45,12 @@ class OutputSpaces(Batch):
     def of_pair(cls, A: Floats, C: Floats) -> Self:
         """The spaces of observable pairs."""
         size = A.shape[1]
-        A, C, root = _gramian_roots(A, C)
-        stacked = np.linalg.solve(root.mT, np.concatenate([root @ A, C], axis=1).mT).mT
-        # The nearest isometry, which takes out what rounding the root's condition let in.
-        left, _, right = np.linalg.svd(stacked, full_matrices=False)
-        stacked = left @ right
+        stacked = _orthonormalised(*_in_schur_form(A, C))
+        # A second pass takes out the rounding that the root's condition let in. The nearest
+        # isometry would too, but it moves the poles, which matters near the unit circle.
+        rough = np.abs(stacked.mT @ stacked - np.eye(size)).max(axis=(1, 2), initial=0) > 1e-13
+        if rough.any():
+            stacked[rough] = _orthonormalised(stacked[rough, :size], stacked[rough, size:])
         return cls.unchecked(stacked[:, :size], stacked[:, size:])
 
     def leading(self, size: int) -> Self:
@@ -106,7 +107,7 @@ def _of_state_space(models: StateSpaceModels, without_zeros: bool) -> ModelSpace
     A, K, C = models.realization()
     count, size = len(models), models.order
     bases, hidden = np.tile(np.eye(size), (count, 1, 1)), np.zeros(count, dtype=int)
-    roots = _gramian_roots(A, C)[2]
+    roots = _gramian_roots(*_in_schur_form(A, C))
     singular = np.abs(np.einsum("nii->ni", roots)) <= 1e-14 * np.linalg.norm(roots, axis=1)
     for case in np.flatnonzero(singular.any(axis=1)):
         shown = reachable_basis(A[case].T, C[case].T)
@@ -128,14 +129,23 @@ def _of_state_space(models: StateSpaceModels, without_zeros: bool) -> ModelSpace
     )
 
 
-def _gramian_roots(A: Floats, C: Floats) -> tuple[Floats, Floats, Floats]:
-    """The pair in Schur form, and a triangular root of its observability Gramian."""
+def _in_schur_form(A: Floats, C: Floats) -> tuple[Floats, Floats]:
     A, basis, _ = triangular_form(A)
-    C = C @ basis
+    return A, C @ basis
+
+
+def _orthonormalised(A: Floats, C: Floats) -> Floats:
+    """A stacked on C, in the basis where the observability Gramian is the identity."""
+    root = _gramian_roots(A, C)
+    return np.linalg.solve(root.mT, np.concatenate([root @ A, C], axis=1).mT).mT
+
+
+def _gramian_roots(A: Floats, C: Floats) -> Floats:
+    """Triangular roots of the observability Gramians."""
     root, power = np.pad(C, ((0, 0), (0, A.shape[1]), (0, 0))), A
     for _ in range(MOST_DOUBLINGS):
         root = np.linalg.qr(np.concatenate([root, root @ power], axis=1)).R
         power = power @ power
         if np.abs(power).max(initial=0) < 1e-17:
-            return A, C, root
+            return root
     raise ConvergenceError(TOO_CLOSE)
