@@ -2,8 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.linalg import solve_toeplitz
 from scipy.signal import freqz, lfilter
 from sklearn.utils.estimator_checks import check_estimator

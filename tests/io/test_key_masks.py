@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import roifile
 import tifffile
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 from mask_examples import disc, figure, grey, save, save_stack, touching_labels
 from matplotlib.path import Path as Polygon
