@@ -123,3 +123,8 @@ def test_more_parameters_than_samples_of_real_data_converge(real_data):
     X = np.load(real_data / "series" / "basic_motions.npz")["X"][::27]
     models = fit_arma(X, (2, 2))
     ARMAModels(models.ar, models.ma, models.noise)
+
+
+def test_a_moving_average_too_long_to_interrupt_is_refused(rng):
+    with pytest.raises(InputError, match="258 lagged errors"):
+        fit_arma(rng.normal(size=(1, 2, 5000)), (0, 129))

@@ -116,3 +116,15 @@ def test_simulation_is_stationary_from_its_first_sample(rng):
         expected = (model.spectrum(CIRCLE)[0].T @ np.exp(1j * lag * CIRCLE)).T.real / len(CIRCLE)
         found = X[:, :, now].T @ X[:, :, before] / len(X)
         np.testing.assert_allclose(found, expected, atol=0.04 * X.var())
+
+
+@pytest.mark.parametrize("form", [ARModels, to_state_space])
+@pytest.mark.parametrize("frequencies", [np.ones((2, 4)), np.ones((1, 3, 4)), [[1], [1, 2]], "1"])
+def test_frequencies_that_fit_no_model_are_refused(form, frequencies):
+    with pytest.raises(InputError, match="frequencies"):
+        form([[0.1], [0.2], [0.3]]).spectrum(frequencies)
+
+
+def test_unevenly_nested_coefficients_are_refused():
+    with pytest.raises(InputError, match="rectangular"):
+        ARModels([[0.1, [0.2]], [0.3, 0.1]])

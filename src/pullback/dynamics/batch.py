@@ -106,16 +106,30 @@ def check_geodesic(starts: int, ends: int, steps: int) -> None:
     check_count(steps, "steps, which counts both ends,", least=2)
 
 
-def finite_copy(values: ArrayLike, name: str) -> Floats:
-    """A float64 copy of an array with one model a row."""
+def real_copy(values: ArrayLike, name: str) -> Floats:
     try:
-        array = np.asarray(values)
-        array = array.astype(np.float64, order="C", casting="same_kind")
+        return np.asarray(values).astype(np.float64, order="C", casting="same_kind")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be real numbers in a rectangular array") from error
+
+
+def finite_copy(values: ArrayLike, name: str) -> Floats:
+    """A float64 copy of an array with one model a row."""
+    array = real_copy(values, name)
     finite = np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
     refuse_where(~np.atleast_1d(finite), f"has NaN or inf in its {name}; remove it or refit it")
     return array
+
+
+def checked_frequencies(frequencies: ArrayLike, count: int) -> Floats:
+    """Frequencies as one row for all `count` models, or a row for each."""
+    rows = np.atleast_2d(real_copy(frequencies, "frequencies"))
+    if rows.shape[:-1] not in ((1,), (count,)):
+        raise InputError(
+            f"frequencies have shape {rows.shape}; give one list, or a row for each of the "
+            f"{count} models"
+        )
+    return rows
 
 
 def checked_shares(weights: ArrayLike | None, count: int) -> Floats:

@@ -8,17 +8,18 @@ from numpy.typing import ArrayLike
 from pullback.core import limits
 from pullback.core.arrays import Bools, Complexes, Floats
 from pullback.core.errors import InputError
-from pullback.dynamics.batch import finite_copy
+from pullback.dynamics.batch import checked_frequencies, finite_copy, real_copy
 
 _SQUARINGS = 12
 
 
 def checked_lags(values: Any, name: str) -> Floats:
     """A copy of `values` in the stored shape. Rows of unequal order are padded with zeros."""
-    if isinstance(values, list | tuple) and values and all(np.ndim(row) for row in values):
-        rows = [np.asarray(row)[None] for row in values]
-        order = max(row.shape[1] for row in rows)
-        values = [padded_lags(row, order)[0] for row in rows]
+    if isinstance(values, list | tuple):
+        rows = [real_copy(row, name) for row in values]
+        if all(row.ndim for row in rows):
+            order = max(map(len, rows), default=0)
+            values = [padded_lags(row[None], order)[0] for row in rows]
     lags = finite_copy(values, name)
     if not (lags.ndim == 2 or (lags.ndim == 4 and lags.shape[2] == lags.shape[3] > 0)):
         raise InputError(
@@ -75,7 +76,7 @@ def lag_response(lags: Floats, frequencies: ArrayLike, leading: Floats | None = 
     """`leading` (by default I) minus Σ φ_k e^-ikω, as (n, frequencies, d, d)."""
     matrices = as_matrices(lags)
     count, order, channels, _ = matrices.shape
-    delays = np.exp(-1j * np.atleast_2d(frequencies))
+    delays = np.exp(-1j * checked_frequencies(frequencies, count))
     powers = np.cumprod(np.repeat(delays[:, :, None], order, axis=2), axis=2)
     sums = powers @ matrices.reshape(count, order, channels**2)
     sums = sums.reshape(*sums.shape[:2], channels, channels)

@@ -10,7 +10,7 @@ from pullback.core.arrays import Complexes, Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.ar import UNSTABLE
 from pullback.dynamics.arma import NOT_INVERTIBLE
-from pullback.dynamics.batch import checked_noise, finite_copy, refuse_where
+from pullback.dynamics.batch import checked_frequencies, checked_noise, finite_copy, refuse_where
 from pullback.dynamics.lags import spectral_radius
 from pullback.dynamics.linear import LinearModels
 from pullback.dynamics.systems import with_idle_states
@@ -84,7 +84,7 @@ class StateSpaceModels(LinearModels):
         return self.A, self.K, self.C
 
     def transfer(self, frequencies: ArrayLike) -> Complexes:
-        z = np.exp(1j * np.atleast_2d(frequencies))[:, :, None, None]
+        z = np.exp(1j * checked_frequencies(frequencies, len(self)))[:, :, None, None]
         states = np.linalg.solve(z * np.eye(self.order) - self.A[:, None], self.K[:, None])
         return np.eye(self.C.shape[1], dtype=np.complex128) + self.C[:, None] @ states
 
