@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from random_models import random_ar
 from scipy.spatial.distance import cdist
@@ -8,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import pullback as pb
+from pullback.dynamics.distances.frobenius import FrobeniusDistance
 from pullback.estimators import kernels, layout
 from pullback.estimators.kernels import DistanceKernel
 from pullback.estimators.layout import DistanceEmbedding
@@ -98,3 +100,21 @@ def test_the_axes_are_those_of_all_items_and_not_of_the_landmarks(rng):
     expected = pca.fit_transform(models.coefficients)
     np.testing.assert_allclose(np.abs(embedding.embedding_), np.abs(expected), atol=1e-8)
     np.testing.assert_allclose(embedding.explained_, pca.explained_variance_ratio_)
+
+
+def test_dimensions_past_the_landmarks_count_against_the_picture(rng):
+    coefficients = rng.normal(size=(300, 200)) * np.r_[8, 6, np.ones(198)] / 1000
+    embedding = DistanceEmbedding("frobenius").fit(pb.ARModels(coefficients))
+    shown = embedding.embedding_.var(axis=0) / coefficients.var(axis=0).sum()
+    np.testing.assert_allclose(embedding.explained_, shown, rtol=0.03)
+
+
+@pytest.mark.parametrize("kind", [DistanceKernel, DistanceEmbedding])
+def test_a_data_frame_is_taken_by_rows(rng, kind):
+    coefficients = random_ar(rng, 60, 2).coefficients
+    frame = pd.DataFrame(coefficients, index=np.arange(60)[::-1], columns=["first", "second"])
+    np.testing.assert_allclose(
+        kind(FrobeniusDistance()).fit_transform(frame),
+        kind(FrobeniusDistance()).fit_transform(coefficients),
+        atol=1e-9,
+    )

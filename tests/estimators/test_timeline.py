@@ -48,3 +48,12 @@ def test_the_command_gives_seconds_too(classifier, rng, tmp_path, capsys):
     assert [(row["end_seconds"], row["prediction"]) for row in rows] == [
         (k, "high") for k in (2, 3, 4)
     ]
+
+
+def test_a_subclass_reads_recordings_too(rng):
+    class Renamed(pb.DynamicsClassifier):
+        pass
+
+    X = np.array([hum(pole, 200, rng) for pole in (0.8, -0.8) * 8])
+    (line,) = pb.timelines(Renamed().fit(X, ["low", "high"] * 8), [hum(0.8, 400, rng)], 200, 200)
+    assert line.labels.tolist() == ["low", "low"]

@@ -89,7 +89,9 @@ def task_for(cases: Any) -> RecordingsTask | ShapesTask:
 
 def data_kind(model: Any) -> Literal["recordings", "shapes"]:
     """What a fitted classifier reads."""
-    return "recordings" if type(model).__name__ == "DynamicsClassifier" else "shapes"
+    from pullback.estimators.dynamics_classifier import DynamicsClassifier
+
+    return "recordings" if isinstance(model, DynamicsClassifier) else "shapes"
 
 
 def describe_cases(cases: Any) -> str:

@@ -138,7 +138,7 @@ def _neighbors(fitted: Any, cases: Any, asked: Bools, known: Bools) -> dict[int,
 
 
 def _take(cases: Any, chosen: Bools) -> Any:
-    return take(getattr(cases, "iloc", cases), np.flatnonzero(chosen))
+    return take(cases, np.flatnonzero(chosen))
 
 
 def _checked(values: Any, cases: int, meaning: str) -> NDArray[Any]:

@@ -69,8 +69,10 @@ def training_set(metric: Any, X: Any, y: Any) -> tuple[Distance, Any]:
 
 
 def take(items: Any, indices: Ints) -> Any:
-    """The items at `indices`, of a batch or a list."""
-    return [items[i] for i in indices] if isinstance(items, list | tuple) else items[indices]
+    """The items at `indices`, of a batch, a list or a pandas object."""
+    if isinstance(items, list | tuple):
+        return [items[i] for i in indices]
+    return getattr(items, "iloc", items)[indices]
 
 
 def _finite(distances: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,8 +24,8 @@ class DistanceEmbedding(TransformerMixin, BaseEstimator):
 
     Attributes:
         embedding_: The (items, n_components) places of the training items.
-        explained_: Each axis's share of the squared distances, as far as the landmarks show them.
-            A low sum means a misleading picture.
+        explained_: Each axis's share of the squared distances. What the landmarks do not span, and
+            what no flat picture can show, count against it. A low sum means a misleading picture.
     """
 
     def __init__(
@@ -51,7 +52,13 @@ class DistanceEmbedding(TransformerMixin, BaseEstimator):
         # Items that span fewer dimensions than were asked for get 0 in the rest.
         spare = (0, self.n_components - len(kept))
         self.projection_ = np.pad(span @ axes[:, kept] * signs, ((0, 0), spare))
-        self.explained_ = np.pad(share * variances[kept] / variances.sum(), spare)
+        # What the span leaves of an item's distances, beyond what it leaves of a landmark's.
+        own_rows = self.landmarks_.indices
+        left = (squares - cdist(points, points[own_rows], "sqeuclidean")).mean(axis=1)
+        unseen = max((left - left[own_rows].mean()).sum(), 0.0)
+        self.explained_ = np.pad(
+            share * variances[kept] / (variances.sum() + share * unseen), spare
+        )
         self.embedding_ = np.pad(places * signs, ((0, 0), spare))
         return self
 
