@@ -1,9 +1,8 @@
 """One small fitted object of each kind, with a way to get numbers out of it.
 
-Run this file to rewrite models/, or give it the names of the kinds to rewrite.
+Run this file to save the kinds that models/ lacks. Files already there stand for users' files.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +65,11 @@ KINDS = {
         transformed,
     ),
     "shape": (masks, lambda X: pb.Shape.from_mask(X[0]), lambda shape, X: shape.normals),
+    "many_shapes": (
+        masks,
+        lambda X: [None, *map(pb.Shape.from_mask, np.tile(X, (4, 1, 1)))],
+        lambda shapes, X: np.concatenate([shape.points for shape in shapes[1:]]),
+    ),
     "match": (
         masks,
         lambda X: pb.match(*map(pb.Shape.from_mask, X[:2])),
@@ -99,10 +103,10 @@ KINDS = {
 }
 
 
-def main(names):
-    FOLDER.mkdir(exist_ok=True)
-    for name in names or KINDS:
-        make_input, fit, use = KINDS[name]
+def main():
+    for name, (make_input, fit, use) in KINDS.items():
+        if (FOLDER / f"{name}.pb").exists():
+            continue
         X = make_input()
         fitted = fit(X)
         pb.save(fitted, FOLDER / f"{name}.pb")
@@ -110,4 +114,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
