@@ -140,3 +140,9 @@ def test_a_field_of_another_shape_is_refused():
 
 def test_no_fields_give_no_fields():
     assert LocalMetric.plain(SHAPES["ring"]).sample(0).shape == (0, 11, 2)
+
+
+@pytest.mark.parametrize("seed", ["one", 1.5, -1])
+def test_a_bad_seed_is_refused(seed):
+    with pytest.raises(InputError, match="seed must be"):
+        LocalMetric.plain(SHAPES["ring"]).sample(1, seed)

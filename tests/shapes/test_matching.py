@@ -185,12 +185,17 @@ def test_landings_are_the_positions_and_fields_of_single_matches(rng):
 def test_many_pairs_take_what_one_match_takes():
     shapes = [star(), disc(50, 50, 22), np.zeros((9, 9), bool)]
     assert match_energies(shapes, combinations(range(2), 2)).tolist() == [match(*shapes[:2]).energy]
+    assert match_energies(iter(shapes), [(0, 1)]).tolist() == [match(*shapes[:2]).energy]
     assert match_energies(shapes, []).shape == (0,)
+    with pytest.raises(InputError, match="shapes must be a list"):
+        match_pairs(Shape.from_points(star()), [(0, 0)])
     with pytest.raises(InputError, match="shape 2: the mask is empty"):
         match_pairs(shapes, [(0, 2)])
 
 
-@pytest.mark.parametrize("pairs", [np.triu_indices(4, 1), [(0, 1.5)], [(0, 4)], [(-1, 0)], 3])
+@pytest.mark.parametrize(
+    "pairs", [np.triu_indices(4, 1), [(0, 1.5)], [(0, 4)], [(-1, 0)], 3, [(0, 1), (2,)]]
+)
 def test_bad_pairs_are_refused(pairs):
     with pytest.raises(InputError, match="pairs"):
         match_pairs([star()] * 4, pairs)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.counts import check_count
+from pullback.core.seeds import Seed, as_generator
 from pullback.dynamics.batch import OrderedBatch, checked_noise
 from pullback.dynamics.stein import solve_stein
 
@@ -68,12 +69,12 @@ class LinearModels(OrderedBatch, ABC):
         root = transfer @ self._noise_roots()[:, None]
         return root @ root.conj().mT
 
-    def simulate(self, length: int, seed: int | np.random.Generator | None = 0) -> Floats:
+    def simulate(self, length: int, seed: Seed = 0) -> Floats:
         """One stationary Gaussian recording of each model, as (models, channels, length)."""
         from pullback.dynamics.filters import run_filters
 
         check_count(length, "length", least=0)
-        rng = np.random.default_rng(seed)
+        rng = as_generator(seed)
         A, K, C = self.realization()
         variances, axes = np.linalg.eigh(solve_stein(A, A, K @ self.covariances @ K.mT))
         weights = np.sqrt(variances.clip(0)) * rng.standard_normal(variances.shape)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.seeds import as_generator
 from pullback.dynamics.recordings import Recordings, as_recordings
 
 #: Where the casing rings in each condition, in cycles a sample.
@@ -19,7 +20,7 @@ def machine_recordings(count: int = 180, length: int = 1024, seed: int = 0) -> R
     The condition moves one weak resonance. The running speed, the loudness and the colour of the
     background vary far more and mean nothing, which is the situation in which learning pays.
     """
-    rng = np.random.default_rng(seed)
+    rng = as_generator(seed)
     conditions = np.resize(list(CONDITIONS), count)
     casing = np.resize(list(CONDITIONS.values()), count) + rng.normal(0, 0.008, count)
     speed = rng.uniform(0.03, 0.18, count)

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Bools
 from pullback.core.errors import InputError
+from pullback.core.seeds import as_generator
 
 
 def spoil_masks(masks: ArrayLike, seed: int = 0, strength: float = 1.0) -> Bools:
@@ -22,7 +23,7 @@ def spoil_masks(masks: ArrayLike, seed: int = 0, strength: float = 1.0) -> Bools
         )
     if not strength >= 0:
         raise InputError(f"strength must be 0 or more, got {strength}")
-    rng = np.random.default_rng(seed)
+    rng = as_generator(seed)
     rows = np.flatnonzero(masks.any(axis=(0, 2)))
     height = len(rows)
     level = 0.5 + 0.12 * strength * rng.uniform(-1, 1)

@@ -11,6 +11,7 @@ import numpy as np
 from pullback.core.arrays import Bools, Floats
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
+from pullback.core.seeds import as_generator
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Walker:
             raise InputError(f"there is no gait {gait!r}; choose from {', '.join(GAITS)}")
         check_count(frames, "frames")
         check_count(size, "size", least=16)
-        pose = self._pose(GAITS[gait], frames, np.random.default_rng(seed))
+        pose = self._pose(GAITS[gait], frames, as_generator(seed))
         turn = np.radians(view)
         camera = np.array([[np.cos(turn), 0], [0, -1], [np.sin(turn), 0]]) * self._pixels(size)
         return {name: at @ camera + (0.5 * size, 0.93 * size) for name, at in pose.items()}

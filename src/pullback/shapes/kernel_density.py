@@ -8,6 +8,7 @@ from scipy.special import logsumexp
 
 from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
+from pullback.core.seeds import Seed, as_generator
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.sobolev import Sobolev
 
@@ -40,10 +41,10 @@ class KernelDensity:
         volume = centres.shape[1] * np.log(2 * np.pi * self.bandwidth**2)
         return logsumexp(given @ centres.T - squares / 2, axis=-1, b=self.weights) - volume / 2
 
-    def sample(self, count: int = 1, seed: int | np.random.Generator | None = 0) -> Floats:
+    def sample(self, count: int = 1, seed: Seed = 0) -> Floats:
         """Deformations drawn from the density, (count, n, 2)."""
         check_count(count, "count", least=0)
-        rng = np.random.default_rng(seed)
+        rng = as_generator(seed)
         noise = self.bandwidth * rng.standard_normal((count, self.sobolev.shape.points.size))
         centres = rng.choice(len(self.fields), count, p=self.weights)
         return self.fields[centres] + self.sobolev.unwhiten(noise)

@@ -11,6 +11,7 @@ from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
 from pullback.core.display import Pictured
 from pullback.core.errors import InputError
+from pullback.core.seeds import Seed, as_generator
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import Sobolev
 
@@ -92,10 +93,10 @@ class LocalMetric(Pictured):
         volume += np.log(self.variances / self.floor).sum()
         return -0.5 * (self.norm(fields) ** 2 + volume)
 
-    def sample(self, count: int = 1, seed: int | np.random.Generator | None = 0) -> Floats:
+    def sample(self, count: int = 1, seed: Seed = 0) -> Floats:
         """Deformations drawn from the Gaussian, (count, n, 2)."""
         check_count(count, "count", least=0)
-        noise = np.random.default_rng(seed).standard_normal((count, self.shape.points.size))
+        noise = as_generator(seed).standard_normal((count, self.shape.points.size))
         return self.sobolev.unwhiten(self._scale(noise, 0.5))
 
     def gradient(self, l2_gradient: ArrayLike) -> Floats:

@@ -14,6 +14,7 @@ from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.core.euclidean import EmbeddedDistance
+from pullback.core.seeds import Seed, as_generator
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.inputs import as_shape, as_shapes
@@ -120,11 +121,11 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         fields = self.deformations(X)
         return self.metric_.log_probability(fields)
 
-    def sample(self, count: int = 1, seed: int | np.random.Generator | None = 0) -> list[Shape]:
+    def sample(self, count: int = 1, seed: Seed = 0) -> list[Shape]:
         """Outlines with scores drawn from the prior."""
         check_is_fitted(self)
         check_count(count, "count", least=0)
-        noise = np.random.default_rng(seed).standard_normal((count, len(self.metric_.modes)))
+        noise = as_generator(seed).standard_normal((count, len(self.metric_.modes)))
         return self.inverse_transform(noise * np.sqrt(self.metric_.variances))
 
     def as_distance(self) -> EmbeddedDistance:

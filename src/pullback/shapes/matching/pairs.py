@@ -1,6 +1,6 @@
 """Dense correspondence between two outlines, for one pair or for many."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
@@ -181,6 +181,10 @@ def _run_tiles(
     n_jobs: int | None,
 ) -> Iterator[tuple[tuple[list[Shape], Ints], T]]:
     """Runs of pairs, each as (shapes, pairs among them) and with the result of `work` on it."""
+    if isinstance(shapes, Iterator):
+        shapes = list(shapes)
+    if not isinstance(shapes, Sized):
+        raise InputError(f"shapes must be a list for the pairs to index, got {shapes!r}")
     indices, rows = renumbered(_checked_pairs(pairs, len(shapes)))
     used = [_shape_at(shapes, index) for index in indices.tolist()]
     rings = max((len(shape.offsets) for shape in used), default=0)
@@ -202,7 +206,10 @@ def _shape_at(shapes: Any, index: int) -> Shape:
 
 
 def _checked_pairs(pairs: Iterable[ArrayLike], count: int) -> Ints:
-    rows = np.asarray(list(pairs) if isinstance(pairs, Iterator) else pairs)
+    try:
+        rows = np.asarray(list(pairs) if isinstance(pairs, Iterator) else pairs)
+    except ValueError as error:
+        raise InputError("pairs are rows of two whole numbers, but some rows differ") from error
     if not rows.size:
         return np.empty((0, 2), np.int64)
     if rows.dtype.kind not in "iu" or rows.ndim > 2 or rows.shape[-1:] != (2,):
