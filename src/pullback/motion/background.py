@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Ints
 from pullback.core.errors import InputError
-from pullback.motion.parts import connected_parts
+from pullback.shapes.components import connected_parts
 
 Picture = NDArray[np.uint8]
 

@@ -11,8 +11,8 @@ from scipy import fft
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.motion.kernels import draw_cells
-from pullback.motion.parts import connected_parts
 from pullback.shapes.collection import ShapeSet
+from pullback.shapes.components import connected_parts
 from pullback.shapes.packed import PackedMask
 from pullback.shapes.shape import Shape
 from pullback.shapes.tracks import Frame

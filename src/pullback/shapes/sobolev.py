@@ -1,6 +1,6 @@
 """The H¹ inner product between vector fields on an outline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -57,6 +57,14 @@ class Sobolev:
         weights = np.maximum(self.shape.weights, self._shortest_edge)
         return weights / weights.sum()
 
+    @cached_property
+    def springs(self) -> Floats:
+        """The weight of |f[successor] - f|² at each point, (n,)."""
+        shape = self.shape
+        length = DEFAULT_LENGTH * shape.size if self.length is None else self.length
+        springs = length**2 / shape.perimeter / np.maximum(shape.edge_lengths, self._shortest_edge)
+        return springs * (shape.successors != np.arange(len(springs)))
+
     def inner(self, f: ArrayLike, g: ArrayLike) -> Floats:
         """⟨f, g⟩, broadcast over leading axes."""
         return np.vecdot(self.whiten(f), self.whiten(g))
@@ -68,10 +76,12 @@ class Sobolev:
     def apply(self, fields: ArrayLike) -> Floats:
         """(1 - length² d²/ds²) f, the field whose L² product with g is ⟨f, g⟩."""
         f = as_fields(fields, self.shape)
-        tension = self._springs[:, None] * (f[..., self.shape.successors, :] - f)
-        before = self.shape.predecessors
-        follows = (before != np.arange(len(before)))[:, None]
-        return f + (follows * tension[..., before, :] - tension) / self.mass[:, None]
+        return f + self.from_edges(f[..., self.shape.successors, :] - f)
+
+    def from_edges(self, changes: Floats) -> Floats:
+        """-length² f″, for the f that changes by `changes` from each point to its successor."""
+        tensions = _on_both_axes(self.springs) * changes
+        return (tensions.take(self._before, axis=-2) - tensions) / _on_both_axes(self.mass)
 
     def gradient(self, l2_gradient: ArrayLike) -> Floats:
         """The inverse of `apply`, which smooths an energy's L² gradient into its H¹ gradient."""
@@ -116,23 +126,16 @@ class Sobolev:
         return 1e-6 * self.shape.perimeter / len(self.shape.points)
 
     @cached_property
-    def _springs(self) -> Floats:
-        """The weight of |f[successor] - f|² at each point."""
-        shape = self.shape
-        length = DEFAULT_LENGTH * shape.size if self.length is None else self.length
-        springs = length**2 / shape.perimeter / np.maximum(shape.edge_lengths, self._shortest_edge)
-        return springs * (shape.successors != np.arange(len(springs)))
+    def _before(self) -> Ints:
+        """Each point's predecessor. An open curve is a ring whose closing spring is slack."""
+        return replace(self.shape, closed=True).predecessors
 
     @cached_property
     def _factor(self) -> Floats:
         """The three arrays of `tridiagonal.factor`, ring after ring."""
-        offsets = self.shape.offsets
-        # An open curve is a ring whose closing spring is slack.
-        before = np.arange(-1, offsets[-1] - 1)
-        before[offsets[:-1]] = offsets[1:] - 1
-        behind = self._springs[before]
-        rows = np.array([self.mass + self._springs + behind, -behind, behind])
-        for first, end in pairwise(offsets.tolist()):
+        behind = self.springs[self._before]
+        rows = np.array([self.mass + self.springs + behind, -behind, behind])
+        for first, end in pairwise(self.shape.offsets.tolist()):
             factor(*rows[:, first:end])
         return rows
 

@@ -38,7 +38,7 @@ def tour(shape: Shape) -> Complexes:
 
 def _bridged(rings: list[Complexes]) -> Complexes:
     """Join the rings one by one, the nearest first, as Prim's algorithm does."""
-    loop, *others = (evenly(ring, _BRIDGE_CANDIDATES) for ring in rings)
+    loop, *others = (resampled(ring, _BRIDGE_CANDIDATES) for ring in rings)
     rest = np.array(others)
     gaps, anchors = np.full(rest.shape, np.inf), np.zeros_like(rest)
     newest = loop
@@ -53,7 +53,7 @@ def _bridged(rings: list[Complexes]) -> Complexes:
     return loop
 
 
-def evenly(loop: Complexes, count: int) -> Complexes:
+def resampled(loop: Complexes, count: int) -> Complexes:
     """`count` points at equal steps along a loop, from its first."""
     closed = np.concatenate([loop, loop[:1]])
     arcs = np.concatenate([[0], abs(closed[1:] - closed[:-1]).cumsum()])

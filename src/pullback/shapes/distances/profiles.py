@@ -10,9 +10,10 @@ from pullback.core.arrays import Complexes, Floats
 from pullback.core.lanes import WIDTH
 from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.collection import ShapeSet
-from pullback.shapes.distances.loops import evenly, first_peak, hull, rounded_out, tour
+from pullback.shapes.distances.loops import first_peak, hull, resampled, rounded_out, tour
 from pullback.shapes.inputs import as_shape_set, as_shapes
 from pullback.shapes.shape import Shape
+from pullback.shapes.sobolev import as_complex
 
 #: Places on a loop. Each of a vector's lanes holds a run of STRIDE of them.
 PLACES = 64
@@ -73,12 +74,12 @@ class Profiles:
 
 def _describe(cases: ShapeSet) -> Profiles:
     shapes = as_shapes(cases)
-    outlines, centres, sizes = _standardised([evenly(tour(each), 8 * PLACES) for each in shapes])
+    outlines, centres, sizes = _standardised([resampled(tour(each), 8 * PLACES) for each in shapes])
     views = [(each, rounded_out(each), hull(each)) for each in _from_farthest(outlines)]
     blurred = _blur(
-        np.array([evenly(loop, 8 * PLACES) for each in views for loop in each]), _LOOP_BLUR
+        np.array([resampled(loop, 8 * PLACES) for each in views for loop in each]), _LOOP_BLUR
     )
-    loops = _standardised([evenly(loop, _FINE * PLACES) for loop in blurred])[0]
+    loops = _standardised([resampled(loop, _FINE * PLACES) for loop in blurred])[0]
     loops = loops.reshape(len(shapes), -1, _FINE * PLACES)
     holes = [
         _hole_cover(shape, centre + size * loop[0, ::_FINE], _HOLE_RADIUS * size)
@@ -139,8 +140,8 @@ def _hole_cover(shape: Shape, places: Complexes, radius: float) -> Floats:
     if not (is_hole := shape.ring_areas < 0).any():
         return np.zeros(len(places))
     holes = shape.select_rings(is_hole).resample(_HOLE_SAMPLES)
-    edges = holes.edges @ (1, 1j) / radius
-    arms = (holes.points @ (1, 1j) - places[:, None]) / radius + edges / 2
+    edges = as_complex(holes.edges) / radius
+    arms = (as_complex(holes.points) - places[:, None]) / radius + edges / 2
     squares = abs(arms) ** 2 + 1e-12
     return (np.expm1(-squares / 2) / squares * (arms.conj() * edges).imag).sum(axis=1) / (2 * np.pi)
 

@@ -1,11 +1,11 @@
 """The path between two outlines whose points correspond, on which limbs keep their length."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from pullback.core.arrays import Complexes, Floats, Ints
+from pullback.core.arrays import Complexes, Floats
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import Sobolev, as_complex, as_vectors
 
@@ -41,7 +41,9 @@ class Swing:
         turns = _turns(np.float32(time) * self._angles)
         missing = (1 - time) * before * (turns - 1) + time * (turned_back * turns - after)
         straight = (1 - time) * self._start.points + time * self._end.points
-        return self._start.with_points(straight + self._chain.field_along(missing))
+        # The field that moves the held points least, and comes nearest to making up the edges.
+        bend = self._chain.gradient(self._chain.from_edges(as_vectors(missing)))
+        return self._start.with_points(straight + bend)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +55,7 @@ class _Chain(Sobolev):
     @cached_property
     def mass(self) -> Floats:
         # Beside its springs, the hold on a speck could be lost to rounding.
-        return np.maximum(Sobolev(self.shape).mass * self.hold, 1e-10 * self._springs)
-
-    @cached_property
-    def _before(self) -> Ints:
-        """As predecessors. An open curve's start gets its end, from which no spring leaves."""
-        return replace(self.shape, closed=True).predecessors
-
-    def field_along(self, changes: Complexes) -> Floats:
-        """The field that moves the held points least, and changes the edges most nearly so."""
-        tensions = self._springs * changes
-        return self.gradient(as_vectors((tensions[self._before] - tensions) * (1 / self.mass)))
+        return np.maximum(Sobolev(self.shape).mass * self.hold, 1e-10 * self.springs)
 
 
 def _turns(angles: Floats) -> Complexes:

@@ -15,7 +15,7 @@ from pullback.shapes.matching.pairs import match
 from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.metric import ShapeMetric
 from pullback.shapes.shape import Shape
-from pullback.shapes.sobolev import DEFAULT_LENGTH, Sobolev
+from pullback.shapes.sobolev import DEFAULT_LENGTH, Sobolev, as_complex
 
 #: An inner product at one shape, as the map from an energy's L² gradient to its own gradient.
 Gradient = Callable[[Floats], Floats]
@@ -49,7 +49,7 @@ class _Curved(Sobolev):
 
     @cached_property
     def heaviness(self) -> Floats:
-        tangents = self.shape.edges @ (1, 1j)
+        tangents = as_complex(self.shape.edges)
         turns = np.angle(tangents * tangents[self.shape.predecessors].conj())
         return 1 + (DEFAULT_LENGTH * self.shape.size * turns / self.shape.weights) ** 2
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats
+from pullback.shapes.components import connected_parts
 from pullback.shapes.segmentation.appearance import colours, features
 from pullback.shapes.segmentation.cut import RelaxedCut, boundary_costs
 from pullback.shapes.segmentation.palette import Palette
@@ -65,7 +65,6 @@ def _without_specks(levels: Floats) -> Floats:
     """
     speck = _SPECK * np.count_nonzero(levels > 0)
     for _ in range(2):
-        _, parts, statistics, _ = cv2.connectedComponentsWithStats((levels > 0).view(np.uint8))
-        is_speck = statistics[:, cv2.CC_STAT_AREA] <= speck
-        levels = np.where(is_speck.take(np.asarray(parts, np.intp)), np.abs(levels), -levels)
+        parts, _, areas = connected_parts((levels > 0).view(np.uint8))
+        levels = np.where(np.append(False, areas <= speck).take(parts), levels, -levels)
     return levels
