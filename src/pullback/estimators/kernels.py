@@ -20,10 +20,9 @@ from pullback.dynamics.distances.chart import ChartDistance
 from pullback.dynamics.distances.log_spectral import LogSpectralDistance
 from pullback.estimators.distances import base_of
 from pullback.estimators.kinds import are_shapes_not_models
-from pullback.estimators.landmarks import Landmarks, take, training_set
+from pullback.estimators.landmarks import SMALLEST_EIGENVALUE, Landmarks, take, training_set
 
 _MOST_LANDMARKS = 2000
-_SMALLEST_EIGENVALUE = 1e-10
 
 
 class DistanceKernel(TransformerMixin, BaseEstimator):
@@ -111,7 +110,7 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
 
     def _projection(self, own: Floats) -> Floats:
         values, axes = np.linalg.eigh(self._gaussian(own))
-        kept = values > _SMALLEST_EIGENVALUE * values[-1]
+        kept = values > SMALLEST_EIGENVALUE * values[-1]
         return axes[:, kept] / np.sqrt(values[kept])
 
     def _gaussian(self, distances: Floats) -> Floats:

@@ -14,6 +14,9 @@ from pullback.core.distance import Distance, distance_matrix
 from pullback.core.errors import InputError
 from pullback.estimators.distances import resolve_metric
 
+#: An axis of the landmarks is rounding if it has less than this share of the largest eigenvalue.
+SMALLEST_EIGENVALUE = 1e-10
+
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:

@@ -9,10 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
-from pullback.estimators.landmarks import Landmarks, training_set
+from pullback.estimators.landmarks import SMALLEST_EIGENVALUE, Landmarks, training_set
 
 _MOST_LANDMARKS = 48
-_SMALLEST_EIGENVALUE = 1e-10
 
 
 class DistanceEmbedding(TransformerMixin, BaseEstimator):
@@ -78,6 +77,6 @@ def _euclidean_span(distances: Floats, least: int) -> tuple[Floats, float]:
     # An axis that is weaker than the most negative one shows curvature, and would magnify it.
     trusted = values > -values[0]
     trusted[-least:] = True
-    kept = trusted & (values > _SMALLEST_EIGENVALUE * values[-1])
+    kept = trusted & (values > SMALLEST_EIGENVALUE * values[-1])
     share = values[kept].sum() / (np.abs(values).sum() or 1.0)
     return axes[:, kept] / np.sqrt(values[kept]), share

@@ -90,15 +90,18 @@ def _products(a: _Roots, b: _Roots, rows: Ints, columns: Ints) -> Floats:
     for own, sign in ((a.poles, 1), (a.zeros, -1)):
         for other, other_sign in ((b.poles, 1), (b.zeros, -1)):
             if own.size and other.size:
-                products, logs = _resultants(own, other, rows, columns)
+                logs = np.zeros(len(rows))
+                products = _resultants(own, other, rows, columns, logs)
                 total -= sign * other_sign / 2 * (np.log(products) + logs)
     return total
 
 
 @fast_kernel
-def _resultants(own: Complexes, other: Complexes, rows: Ints, columns: Ints) -> tuple[Any, Any]:
-    """Π |1 - x y|² for each pair, as a factor and the logarithm of another."""
-    products, logs = np.ones(len(rows)), np.zeros(len(rows))
+def _resultants(
+    own: Complexes, other: Complexes, rows: Ints, columns: Ints, logs: Floats
+) -> Floats:
+    """Π |1 - x y|² for each pair, less the factors whose logarithms are added to `logs`."""
+    products = np.ones(len(rows))
     parts, factors = np.empty((other.shape[1], 2, _LANES)), np.empty(_LANES)
     first = 0
     while first < len(rows):
@@ -126,7 +129,7 @@ def _resultants(own: Complexes, other: Complexes, rows: Ints, columns: Ints) -> 
                 else:
                     products[first + lane] = product
         first += width
-    return products, logs
+    return products
 
 
 def _measure_close(a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:

@@ -235,16 +235,20 @@ def _shortest_paths(
     grids: tuple[Grid, ...],
     tolerance: float,
     bends: Floats,
-) -> tuple[Floats, Ints]:
-    """`shortest_path` for each row: the lengths, and how many nodes of `bends` were filled."""
-    lengths, counts = np.empty(len(starts)), np.empty(len(starts), dtype=np.intp)
+    counts: Ints,
+) -> Floats:
+    """The length of `shortest_path` for each row. `counts` nodes of `bends` are filled.
+
+    Numba turns Ctrl-C into a `SystemError` if a kernel returns arrays in a tuple.
+    """
+    lengths = np.empty(len(starts))
     for pair in range(len(starts)):
         lengths[pair], bend = shortest_path(space, starts[pair], ends[pair], grids, tolerance)
         counts[pair] = bend.shape[1]
         for i in range(bend.shape[0]):
             for j in range(bend.shape[1]):
                 bends[pair, i, j] = bend[i, j]
-    return lengths, counts
+    return lengths
 
 
 def compiled_paths(
@@ -259,6 +263,7 @@ def compiled_paths(
     for span in spans(len(starts), together):
         first, last = starts[span].copy(), ends[span].copy()
         bends = np.empty((*first.shape, len(grids[-1].times)))
-        lengths, counts = _shortest_paths(space, first, last, grids, tolerance, bends)
+        counts = np.empty(len(first), dtype=np.intp)
+        lengths = _shortest_paths(space, first, last, grids, tolerance, bends, counts)
         for length, bend, count in zip(lengths, bends, counts, strict=True):
             yield length, bend[:, :count]
