@@ -167,8 +167,8 @@ def test_region_evidence_is_learned_from_a_rough_shape(cue, rng):
     [
         ({"metric": "h2"}, "choose from l2"),
         ({"steps": -1}, "whole number"),
-        ({"spacing": 0}, "must be positive"),
-        ({"spacing": "2"}, "must be positive"),
+        ({"spacing": 0}, "a positive number"),
+        ({"spacing": "2"}, "a positive number"),
         ({"energy": ellipse()}, "function of a shape"),
         ({"energy": lambda shape: 1.0}, "and its derivative"),
         ({"energy": lambda shape: (np.nan, shape.normals)}, "finite value"),

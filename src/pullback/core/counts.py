@@ -1,6 +1,7 @@
-"""Arguments that count something."""
+"""Arguments that count or measure something."""
 
-from numbers import Integral
+from math import inf
+from numbers import Integral, Real
 from typing import Any
 
 from pullback.core.errors import InputError
@@ -9,3 +10,8 @@ from pullback.core.errors import InputError
 def check_count(value: Any, name: str, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more, got {value!r}")
+
+
+def check_positive(value: Any, name: str) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < inf):
+        raise InputError(f"{name} must be a positive number, got {value!r}")

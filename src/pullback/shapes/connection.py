@@ -7,13 +7,13 @@ the shape's size: a small scale follows each limb, and a large one the shape as 
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
+from pullback.core.counts import check_positive
 from pullback.core.errors import InputError
 from pullback.shapes.inputs import as_shapes
 from pullback.shapes.matching.pairs import match
@@ -24,11 +24,6 @@ from pullback.shapes.sobolev import Sobolev, as_complex, as_fields, as_vectors
 Connection = Callable[[Shape, Floats, Floats], Floats]
 
 _SUBSTEPS = 4
-
-
-def check_positive(value: Any, name: str) -> None:
-    if not (isinstance(value, Real) and 0 < float(value) < np.inf):
-        raise InputError(f"{name} must be a positive number, got {value!r}")
 
 
 def turns(shape: Shape, tangents: Floats, turning: float) -> Complexes:

@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.counts import check_count
+from pullback.core.counts import check_count, check_positive
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
-from pullback.shapes.connection import check_positive
+from pullback.shapes.connection import carry_field
 from pullback.shapes.graph.correspondence import Correspondence, correspond
 from pullback.shapes.graph.distance import GraphDistance
 from pullback.shapes.graph.frames import runs_of, training_frames
@@ -204,4 +204,4 @@ def _on_shape(fields: Floats, place: Nodes, shape: Shape) -> Floats:
     """Fields on a shape's node, as fields on the shape itself. Specks move with what is nearest."""
     node, size = place[0], place.sizes[0]
     positions = node.locate((shape.points - place.centres[0]) / size)
-    return size * np.moveaxis(node.interpolate(np.moveaxis(fields, 1, 0), positions), 0, 1)
+    return size * carry_field(fields, node, shape, positions, None)

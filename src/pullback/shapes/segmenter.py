@@ -21,7 +21,7 @@ from pullback.shapes.mean_modes import MeanModes
 from pullback.shapes.metric import ShapeMetric
 from pullback.shapes.packed import PackedMask
 from pullback.shapes.segmentation.appearance import ColourCounts
-from pullback.shapes.segmentation.examples import Examples, spread
+from pullback.shapes.segmentation.examples import Examples, spaced_indices
 from pullback.shapes.segmentation.following import carry
 from pullback.shapes.segmentation.pictures import (
     Box,
@@ -84,7 +84,7 @@ class Segmenter(PicturedEstimator, BaseEstimator):
         if not len(frames):
             raise InputError("every mask is empty; pass masks in which the object is non-zero")
         colours = None if images is None else _colours_of(cases, as_video(images, "images"))
-        shapes = as_shapes(frames[spread(len(frames), _MOST_SHAPES)], self.n_jobs)
+        shapes = as_shapes(frames[spaced_indices(len(frames), _MOST_SHAPES)], self.n_jobs)
         if not all(shape.closed for shape in shapes):
             raise InputError("an open curve has no inside to segment; read it with closed=True")
         metric = (

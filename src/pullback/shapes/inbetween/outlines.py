@@ -41,7 +41,7 @@ class _Voter:
     knows_its_course: bool = False
 
 
-class Outlines:
+class OutlineVote:
     """The guesses for an object that both keys of a gap show.
 
     Args:

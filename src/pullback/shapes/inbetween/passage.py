@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Bools, Floats
 from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.inbetween.keys import Keys
-from pullback.shapes.inbetween.outlines import Outlines, mask_error
+from pullback.shapes.inbetween.outlines import OutlineVote, mask_error
 from pullback.shapes.inbetween.tracking import Pursuit, lab_pictures
 from pullback.shapes.packed import PackedMask
 from pullback.shapes.shape import Shape, outlines
@@ -61,7 +61,7 @@ class Passage:
                 keys.numbers[key]: _outline(keys.objects[key][label]).transform(shift=-corner)
                 for key in _keys_showing(keys, gap, label)
             }
-            self._outlines = Outlines(track, first, last, self._masks, graph)
+            self._outlines = OutlineVote(track, first, last, self._masks, graph)
 
     def at(self, step: int) -> tuple[Floats, float]:
         """The soft mask in the window, `step` frames after the first key, and its likely error."""

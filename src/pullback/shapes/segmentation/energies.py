@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import map_coordinates
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.counts import check_positive
 from pullback.core.errors import InputError
 from pullback.core.jit import kernel
 from pullback.shapes.inputs import as_shape
@@ -88,8 +89,7 @@ class EdgeEnergy(Energy):
     """
 
     def __init__(self, image: ArrayLike | None = None, scale: float = 1.5) -> None:
-        if not (isinstance(scale, Real) and 0 < scale < np.inf):
-            raise InputError(f"the scale must be a positive number of pixels, got {scale!r}")
+        check_positive(scale, "the scale, in pixels,")
         self._weights: Floats = np.ones((1, 1))
         if image is not None:
             colour = blur(colours(unit_range(as_picture(image))), scale)

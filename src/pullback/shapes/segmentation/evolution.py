@@ -1,13 +1,12 @@
 """Gradient descent of an outline under a chosen inner product."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.counts import check_count
+from pullback.core.counts import check_count, check_positive
 from pullback.core.errors import InputError
 from pullback.shapes.inputs import as_shape
 from pullback.shapes.segmentation.energies import EnergyFunction
@@ -70,8 +69,7 @@ def evolve(
     check_count(steps, "steps", least=0)
     if spacing is None:
         spacing = shape.size / _POINTS_A_SIZE
-    elif not (isinstance(spacing, Real) and spacing > 0):
-        raise InputError(f"the spacing must be positive, got {spacing!r}")
+    check_positive(spacing, "the spacing")
     first = tidy(shape, spacing)
     if first is None:
         raise InputError(

@@ -38,7 +38,7 @@ class Examples:
     @classmethod
     def of(cls, shapes: Sequence[Shape]) -> "Examples":
         kept = Nodes.of(shapes)
-        turned = spread(len(kept), _MOST_TURNED)
+        turned = spaced_indices(len(kept), _MOST_TURNED)
         sources = np.concatenate([np.arange(len(kept)), np.repeat(turned, len(_ANGLES))])
         angles = np.concatenate([np.zeros(len(kept)), np.tile(_ANGLES, len(turned))])
         cos, sin = np.cos(angles), np.sin(angles)
@@ -130,7 +130,7 @@ def _overlaps(pictures: NDArray[np.uint8], cells: Floats) -> Floats:
     return overlaps
 
 
-def spread(count: int, most: int) -> Ints:
+def spaced_indices(count: int, most: int) -> Ints:
     """At most `most` indices, evenly spread over `count`."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
+from pullback.shapes.connection import carry_field
 from pullback.shapes.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.matching.pairs import match
 from pullback.shapes.mean_modes import MeanModes
@@ -100,8 +101,8 @@ def _pose_fields(sobolev: Sobolev) -> Floats:
 def _modes_at(model: MeanModes, shape: Shape) -> LocalMetric:
     """The mean's modes, carried to a shape by one direct match."""
     found = match(shape, model.mean_, invariance={"translation", "scale", *model.invariance})
-    modes = model.mean_.interpolate(np.moveaxis(model.metric_.modes, 1, 0), found.positions)
-    fields = np.moveaxis(modes, 0, 1) @ np.linalg.inv(found.alignment[:, :2]).T
+    modes = carry_field(model.metric_.modes, model.mean_, shape, found.positions, None)
+    fields = modes @ np.linalg.inv(found.alignment[:, :2]).T
     variances = model.metric_.variances
     fields *= np.sqrt(variances * len(fields))[:, None, None]
     return weighted_pca(shape, fields, np.ones(len(fields)), max(len(fields) - 1, 1))
