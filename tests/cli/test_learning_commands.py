@@ -205,3 +205,14 @@ def test_the_demo_shows_learning_ahead_in_both_halves(pullback, tmp_path):
     assert modes > fourier
     saved = sorted(path.name for path in (tmp_path / "new/demo").iterdir())
     assert saved == ["modes.gif", "modes.png", "recordings.png", "report.html"]
+
+
+def test_a_number_that_fit_took_for_a_label_is_no_channel_in_one_new_case(pullback):
+    X = np.random.default_rng(0).normal(size=(8, 200))
+    X[::2] = X[::2].cumsum(axis=1)
+    cases = ["".join(f"{k},{60.5 + k},{x},{'ab'[k % 2]}\n" for x in X[k]) for k in range(8)]
+    Path("weighed.csv").write_text("".join(["id,weight,x,state\n", *cases]))
+    Path("new.csv").write_text("id,weight,x,state\n" + cases[3])
+    pullback("fit weighed.csv --label state -o weighed.pb")
+    pullback("predict weighed.pb new.csv -o found.csv")
+    assert next(csv.DictReader(Path("found.csv").read_text().splitlines()))["prediction"] == "b"

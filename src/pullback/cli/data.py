@@ -102,6 +102,7 @@ class DataSource:
         """Keep with `model` what should hold for new data as it did for `data`."""
         model.read_with_ = {
             "label": label,
+            "labels_found": list(data.labels),
             "channels": self.channels,
             "rate": self.rate,
             "channels_found": getattr(data, "channels", None),
@@ -119,8 +120,14 @@ class DataSource:
         )
         if self.closed is None and self.kind != "recordings":
             source = replace(source, closed=kept.get("closed"))
-        data = source.read(*dict.fromkeys([label, kept.get("label")]))
+        columns = list(dict.fromkeys([label, kept.get("label")]))
+        data = source.read(*columns, quiet=True)
         channels, rate = kept.get("channels_found"), kept.get("rate_found")
+        # One case alone does not show that a number such as a body weight is no channel.
+        labels = {*kept.get("labels_found", ())} - {*(channels or ())}
+        if mistaken := sorted(labels & {*(getattr(data, "channels", None) or ())}):
+            data = source.read(*columns, *mistaken, quiet=True)
+        note(*data.notes)
         if rate and getattr(data, "rate", None) and not same_rate(data.rate, rate):
             raise InputError(
                 f"{self.path} is sampled at {data.rate:g} Hz, but the model was fitted at "

@@ -43,6 +43,13 @@ def on_even_steps(samples: Floats, times: Floats, name: str) -> Sampled:
         return Sampled(samples, None)
     if (steps < 0).any():
         return _sorted(samples, times, name)
+    if 0 < len(again := np.flatnonzero(steps == 0) + 1) <= 0.05 * len(steps):
+        # A logger may write a row twice, or give an event a row without values.
+        rows = samples[:, again]
+        idle = again[((rows == samples[:, again - 1]) | np.isnan(rows)).all(axis=0)]
+        if len(idle):
+            rest = on_even_steps(np.delete(samples, idle, axis=1), np.delete(times, idle), name)
+            return rest._replace(changes=("repeated rows skipped", *rest.changes))
     usual = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
     if np.mean(steps < 0.1 * usual) > 0.05:
         # A coarse clock or a buffer gives several samples one time; only long pauses are gaps.

@@ -16,15 +16,16 @@ _MISSING = frozenset(
 def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+"
     digits = rf"(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+"
-    return re.compile(rf"[+-]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)", re.I | re.A)
+    # Fortran's exponent always has a sign, which tells it from a code such as 3D5.
+    return re.compile(rf"[+-]?(?:(?:{digits})(?:(?:e[+-]?|d[+-])\d+)?|inf|infinity)", re.I | re.A)
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _PLAIN_NUMBER = re.compile(r"-?+[0-9]++(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?")
 _PLAIN_NUMBERS = re.compile(rf"(?:{_PLAIN_NUMBER.pattern}\0)++")
 _DIGITS_ONLY = {
-    ".": str.maketrans("", "", ", '’"),
-    ",": str.maketrans(",", ".", ". '’"),
+    ".": str.maketrans("dD", "ee", ", '’"),
+    ",": str.maketrans(",dD", ".ee", ". '’"),
 }
 _ACCOUNTING = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _UNIT = re.compile(

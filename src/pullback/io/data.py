@@ -1,7 +1,6 @@
 """Recordings or shapes: which of the two a path holds."""
 
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +10,11 @@ from numpy.typing import NDArray
 
 from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings
-from pullback.dynamics.tabular.names import match_key
+from pullback.dynamics.tabular.names import near_twins
 from pullback.dynamics.tabular.options import Options
 from pullback.dynamics.tabular.roles import find_roles, is_ramp, is_whole
 from pullback.io.numpy_files import read_npy, read_npz
-from pullback.io.recordings import RECORDING_SUFFIXES, read_recordings
+from pullback.io.recordings import RECORDING_SUFFIXES, read_listing
 from pullback.io.sources import Listing, Source, find_sources
 from pullback.io.table_columns import Table
 from pullback.io.tables import TABLE_SUFFIXES, read_table
@@ -48,34 +47,25 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
         if other != kind:
             raise InputError(f"the {option} option is for {other}, not {kind}; leave it out")
     note, listing = None, None
+    decimal, sheet = options.get("decimal"), options.get("sheet")
     if kind is None:
-        decimal, sheet = options.get("decimal"), options.get("sheet")
         listing = _list_either_kind(Path(path), decimal, sheet)
         kind, note = _find_kind(Path(path), listing.sources, decimal, sheet)
     data: Recordings | ShapeSet
     if kind == "recordings":
-        options.pop("segmenter", None)
+        own = {name: options.get(name) for name in (*_OPTIONS_OF[kind], "label")}
         # A folder is listed anew, without its images, but a table is not read twice.
-        data = read_recordings(listing if listing and listing.kind == "file" else path, **options)
+        if listing is None or listing.kind != "file":
+            listing = find_sources(path, RECORDING_SUFFIXES, decimal, sheet)
+        data = read_listing(listing, Options.of(**own), decimal, sheet)
     else:
         # The shape readers bring in the compiler and the imaging libraries.
         from pullback.io.shapes import read_shapes
 
         options.pop("label", None)
         data = read_shapes(path, **options)
-    notes = filter(None, (note, *data.notes, *_near_twins(data.labels)))
+    notes = filter(None, (note, *data.notes, *near_twins(data.labels)))
     return replace(data, notes=tuple(notes))
-
-
-def _near_twins(labels: Mapping[str, NDArray[Any]]) -> Iterator[str]:
-    """A note for each column with labels that differ only in letter case or a closing stop."""
-    for column, values in labels.items():
-        first: dict[str, str] = {}
-        for value in dict.fromkeys(values.tolist()) if values.dtype.kind == "U" else ():
-            twin = first.setdefault(match_key(value).rstrip("."), value)
-            if twin != value:
-                yield f"{column} has both {twin!r} and {value!r}, which are kept apart"
-                break
 
 
 def _list_either_kind(path: Path, decimal: str | None, sheet: str | None) -> Listing:
@@ -130,8 +120,9 @@ def _holds_shapes(source: Source, decimal: str | None, sheet: str | None) -> boo
 
 def _is_outline_table(table: Table) -> bool:
     """Whether the only measurements are x and y, and they trace a curve rather than a signal."""
-    if sum(bool(re.fullmatch(r"[xy][ ._]?\d+", name, re.I)) for name in table.names) >= 6:
-        return table.find("y1", "y_1", "y.1") is not None and table.find("z1", "z_1") is None
+    if sum(bool(re.fullmatch(r"[xy][ ._]?\d+|\d+[ ._]?[xy]", n, re.I)) for n in table.names) >= 6:
+        y, z = (table.find(f"{axis}1", f"{axis}_1", f"1{axis}", f"1_{axis}") for axis in "yz")
+        return y is not None and z is None
     if len(table.names) > 2 and not table.has_header:
         return False
     if table.has_header and not any(

@@ -9,7 +9,6 @@ from pathlib import Path
 from pullback.core.errors import InputError
 from pullback.io.cells import is_missing, is_number
 from pullback.io.rows import CELL_BREAK, Rows
-from pullback.io.text import read_utf8
 
 #: The separators that rows may keep: single bytes that no number holds.
 _KEPT = (None, ",", ";", "|", "\t", CELL_BREAK)
@@ -19,7 +18,10 @@ _SAMPLE_CHARACTERS = 2000
 _DECLARED = re.compile(r'"?sep=([^"])', re.I)
 _WIDE_SPACE = re.compile(r"[^\S\0-\x7f]")
 _QUOTED = re.compile(r'"[^"]*"')
+_SINGLY_QUOTED = re.compile(rb"('[^'\n]*'[,\t])+'[^'\n]*'\n")
 _BLANK_CELL = re.compile(r'"\s*"')
+#: The Arduino serial monitor writes this between its clock and the cells.
+_ARROW = re.compile(rb"(?m)^(\d\d:\d\d:\d\d\.\d{3}) -> ")
 _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A|NV)|%|//|```)")
 
 
@@ -33,12 +35,17 @@ def without_comments(lines: Iterable[str]) -> list[str]:
     return list(filterfalse(_COMMENT.match, lines))
 
 
-def read_rows(path: Path, decimal: str | None, notes: list[str]) -> Rows:
-    """Split a text file into rows. Row k is line k + 1 unless a quoted cell spans lines."""
-    text = read_utf8(path, notes)
+def split_rows(text: bytes, decimal: str | None, path: Path) -> Rows:
+    """Split UTF-8 text into rows. Row k is line k + 1 unless a quoted cell spans lines."""
+    # DOS programs end a file with this byte, and PhysioNet's put text in single quotes.
+    text = text.removesuffix(b"\x1a")
+    text = text.replace(b"'", b'"') if _SINGLY_QUOTED.match(text) else text
     rows = Rows.of_text(text.replace(b"\0", b"") if b"\0" in text else text, None)
     if declared := _DECLARED.match(rows.line(0)):
         separator, text = declared[1], rows.text[rows.ends[0] :]
+    elif _ARROW.match(text):
+        separator = _find_separator(Rows.of_text(_ARROW.sub(b"", text), None), decimal)
+        text = _ARROW.sub(rb"\1" + (separator or " ").encode(), rows.text)
     else:
         separator, text = _find_separator(rows, decimal), rows.text
     if separator == "," and b";" in text:

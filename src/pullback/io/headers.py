@@ -112,7 +112,9 @@ def _manifest_head(rows: Rows, head: list[int]) -> Head | None:
                 and filled_width(cells) >= filled_width(below)
                 and not all(map(is_number, below))
             ):
-                return Head(cells, [], row + 1, head[:position])
+                under = rows.cells(row + 1) if row < head[-1] else []
+                units = under if "" in under and _is_units(under, []) else []
+                return Head(cells, units, row + 1 + bool(units), head[:position])
     return None
 
 

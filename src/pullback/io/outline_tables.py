@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,6 +42,12 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
         return _read_wide(table, wide)
     x, y = _coordinate_columns(table)
     points = table.numbers([x, y])
+    # MATLAB puts a row of NaN between outlines, where others put an empty one.
+    if len(table.names) == 2 and 0 < (gaps := np.isnan(points).all(axis=1)).sum() < len(table) / 3:
+        notes.append("rows without x and y are taken as empty rows")
+        kept = np.flatnonzero(~gaps)
+        table = replace(table, rows=table.rows[kept], line_numbers=table.line_numbers[kept])
+        points = points[kept]
     bad = ~np.isfinite(points).all(axis=1)
     if bad.any():
         raise InputError(f"{table.place(int(bad.argmax()))} lacks x or y; fill it in or remove it")
@@ -136,9 +143,13 @@ def _unmarked_starts(table: Table, points: Floats, ranks: Floats | None) -> Bool
     if ranks is not None:
         return ranks == ranks[0]
     steps, breaks = np.hypot(*np.diff(points, axis=0).T), np.diff(table.line_numbers) > 1
-    # A stray empty row lies between neighbouring points.
-    is_apart = 0 < breaks.sum() < len(steps) and np.median(steps[breaks]) > steps[~breaks].max()
-    return np.append(True, breaks & is_apart)
+    starts, ends = np.append(True, breaks), np.append(breaks, True)
+    if not 0 < breaks.sum() < len(steps) / 3:
+        return np.arange(len(points)) == 0
+    # A stray empty row lies between neighbouring points, and what is above it does not close.
+    longest = steps[~breaks].max()
+    closes = np.hypot(*(points[starts] - points[ends]).T).max() <= 1.1 * longest
+    return np.append(True, breaks & (closes or np.median(steps[breaks]) > longest))
 
 
 def _label_of_each(table: Table, column: int, cells: np.ndarray, cases: Ints) -> np.ndarray | None:
@@ -205,15 +216,20 @@ def _wide_columns(table: Table) -> list[int]:
     """The columns x1, y1, x2, y2, ... in that order, or none."""
     found = {}
     for column, name in enumerate(table.names):
-        match = re.fullmatch(f"([xy]){_NUMBER}", name.casefold())
-        if match:
+        if match := re.fullmatch(f"([xy]){_NUMBER}", _axis_first(name)):
             found[int(match[2]), match[1]] = column
     keys = [(number, axis) for number in sorted({number for number, _ in found}) for axis in "xy"]
     return [found[key] for key in keys] if len(keys) == len(found) >= 6 else []
 
 
+def _axis_first(name: str) -> str:
+    """x1 for 1.X, as geomorph names a coordinate."""
+    return re.sub(r"^([0-9]+)[ ._]?([xyz])$", r"\2\1", name.casefold())
+
+
 def _read_wide(table: Table, columns: list[int]) -> list[Track]:
-    depths = [at for at, name in enumerate(table.names) if re.fullmatch(f"[zZ]{_NUMBER}", name)]
+    titles = enumerate(map(_axis_first, table.names))
+    depths = [at for at, name in titles if re.fullmatch(f"z{_NUMBER}", name)]
     depths = depths if 2 * len(depths) == len(columns) else []
     if depths:
         z = table.numbers(depths)

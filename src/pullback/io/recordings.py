@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,13 @@ from pullback.dynamics.joining import join
 from pullback.dynamics.recordings import Recordings, as_recordings, is_frame
 from pullback.dynamics.tabular.data_frames import from_frame
 from pullback.dynamics.tabular.layouts import from_table
-from pullback.dynamics.tabular.names import find_channels, match_key
+from pullback.dynamics.tabular.names import (
+    find_channels,
+    find_name,
+    match_key,
+    name_some,
+    near_twins,
+)
 from pullback.dynamics.tabular.options import Options
 from pullback.io.edf import read_edf
 from pullback.io.mat import read_mat
@@ -54,22 +60,25 @@ def read_recordings(
         decimal: The decimal mark, "." or ",".
         sheet: The sheet of a workbook.
     """
-    options = Options(
-        layout, _as_names(channels), _as_names(label), None if case is None else str(case), rate
-    )
+    options = Options.of(layout, channels, label, case, rate)
     if is_frame(path):
-        return join([from_frame(path, options)], ["the DataFrame"], rate)
-    if isinstance(path, Listing):
-        return _read_listing(path, options, decimal, sheet)
-    if not isinstance(path, str | os.PathLike):
+        found = join([from_frame(path, options)], ["the DataFrame"], rate)
+    elif isinstance(path, str | os.PathLike):
+        listing = find_sources(Path(path), RECORDING_SUFFIXES, decimal, sheet)
+        found = read_listing(listing, options, decimal, sheet)
+    else:
         raise InputError(f"expected a path or a DataFrame, got {type(path).__name__}")
-    listing = find_sources(Path(path), RECORDING_SUFFIXES, decimal, sheet)
-    return _read_listing(listing, options, decimal, sheet)
+    for name in options.labels:
+        if find_name(list(found.labels), [name]) is None:
+            columns = name_some([*found.labels, *(found.channels or ())]) or "none"
+            raise InputError(f"there is no label {name!r}; the named columns are {columns}")
+    return replace(found, notes=(*found.notes, *near_twins(found.labels)))
 
 
-def _read_listing(
+def read_listing(
     listing: Listing, options: Options, decimal: str | None, sheet: str | None
 ) -> Recordings:
+    """The recordings in the listed files. Labels that they lack, as new data does, are no error."""
     alone = listing.kind == "file"
     repeated = Counter(source.path for source in listing.sources).most_common(1)[0]
     if repeated[1] > 1:
@@ -99,11 +108,6 @@ def _read_listing(
         raise
     joined = join(parts, titles, options.rate)
     return replace(joined, notes=(*listing.notes, *joined.notes))
-
-
-def _as_names(names: Any) -> tuple[str, ...]:
-    many = isinstance(names, Iterable) and not isinstance(names, str)
-    return tuple(str(name) for name in (names if many else [names]) if name is not None)
 
 
 def _read_file(

@@ -6,12 +6,14 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from pullback.core.errors import InputError
 from pullback.core.progress import track
-from pullback.dynamics.tabular.names import PATH_NAMES, name_some
+from pullback.dynamics.tabular.names import PATH_NAMES, match_key, name_some
+from pullback.dynamics.tabular.roles import SHORTEST_ROW
 from pullback.io.guards import about, reading
 from pullback.io.table_columns import Table
 from pullback.io.tables import TABLE_SUFFIXES, read_table
@@ -130,9 +132,12 @@ def _list_manifest(path: Path, table: Table) -> Listing | None:
     if column is None or table.is_numeric(column):
         return None
     entries = _as_written(table, column)
+    nearby = cache(_by_loose_name)
     # A long table of samples may also have a column that says which file each came from.
-    if table.find(*PATH_NAMES) is None and not _exists(_locate(path.parent, entries[0])):
-        return None
+    if table.find(*PATH_NAMES) is None:
+        is_list = len(set(entries)) == len(entries) and len(table.names) < SHORTEST_ROW
+        if not _exists(_locate(path.parent, entries[0], nearby if is_list else lambda _: {})):
+            return None
     if "" in entries:
         line = table.place(entries.index(""))
         raise InputError(f"{path}, {line}: the path is empty; fill it in or remove the row")
@@ -143,7 +148,9 @@ def _list_manifest(path: Path, table: Table) -> Listing | None:
     }
     sources = [
         Source(
-            _locate(path.parent, entry), entry, {name: cells[row] for name, cells in labels.items()}
+            _locate(path.parent, entry, nearby),
+            entry,
+            {name: cells[row] for name, cells in labels.items()},
         )
         for row, entry in enumerate(entries)
     ]
@@ -155,11 +162,24 @@ def _as_written(table: Table, column: int) -> list[str]:
     return [_ESCAPED.sub("", cell) for cell in table.text(column).tolist()]
 
 
-def _locate(folder: Path, entry: str) -> Path:
-    """A manifest's path, which may come from Windows or name a file that macOS decomposed."""
+def _locate(folder: Path, entry: str, nearby: Callable[[Path], dict[str, list[Path]]]) -> Path:
+    """A manifest's path, which may come from Windows or macOS, or leave out the suffix."""
     forward = entry.replace("\\", "/")
-    spellings = (entry, forward, unicodedata.normalize("NFD", forward))
-    return next((folder / each for each in spellings if _exists(folder / each)), folder / entry)
+    for each in (entry, forward, unicodedata.normalize("NFD", forward)):
+        if _exists(folder / each):
+            return folder / each
+    wanted = folder / forward
+    alike = nearby(wanted.parent).get(match_key(wanted.name), [])
+    return alike[0] if len(alike) == 1 else folder / entry
+
+
+def _by_loose_name(folder: Path) -> dict[str, list[Path]]:
+    """A folder's entries by their names in any letter case, with and without the suffix."""
+    found = defaultdict(list)
+    for path in list_folder(folder) if _exists(folder) and folder.is_dir() else ():
+        for name in {path.name, path.stem}:
+            found[match_key(name)].append(path)
+    return found
 
 
 def _list_tree(root: Path, suffixes: Collection[str]) -> Listing:

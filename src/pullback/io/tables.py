@@ -9,19 +9,27 @@ import numpy as np
 from pullback.core.arrays import Ints
 from pullback.core.errors import InputError
 from pullback.core.limits import SAMPLES
+from pullback.dynamics.tabular.names import CASE_NAMES, PATH_NAMES, TIME_NAMES, find_name
 from pullback.io.cells import count_numbers, filled_width, is_number, is_word
-from pullback.io.delimited import read_rows, strip_comment_mark
+from pullback.io.delimited import split_rows, strip_comment_mark
 from pullback.io.headers import find_head
-from pullback.io.rows import Rows
+from pullback.io.rows import CELL_BREAK, Rows
+from pullback.io.scanning import parse_plain
 from pullback.io.table_columns import Table
+from pullback.io.text import read_utf8
 from pullback.io.xlsx import read_sheet
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", *_WORKBOOKS})
 
 _COMMENT_INITIAL = re.compile(b"[#%`]")
-_TOTAL = re.compile(r"(grand )?totals?:?", re.I)
-_SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|mean|average|min|max|std|end( of .*)?", re.I)
+_SURELY_SUMMARY = re.compile(r"((grand )?totals?|mean|sd|std|stdev):?", re.I)
+_SUMMARY = re.compile(
+    r"((grand )?totals?|sum(me)?|mean|average|avg|median|min|max|sd|std|stdev):?", re.I
+)
+_END = re.compile(r"end( of .*)?:?", re.I)
+_MOST_SUMMARY_ROWS = 8
+_TELLING_NAMES = (*TIME_NAMES, *CASE_NAMES, *PATH_NAMES)
 
 
 def read_table(path: Path, decimal: str | None = None, sheet: str | None = None) -> Table:
@@ -30,12 +38,19 @@ def read_table(path: Path, decimal: str | None = None, sheet: str | None = None)
         raise InputError(f"the decimal mark is '.' or ',', not {decimal!r}")
     is_workbook = path.suffix.lower() in _WORKBOOKS
     notes: list[str] = []
-    rows = read_sheet(path, sheet, notes) if is_workbook else read_rows(path, decimal, notes)
+    if is_workbook:
+        rows = read_sheet(path, sheet, notes)
+    else:
+        rows = split_rows(read_utf8(path, notes), decimal, path)
+    if _is_unsplit(rows):
+        rows = split_rows(rows.text, decimal, path)
     filled = rows.filled()
     if not len(filled):
         raise InputError(f"{path} is empty; export it again or remove it")
     head = find_head(rows, filled)
     body, remarks = _without_remarks(rows, filled[filled.searchsorted(head.start) :])
+    if head.names and (repeats := _repeated_names(rows, body, head.start - 1)):
+        body, remarks = np.setdiff1d(body, repeats), [*remarks, *repeats]
     if not len(body):
         raise InputError(f"{path} has no rows of data; export it again or remove it")
     notes += _skipping_notes(rows, body, head.titles + remarks)
@@ -65,16 +80,36 @@ def read_table(path: Path, decimal: str | None = None, sheet: str | None = None)
     )
 
 
+def _is_unsplit(rows: Rows) -> bool:
+    """Whether whole lines lie in single cells, as a spreadsheet of another locale leaves them."""
+    if rows.separator != CELL_BREAK or not len(rows) or CELL_BREAK.encode() in rows.text:
+        return False
+    line = rows.line(len(rows) // 2)
+    return not is_number(line) and sum(map(is_number, re.split("[,;]", line))) > 1
+
+
 def _bare_lines(rows: Rows, body: Ints) -> list[int]:
-    """Runs of rows such as ",,". One alone is more often a spreadsheet's spacer than a sample."""
+    """Rows such as ",,", unless they are a spreadsheet's spacers: single, and few or regular."""
     if rows.separator is None or body[-1] - body[0] < len(body):
         return []
     bare: list[int] = []
-    for at in np.flatnonzero(np.diff(body) > 2):
+    for at in np.flatnonzero(np.diff(body) > 1):
         between = rows.lines(slice(body[at] + 1, body[at + 1]))
         if all(rows.separator in line and not any(rows.split(line)) for line in between):
             bare += range(body[at] + 2, body[at + 1] + 1)
-    return bare
+    steps = set(np.diff(bare).tolist())
+    return bare if 1 in steps or len(steps) > 1 else []
+
+
+def _repeated_names(rows: Rows, body: Ints, above: int) -> list[int]:
+    """Rows that repeat the one `above` the data, as where files were joined end to end."""
+    alike = body[rows.data[rows.starts[body]] == rows.data[rows.starts[above]]]
+    # Without a time or an id, nothing would show whether the files were one recording.
+    if not len(alike) or find_name(rows.cells(above), _TELLING_NAMES) is None:
+        return []
+    line = rows.line(above)
+    alike = alike[rows.ends[alike] - rows.starts[alike] == len(line.encode())]
+    return [row for row in alike.tolist() if rows.line(row) == line]
 
 
 def _skipping_notes(rows: Rows, body: Ints, skipped: list[int]) -> list[str]:
@@ -103,10 +138,50 @@ def _without_remarks(rows: Rows, body: Ints) -> tuple[Ints, list[int]]:
             and (rest[:1] in " #" or len(rows.cells(row)) != width)
         ]
         body = np.delete(body, body.searchsorted(remarks))
-    while len(body) > 2 and _is_footer(rows, body):
-        remarks.append(int(body[-1]))
-        body = body[:-1]
-    return body, remarks
+    end = _summary_start(rows, body)
+    while end > 2 and _is_footer(rows, body[:end]):
+        end -= 1
+    if end == len(body):
+        return body, remarks
+    body, closing = body[:end], body[end:].tolist()
+    if any("Grand Total" in rows.cells(row) for row in closing):
+        closing += _subtotals(rows, body)
+    return np.setdiff1d(body, closing, assume_unique=True), remarks + closing
+
+
+def _summary_start(rows: Rows, body: Ints) -> int:
+    """Where in `body` a few closing rows of statistics start, below an empty row, or its length."""
+    top = len(body) - _MOST_SUMMARY_ROWS - 1
+    if top < 1 or body[-1] - body[top] == _MOST_SUMMARY_ROWS:
+        return len(body)
+    start = top + 1 + int(np.argmax(np.diff(body[top:]) > 1))
+    cells, above = rows.cells(body[start]), rows.cells(body[start - 1])
+    if any(map(_SUMMARY.fullmatch, set(cells) - set(above))) and all(map(is_number, above)):
+        return start
+    return start if start == len(body) - 1 and _sums_up(rows, body) else len(body)
+
+
+def _sums_up(rows: Rows, body: Ints) -> bool:
+    """Whether the numbers in the last row are the sums or the means of those above."""
+    cells = rows.cells(body[-1])
+    columns = [column for column, cell in enumerate(cells) if is_number(cell)]
+    lines = rows.lines(body)
+    decimal = "," if rows.separator != "," and "," in lines[0] + lines[-1] else "."
+    values = parse_plain(lines, rows.separator, decimal, columns) if columns else None
+    if values is None or not (abs(values) < 1e100).all():
+        return False
+    above, last = values[:-1], values[-1]
+    close = 0.02 * above.std(axis=0)
+    return any((abs(last - each) < close).mean() > 0.9 for each in (above.sum(0), above.mean(0)))
+
+
+def _subtotals(rows: Rows, body: Ints) -> list[int]:
+    """The rows such as "Ann Total" that a spreadsheet puts below each group."""
+    return [
+        int(body[at])
+        for at in rows[body].holding(b" Total", len(body))
+        if {f"{cell} Total" for cell in rows.cells(body[at - 1])} & {*rows.cells(body[at])}
+    ]
 
 
 def _is_footer(rows: Rows, body: Ints) -> bool:
@@ -116,10 +191,13 @@ def _is_footer(rows: Rows, body: Ints) -> bool:
         return False
     first = rows.cells(body[0])
     if len(first) > 1 and first[0].lstrip("-")[:1].isdigit() and is_word(word):
-        return bool(_SUMMARY.fullmatch(word.rstrip(":"))) or not any(map(is_number, others))
-    return bool(_TOTAL.fullmatch(word)) and not any(
-        line.startswith(word) for line in rows.lines(body[:-1])
-    )
+        is_closing = _SUMMARY.fullmatch(word) or _END.fullmatch(word)
+        return bool(is_closing) or not any(map(is_number, others))
+    if not _SUMMARY.fullmatch(word) or any(line.startswith(word) for line in rows.lines(body[:-1])):
+        return False
+    # "Average" or "max" may be a class, unless its numbers or the row above say otherwise.
+    is_sure = bool(_SURELY_SUMMARY.fullmatch(word)) or _sums_up(rows, body)
+    return is_sure or (len(body) > 3 and _is_footer(rows, body[:-1]))
 
 
 def _count_columns(rows: Rows, body: Ints, counts: Ints, names: list[str], path: Path) -> int:

@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
@@ -31,8 +31,24 @@ def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> Rows:
             count += len(row) + 1
             SAMPLES.check(count, str(path))
             lines.append(CELL_BREAK.join(map(_as_text, row)))
+        _refuse_bare_formulas(book[chosen], file, lines, path)
     notes += [f"skipped sheet {title!r}" for title in filled if title != chosen]
     return Rows.of_lines(lines, CELL_BREAK)
+
+
+def _refuse_bare_formulas(sheet: Any, file: BinaryIO, lines: list[str], path: Path) -> None:
+    """A program that writes formulas does not work them out, so their column would seem empty."""
+    middle = len(lines) // 2 + 1
+    if "" not in lines[middle - 1].split(CELL_BREAK):
+        return
+    formulas = import_extra("openpyxl", "reading .xlsx files").load_workbook(file, read_only=True)
+    rows = (next(each.iter_rows(middle, middle), ()) for each in (sheet, formulas[sheet.title]))
+    for shown, written in zip(*rows, strict=False):
+        if written.data_type == "f" and shown.data_type == "n" and shown.value is None:
+            raise InputError(
+                f"{path}: the formula in {written.coordinate} has no value yet; open the workbook "
+                "in a spreadsheet and save it"
+            )
 
 
 def _choose_sheet(titles: list[str], sheet: str | None, path: Path) -> str:

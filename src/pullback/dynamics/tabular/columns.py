@@ -94,6 +94,11 @@ def codes_of(cells: NDArray[Any]) -> Ints:
     return np.repeat(firsts.argsort().argsort()[codes], np.diff(starts, append=len(cells)))
 
 
+def in_runs(values: NDArray[Any], length: int) -> bool:
+    """Whether a value holds for more than `length` rows, on average."""
+    return length * int(np.count_nonzero(values[1:] != values[:-1])) < len(values)
+
+
 def is_merged(cells: NDArray[np.str_]) -> bool:
     """Whether values are written once above empty cells, as a spreadsheet saves merged ones."""
     return bool(cells[0] and 2 * np.count_nonzero(cells != "") <= len(cells))
@@ -109,6 +114,7 @@ class ArrayColumns(Columns):
     """Columns that are already in memory, one array each."""
 
     arrays: Sequence[NDArray[Any]]
+    counts: Floats | None = None
 
     @classmethod
     def of(cls, source: str, columns: Sequence[tuple[str, NDArray[Any]]]) -> "ArrayColumns":
@@ -120,6 +126,9 @@ class ArrayColumns(Columns):
 
     def __len__(self) -> int:
         return len(self.arrays[0])
+
+    def row_counts(self) -> Floats | None:
+        return self.counts
 
     def is_numeric(self, column: int) -> bool:
         return self.arrays[column].dtype.kind in "biufc"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pullback.dynamics.joining import join
 from pullback.dynamics.recordings import Recordings, as_recordings, is_frame
 from pullback.dynamics.tabular.columns import ArrayColumns
-from pullback.dynamics.tabular.layouts import from_table
+from pullback.dynamics.tabular.layouts import dates_cases, from_table
 from pullback.dynamics.tabular.names import CASE_NAMES, LABEL_NAMES, split_unit, without_counter
 from pullback.dynamics.tabular.options import Options
 from pullback.dynamics.tabular.roles import SHORTEST_ROW, find_roles, is_whole
@@ -36,7 +36,8 @@ def frames_as_cases(X: Any) -> Recordings:
     table = _columns(X, _NAME)
     roles = find_roles(table, Options())
     repeats = any(2 * len(table.factor(column).values) <= len(table) for column in roles.ids)
-    if roles.times or (repeats and (roles.counters or len(roles.channels) < SHORTEST_ROW)):
+    is_timed = roles.times and not dates_cases(table, roles)
+    if is_timed or (repeats and (roles.counters or len(roles.channels) < SHORTEST_ROW)):
         return from_table(table, Options("long" if roles.ids or roles.labels else "columns"), _NAME)
     return from_table(table, Options("rows"), _NAME)
 
@@ -70,7 +71,14 @@ def _columns(frame: Any, name: str) -> ArrayColumns:
         leading.append(("time", _values(last)))
     elif last.name is not None:
         leading.append((str(last.name), _values(last)))
-    return ArrayColumns.of(name, leading + columns)
+    table = ArrayColumns.of(name, leading + columns)
+    if leading or last.dtype.kind not in "iu":
+        return table
+    # `dropna` and filters leave gaps in the default index where they take rows out.
+    counts = np.asarray(last, dtype=float)
+    steps = np.diff(counts)
+    has_gaps = (steps > 0).all() and 0 < 2 * np.count_nonzero(steps > 1) < len(steps)
+    return replace(table, counts=counts) if has_gaps else table
 
 
 def _id_name(name: Any, level: int) -> str:

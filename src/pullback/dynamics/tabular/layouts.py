@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.dynamics.recordings import Recordings, as_recordings
-from pullback.dynamics.tabular.columns import Columns
-from pullback.dynamics.tabular.names import name_some, split_unit
+from pullback.dynamics.sampling import on_even_steps
+from pullback.dynamics.tabular.columns import Columns, Factor, codes_of, in_runs
+from pullback.dynamics.tabular.names import CHANNEL_NAMES, name_some, seconds_in, split_unit
 from pullback.dynamics.tabular.options import Options
 from pullback.dynamics.tabular.roles import SHORTEST_ROW, Roles, find_roles, id_position, is_ramp
 from pullback.dynamics.tabular.sample_rows import from_sample_rows
+from pullback.dynamics.tabular.stamps import header_times
 
 #: With more columns than this, they are not taken for channels without a sign that they are.
 _USUAL_CHANNELS = 32
-_NUMBERED = re.compile(r"(.*?)_?(\d+)(_\d+)?_?(?:[mμu]?s)?")
+_NUMBERED = re.compile(r"(.*?)_?(\d+)(_\d+)?_?(?:[mμu]?s|%)?")
 _CHANNEL_STEM = re.compile(r"(ch|chan|channel|e[ecmox]g|e|sensor|electrode|lead|mfcc|ai|adc)")
+_EVENT = re.compile("event|marker|trigger|annotation|comment|note", re.I)
 _TIME_STEM = re.compile(r"t|time|att|step|sample")
 
 
@@ -29,6 +32,8 @@ def from_table(table: Columns, options: Options, name: str, alone: bool = True) 
     """The recordings in a table. It is `alone` unless it is one of several files."""
     roles = find_roles(table, options)
     notes = list(table.notes)
+    if table.has_header and not options.channels:
+        _drop_margin(table, roles, notes)
     values = table.numbers(roles.channels)
     suspects = np.isnan(values[0]).nonzero()[0]
     empty = {roles.channels[at] for at in suspects if np.isnan(values[:, at]).all()}
@@ -36,7 +41,8 @@ def from_table(table: Columns, options: Options, name: str, alone: bool = True) 
     if not filled:
         raise InputError(
             f"{table.source} has no columns of measurements, only {name_some(table.names)}; "
-            "name any that are with the channels option (a manifest needs a column named path)"
+            "write bare numbers, or name their columns with the channels option (a manifest needs "
+            "a column named path)"
         )
     empty = set() if options.channels else empty
     # An empty column between others may be a sample that every recording lacks.
@@ -48,8 +54,21 @@ def from_table(table: Columns, options: Options, name: str, alone: bool = True) 
     else:
         values = _without_empty(table, roles, values, inner, notes)
         options = options if layout == options.layout else replace(options, layout=layout)
-        found = from_sample_rows(table, roles, values, options, name)
+        found = from_sample_rows(table, roles, values, options, name, alone)
     return replace(found, notes=(*notes, *found.notes)) if notes else found
+
+
+def _drop_margin(table: Columns, roles: Roles, notes: list[str]) -> None:
+    """Take out nearly empty last columns: marks of events, and figures jotted without a name."""
+    while len(roles.channels) > 1:
+        column = roles.channels[-1]
+        if not table.is_unnamed(column) and not _EVENT.match(table.names[column]):
+            break
+        filled = np.count_nonzero(~np.isnan(table.numbers([column])))
+        if 4 * filled > len(table):
+            break
+        notes += [f"skipped {table.names[column]}, which is nearly empty"] if filled else []
+        roles.channels.pop()
 
 
 def _without_empty(
@@ -68,8 +87,10 @@ def _layout(
 ) -> str | None:
     """The layout, or None for a sample a row. A table that could be either way is refused."""
     height, width = values.shape
-    if options.case or options.channels or width < 2 or roles.times:
+    if options.case or options.channels or width < 2:
         return None
+    if roles.times:
+        return "rows" if dates_cases(table, roles) else None
     marks: list[Ints | Floats] = [table.factor(each).codes for each in roles.ids + roles.labels]
     ids = None if marks or table.has_header else id_position(values)
     if ids is not None and _is_clock_of(values[:, ids], values[:, int(ids == 0)], ids == 0):
@@ -80,19 +101,19 @@ def _layout(
     unnamed = None if marks else _label_position(values) if is_wide else ids
     if unnamed is not None:
         marks = [values[:, unnamed]]
-    in_runs = bool(marks) and all(4 * np.sum(mark[1:] != mark[:-1]) < height for mark in marks)
+    runs = bool(marks) and all(in_runs(mark, 4) for mark in marks)
     if table.has_header:
         names = [table.names[column] for column in roles.channels]
         stem = _numbered_stem(names)
-        if (roles.ids and in_runs) or (stem and _CHANNEL_STEM.fullmatch(stem)):
+        if (roles.ids and runs) or (stem and _CHANNEL_STEM.fullmatch(stem)):
             return None
         if stem is None:
             if roles.counters or not _numbered_channels(names) or (not marks and height > width):
                 return None
-            if marks and not in_runs:
+            if marks and not runs:
                 return "rows"
             raise _ambiguous(table, values)
-        if marks and not in_runs and (is_wide or stem in ("t", "")):
+        if marks and not runs and (is_wide or stem in ("t", "")):
             return "rows"
         if is_wide and (_TIME_STEM.fullmatch(stem) or (not stem and (marks or height < width))):
             return "rows"
@@ -100,13 +121,23 @@ def _layout(
         return None
     if marks and is_wide:
         from_archive = re.search(r"_(TRAIN|TEST)\b", name) is not None
-        if from_archive or not in_runs or width > min(height, _USUAL_CHANNELS):
+        if from_archive or not runs or width > min(height, _USUAL_CHANNELS):
             return "rows"
     elif height == 1:
         return "rows"
     elif not marks and height > width * (1 if width <= _USUAL_CHANNELS or not alone else 20):
         return None
     raise _ambiguous(table, values)
+
+
+def dates_cases(table: Columns, roles: Roles) -> bool:
+    """Whether a time only says when each row of t0, t1, ... was recorded, beside its own label."""
+    names = [table.names[column] for column in roles.channels]
+    if len(names) < SHORTEST_ROW:
+        return False
+    is_timed = _TIME_STEM.fullmatch(_numbered_stem(names) or "") or names[-1].endswith("%")
+    marks = (table.factor(column) for column in roles.ids + roles.labels)
+    return bool(is_timed) and any(not in_runs(each.codes, 4) for each in marks)
 
 
 def _ambiguous(table: Columns, values: Floats) -> InputError:
@@ -122,7 +153,10 @@ def _numbered_stem(names: list[str]) -> str | None:
     """The "t" of t0, t1, t2: what nearly all the names share, if they are numbered."""
     matches = [_NUMBERED.fullmatch(split_unit(name)[0]) for name in names]
     stems = Counter(match[1] for match in matches if match).most_common(1)
-    return stems[0][0] if stems and stems[0][1] >= max(len(names) - 2, 2) else None
+    stem, count = stems[0] if stems else ("", 0)
+    # Age, height, weight and so on may stand beside the samples of a gait cycle.
+    is_timed = count >= SHORTEST_ROW and (not stem or _TIME_STEM.fullmatch(stem))
+    return stem if count >= max(len(names) - (count // 4 if is_timed else 2), 2) else None
 
 
 def _numbered_channels(names: list[str]) -> dict[str, list[int]]:
@@ -215,4 +249,41 @@ def _from_recording_rows(
         [name] if len(table) == 1 else [f"{name}, {table.place(row)}" for row in range(len(table))]
     )
     found = as_recordings(np.ascontiguousarray(values), names)
-    return replace(found, channels=tuple(channels) or None, labels=labels, notes=tuple(notes))
+    found = replace(found, channels=tuple(channels) or None, labels=labels, notes=tuple(notes))
+    return found if channels else _with_rows_as_channels(found, table, options, name)
+
+
+def _with_rows_as_channels(
+    found: Recordings, table: Columns, options: Options, name: str
+) -> Recordings:
+    """Join the rows of each case, if a column names their channels and every case has each once."""
+    times = header_times(table)
+    column = table.find(*CHANNEL_NAMES) if times is None else 0
+    if column is None or column in map(table.find, options.labels):
+        return found
+    labels = dict(found.labels)
+    if labels.pop(table.names[column], None) is None:
+        return found
+    kinds = table.factor(column)
+    cases: Ints = np.zeros(len(table), np.int64)
+    for cells in labels.values():
+        cases = codes_of(cases * len(table) + Factor.of(cells).codes)
+    count = len(kinds.values)
+    order = np.argsort(places := cases * count + kinds.codes)
+    if count < 2 or len(table) % count or (places[order] != np.arange(len(table))).any():
+        return found
+    firsts = order[::count]
+    names = [name] if len(firsts) == 1 else [found.describe(row) for row in firsts]
+    samples = found.X[order].reshape(len(firsts), count, -1)
+    step = None
+    if times is not None:
+        even = on_even_steps(samples[0], times, name)
+        samples, step = even.samples[None], even.step
+    unit = seconds_in(table.names[column]) or 1.0
+    return replace(
+        as_recordings(samples, names),
+        channels=tuple(kinds.values.tolist()),
+        rate=float(f"{1 / (step * unit):.9g}") if step and step != 1 else None,
+        labels={title: cells[firsts] for title, cells in labels.items()},
+        notes=(*found.notes, f"a row is a channel, named in {table.names[column]}"),
+    )

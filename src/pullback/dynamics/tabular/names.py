@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
+
+from numpy.typing import NDArray
 
 from pullback.core.errors import InputError
 
@@ -19,10 +22,13 @@ CASE_NAMES = (
     *("id", "case", "recording", "series", "instance", "instances", "trial", "segment"),
     *("sequence", "window", "run", "file", "filename", "record"),
 )
+#: How far through a movement a sample is.
+PERCENT_NAMES = ("percent", "percentage", "%", "gait_cycle", "%_gait_cycle", "%_cycle", "%cycle")
 INDEX_NAMES = (
     *("index", "idx", "i", "n", "k", "#", "no", "nr", "row", "sample", "samples", "step"),
     *("frame", "frames", "tick", "counter", "timestep", "time_step", "timepoint", "timepoints"),
-    *("time_index", "time_idx", "unnamed:_0", "level_0", "packet"),
+    *("time_index", "time_idx", "unnamed:_0", "level_0", "packet", "sub_frame"),
+    *PERCENT_NAMES,
 )
 TIME_NAMES = (
     *("time", "t", "times", "timestamp", "timestamps", "time_stamp", "ts", "datetime", "date"),
@@ -30,6 +36,8 @@ TIME_NAMES = (
     *("milliseconds", "micros", "zeit", "uhrzeit", "datum", "temps", "tiempo", "tempo", "tijd"),
     *("sekunden", "secondes", "segundos", "zeitstempel"),
 )
+#: The parts of a time that is written over several columns.
+CALENDAR_NAMES = ("year", "month", "day", "hour", "minute", "second", "millisecond")
 #: In a table with one value a row, the column that says which channel the value belongs to.
 CHANNEL_NAMES = ("channel", "variable", "sensor", "axis", "dimension", "dim", "kind", "signal")
 SECONDS_IN = {
@@ -99,6 +107,17 @@ def numbered_apart(names: Sequence[str]) -> list[str]:
         seen[key] += 1
         numbered.append(name if seen[key] == 1 else f"{name} ({seen[key]})")
     return numbered
+
+
+def near_twins(labels: Mapping[str, NDArray[Any]]) -> Iterator[str]:
+    """A note for each column with labels that differ only in letter case or a closing stop."""
+    for column, values in labels.items():
+        first: dict[str, str] = {}
+        for value in dict.fromkeys(values.tolist()) if values.dtype.kind == "U" else ():
+            twin = first.setdefault(match_key(value).rstrip("."), value)
+            if twin != value:
+                yield f"{column} has both {twin!r} and {value!r}, which are kept apart"
+                break
 
 
 def find_name(names: Sequence[str], wanted: Sequence[str]) -> int | None:

@@ -12,7 +12,7 @@ from pullback.dynamics.tabular import names as usual
 from pullback.dynamics.tabular.columns import Columns
 from pullback.dynamics.tabular.names import find_channels, split_unit, without_counter
 from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.stamps import holds_stamps
+from pullback.dynamics.tabular.stamps import calendar_columns, header_times, holds_stamps
 
 #: With fewer columns than this, a row is too short to be a recording.
 SHORTEST_ROW = 12
@@ -20,6 +20,7 @@ _TIME_WORD = re.compile(r"(^|_)(time|timestamp|datetime|elapsed)(_|$)")
 #: Names that are also those of physical quantities, such as T for temperature and I for current.
 _WEAK_NAMES = frozenset(
     {"t", "ts", "ms", "i", "n", "k", "no", "step", "sample", "samples", "tempo", "packet"}
+    | {*usual.PERCENT_NAMES}
 )
 
 
@@ -45,11 +46,14 @@ def find_roles(table: Columns, options: Options) -> Roles:
         else find_channels(table.names, [options.case], table.source)[0]
     )
     labels = {table.find(name) for name in options.labels}
+    calendar = calendar_columns(table).values()
     roles = Roles()
     for column in range(len(table.names)):
         if column in channels:
             continue
         role = "ids" if column == case else "labels" if column in labels else _role(table, column)
+        if role == "channels" and column in calendar:
+            role = "times"
         if role == "ids" and case not in (None, column):
             role = "labels"
         getattr(roles, role).append(column)
@@ -80,7 +84,9 @@ def _role(table: Columns, column: int) -> str:
     name = table.names[column]
     if not table.is_numeric(column) or _mixes_words_and_codes(table, column):
         key = _key(name)
-        if holds_stamps(table.factor(column).values) or key in usual.TIME_NAMES:
+        if holds_stamps(table.factor(column).values) or (
+            key in usual.TIME_NAMES and header_times(table) is None
+        ):
             return "times"
         return "ids" if _names_case(key) else "labels"
     for role, check in _suggested_roles(name):
@@ -103,7 +109,9 @@ def _suggested_roles(name: str) -> tuple[tuple[str, Callable[[Floats], bool] | N
         (stem == "epoch", "ids", _numbers_runs),
         (timed, "times", check),
         (not timed and _TIME_WORD.search(key), "times", _mostly_rises),
+        (split_unit(name)[1] in ("s", "ms"), "times", is_ramp),
         (stem in usual.LABEL_NAMES, "labels", None),
+        (key.endswith(("_label", "_class")), "labels", is_whole),
         (_names_case(key), "ids", is_whole),
     ]
     return tuple((role, check) for is_named, role, check in roles if is_named)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from pullback.core.limits import SAMPLES
 from pullback.dynamics.recordings import Recordings, as_recordings
 from pullback.dynamics.sampling import Sampled, at_one_rate, on_even_steps
 from pullback.dynamics.tabular.cases import Marks, find_cases, find_marks
-from pullback.dynamics.tabular.columns import Columns
+from pullback.dynamics.tabular.columns import Columns, in_runs
 from pullback.dynamics.tabular.names import CHANNEL_NAMES, numbered_apart
 from pullback.dynamics.tabular.options import Options
 from pullback.dynamics.tabular.roles import Roles, id_position, is_ramp, is_whole
@@ -19,21 +20,27 @@ from pullback.dynamics.tabular.stamps import read_seconds
 
 #: A column that is not named as the time must rise evenly for this many rows to be taken for it.
 _SHORTEST_CLOCK = 8
+_PIVOTED = (("name", "value"), ("key", "value"))
 
 
 def from_sample_rows(
-    table: Columns, roles: Roles, values: Floats, options: Options, name: str
+    table: Columns, roles: Roles, values: Floats, options: Options, name: str, alone: bool
 ) -> Recordings:
     """Cut the rows into cases and put each on an even clock. `values` has the channels' numbers."""
     notes: list[str] = []
     if not options.channels:
         values = _without_unnamed_roles(table, roles, values, options, notes)
+        # Among many files, one with a single label would keep as a channel what the others drop.
+        if roles.ids or (roles.labels and alone):
+            values = _without_codes(table, roles, values, notes)
     times, in_seconds = _clock(table, roles, notes)
     marks = find_marks(table, roles, notes)
     channels = numbered_apart([table.names[column] for column in roles.channels])
     stacked = _stacking_column(table, roles, marks, options)
     kinds = None if stacked is None else marks.pop(stacked)
     firsts, groups = find_cases(table, roles, marks, times, options, notes)
+    if times is None and kinds is None and all(in_runs(each.codes, 4) for each in marks.values()):
+        times = table.row_counts()
 
     names = [name] if len(groups) == 1 else _case_names(name, table, roles, marks, firsts)
     if kinds is not None:
@@ -71,6 +78,13 @@ def _without_unnamed_roles(
             roles.ids.append(roles.channels.pop(at or 0))
             notes.append(f"{table.names[roles.ids[0]]} taken as the id")
             values = table.numbers(roles.channels)
+    if not table.has_header and values.shape[1] > 1 and roles.labels:
+        # A person's number before a named activity, which may come again further down.
+        first = values[:, 0]
+        if roles.channels[0] == 0 == roles.labels[0] - 1 and is_whole(first) and in_runs(first, 8):
+            roles.labels.insert(0, roles.channels.pop(0))
+            notes.append(f"{table.names[0]} taken as a label")
+            values = values[:, 1:]
     first_case = _first_case(table.factor(roles.ids[0]).codes) if roles.ids else slice(None)
     while values.shape[1] > 1:
         column, ramp = roles.channels[0], values[first_case, 0]
@@ -95,7 +109,7 @@ def _without_unnamed_roles(
             roles.times.append(roles.channels.pop(at))
             notes.append(f"{table.names[roles.times[0]]} counts the time, so is not a channel")
             values = table.numbers(roles.channels)
-    return _without_codes(table, roles, values, notes) if roles.ids else values
+    return values
 
 
 def _first_case(ids: Ints) -> slice | Ints:
@@ -110,16 +124,17 @@ def _is_clock(values: Floats) -> bool:
 
 
 def _without_codes(table: Columns, roles: Roles, values: Floats, notes: list[str]) -> Floats:
-    """Make labels of the columns that hold one whole number a case."""
-    ids = table.factor(roles.ids[0]).codes
-    same_case = ids[1:] == ids[:-1]
-    if 2 * np.count_nonzero(same_case) < len(ids):
+    """Make labels of the columns that hold one number a case, such as a code or a body weight."""
+    marks = [table.factor(column).codes for column in roles.ids + roles.labels]
+    same = [codes[1:] == codes[:-1] for codes in marks if in_runs(codes, 2)]
+    same_case = np.all(same, axis=0)
+    if not same or not same_case.any():
         return values
     # Two rows of one case rule out nearly every measurement.
     row, codes = same_case.argmax(), []
     for at in np.flatnonzero(values[row] == values[row + 1]):
         changes = values[1:, at] != values[:-1, at]
-        if changes.any() and not (changes & same_case).any() and is_whole(values[:, at]):
+        if changes.any() and not (changes & same_case).any():
             codes.append(at)
     if not codes or len(codes) == values.shape[1]:
         return values
@@ -132,6 +147,10 @@ def _without_codes(table: Columns, roles: Roles, values: Floats, notes: list[str
 def _stacking_column(table: Columns, roles: Roles, marks: Marks, options: Options) -> int | None:
     """With one value a row, the column that names its channel, and so varies within a case."""
     column = table.find(*CHANNEL_NAMES) if len(roles.channels) == 1 else None
+    # R's pivot_longer and gather put these two side by side.
+    before = roles.channels[0] - 1
+    if len(roles.channels) == 1 and table.names[before : before + 2] in _PIVOTED:
+        column = before if roles.ids else column
     if column is None or column not in marks or column in map(table.find, options.labels):
         return None
     kinds = marks[column].codes[marks[roles.ids[0]].codes == 0 if roles.ids else slice(None)]
@@ -147,12 +166,13 @@ def _clock(table: Columns, roles: Roles, notes: list[str]) -> tuple[Floats | Non
         notes += [assumption] if assumption else []
         if times is not None:
             return times, True
-    if roles.counters:
-        counts = table.numbers(roles.counters[-1:])[:, 0]
+    # Vicon's sub-frames start again with every frame.
+    if counters := [each for each in roles.counters if each != table.find("sub_frame")]:
+        counts = table.numbers(counters[-1:])[:, 0]
         # A device's packet number wraps round, and does not mean that a new case starts.
         wraps = counts.max() in (255, 65535) and (np.diff(counts) < 0).any()
         return (None if wraps and not roles.ids else counts), False
-    return (None if roles.ids or roles.labels else table.row_counts()), False
+    return None, False
 
 
 def _counts(times: Floats) -> bool:
@@ -194,5 +214,5 @@ def _case_names(
 
 
 def _label_name(table: Columns, column: int, marks: Marks) -> str:
-    sole_text = not table.has_header and len(marks) == 1 and not table.is_numeric(column)
+    sole_text = not table.has_header and [column] == list(filterfalse(table.is_numeric, marks))
     return "label" if sole_text else table.names[column]

@@ -10,13 +10,15 @@ import numpy as np
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.tabular.columns import Columns
-from pullback.dynamics.tabular.names import match_key, seconds_in
+from pullback.dynamics.tabular.names import CALENDAR_NAMES, match_key, names_time, seconds_in
 
 _DAY = 86400.0
+_MOST_LEADING = 64
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -][A-Za-z]{3}[ -]\d{4}"
 _CLOCK = r"(?:(\d+) days?,? )?(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+|:\d{3,})?) ?([AP]M)?"
 _STAMP = re.compile(rf"({_DATE})?[T ,]*(?:{_CLOCK})? ?(?:Z|UTC|([+-]\d\d):?(\d\d))?", re.I | re.A)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?", re.A)
+_DURATION = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?) ?(s|secs?|ms|min)", re.A)
 _NO_STAMP = frozenset({"", "NaT", "NA", "nan", "NaN"})
 _DATE_FORMATS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%m-%y", "%m-%d-%y")
 
@@ -27,10 +29,50 @@ def holds_stamps(texts: Iterable[str]) -> bool:
     return parts is not None and bool(parts[1] or parts[4])
 
 
+def calendar_columns(table: Columns) -> dict[str, int]:
+    """The columns named year, month, ..., second, if there are three or more of them."""
+    keys = [match_key(name).removesuffix("s") for name in table.names[:_MOST_LEADING]]
+    found = {key: column for column, key in enumerate(keys) if key in CALENDAR_NAMES}
+    return found if len(found) > 2 and all(map(table.is_numeric, found.values())) else {}
+
+
+def header_times(table: Columns) -> Floats | None:
+    """The times of a table that lies on its side, with a first row such as time,0,0.02,0.04."""
+    if len(table.names) <= len(table) or not names_time(table.names[0]) or table.is_numeric(0):
+        return None
+    try:
+        return np.array([float(name.replace(",", ".")) for name in table.names[1:]])
+    except ValueError:
+        return None
+
+
+def _calendar_seconds(table: Columns, parts: dict[str, int]) -> Floats:
+    values = dict(zip(parts, table.numbers(list(parts.values())).T, strict=True))
+    year, month, day, hour, minute, second, milli = (
+        values.get(name, np.full(len(table), start))
+        for name, start in zip(CALENDAR_NAMES, (2001, 1, 1, 0, 0, 0, 0), strict=True)
+    )
+    months = 12 * (year - 1970) + month - 1
+    days = np.nan_to_num(months).astype("datetime64[M]").astype("datetime64[D]").astype(float)
+    days = np.where(np.isnan(months), np.nan, days - days[0] + day)
+    seconds = _DAY * days + 3600 * hour + 60 * minute + second + milli / 1000
+    return seconds if "day" in parts else _unwrapped(seconds, _DAY)
+
+
+def _unwrapped(seconds: Floats, period: float) -> Floats:
+    """The times of a clock that starts again after each `period`."""
+    return seconds + period * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -period / 2)
+
+
 def read_seconds(table: Columns, columns: Sequence[int]) -> tuple[Floats | None, str | None]:
     """The time of each row from the table's time columns, and a note on what was assumed."""
     numeric = [column for column in columns if table.is_numeric(column)]
     written = [column for column in columns if column not in numeric]
+    parts = calendar_columns(table)
+    if parts and {*columns} - {table.find("date")} == {*parts.values()}:
+        return _calendar_seconds(table, parts), None
+    # Beside another clock, they only repeat a part of it.
+    numeric = [column for column in numeric if column not in parts.values()]
     _refuse_rival_clocks(table, numeric)
     for column in numeric:
         if unit := seconds_in(table.names[column], table.units[column]):
@@ -113,6 +155,10 @@ def _parse_present(texts: Sequence[str]) -> Floats | None:
             return (stamps - stamps[0]) / np.timedelta64(1, "s")
         except ValueError:
             pass
+    if _DURATION.fullmatch(texts[0]):
+        spans = list(filter(None, map(_DURATION.fullmatch, texts)))
+        seconds = np.array([float(span[1]) * seconds_in(span[2]) for span in spans])
+        return seconds if len(spans) == len(texts) else None
     dates, seconds = [], np.empty(len(texts))
     for row, text in enumerate(texts):
         parts = _STAMP.fullmatch(text)
@@ -121,8 +167,8 @@ def _parse_present(texts: Sequence[str]) -> Floats | None:
         dates.append(parts[1])
         seconds[row] = _clock_seconds(*parts.groups()[1:])
     if not any(dates):
-        past_midnight = np.diff(seconds, prepend=seconds[0]) < -_DAY / 2
-        return seconds + _DAY * np.cumsum(past_midnight)
+        # A spreadsheet shows fine times as 59:59.9, which start again with each hour.
+        return _unwrapped(seconds, 3600 if re.fullmatch(r"\d+:\d+[.,]\d+", texts[0]) else _DAY)
     days = _day_numbers(dates)
     return None if days is None else seconds + _DAY * days
 
