@@ -47,6 +47,7 @@ requests = [
     ("MATCH_SAMPLES", lambda: pb.match(square, square, samples=10**6)),
     ("MATCH_RINGS", lambda: pb.match(specks, square)),
     ("STATE_SIZE", lambda: pb.fit_ar(np.ones((1, 100, 30_000), "f4"), order=200)),
+    ("MA_STATES", lambda: pb.fit_arma(np.ones((1, 2, 30_000)), (0, 129))),
     ("MATRIX_ENTRIES", lambda: pb.pairwise_distances(white(100_000, 2))),
     ("TABLE_ENTRIES", lambda: pb.ModelBank().fit_transform(np.ones((2_000_000, 1, 32), "f4"))),
     ("MAP_WIDTH", lambda: pb.PullbackMetric().fit(white(4, 1, 40, 40), [0, 1] * 2)),

@@ -37,6 +37,8 @@ MATCH_SAMPLES = Limit(2_048, "samples", "ask for fewer; the match is interpolate
 MATCH_RINGS = Limit(2_000, "rings", "remove the specks, as Shape.without_specks does")
 
 STATE_SIZE = Limit(4_096, "lagged values (channels × order)", "use fewer channels or a lower order")
+# One compiled step takes up to 300 times the cube of this in multiply-adds, and Ctrl-C must wait.
+MA_STATES = Limit(256, "lagged errors (channels × q)", "use a lower q, or fit_ar")
 MATRIX_ENTRIES = Limit(1 << 30, "distances", "ask for nearest neighbours instead of all pairs")
 TABLE_ENTRIES = Limit(1 << 30, "coordinates", "pass fewer cases at once")
 MAP_WIDTH = Limit(1_500, "coordinates", 'use fewer channels, a lower order or maps="simplex"')

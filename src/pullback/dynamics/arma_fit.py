@@ -22,8 +22,6 @@ from pullback.dynamics.stabilise import stabilised
 
 _START_RADIUS = 0.99
 _SLOPES_A_TASK = SLOPES_AT_ONCE // 32
-# One compiled step takes up to 300 times the cube of this in multiply-adds, and Ctrl-C must wait.
-_MA_STATES = limits.Limit(256, "lagged errors (channels × q)", "use a lower q, or fit_ar")
 
 
 def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAModels:
@@ -41,7 +39,7 @@ def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAM
     p, q = checked_order(order[0], "p"), checked_order(order[1], "q")
     channels = recordings.n_channels
     limits.STATE_SIZE.check((p + q) * channels**2, "The derivative of each prediction")
-    _MA_STATES.check(q * channels, "The moving average")
+    limits.MA_STATES.check(q * channels, "The moving average")
     batches = recordings.batches(_SLOPES_A_TASK // (max(p + q, 1) * channels**2))
     tasks = [(recordings[span], p, q) for span in batches]
     windows = np.concatenate([*run_tasks(_count_windows, tasks, n_jobs, local=True)])
