@@ -150,7 +150,7 @@ def as_recordings(X: Any, names: Sequence[str] | None = None, n_jobs: int | None
             "expected recordings, got fitted models; pass the samples that they were fitted to"
         )
     # These are imported here because they build their own results with this function.
-    if all(map(is_frame, items)):
+    if all(map(is_data_frame, items)):
         from pullback.dynamics.tabular.data_frames import frames_as_cases
 
         return frames_as_cases(X)
@@ -203,7 +203,7 @@ def refuse_transposed(recordings: Recordings, other_remedy: str = "") -> None:
         )
 
 
-def is_frame(X: Any) -> bool:
+def is_data_frame(X: Any) -> bool:
     """Whether `X` is a pandas or Polars DataFrame, told without importing either."""
     return hasattr(X, "columns") and hasattr(X, "to_numpy")
 

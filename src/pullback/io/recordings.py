@@ -11,7 +11,7 @@ import numpy as np
 
 from pullback.core.errors import InputError
 from pullback.dynamics.joining import join
-from pullback.dynamics.recordings import Recordings, as_recordings, is_frame
+from pullback.dynamics.recordings import Recordings, as_recordings, is_data_frame
 from pullback.dynamics.tabular.data_frames import from_frame
 from pullback.dynamics.tabular.layouts import from_table
 from pullback.dynamics.tabular.names import (
@@ -61,7 +61,7 @@ def read_recordings(
         sheet: The sheet of a workbook.
     """
     options = Options.of(layout, channels, label, case, rate)
-    if is_frame(path):
+    if is_data_frame(path):
         found = join([from_frame(path, options)], ["the DataFrame"], rate)
     elif isinstance(path, str | os.PathLike):
         listing = find_sources(Path(path), RECORDING_SUFFIXES, decimal, sheet)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.dynamics.joining import join
-from pullback.dynamics.recordings import Recordings, as_recordings, is_frame
+from pullback.dynamics.recordings import Recordings, as_recordings, is_data_frame
 from pullback.dynamics.tabular.columns import ArrayColumns
 from pullback.dynamics.tabular.layouts import dates_cases, from_table
 from pullback.dynamics.tabular.names import CASE_NAMES, LABEL_NAMES, split_unit, without_counter
@@ -26,7 +26,7 @@ def frames_as_cases(X: Any) -> Recordings:
 
     As in scikit-learn a row is a case, unless the frame has a time column or repeats an id.
     """
-    if not is_frame(X):
+    if not is_data_frame(X):
         names = [f"case {case}" for case in range(len(X))]
         options = Options(layout="columns")
         parts = [from_frame(frame, options, name) for frame, name in zip(X, names, strict=True)]
