@@ -21,6 +21,7 @@ import resource
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 import numpy as np, pytest, pullback as pb
 from pullback.core import limits
+from pullback.report.animation import save_morph_animation
 
 square = pb.Shape.from_points([[0, 0], [9, 0], [9, 9], [0, 9]])
 specks = pb.Shape(
@@ -46,6 +47,9 @@ requests = [
     ("OUTLINE_POINTS", lambda: square.resample(10**9)),
     ("MATCH_SAMPLES", lambda: pb.match(square, square, samples=10**6)),
     ("MATCH_RINGS", lambda: pb.match(specks, square)),
+    ("COMPARED_RINGS", lambda: pb.paired_distances([specks], [square], "hausdorff")),
+    ("GAP_PIXELS", lambda: pb.fill_masks(dict.fromkeys((0, 2000), np.eye(1000) > 0), [])),
+    ("ANIMATION_FRAMES", lambda: save_morph_animation([square] * 2001, "long.gif")),
     ("STATE_SIZE", lambda: pb.fit_ar(np.ones((1, 100, 30_000), "f4"), order=200)),
     ("MA_STATES", lambda: pb.fit_arma(np.ones((1, 2, 30_000)), (0, 129))),
     ("MATRIX_ENTRIES", lambda: pb.pairwise_distances(white(100_000, 2))),

@@ -179,6 +179,11 @@ def test_any_masks_are_filled(masks):
     assert np.array_equal(pb.fill_masks({0: masks[0], 2: masks[0]})[1], masks[0])
 
 
+def test_a_speckled_object_that_stands_still_keeps_every_pixel(rng):
+    for mask in rng.random((100, 9, 8)) < 0.8:
+        assert np.array_equal(pb.fill_masks({0: mask, 2: mask})[1], mask)
+
+
 def test_soft_masks_are_clipped_signed_distances():
     ring = pb.Shape.from_points(
         [(5 + 20 * np.cos(t), 40 + 20 * np.sin(t)) for t in np.linspace(0, 2 * np.pi, 300)]

@@ -35,6 +35,9 @@ OBJECT_FRAMES = Limit(100_000_000, "objects × frames", "split it into shorter o
 OUTLINE_POINTS = Limit(200_000, "outline points", "remove specks, or scale the mask down")
 MATCH_SAMPLES = Limit(2_048, "samples", "ask for fewer; the match is interpolated between them")
 MATCH_RINGS = Limit(2_000, "rings", "remove the specks, as Shape.without_specks does")
+COMPARED_RINGS = Limit(1_000, "rings", "remove the specks, as Shape.without_specks does")
+GAP_PIXELS = Limit(1 << 30, "pixels", "draw a key in between, or fill without the frames")
+ANIMATION_FRAMES = Limit(2_000, "frames", "ask for fewer steps, or write masks")
 
 STATE_SIZE = Limit(4_096, "lagged values (channels × order)", "use fewer channels or a lower order")
 # One compiled step takes up to 300 times the cube of this in multiply-adds, and Ctrl-C must wait.

@@ -14,12 +14,11 @@ _SIDE, _MARGIN = 400, 12
 # Shapes are drawn this many times too large and scaled down, which smooths their edges.
 _FINENESS = 3
 _MILLISECONDS, _PAUSE = 80, 600
-_FRAMES = limits.Limit(2_000, "frames", "ask for fewer steps, or write masks")
 
 
 def save_morph_animation(shapes: Sequence[Shape], path: str | os.PathLike[str]) -> None:
     """Write a looping GIF, white on black, in one view that holds all the shapes."""
-    _FRAMES.check(len(shapes), "The animation")
+    limits.ANIMATION_FRAMES.check(len(shapes), "The animation")
     points = np.concatenate([shape.points for shape in shapes])
     low, extent = points.min(axis=0), np.ptp(points, axis=0)
     scale, margin = _FINENESS * _SIDE / extent.max(), _FINENESS * _MARGIN

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 Video = Iterable[ArrayLike] | Mapping[int, ArrayLike]
 
-_GAP_PIXELS = limits.Limit(1 << 30, "pixels", "draw a key in between, or fill without the frames")
-
 
 class FilledFrame(NamedTuple):
     """One frame. Its confidence estimates the IoU with the truth, and is 1 on keys alone."""
@@ -67,7 +65,7 @@ def fill_frames(
     pictures = None
     if frames is not None:
         longest = np.diff(drawn.numbers).max(initial=0)
-        _GAP_PIXELS.check(longest * np.prod(drawn.size), "The video between two keys")
+        limits.GAP_PIXELS.check(longest * np.prod(drawn.size), "The video between two keys")
         pictures = _pictures(frames, numbers, drawn.size)
     return track(_fill(drawn, pictures, graph), "Filling masks", len(numbers))
 

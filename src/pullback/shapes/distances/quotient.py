@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from pullback.core import limits
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.distance import Distance
-from pullback.core.limits import Limit
 from pullback.core.parallel import spans
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.inputs import as_shapes
@@ -20,7 +20,6 @@ _GROUPS = (*SIMILARITIES, "affine")
 # Outlines keep up to this many points, or the lesser number if rotation is searched for. Longer
 # ones are resampled, and no edge is longer than the lesser number's share of the perimeter.
 _MOST_EDGES, _FEWEST_EDGES = 2048, 256
-_RINGS = Limit(1_000, "rings", "remove the specks, as Shape.without_specks does")
 _FAN = 36
 # The best few of the fan's local minima are each refined, by halving the step.
 _REFINED, _HALVINGS = 3, 7
@@ -89,7 +88,7 @@ class QuotientDistance(Distance):
         return values.reshape(sides, -1).min(axis=0)
 
     def _polygon(self, shape: Shape) -> Polygon:
-        _RINGS.check(len(shape.offsets) - 1, "A shape to measure")
+        limits.COMPARED_RINGS.check(len(shape.offsets) - 1, "A shape to measure")
         most = _FEWEST_EDGES if "rotation" in self.invariance else _MOST_EDGES
         shape = _in_short_edges(self._standard(shape), most)
         sides = [shape, shape.transform(_LEFT_RIGHT)] if "mirror" in self.invariance else [shape]

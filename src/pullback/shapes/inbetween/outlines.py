@@ -66,7 +66,11 @@ class OutlineVote:
         change = mask_error(masks[0], b.transform(shift=-travel).to_mask(self._size))
         self._doubt = 0.1 * change + self._rim * (0.12 + 0.03 * np.hypot(*travel))
         self._detour = _detour(track, first, last)
-        self._voters = [_morph_voter(a, b), *_match_voters(a, b, masks)]
+        if np.array_equal(*masks):
+            # Matching may pair one speck with another, and so set a still object astir.
+            self._voters = [_Voter(lambda _: a, (1, 1))]
+        else:
+            self._voters = [_morph_voter(a, b), *_match_voters(a, b, masks)]
         total = sum(sum(voter.weights) for voter in self._voters) / 2
         clips = [] if graph is None else _example_voters(graph, track, first, last, total)
         self._voters += clips
