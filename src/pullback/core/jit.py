@@ -2,12 +2,27 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numba
+from numba.core.compiler import Compiler
 
 # Everything in fast-math that helps a loop to vectorise, and nothing that breaks NaN or inf.
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
+
+
+class _Pipeline(Compiler):
+    """Numba's own, but for the helpers behind `**` and complex arithmetic.
+
+    Numba compiles those once a process, with the fast-math flags of whichever function needs them
+    first, so a kernel's rounding would depend on what else had run before it was compiled.
+    """
+
+    _helpers: ClassVar[dict[bool, dict[Any, Any]]] = {False: {}, True: {}}
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.targetctx.cached_internal_func = self._helpers[bool(self.state.flags.fastmath)]
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -19,7 +34,7 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     options["forceinline"] = True
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
-        compiled = numba.njit(**options)(function)
+        compiled = numba.njit(pipeline_class=_Pipeline, **options)(function)
         # With no writable cache folder, the kernel is compiled anew in each process.
         with contextlib.suppress(RuntimeError):
             compiled.enable_caching()

@@ -66,7 +66,7 @@ class OutlineVote:
         change = mask_error(masks[0], b.transform(shift=-travel).to_mask(self._size))
         self._doubt = 0.1 * change + self._rim * (0.12 + 0.03 * np.hypot(*travel))
         self._detour = _detour(track, first, last)
-        if np.array_equal(*masks):
+        if np.array_equal(masks[0], masks[1]):
             # Matching may pair one speck with another, and so set a still object astir.
             self._voters = [_Voter(lambda _: a, (1, 1))]
         else:
