@@ -107,6 +107,6 @@ def distances_without_a_peer():
     for metric, count in (("log_spectral", 2000), ("subspace_angles", 200), ("gap", 200)):
         yield Figure(f"{metric}, AR(10) of EEG, a pair", duration(per_pair(metric, eeg[:count])))
     motion = pb.fit_ar(np.load(DATA / "series" / "har_activity.npz")["X"][::16], 4)
-    for metric, count in (("log_spectral", 100), ("martin", 100), ("nu_gap", 12), ("gap", 12)):
+    for metric, count in (("log_spectral", 100), ("martin", 100), ("nu_gap", 60), ("gap", 60)):
         time_taken = per_pair(metric, motion[:count], repeats=1)
         yield Figure(f"{metric}, VAR(4) of 6 motion channels, a pair", duration(time_taken))

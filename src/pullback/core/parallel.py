@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import ThreadingBackend, get_active_backend
 
+from pullback.core.arrays import Floats
 from pullback.core.progress import track
 
 T = TypeVar("T")
 
 # Enough that a slow task leaves no worker idle, and few enough that waiting results stay small.
 _TASKS_AHEAD = 4
+_CACHED_VALUES = 1 << 21
 
 
 def spans(count: int, size: int) -> list[slice]:
@@ -59,6 +61,12 @@ def run_in_place(
 ) -> None:
     """Run tasks that each write their own part of a shared array, and so stay on threads."""
     deque(run_tasks(function, arguments, n_jobs, local=True), maxlen=0)
+
+
+def by_columns(function: Callable[[slice], T], table: Floats, n_jobs: int | None) -> list[T]:
+    """`function` on each run of a table's columns, few enough to stay in the processor's cache."""
+    runs = spans(table.shape[1], max(_CACHED_VALUES // len(table), 256))
+    return list(run_tasks(function, [(each,) for each in runs], n_jobs, local=True))
 
 
 def _on_threads(

@@ -12,7 +12,7 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.euclidean import EmbeddedDistance
 from pullback.core.jit import kernel
-from pullback.core.parallel import run_tasks
+from pullback.core.parallel import run_in_place, run_tasks, spans
 from pullback.core.sampling import evenly
 from pullback.dynamics.bank.plan import BATCH_VALUES, Plan, cropped
 from pullback.dynamics.estimator_input import checked_recordings, recording_tags
@@ -57,7 +57,11 @@ class ModelBank(TransformerMixin, BaseEstimator):
         coordinates = self._coordinates(recordings, raw=True)
         whole = len(sample) == len(coordinates)
         self._standardise_on(coordinates if whole else coordinates[sample])
-        return _standardised(coordinates, self.centre_, self.gain_)
+        tasks = [
+            (coordinates[rows], self.centre_, self.gain_) for rows in spans(len(coordinates), 64)
+        ]
+        run_in_place(_standardised, tasks, self.n_jobs)
+        return coordinates
 
     def transform(self, X: Any) -> Floats:
         """The coordinates of each recording's models, as (cases, coordinates) float32."""

@@ -1,23 +1,26 @@
 """A one-to-one map of a flat chart, learned from labels."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.euclidean import squared_distances, squared_norms
-from pullback.core.parallel import run_tasks, spans
+from pullback.core.parallel import by_columns, run_tasks, spans
 from pullback.core.sampling import evenly_by_class
-from pullback.learning.discriminant.scores import Scores
+from pullback.learning.discriminant.scores import Scores, normal_equations
 from pullback.learning.discriminant.weights import (
     class_indicators,
     coordinate_weights,
     group_weights,
 )
+
+T = TypeVar("T")
 
 #: Up to this many training cases, each is an anchor and the map is one-to-one.
 MOST_EXACT_CASES = 4096
@@ -64,17 +67,24 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         self.directions_ = None if exact else _leading_directions(anchors, squares)
         indicators = class_indicators(codes, anchors.dtype)
         if exact:
-            self.scores_ = Scores.exact(squares, indicators, noise)
-            self.images_ = self.scores_(squares)
+            self.scores_ = Scores.exact(squares, indicators, noise, self.n_jobs)
+            # What a ridge regression leaves of its targets is the noise times the duals.
+            self.images_ = indicators - noise * self.scores_.duals
             return self
 
-        def each_chunk(work: Callable[[Floats], Floats], name: str) -> Iterator[Floats]:
+        def each_chunk(work: Callable[[Ints], T], name: str) -> Iterator[T]:
             chunks = [(everyone[each],) for each in spans(len(codes), _CHUNK)]
-            return run_tasks(lambda some: work(rows(some)), chunks, self.n_jobs, name, local=True)
+            return run_tasks(work, chunks, self.n_jobs, name, local=True)
 
-        batches = each_chunk(lambda X: self._squares(self._weighted(X)), "Learning the metric")
-        self.scores_ = Scores.streamed(squares, batches, indicators, noise, self.n_jobs)
-        self.images_ = np.concatenate(list(each_chunk(self._image, "Placing the cases")))
+        def equations(cases: Ints) -> tuple[Floats, Floats]:
+            to_anchors = self._squares(self._weighted(rows(cases)))
+            return normal_equations(to_anchors, indicators[cases] - priors)
+
+        priors = (np.bincount(codes) / len(codes)).astype(anchors.dtype)
+        batches = each_chunk(equations, "Learning the metric")
+        self.scores_ = Scores.streamed(squares, batches, priors, noise)
+        images = each_chunk(lambda cases: self._image(rows(cases)), "Placing the cases")
+        self.images_ = np.concatenate(list(images))
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -108,16 +118,23 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         self.n_features_in_ = anchors.shape[1]
         groups = np.zeros(anchors.shape[1]) if self.groups is None else self.groups
         groups = np.unique(groups, return_inverse=True)[1]
-        self.centre_ = anchors.mean(axis=0)
-        anchors -= self.centre_
-        weights = coordinate_weights(anchors, codes)
+
+        def centre_and_measure(columns: slice) -> tuple[Floats, Floats, Floats]:
+            part = anchors[:, columns]
+            centre = part.mean(axis=0)
+            part -= centre
+            totals = np.einsum("ij,ij->j", part, part)
+            return centre, totals, coordinate_weights(part, totals, codes)
+
+        measured = by_columns(centre_and_measure, anchors, self.n_jobs)
+        self.centre_, totals, weights = map(np.concatenate, zip(*measured, strict=True))
         by_content = np.argsort(squared_norms(anchors), kind="stable")
         few = evenly_by_class(by_content, codes, _CASES_FOR_GROUP_WEIGHTS)
         sample = anchors[few]
         sample *= weights
         self.group_weights_, noise = group_weights(sample, codes[few], groups, self.n_jobs)
         weights *= np.sqrt(self.group_weights_)[groups]
-        typical = 2 * np.einsum("ij,ij->j", anchors, anchors) @ weights**2 / len(anchors)
+        typical = 2 * totals @ weights**2 / len(anchors)
         self.weights_ = weights / np.sqrt(typical) if typical > 0 else weights
         anchors *= self.weights_
         self.anchors_ = anchors
@@ -140,5 +157,5 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
 def _leading_directions(anchors: Floats, squares: Floats) -> Floats:
     """Orthonormal columns along which the centred `anchors` vary most."""
     norms = squared_norms(anchors)
-    axes = np.linalg.eigh(norms[:, None] + norms - squares)[1][:, : -_KEPT_DIRECTIONS - 1 : -1]
+    axes = randomized_svd(norms[:, None] + norms - squares, _KEPT_DIRECTIONS, random_state=0)[0]
     return np.linalg.qr(anchors.T @ axes)[0]

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.euclidean import squared_distances
+from pullback.core.parallel import run_tasks
 
 #: The noise variance that the scores start from, beside a kernel whose diagonal is 1.
 FIRST_NOISE = 0.02
@@ -16,8 +17,10 @@ def class_indicators(codes: Ints, dtype: np.dtype) -> Floats:
     return (codes[:, None] == np.arange(codes.max() + 1)).astype(dtype)
 
 
-def coordinate_weights(X: Floats, codes: Ints) -> Floats:
+def coordinate_weights(X: Floats, totals: Floats, codes: Ints) -> Floats:
     """The root of the share of each coordinate's variance that lies between the classes.
+
+    `totals` are the sums of squares of the columns of `X`.
 
     Unlike a ratio to the variance within them, a share is bounded, so a coordinate that happens to
     be constant through one day's recordings cannot take over. No share is taken below what chance
@@ -28,7 +31,7 @@ def coordinate_weights(X: Floats, codes: Ints) -> Floats:
     sums = (members @ X).astype(np.float64)
     overall = sums.sum(axis=0) ** 2 / count
     between = (1 / np.maximum(sizes, 1)) @ sums**2 - overall
-    total = np.einsum("ij,ij->j", X, X) - overall
+    total = totals - overall
     chance = max(int(np.count_nonzero(sizes)) - 1, 1) / max(count - 1, 1)
     share = np.clip(between / np.maximum(total, np.finfo(np.float32).tiny), chance, 1)
     return np.sqrt(share).astype(X.dtype)
@@ -51,12 +54,12 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
     at a maximum. A few steps are taken on purpose: the maximum itself overfits small training sets.
     """
     count = len(X)
-    squares = np.stack(
-        [
-            squared_distances(X.compress(groups == group, axis=1), None, n_jobs).ravel()
-            for group in range(groups.max() + 1)
-        ]
-    )
+
+    def within(group: int) -> Floats:
+        return squared_distances(X.compress(groups == group, axis=1)).ravel()
+
+    tasks = [(group,) for group in range(groups.max() + 1)]
+    squares = np.stack(list(run_tasks(within, tasks, n_jobs, local=True)))
     sizes = squares.mean(axis=1)
     weights, noise = np.ones_like(sizes), FIRST_NOISE
     targets = class_indicators(codes, X.dtype)
