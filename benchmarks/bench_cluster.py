@@ -23,7 +23,7 @@ def workloads(scale: int = 1) -> dict[str, Callable[[], object]]:
     X = rng.standard_normal((4000 * scale, 6, 256), np.float32)
     bank = pb.ModelBank().fit(X[:100])
     side = round(scale**0.5 * 2000)
-    second, eighth = pb.fit_ar(X[:side, 0], 2), pb.fit_ar(X[: side // 4, 0], 8)
+    second, eighth = pb.fit_ar(X[:side, 0], 2), pb.fit_ar(X[: side // 8, 0], 8)
     walks = as_shape_set([pb.Walker.person(k).masks(100, seed=k) for k in range(10 * scale)])
     shapes = [shape for walk in walks[:2] for shape in walk]
     pairs = np.argwhere(np.ones((len(shapes), len(shapes))))[: 10_000 * scale]
@@ -91,7 +91,18 @@ def tasks() -> Iterator[Figure]:
 
 @benchmark
 def two_cores() -> Iterator[Figure]:
-    for name, work in workloads(3).items():
+    X, y = (
+        np.random.default_rng(0).standard_normal((12_000, 6, 256), np.float32),
+        np.arange(12_000) % 6,
+    )
+    classifier, var = pb.DynamicsClassifier().fit(X[:2000], y[:2000]), pb.fit_ar(X[:120, :3], 2)
+    local = {
+        "Fisher tiles, VAR(2) of 3": lambda: pb.pairwise_distances(var),
+        "classifier, fit of 4,000": lambda: pb.DynamicsClassifier().fit(X[:4000], y[:4000]),
+        "classifier, fit of 12,000": lambda: pb.DynamicsClassifier().fit(X, y),
+        "classifier, predict 6,000": lambda: classifier.predict(X[:6000]),
+    }
+    for name, work in (workloads(8) | local).items():
         taken = []
         for jobs in (1, 2):
             with parallel_config(n_jobs=jobs):

@@ -9,8 +9,9 @@ from statsmodels.tsa.arima_process import arma_pacf
 from pullback import ARModels, InputError
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.convert import to_state_space
-from pullback.dynamics.lags import are_stable, companion, spectral_radius
+from pullback.dynamics.lags import companion, spectral_radius
 from pullback.dynamics.reflections import from_reflections, to_reflections
+from pullback.dynamics.stability import are_stable
 from pullback.dynamics.state_space import StateSpaceModels
 from pullback.dynamics.systems import LinearSystems
 
@@ -74,9 +75,10 @@ def test_bad_models_are_refused(kind, arguments, message):
         kind(*arguments)
 
 
-@pytest.mark.parametrize("shape", [(300, 4), (300, 2, 2, 2)])
+@pytest.mark.parametrize("shape", [(300, 4), (300, 2, 2, 2), (40, 2, 17, 17)])
 def test_stability_agrees_with_the_poles(rng, shape):
-    lags = rng.normal(scale=0.45, size=shape)
+    lags = rng.normal(scale=0.95 / np.prod(shape[1:3]) ** 0.5, size=shape)
+    assert 0.1 < are_stable(lags).mean() < 0.9
     np.testing.assert_array_equal(are_stable(lags), spectral_radius(companion(lags)) < 1)
 
 

@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from itertools import starmap
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import ThreadingBackend, get_active_backend
 
 from pullback.core.arrays import Floats
+from pullback.core.blas import one_blas_thread
 from pullback.core.progress import track
 
 T = TypeVar("T")
@@ -44,7 +46,7 @@ def run_tasks(
         total = len(arguments)
     workers = 1 if total == 1 else effective_n_jobs(n_jobs)
     if workers == 1:
-        return track((function(*each) for each in arguments), name, total)
+        return track(starmap(one_blas_thread(function), arguments), name, total)
     backend = get_active_backend(prefer="threads")[0]
     if type(backend) is ThreadingBackend:
         return track(_on_threads(function, arguments, workers), name, total)
@@ -97,5 +99,5 @@ def _pool(backend: Any, workers: int) -> Parallel:
 
 def _run_alone(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
     """All workers are busy already, so a task starts no tasks of its own."""
-    with parallel_config(backend="sequential"):
+    with parallel_config(backend="sequential"), one_blas_thread:
         return function(*arguments)

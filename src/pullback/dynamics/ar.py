@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from pullback.core.arrays import Complexes, Floats
 from pullback.dynamics.batch import checked_noise, refuse_where
 from pullback.dynamics.lags import (
-    are_stable,
     as_matrices,
     as_stored,
     checked_lags,
@@ -20,6 +19,7 @@ from pullback.dynamics.lags import (
     padded_lags,
 )
 from pullback.dynamics.linear import LinearModels, inverses, stored_noise
+from pullback.dynamics.stability import are_stable
 from pullback.dynamics.stein import solve_stein
 
 UNSTABLE = "is unstable: it has a pole on or outside the unit circle"

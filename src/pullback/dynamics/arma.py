@@ -10,7 +10,6 @@ from pullback.core.errors import InputError
 from pullback.dynamics.ar import UNSTABLE
 from pullback.dynamics.batch import checked_noise, refuse_where
 from pullback.dynamics.lags import (
-    are_stable,
     as_matrices,
     checked_lags,
     lag_response,
@@ -19,6 +18,7 @@ from pullback.dynamics.lags import (
     padded_lags,
 )
 from pullback.dynamics.linear import LinearModels, inverses
+from pullback.dynamics.stability import are_stable
 
 NOT_INVERTIBLE = "is not invertible: it has a zero on or outside the unit circle"
 

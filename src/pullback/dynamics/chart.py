@@ -12,8 +12,9 @@ from pullback.core.parallel import spans
 from pullback.dynamics.ar import ARModels
 from pullback.dynamics.batch import refuse_where
 from pullback.dynamics.convert import as_processes
-from pullback.dynamics.lags import are_stable, as_stored
+from pullback.dynamics.lags import as_stored
 from pullback.dynamics.reflections import from_reflections, to_reflections
+from pullback.dynamics.stability import are_stable
 
 _BLOCK_VALUES = 1 << 20
 #: A fitted reflection may round to 1, which has no finite coordinate.

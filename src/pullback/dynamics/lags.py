@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core import limits
-from pullback.core.arrays import Bools, Complexes, Floats
+from pullback.core.arrays import Complexes, Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.batch import checked_frequencies, finite_copy, real_copy
-
-_SQUARINGS = 12
 
 
 def checked_lags(values: Any, name: str) -> Floats:
@@ -109,30 +107,6 @@ def scaled_roots(lags: Floats, factor: float) -> Floats:
 
 def spectral_radius(matrices: Floats) -> Floats:
     return np.abs(np.linalg.eigvals(matrices)).max(axis=-1, initial=0.0)
-
-
-def are_stable(lags: Floats) -> Bools:
-    """Whether all roots of each polynomial are strictly inside the unit circle."""
-    lags = as_stored(lags)
-    if lags.ndim == 4:
-        return _powers_vanish(companion(lags))
-    with np.errstate(all="ignore"):
-        return np.abs(step_down(lags)).max(axis=1, initial=0) < 1
-
-
-def _powers_vanish(matrices: Floats) -> Bools:
-    """A power of norm below 1 proves stability, at a twentieth of the cost of eigenvalues."""
-    stable = np.ones(len(matrices), dtype=bool)
-    undecided, powers = np.arange(len(matrices)), matrices
-    with np.errstate(all="ignore"):
-        for _ in range(_SQUARINGS // 2):
-            powers = powers @ powers
-            powers = powers @ powers
-            large = ~(np.einsum("nij,nij->n", powers, powers) < 0.5)
-            if not large.all():
-                undecided, powers = undecided[large], powers[large]
-    stable[undecided] = spectral_radius(matrices[undecided]) < 1
-    return stable
 
 
 def step_down(coefficients: Floats) -> Floats:

@@ -4,7 +4,8 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats
 from pullback.core.errors import ConvergenceError
-from pullback.dynamics.lags import are_stable, companion, scaled_roots
+from pullback.dynamics.lags import companion, scaled_roots
+from pullback.dynamics.stability import are_stable
 from pullback.dynamics.stein import solve_stein
 
 #: Fitted poles stay this far inside the circle, so that rounding cannot push them out.

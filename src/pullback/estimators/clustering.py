@@ -10,6 +10,7 @@ from sklearn.metrics import silhouette_score
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.blas import one_blas_thread
 from pullback.core.counts import check_count
 from pullback.core.distance import Distance
 from pullback.core.errors import ConvergenceError, InputError
@@ -59,6 +60,7 @@ class Clustering(ClusterMixin, BaseEstimator):
         self.centers = centers
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> Self:
         if self.n_clusters is not None:
             check_count(self.n_clusters, "n_clusters")

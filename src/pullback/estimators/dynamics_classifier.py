@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
 from pullback.core.euclidean import EmbeddedDistance, squared_distances, squared_norms
 from pullback.core.parallel import run_tasks, spans
@@ -50,6 +51,7 @@ class DynamicsClassifier(PicturedEstimator, ClassifierMixin, TransformerMixin, B
         self.learn = learn
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         recordings = checked_recordings(self, X, reset=True)
         self.classes_, self.codes_ = encode_labels(y, len(recordings))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pullback.core import limits
 from pullback.core.arrays import Floats
+from pullback.core.blas import one_blas_thread
 from pullback.core.distance import Distance, distance_matrix
 from pullback.core.errors import InputError
 from pullback.core.euclidean import EmbeddedDistance
@@ -50,10 +51,12 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
         self.width = width
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit(X, y)
         return self
 
+    @one_blas_thread
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """The kernel among the training items."""
         own = self._fit(X, y)
@@ -65,6 +68,7 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
             own = distance_matrix(self.landmarks_.distance, self.items_, None, self.n_jobs)
         return self._gaussian(own)
 
+    @one_blas_thread
     def transform(self, X: Any) -> Floats:
         """The kernel between `X` and the training items, as (len(X), training items)."""
         check_is_fitted(self)

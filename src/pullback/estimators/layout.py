@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats
+from pullback.core.blas import one_blas_thread
 from pullback.core.counts import check_count
 from pullback.estimators.landmarks import SMALLEST_EIGENVALUE, Landmarks, training_set
 
@@ -34,6 +35,7 @@ class DistanceEmbedding(TransformerMixin, BaseEstimator):
         self.n_components = n_components
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> Self:
         check_count(self.n_components, "n_components")
         distance, items = training_set(self.metric, X, y)
@@ -64,6 +66,7 @@ class DistanceEmbedding(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         return self.fit(X, y).embedding_
 
+    @one_blas_thread
     def transform(self, X: Any) -> Floats:
         """The (len(X), n_components) places of further items in the same picture."""
         check_is_fitted(self)

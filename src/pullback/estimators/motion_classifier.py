@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats
+from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
 from pullback.core.euclidean import squared_distances
 from pullback.core.parallel import run_tasks, spans
@@ -50,6 +51,7 @@ class MotionClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
         self.learn = learn
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         cases = as_tracks(X)
         self.classes_, self.codes_ = encode_labels(y, len(cases))
@@ -116,6 +118,7 @@ class NearestMeanSilhouette(ClassifierMixin, BaseEstimator):
     def __init__(self, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         self.means_ = self._means(X).reshape(-1, ROWS * COLUMNS)
         self.classes_, self.codes_ = encode_labels(y, len(self.means_))

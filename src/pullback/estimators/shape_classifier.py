@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
@@ -62,6 +63,7 @@ class ShapeClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
         self.invariance = invariance
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         self.profiles_ = self._profiles(X)
         self.classes_, self.codes_ = encode_labels(y, len(self.profiles_))
@@ -162,6 +164,7 @@ class NearestShape(ClassifierMixin, BaseEstimator):
         self.metric = metric
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         self.shapes_ = self._simplified(X)
         self.classes_, self.codes_ = encode_labels(y, len(self.shapes_))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
 from pullback.core.distance import Distance
 from pullback.core.errors import InputError
@@ -77,6 +78,7 @@ class PullbackMetric(PicturedEstimator, PulledBack, TransformerMixin, BaseEstima
         self.objective = objective
         self.regularization = regularization
 
+    @one_blas_thread
     def fit(
         self,
         models: Any,

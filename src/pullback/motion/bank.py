@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.blas import one_blas_thread
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
 from pullback.motion.figure import Figure, pieces
@@ -51,6 +52,7 @@ class MotionBank(TransformerMixin, BaseEstimator):
         self.signals = signals
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> Self:
         cases = as_tracks(X)
         self.signals_ = [each.set_params(n_jobs=self.n_jobs).fit(cases) for each in self._chosen()]

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats
+from pullback.core.blas import one_blas_thread
 from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
@@ -60,6 +61,7 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         self.invariance = invariance
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> Self:
         check_count(self.n_modes, "n_modes")
         checked_invariance(self.invariance, SIMILARITIES)

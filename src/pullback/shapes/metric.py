@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.blas import one_blas_thread
 from pullback.core.counts import check_count, check_positive
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
@@ -68,6 +69,7 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         self.smoothing = smoothing
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, sequences: Any, y: Any = None) -> Self:
         """Learn from a list of sequences, or from one flat unordered list; masks or outlines.
 
@@ -79,6 +81,7 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         """Add sequences or shapes, without matching the old ones again."""
         return self._learn(sequences, getattr(self, "graph_", None))
 
+    @one_blas_thread
     def at(self, shape: Any) -> LocalMetric:
         """The metric at any shape, seen or not, on its own points and in its own units."""
         check_is_fitted(self)

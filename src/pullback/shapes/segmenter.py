@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Bools
+from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.shapes.collection import ShapeSet
@@ -73,6 +74,7 @@ class Segmenter(PicturedEstimator, BaseEstimator):
         self.metric = metric
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, masks: Any, images: Iterable[ArrayLike] | None = None) -> Self:
         """Learn from masks or closed outlines, in a flat list or in sequences.
 
@@ -100,6 +102,7 @@ class Segmenter(PicturedEstimator, BaseEstimator):
         self.examples_ = Examples.of([metric.mean_] if isinstance(metric, MeanModes) else shapes)
         return self
 
+    @one_blas_thread
     def segment(self, image: ArrayLike, box: ArrayLike | None = None, mask: Any = None) -> Bools:
         """The object's (height, width) mask, hidden parts included.
 

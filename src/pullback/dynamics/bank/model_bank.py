@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pullback.core import limits
 from pullback.core.arrays import Floats, Ints
+from pullback.core.blas import one_blas_thread
 from pullback.core.errors import InputError
 from pullback.core.euclidean import EmbeddedDistance
 from pullback.core.jit import kernel
@@ -47,11 +48,13 @@ class ModelBank(TransformerMixin, BaseEstimator):
     def __init__(self, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> Self:
         recordings, sample = self._plan_for(X)
         self._standardise_on(self._coordinates(recordings, sample, raw=True))
         return self
 
+    @one_blas_thread
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         recordings, sample = self._plan_for(X)
         coordinates = self._coordinates(recordings, raw=True)

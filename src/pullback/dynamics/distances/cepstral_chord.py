@@ -14,7 +14,8 @@ from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.jit import fast_kernel
 from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.batch import Batch
-from pullback.dynamics.lags import are_stable, lag_roots, scaled_roots
+from pullback.dynamics.lags import lag_roots, scaled_roots
+from pullback.dynamics.stability import are_stable
 
 _STORED_TERMS = 255
 # A root inside this radius moves the distance by under 2e-9 after the stored terms.

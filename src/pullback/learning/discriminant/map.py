@@ -10,6 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.blas import one_blas_thread
 from pullback.core.euclidean import squared_distances, squared_norms
 from pullback.core.parallel import by_columns, run_tasks, spans
 from pullback.core.sampling import evenly_by_class
@@ -54,6 +55,7 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
         return self.fit_rows(X.__getitem__, np.unique(y, return_inverse=True)[1])
 
+    @one_blas_thread
     def fit_rows(self, rows: Callable[[Ints], Floats], codes: Ints) -> Self:
         """Fit on a table of any size: `rows(indices)` gives those rows, which may be changed."""
         everyone = np.arange(len(codes))
@@ -87,6 +89,7 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         self.images_ = np.concatenate(list(images))
         return self
 
+    @one_blas_thread
     def transform(self, X: Any) -> Floats:
         """F(x) for each row."""
         check_is_fitted(self)
