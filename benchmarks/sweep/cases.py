@@ -10,9 +10,9 @@ GROWTH = 10
 
 
 def cpu_seconds(run, data):
-    """One run, or the least of four where that is cheap."""
+    """The least of up to four runs; the first also pays for memory that the process never had."""
     first = seconds(partial(run, data), 1, warm_up=False)
-    return first if first > 0.1 else min(first, seconds(partial(run, data), warm_up=False))
+    return min(first, seconds(partial(run, data), 3 if first < 0.3 else 1, warm_up=False))
 
 
 @dataclass(frozen=True)

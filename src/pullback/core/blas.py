@@ -23,7 +23,8 @@ class _OneThread(ContextDecorator):
     def __enter__(self) -> None:
         with self._lock:
             if not self._inside:
-                self._before = {pool: pool.num_threads for pool in _pools(len(sys.modules))}
+                pools = _pools(len(sys.modules))
+                self._before = {pool: count for pool in pools if (count := pool.num_threads) > 1}
                 _resize(dict.fromkeys(self._before, 1))
             self._inside += 1
 

@@ -53,8 +53,11 @@ def _split(rings: Any) -> list[Any]:
 def _distinct(ring: Any, number: int, closed: bool) -> Floats:
     points = as_points(ring, f"the points of ring {number}").reshape(-1, 2)
     # A first point repeated through sin(2π) differs from itself by rounding.
-    tolerance = 1e-12 * np.ptp(points, axis=0).max() if len(points) else 0.0
-    points = points[np.abs(np.diff(points, axis=0, prepend=np.inf)).max(axis=1) > tolerance]
+    x, y = points.T
+    tolerance = 1e-12 * max(np.ptp(x), np.ptp(y)) if len(points) else 0.0
+    moved = np.ones(len(points), dtype=bool)
+    moved[1:] = np.maximum(abs(x[1:] - x[:-1]), abs(y[1:] - y[:-1])) > tolerance
+    points = points.compress(moved, axis=0)
     if closed and len(points) > 1 and np.abs(points[-1] - points[0]).max() <= tolerance:
         points = points[:-1]
     least = 3 if closed else 2

@@ -101,7 +101,7 @@ class Shape(Pictured):
 
     @property
     def edge_lengths(self) -> Floats:
-        return np.hypot(*self.edges.T)
+        return _lengths(self.edges)
 
     @property
     def arcs(self) -> Floats:
@@ -118,13 +118,15 @@ class Shape(Pictured):
     @property
     def normals(self) -> Floats:
         """(n, 2) unit vectors that point out of the object, and so into its holes."""
-        chords = self.points[self.successors] - self.points[self.predecessors]
+        points = self.points
+        chords = points.take(self.successors, axis=0) - points.take(self.predecessors, axis=0)
+        normals = np.column_stack([chords[:, 1], -chords[:, 0]])
+        lengths = _lengths(normals)
         # At the tip of a spike of no width, the normal points along the spike.
-        tips = ~chords.any(axis=1)
-        normals = chords[:, ::-1] * (1, -1)
-        if tips.any():
+        if (tips := lengths == 0).any():
             normals[tips] = -self.edges[tips]
-        return normals / np.maximum(np.hypot(*normals.T), np.finfo(float).tiny)[:, None]
+            lengths = np.maximum(_lengths(normals), np.finfo(float).tiny)
+        return normals / lengths[:, None]
 
     @cached_property
     def perimeter(self) -> float:
@@ -137,7 +139,7 @@ class Shape(Pictured):
     @property
     def ring_areas(self) -> Floats:
         """The signed area of each ring, negative for a hole. Open curves are closed by a chord."""
-        arms = self.points - self.points[self.offsets[:-1]][self.ring_index]
+        arms = self.points - self.points.take(self.offsets[self.ring_index], axis=0)
         edges = self.edges
         swept = arms[:, 0] * edges[:, 1] - arms[:, 1] * edges[:, 0]
         return 0.5 * np.add.reduceat(swept, self.offsets[:-1])
@@ -191,7 +193,8 @@ class Shape(Pictured):
         """Values given at each point, (n, ...), read at `positions`; linear along each edge."""
         index = np.asarray(positions).astype(np.intp)
         fraction = np.reshape(positions - index, index.shape + (1,) * (values.ndim - 1))
-        return values[index] + fraction * (values[self.successors[index]] - values[index])
+        here, ahead = values.take(index, axis=0), values.take(self.successors[index], axis=0)
+        return here + fraction * (ahead - here)
 
     def even_positions(self, spacing: float) -> tuple[Floats, Ints]:
         """Positions evenly spread on each ring, about `spacing` apart, and their ring offsets."""
@@ -282,6 +285,12 @@ class Shape(Pictured):
 def outlines(masks: Sequence[PackedMask]) -> list[Shape]:
     """`Shape.from_mask` of each, in time that does not depend on the size of their frames."""
     return list(starmap(Shape, trace_packed(masks)))
+
+
+def _lengths(vectors: Floats) -> Floats:
+    """np.hypot takes several times as long, to guard against sizes that no outline has."""
+    x, y = vectors.T
+    return np.sqrt(x * x + y * y)
 
 
 def _for_kernels(values: ArrayLike, dtype: type) -> NDArray:
