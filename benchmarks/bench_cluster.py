@@ -96,7 +96,9 @@ def two_cores() -> Iterator[Figure]:
         np.arange(12_000) % 6,
     )
     classifier, var = pb.DynamicsClassifier().fit(X[:2000], y[:2000]), pb.fit_ar(X[:120, :3], 2)
+    walks = [pb.Walker.person(k).masks(100, seed=k) for k in range(60)]
     local = {
+        "MotionClassifier.fit": lambda: pb.MotionClassifier().fit(walks, y[:60]),
         "Fisher tiles, VAR(2) of 3": lambda: pb.pairwise_distances(var),
         "classifier, fit of 4,000": lambda: pb.DynamicsClassifier().fit(X[:4000], y[:4000]),
         "classifier, fit of 12,000": lambda: pb.DynamicsClassifier().fit(X, y),
