@@ -1,7 +1,6 @@
 """The Fisher distance: its error, its convergence on real models, and its speed against SciPy."""
 
 import json
-from functools import partial
 
 import numpy as np
 from harness import DATA, Figure, benchmark, duration, seconds, speed
@@ -102,14 +101,8 @@ def real_models():
     yield _against_collocation("Fisher AR(10), a pair of Bonn EEG models", ours, a[:20], b[:20])
 
     models = pb.fit_ar(_series("basic_motions"), order=4)
-    one, two = (
-        seconds(partial(pb.pairwise_distances, models[::2], n_jobs=cores), repeats=1)
-        / (40 * 39 / 2)
-        for cores in (1, 2)
-    )
-    work = "Fisher VAR(4), 6 channels, a pair of basic_motions models"
-    yield Figure(work, duration(one))
-    yield speed(f"{work}, two cores", two, "one", one)
+    taken = seconds(lambda: pb.pairwise_distances(models[::2]), repeats=1) / (40 * 39 / 2)
+    yield Figure("Fisher VAR(4), 6 channels, a pair of basic_motions models", duration(taken))
 
 
 @benchmark

@@ -9,9 +9,9 @@ import numpy as np
 from harness import Figure, benchmark, seconds
 
 import pullback as pb
-from pullback.core.euclidean import squared_distances
 from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH, lane_sum, spread
+from pullback.core.lanes import WIDTH, add_pair_products, has_avx512, integer_sum, lane_sum, spread
+from pullback.core.rounded_rows import rough_squares, rounded
 from pullback.shapes.matching import programme, solver
 from pullback.shapes.matching.blocks import FEATURES, STEPS
 
@@ -33,8 +33,29 @@ def multiply_add(start, steps):
     return lane_sum(a + b + c + d + e + f + g + h + i + j)
 
 
+@kernel
+def multiply_add_pairs(start, steps):
+    """The same for pairs of 16-bit integers."""
+    x = spread(start)
+    a = add_pair_products(x, x, x)
+    b, c, d = add_pair_products(a, x, x), add_pair_products(a, a, x), add_pair_products(a, a, a)
+    e, f, g = add_pair_products(b, b, b), add_pair_products(c, c, c), add_pair_products(d, d, d)
+    h, i, j = add_pair_products(e, e, e), add_pair_products(f, f, f), add_pair_products(g, g, g)
+    for _ in range(steps):
+        a, b, c = add_pair_products(a, a, x), add_pair_products(b, b, x), add_pair_products(c, c, x)
+        d, e, f = add_pair_products(d, d, x), add_pair_products(e, e, x), add_pair_products(f, f, x)
+        g, h, i = add_pair_products(g, g, x), add_pair_products(h, h, x), add_pair_products(i, i, x)
+        j = add_pair_products(j, j, x)
+    total = 0
+    for chain in (a, b, c, d, e, f, g, h, i, j):
+        total += integer_sum(chain)
+    return total
+
+
 def peak(dtype):
     steps = 20_000_000
+    if dtype == np.int16:
+        return 4 * CHAINS * WIDTH * steps / seconds(lambda: multiply_add_pairs(np.int32(3), steps))
     return 2 * CHAINS * WIDTH * steps / seconds(lambda: multiply_add(dtype(0.5), steps))
 
 
@@ -74,7 +95,8 @@ def evaluated_cells(shapes, pairs):
 @benchmark
 def kernels():
     rng = np.random.default_rng(0)
-    peaks = {dtype: peak(dtype) for dtype in (np.float32, np.float64)}
+    products = np.int16 if has_avx512() else np.float32
+    peaks = {dtype: peak(dtype) for dtype in (np.float32, np.float64, products)}
     one, six = rng.normal(size=(5000, 1, 1000)), rng.normal(size=(1000, 6, 1000))
     models, bank = pb.fit_ar(one[:2000], 2), pb.ModelBank().fit(six[:50])
     rows = rng.standard_normal((1280, 8192), np.float32)
@@ -98,9 +120,9 @@ def kernels():
         ),
         (
             "the classifier's distances",
-            np.float32,
+            products,
             2 * len(rows) * rows.size,
-            lambda: squared_distances(rows, rows[::-1].copy()),
+            lambda: rough_squares(rounded(rows), rounded(rows)),
         ),
         (
             "matching consecutive frames, the cells that are not pruned",
@@ -110,5 +132,5 @@ def kernels():
         ),
     ):
         rate = operations / seconds(run)
-        limit = f"{dtype.__name__} peak: {peaks[dtype] / 1e9:.0f} GFLOP/s"
-        yield Figure(work, f"{rate / 1e9:.1f} GFLOP/s", limit, f"{rate / peaks[dtype]:.0%}")
+        limit = f"{dtype.__name__} peak: {peaks[dtype] / 1e9:.0f} Gop/s"
+        yield Figure(work, f"{rate / 1e9:.1f} Gop/s", limit, f"{rate / peaks[dtype]:.0%}")

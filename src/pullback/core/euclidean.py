@@ -1,5 +1,6 @@
 """Euclidean distances between the rows of wide tables, as tiled matrix products."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,34 +17,41 @@ def squared_norms(rows: Floats) -> Floats:
     return np.vecdot(rows, rows)
 
 
-def inner_products(a: Floats, b: Floats | None = None, n_jobs: int | None = 1) -> Floats:
-    """a[i] · b[j], in the dtype of the rows; with no `b`, within `a` at half the cost."""
+def squared_distances(a: Floats, b: Floats | None = None, n_jobs: int | None = 1) -> Floats:
+    """‖a[i] - b[j]‖², in the dtype of the rows; with no `b`, within `a` at half the cost."""
     other = a if b is None else b
-    products = np.empty((len(a), len(other)), dtype=np.result_type(a, other))
+    norms = squared_norms(a), None if b is None else squared_norms(b)
+    return squares_from(lambda rows, columns: a[rows] @ other[columns].T, *norms, n_jobs)
+
+
+def squares_from(
+    products: Callable[[slice, slice], Floats],
+    norms: Floats,
+    other_norms: Floats | None,
+    n_jobs: int | None,
+) -> Floats:
+    """`squared_distances` from the rows' squared norms and a tile of their products at a time."""
+    other = norms if other_norms is None else other_norms
+    squares = np.empty((len(norms), len(other)), dtype=np.result_type(norms, other))
 
     def fill(rows: slice, columns: slice) -> None:
-        tile = np.matmul(a[rows], other[columns].T, out=products[rows, columns])
-        if b is None and rows != columns:
-            products[columns, rows] = tile.T
+        tile = products(rows, columns)
+        tile *= -2
+        tile += norms[rows, None] + other[columns]
+        np.maximum(tile, 0, out=squares[rows, columns])
+        if other_norms is None and rows != columns:
+            squares[columns, rows] = squares[rows, columns].T
 
     places = [
         (rows, columns)
-        for rows in spans(len(a), _TILE)
+        for rows in spans(len(norms), _TILE)
         for columns in spans(len(other), _TILE)
-        if b is not None or columns.start >= rows.start
+        if other_norms is not None or columns.start >= rows.start
     ]
     run_in_place(fill, places, n_jobs)
-    return products
-
-
-def squared_distances(a: Floats, b: Floats | None = None, n_jobs: int | None = 1) -> Floats:
-    """‖a[i] - b[j]‖², as `inner_products` takes and gives them."""
-    squares = inner_products(a, b, n_jobs)
-    norms = squares.diagonal().copy() if b is None else squared_norms(a)
-    squares *= -2
-    squares += norms[:, None]
-    squares += norms if b is None else squared_norms(b)
-    return np.maximum(squares, 0, out=squares)
+    if other_norms is None:
+        np.fill_diagonal(squares, 0)
+    return squares
 
 
 @dataclass(frozen=True)

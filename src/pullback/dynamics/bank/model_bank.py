@@ -13,7 +13,7 @@ from pullback.core.blas import one_blas_thread
 from pullback.core.errors import InputError
 from pullback.core.euclidean import EmbeddedDistance
 from pullback.core.jit import kernel
-from pullback.core.parallel import run_in_place, run_tasks, spans
+from pullback.core.parallel import by_columns, run_in_place, run_tasks, spans
 from pullback.core.sampling import evenly
 from pullback.dynamics.bank.plan import BATCH_VALUES, Plan, cropped
 from pullback.dynamics.estimator_input import checked_recordings, recording_tags
@@ -128,7 +128,11 @@ class ModelBank(TransformerMixin, BaseEstimator):
 
     def _standardise_on(self, coordinates: Floats) -> None:
         mean, variance = np.zeros((2, coordinates.shape[1]))
-        _column_moments(coordinates, mean, variance)
+
+        def add_moments(run: slice) -> None:
+            _column_moments(coordinates, run.start, mean[run], variance[run])
+
+        by_columns(add_moments, coordinates, self.n_jobs)
         self.centre_ = mean.astype(np.float32)
         _, groups, sizes = zip(*self.plan_.blocks(), strict=True)
         block = np.repeat(np.arange(sum(groups)), np.repeat(sizes, groups))
@@ -162,12 +166,13 @@ def _batches(lengths: Ints, channels: int, coordinates: int) -> list[slice]:
 
 
 @kernel
-def _column_moments(rows: Floats, mean: Floats, variance: Floats) -> None:
-    """Add each column's mean and variance into zeros, in one pass and with no copy of `rows`."""
-    first = rows[0]
+def _column_moments(rows: Floats, start: int, mean: Floats, variance: Floats) -> None:
+    """Add the moments of the columns from `start` on into zeros, in one pass and with no copy."""
+    first = rows[0, start : start + len(mean)]
     for row in range(len(rows)):
+        values = rows[row, start:]
         for column in range(len(first)):
-            change = np.float64(rows[row, column] - first[column])
+            change = np.float64(values[column] - first[column])
             mean[column] += change
             variance[column] += change * change
     for column in range(len(first)):

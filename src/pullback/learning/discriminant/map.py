@@ -1,6 +1,7 @@
 """A one-to-one map of a flat chart, learned from labels."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
 from pullback.core.euclidean import squared_distances, squared_norms
 from pullback.core.parallel import by_columns, run_tasks, spans
+from pullback.core.rounded_rows import rough_squares, rounded
 from pullback.core.sampling import evenly_by_class
 from pullback.learning.discriminant.scores import Scores, normal_equations
 from pullback.learning.discriminant.weights import (
@@ -65,7 +67,7 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         precision = np.float64 if anchors.size < _SMALL_TABLE else np.float32
         anchors = anchors.astype(precision, copy=False)
         noise = self._fit_weights(anchors, codes[chosen])
-        squares = squared_distances(anchors, None, self.n_jobs)
+        squares = rough_squares(self._rounded_anchors, None, self.n_jobs)
         self.directions_ = None if exact else _leading_directions(anchors, squares)
         indicators = class_indicators(codes, anchors.dtype)
         if exact:
@@ -110,6 +112,11 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
             return self.images_[cases]
         return np.hstack([self.images_[cases], BASE_SHARE * self.anchors_[cases]])
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The processor that unpickles it may not take rounded rows.
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name != "_rounded_anchors"}
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -141,6 +148,7 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         self.weights_ = weights / np.sqrt(typical) if typical > 0 else weights
         anchors *= self.weights_
         self.anchors_ = anchors
+        self.__dict__.pop("_rounded_anchors", None)
         return noise
 
     def _weighted(self, X: Floats) -> Floats:
@@ -149,7 +157,11 @@ class DiscriminantMap(TransformerMixin, BaseEstimator):
         return weighted
 
     def _squares(self, weighted: Floats) -> Floats:
-        return squared_distances(weighted, self.anchors_, self.n_jobs)
+        return rough_squares(rounded(weighted), self._rounded_anchors, self.n_jobs)
+
+    @cached_property
+    def _rounded_anchors(self) -> Any:
+        return rounded(self.anchors_, self.n_jobs)
 
     def _image(self, X: Floats) -> Floats:
         weighted = self._weighted(X)

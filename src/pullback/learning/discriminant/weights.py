@@ -5,8 +5,8 @@ from scipy.linalg import cho_factor, get_lapack_funcs
 from scipy.sparse import csr_array
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.euclidean import squared_distances
 from pullback.core.parallel import run_tasks
+from pullback.core.rounded_rows import rough_squares, rounded
 
 #: The noise variance that the scores start from, beside a kernel whose diagonal is 1.
 FIRST_NOISE = 0.02
@@ -56,7 +56,7 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
     count = len(X)
 
     def within(group: int) -> Floats:
-        return squared_distances(X.compress(groups == group, axis=1)).ravel()
+        return rough_squares(rounded(X.compress(groups == group, axis=1))).ravel()
 
     tasks = [(group,) for group in range(groups.max() + 1)]
     squares = np.stack(list(run_tasks(within, tasks, n_jobs, local=True)))
