@@ -21,6 +21,16 @@ def test_help_lists_the_commands_and_loads_nothing_heavy():
         assert f"\n  {name} " in result.stdout
 
 
+def test_a_named_distance_does_not_wait_for_scikit_learn(tmp_path):
+    code = (
+        "import sys, numpy as np; from pullback.cli.app import run;"
+        "np.save('X.npy', np.random.default_rng(0).normal(size=(6, 1, 99)));"
+        "assert run(['distances', 'X.npy', '--order', '2']) == 0;"
+        "assert 'sklearn' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -138,7 +138,6 @@ def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> li
     """AR models of each batch, in one order: the one given, the metric's, or the last one's."""
     from pullback.dynamics.ar_fit import fit_ar
     from pullback.dynamics.sampling import same_rate
-    from pullback.learning.pullback_metric import PullbackMetric
 
     queries, reference = batches[0], batches[-1]
     if queries.rate and reference.rate and not same_rate(queries.rate, reference.rate):
@@ -151,8 +150,11 @@ def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> li
             f"DATA has {queries.n_channels} channel(s) and --among has {reference.n_channels}; "
             "give recordings of the same channels"
         )
-    if order is None and isinstance(metric, PullbackMetric):
-        order = metric.map_.chart.order
+    if order is None and not isinstance(metric, str):
+        # It brings in scikit-learn, which takes longer than all else that a named distance needs.
+        from pullback.learning.pullback_metric import PullbackMetric
+
+        order = metric.map_.chart.order if isinstance(metric, PullbackMetric) else None
     models = [fit_ar(reference, order, jobs)]
     if len(batches) > 1:
         queries = queries.with_channels(reference.channels, reference.n_channels)
