@@ -1,3 +1,4 @@
+import signal
 from _thread import interrupt_main
 from threading import Timer
 
@@ -5,6 +6,14 @@ import pytest
 from random_models import random_ar
 
 import pullback as pb
+
+
+@pytest.fixture(autouse=True)
+def listening():
+    """A process that a shell starts in the background ignores Ctrl-C."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
 
 
 @pytest.mark.parametrize(
