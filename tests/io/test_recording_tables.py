@@ -201,7 +201,7 @@ def test_polars_frames():
         {
             "when": STAMPS.to_numpy(),
             "x": [None, *STEPS[1:] % 7],
-            "y": pl.Series(X[0, 1]).cast(pl.Decimal(10, 4)),
+            "y": pl.Series([f"{x:.4f}" for x in X[0, 1]]).cast(pl.Decimal(10, 4)),
         }
     )
     found = pb.read_recordings(gappy)

@@ -150,8 +150,10 @@ def principal_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
     wide = size < rows.shape[1]
     gram = rows @ rows.T if wide else rows.T @ rows
     # Finding only some eigenvectors pays if they are few.
-    top = (size - count, size - 1) if 2 * count < size else None
-    values, vectors = eigh(gram, subset_by_index=top, driver="evr" if top else "evd")
+    if 2 * count < size:
+        values, vectors = eigh(gram, subset_by_index=(size - count, size - 1))
+    else:
+        values, vectors = np.linalg.eigh(gram)
     values, axes = np.maximum(values[::-1][:count], 0), vectors.T[::-1][:count]
     if wide:
         axes = axes @ rows
