@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from harness import DATA, Figure, benchmark, duration, seconds, speed
+from joblib import parallel_config
 
 import pullback as pb
 
@@ -72,8 +73,10 @@ def mean_and_modes() -> Iterator[Figure]:
 
     def peer() -> None:
         curves = fdacurve(np.stack([each.points.T for each in hearts], axis=2), mode="C", N=40)
-        curves.karcher_mean()
-        curves.shape_pca()
+        # Work in other processes would be missing from its CPU time.
+        with parallel_config(backend="sequential"):
+            curves.karcher_mean()
+            curves.shape_pca()
 
     ours = seconds(lambda: pb.MeanModes().fit(hearts))
     theirs = seconds(peer, repeats=1, warm_up=False)
