@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numba
 from numba.core.compiler import Compiler
+from numba.extending import register_jitable
 
 # Everything in fast-math that helps a loop to vectorise, and nothing that breaks NaN or inf.
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
@@ -47,3 +48,7 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 kernel = _compiler(fastmath=False)
 #: Compile with sums reordered and multiply-adds fused, so that reductions vectorise.
 fast_kernel = _compiler(fastmath=_REORDERING)
+#: For a function that kernels call. Unless told otherwise, it would inherit their inlining.
+subroutine = register_jitable(
+    error_model="numpy", forceinline=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)

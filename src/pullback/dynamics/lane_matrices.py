@@ -5,15 +5,10 @@ inlined, since a copy at each use would take minutes to compile.
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from pullback.core.arrays import Floats
+from pullback.core.jit import subroutine
 from pullback.core.lanes import WIDTH, load, spread, sqrt, store
-
-#: For a function that kernels call. Unless told otherwise, it would inherit their inlining.
-subroutine = register_jitable(
-    error_model="numpy", forceinline=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
 
 
 @subroutine

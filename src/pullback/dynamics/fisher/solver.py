@@ -18,7 +18,7 @@ from numba import types
 from numba.extending import overload
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import kernel
+from pullback.core.jit import kernel, subroutine
 from pullback.core.parallel import spans
 from pullback.dynamics.fisher import ar_kernels, var_kernels, var_preconditioner
 from pullback.dynamics.fisher.node_algebra import (
@@ -30,7 +30,6 @@ from pullback.dynamics.fisher.node_algebra import (
     weigh,
 )
 from pullback.dynamics.fisher.quadrature import Grid
-from pullback.dynamics.lane_matrices import subroutine
 
 _MEMORY = 8
 _STEPS_PER_PRECONDITIONER = 3

@@ -11,13 +11,13 @@ import math
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.jit import subroutine
 from pullback.core.lanes import WIDTH, lane_sum, load, spread, store, where
 from pullback.dynamics.lane_matrices import (
     add_outer,
     add_symmetric,
     outer,
     place,
-    subroutine,
     transposed,
     zeros,
 )

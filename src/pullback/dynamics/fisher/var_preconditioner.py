@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.jit import subroutine
 from pullback.core.lanes import WIDTH, lane_sum, load, spread, store
 from pullback.dynamics.fisher.var_kernels import filter_size, noise_factors, read, write
 from pullback.dynamics.lane_matrices import (
@@ -16,7 +17,6 @@ from pullback.dynamics.lane_matrices import (
     divide_by_root,
     outer,
     place,
-    subroutine,
     transposed,
     zeros,
 )
