@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pullback.core.arrays import Bools, Ints
-from pullback.core.euclidean import squared_norms
+from pullback.core.euclidean import squared_distances, squared_norms
 from pullback.shapes.graph.lookalikes import thumbnails
 from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.graph.shape_graph import ShapeGraph
@@ -103,7 +103,7 @@ def _candidates(
     asked = Nodes.of([key.transform(np.diag([facing, 1])) for key in keys if key is not None])
     a = int(keys[0] is not None)
     wanted = thumbnails(asked)
-    unlike = squared_norms(pictures) + squared_norms(wanted)[:, None] - 2 * wanted @ pictures.T
+    unlike = squared_distances(wanted, pictures)
     firsts = np.argsort(unlike[a], kind="stable")[:_SHORTLIST, None]
 
     def ahead(spans: int) -> tuple[Ints, Bools]:

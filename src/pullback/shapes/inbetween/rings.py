@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.euclidean import squared_distances
 from pullback.core.jit import fast_kernel, kernel
 from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import as_complex
@@ -42,8 +43,7 @@ def _costs(a: Shape, b: Shape, samples: int) -> Floats:
     """How unlike each stretch of `a` is to each of `b`, which is scaled to the same size."""
     lengths = np.array([a.perimeter / a.size, b.perimeter / b.size])
     counts = np.maximum(np.rint(samples * lengths / lengths.mean()), 20).astype(int)
-    first, second = _describe(a, counts[0]), _describe(b, counts[1])
-    return np.vecdot(first, first)[:, None] + np.vecdot(second, second) - 2 * first @ second.T
+    return squared_distances(_describe(a, counts[0]), _describe(b, counts[1]))
 
 
 def _describe(ring: Shape, count: int) -> Floats:

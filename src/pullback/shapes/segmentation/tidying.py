@@ -9,10 +9,9 @@ from pullback.shapes.shape import Shape
 
 def tidy(shape: Shape, spacing: float) -> Shape | None:
     """The outline evenly sampled and free of crossings; None if nothing is left of it."""
-    keep = np.abs(shape.ring_areas) > spacing**2
-    if not keep.any():
+    if (large := _large_rings(shape, spacing)) is None:
         return None
-    shape = shape.select_rings(keep)
+    shape = large
     lengths = shape.edge_lengths
     # Resampling cuts corners, so it waits until it is needed.
     if lengths.min() < 0.5 * spacing or lengths.max() > 1.5 * spacing:
@@ -26,6 +25,12 @@ def is_tangled(shape: Shape) -> bool:
     """Whether the outline crosses itself."""
     x, successors = shape.points[:, 0], shape.successors
     return bool(_crosses(shape.points, successors, np.argsort(np.minimum(x, x[successors]))))
+
+
+def _large_rings(shape: Shape, spacing: float) -> Shape | None:
+    """The rings that are large enough to be sampled at `spacing`, if any."""
+    keep = np.abs(shape.ring_areas) > spacing**2
+    return shape.select_rings(keep) if keep.any() else None
 
 
 def _is_nested_properly(shape: Shape) -> bool:
@@ -50,11 +55,9 @@ def _redraw(shape: Shape, spacing: float) -> Shape | None:
     mask = drawn.to_mask((height, width)) & framed.to_mask((height, width))
     if not mask.any():
         return None
-    traced = Shape.from_mask(mask).transform(pixel, corner)
-    keep = np.abs(traced.ring_areas) > spacing**2
-    if not keep.any():
+    traced = _large_rings(Shape.from_mask(mask).transform(pixel, corner), spacing)
+    if traced is None:
         return None
-    traced = traced.select_rings(keep)
     even = traced.resample(spacing=spacing)
     # Chords can cross where the outline nearly touches itself; a traced one never does.
     return traced if is_tangled(even) else even
