@@ -12,7 +12,7 @@ from joblib import parallel_config
 from joblib.parallel import ThreadingBackend
 
 import pullback as pb
-from pullback.shapes.inputs import as_shape_set
+from pullback.data.shapes.inputs import as_shape_set
 from pullback.shapes.matching.pairs import match_energies
 
 BYTES_A_SECOND = {"1 Gbit/s": 1e9 / 8, "10 Gbit/s": 1e10 / 8}

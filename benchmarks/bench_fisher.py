@@ -62,7 +62,7 @@ def _against_collocation(work, ours, a, b):
 
 
 def _random_models(count, order, size):
-    from pullback.dynamics.lags import step_up
+    from pullback.dynamics.models.lags import step_up
 
     return pb.ARModels(step_up(np.random.default_rng(0).uniform(-size, size, (count, order))))
 

@@ -59,7 +59,7 @@ def generated_identity():
 @with_own_page
 def signals():
     """The table in docs/motion.md. Models are fitted once, and only the metric in each fold."""
-    from pullback.motion.whitening import WithinClassMap, mirror_squares
+    from pullback.learning.whitening import WithinClassMap, mirror_squares
 
     kinds = ["width", "bands", "deformation", "occupancy", "edges"]
     default = list(pb.MotionClassifier().signals)

@@ -9,9 +9,16 @@ import numpy as np
 from harness import Figure, benchmark, seconds
 
 import pullback as pb
-from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH, add_pair_products, has_avx512, integer_sum, lane_sum, spread
-from pullback.core.rounded_rows import rough_squares, rounded
+from pullback.core.compiled.jit import kernel
+from pullback.core.compiled.simd import (
+    WIDTH,
+    add_pair_products,
+    has_avx512,
+    integer_sum,
+    lane_sum,
+    spread,
+)
+from pullback.metrics.rounded_rows import rough_squares, rounded
 from pullback.shapes.matching import programme, solver
 from pullback.shapes.matching.blocks import FEATURES, STEPS
 

@@ -6,8 +6,8 @@ import numpy as np
 from harness import DATA, Figure, benchmark, seconds, speed
 
 import pullback as pb
-from pullback.io.frames import read_image
-from pullback.shapes.segmentation.pictures import box_of
+from pullback.io.media.frames import read_image
+from pullback.vision.segmentation.pictures import box_of
 
 UNSEEN_PEOPLE = ("eli", "moshe", "shahar")
 BARS = {"background-coloured": 0.0, "grey": 0.5}

@@ -10,12 +10,12 @@ import numpy as np
 from harness import DATA, Figure, benchmark, duration, seconds, speed
 
 import pullback as pb
-from pullback.motion.walker import Walker
-from pullback.shapes.connection import carry_field
-from pullback.shapes.graph.transport_choice import motion_explained
-from pullback.shapes.inputs import as_shape_set
-from pullback.shapes.local_metric import weighted_pca
-from pullback.shapes.mean_modes import MeanModes
+from pullback.data.shapes.inputs import as_shape_set
+from pullback.datasets.walker import Walker
+from pullback.shapes.metric.connection import carry_field
+from pullback.shapes.metric.graph.transport_choice import motion_explained
+from pullback.shapes.metric.local_metric import weighted_pca
+from pullback.shapes.metric.mean_modes import MeanModes
 from pullback.shapes.sobolev import Sobolev
 
 WEIZMANN = DATA / "shapes" / "weizmann_actions" / "labels.csv"

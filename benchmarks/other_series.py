@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import pullback as pb
-from pullback.dynamics.recordings import as_recordings
+from pullback.io.inputs import as_recordings
 
 WHEELS = Path(sys.prefix, "data-wheels")
 

@@ -8,15 +8,20 @@ from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
 SECTIONS = {
-    "estimators": "Estimators, distances and evaluation",
-    "dynamics": "Recordings and linear models",
+    "estimators": "Estimators and distances",
+    "evaluation": "Evaluation",
+    "data": "Recordings and shapes in memory",
+    "dynamics": "Linear models",
     "learning": "Learned metrics between models",
     "shapes": "Shapes",
-    "motion": "Video and motion",
+    "vision": "From pictures to masks",
+    "motion": "Motion",
+    "datasets": "Generated data",
     "io": "Reading and writing",
     "storage": "Saved models",
     "report": "Plots",
-    "core": "Errors, and the base of all distances",
+    "metrics": "The base of all distances",
+    "core": "Errors",
 }
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import pullback as pb
-from pullback.dynamics.machines import machine_recordings
+from pullback.datasets.machines import machine_recordings
 from pullback.report.learning import draw_learning
 
 rng = np.random.default_rng(0)

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import signal
 
-from pullback.dynamics.ar import ARModels
-from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.lags import characteristic_lags
-from pullback.dynamics.reflections import from_reflections
-from pullback.dynamics.state_space import StateSpaceModels
+from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.arma import ARMAModels
+from pullback.dynamics.models.lags import characteristic_lags
+from pullback.dynamics.models.reflections import from_reflections
+from pullback.dynamics.models.state_space import StateSpaceModels
 
 
 def random_ar(rng, count, order, channels=1, size=0.7):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pullback.core.jit import fast_kernel, kernel
+from pullback.core.compiled.jit import fast_kernel, kernel
 
 
 def test_a_strict_kernel_rounds_alike_whatever_was_compiled_before_it(rng):

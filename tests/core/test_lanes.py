@@ -1,7 +1,7 @@
 import numpy as np
 
-from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH, delayed, lane_min, lane_sum, least, load, store
+from pullback.core.compiled.jit import kernel
+from pullback.core.compiled.simd import WIDTH, delayed, lane_min, lane_sum, least, load, store
 
 
 @kernel

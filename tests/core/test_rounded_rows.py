@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from pullback.core.rounded_rows import rough_squares, rounded
+from pullback.metrics.rounded_rows import rough_squares, rounded
 
 
 def assert_close(found, a, b, share=1e-4):

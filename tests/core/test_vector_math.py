@@ -1,8 +1,8 @@
 import numpy as np
 
-from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH, load, store
-from pullback.core.vector_math import as_columns, atan2
+from pullback.core.compiled.jit import kernel
+from pullback.core.compiled.simd import WIDTH, load, store
+from pullback.core.compiled.vector_math import as_columns, atan2
 
 
 @kernel

@@ -8,10 +8,10 @@ from statsmodels.regression.linear_model import burg
 from statsmodels.tsa.api import VAR
 
 from pullback import ARModels, InputError, fit_ar
-from pullback.dynamics.ar_order import own_orders
 from pullback.dynamics.distances.named import model_distance
-from pullback.dynamics.recordings import as_recordings
-from pullback.dynamics.stabilise import stabilised
+from pullback.dynamics.fitting.ar_order import own_orders
+from pullback.dynamics.fitting.stabilise import stabilised
+from pullback.io.inputs import as_recordings
 
 
 @pytest.mark.parametrize(("length", "order"), [(1000, 10), (30, 8), (16, 10), (5, 1), (200, 33)])

@@ -7,15 +7,15 @@ from scipy.signal import lfilter
 from statsmodels.tsa.arima.model import ARIMA
 
 from pullback import InputError
-from pullback.core.distance import distance_pairs
 from pullback.core.errors import ConvergenceError
-from pullback.dynamics import arma_search
-from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.arma_fit import fit_arma
-from pullback.dynamics.arma_likelihood import loss_and_gradient, prediction_errors
-from pullback.dynamics.arma_search import most_likely
-from pullback.dynamics.convert import as_models
-from pullback.dynamics.distances.log_spectral import LogSpectralDistance
+from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistance
+from pullback.dynamics.fitting import arma_search
+from pullback.dynamics.fitting.arma import fit_arma
+from pullback.dynamics.fitting.arma_likelihood import loss_and_gradient, prediction_errors
+from pullback.dynamics.fitting.arma_search import most_likely
+from pullback.dynamics.models.arma import ARMAModels
+from pullback.dynamics.models.convert import as_models
+from pullback.metrics.distance import distance_pairs
 
 
 def chords(a, b):

@@ -4,8 +4,8 @@ from random_models import awkward_recordings, random_ar, random_arma
 from scipy.spatial.distance import cdist
 
 import pullback as pb
-from pullback.dynamics.chart import Chart
 from pullback.dynamics.distances.chart import ChartDistance, accurate_squares
+from pullback.dynamics.models.chart import Chart
 
 SIZES = [(0, 1), (1, 1), (7, 1), (0, 2), (3, 3)]
 

@@ -6,9 +6,9 @@ from scipy import signal
 from statsmodels.tsa import api as tsa
 
 from pullback import ARModels, InputError
-from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.convert import as_models, as_processes, to_ar, to_arma, to_state_space
-from pullback.dynamics.state_space import StateSpaceModels
+from pullback.dynamics.models.arma import ARMAModels
+from pullback.dynamics.models.convert import as_models, as_processes, to_ar, to_arma, to_state_space
+from pullback.dynamics.models.state_space import StateSpaceModels
 
 GRID = np.linspace(0, np.pi, 9)
 

@@ -7,7 +7,7 @@ import pytest
 from random_models import random_ar
 
 import pullback as pb
-from pullback.dynamics.lags import step_up
+from pullback.dynamics.models.lags import step_up
 
 
 def atan(x):

@@ -7,14 +7,14 @@ import pytest
 from random_models import awkward_recordings, in_another_basis, random_ar, random_arma, with_poles
 
 import pullback as pb
-from pullback.dynamics.ar import ARModels
-from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.distances.fisher import FisherDistance
-from pullback.dynamics.fisher import ar_space, geometry, var_space
-from pullback.dynamics.fisher.coordinates import from_coordinates, to_coordinates
-from pullback.dynamics.fisher.filter_space import FilterSpace
-from pullback.dynamics.lags import step_up
-from pullback.dynamics.state_space import StateSpaceModels
+from pullback.dynamics.distances.fisher import ar_space, geometry, var_space
+from pullback.dynamics.distances.fisher.coordinates import from_coordinates, to_coordinates
+from pullback.dynamics.distances.fisher.distance import FisherDistance
+from pullback.dynamics.distances.fisher.filter_space import FilterSpace
+from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.arma import ARMAModels
+from pullback.dynamics.models.lags import step_up
+from pullback.dynamics.models.state_space import StateSpaceModels
 
 FISHER = FisherDistance()
 

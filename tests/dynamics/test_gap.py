@@ -5,10 +5,10 @@ from random_models import random_ar, random_arma, with_poles
 from scipy import linalg, signal
 
 from pullback import ARModels, InputError
-from pullback.core.distance import distance_pairs
-from pullback.dynamics.convert import as_models, as_systems, to_arma
 from pullback.dynamics.distances.named import model_distance
-from pullback.dynamics.systems import LinearSystems
+from pullback.dynamics.models.convert import as_models, as_systems, to_arma
+from pullback.dynamics.models.systems import LinearSystems
+from pullback.metrics.distance import distance_pairs
 
 
 def measure(name, a, b):

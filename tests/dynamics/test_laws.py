@@ -7,9 +7,9 @@ import pytest
 from random_models import in_another_basis, random_ar, random_arma
 
 from pullback import ARModels, InputError
-from pullback.core.distance import distance_matrix, distance_pairs
-from pullback.dynamics.arma import ARMAModels
 from pullback.dynamics.distances.named import NAMES, model_distance
+from pullback.dynamics.models.arma import ARMAModels
+from pullback.metrics.distance import distance_matrix, distance_pairs
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from random_models import random_ar, random_arma, with_poles
 from scipy.special import spence
 
 from pullback import ARModels
-from pullback.core.distance import distance_matrix, distance_pairs
-from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.convert import to_state_space
-from pullback.dynamics.distances.log_spectral import LogSpectralDistance
+from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistance
+from pullback.dynamics.models.arma import ARMAModels
+from pullback.dynamics.models.convert import to_state_space
+from pullback.metrics.distance import distance_matrix, distance_pairs
 
 
 def chords(a, b):

@@ -4,11 +4,11 @@ from random_models import in_another_basis, random_ar, random_arma, with_poles
 from scipy.linalg import subspace_angles
 
 from pullback import ARModels, InputError
-from pullback.core.distance import distance_pairs
-from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.convert import to_arma
 from pullback.dynamics.distances.named import model_distance
-from pullback.dynamics.state_space import StateSpaceModels
+from pullback.dynamics.models.arma import ARMAModels
+from pullback.dynamics.models.convert import to_arma
+from pullback.dynamics.models.state_space import StateSpaceModels
+from pullback.metrics.distance import distance_pairs
 
 
 def measure(name, a, b):

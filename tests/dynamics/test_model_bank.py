@@ -15,7 +15,7 @@ from pullback.dynamics.bank.log_spectra import log_spectra
 from pullback.dynamics.bank.signals import octaves, standardised
 from pullback.dynamics.bank.thresholds import THRESHOLD_CHART_SIZE, chart_thresholds
 from pullback.dynamics.bank.views import BEND, LEVEL, PLAIN, ROOT, SIGN, SLOPE, View
-from pullback.dynamics.recordings import as_recordings
+from pullback.io.inputs import as_recordings
 
 
 def signals_of(cases, reach=1):

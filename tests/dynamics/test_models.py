@@ -7,13 +7,13 @@ from scipy import signal
 from statsmodels.tsa.arima_process import arma_pacf
 
 from pullback import ARModels, InputError
-from pullback.dynamics.arma import ARMAModels
-from pullback.dynamics.convert import to_state_space
-from pullback.dynamics.lags import companion, spectral_radius
-from pullback.dynamics.reflections import from_reflections, to_reflections
-from pullback.dynamics.stability import are_stable
-from pullback.dynamics.state_space import StateSpaceModels
-from pullback.dynamics.systems import LinearSystems
+from pullback.dynamics.models.arma import ARMAModels
+from pullback.dynamics.models.convert import to_state_space
+from pullback.dynamics.models.lags import companion, spectral_radius
+from pullback.dynamics.models.reflections import from_reflections, to_reflections
+from pullback.dynamics.models.stability import are_stable
+from pullback.dynamics.models.state_space import StateSpaceModels
+from pullback.dynamics.models.systems import LinearSystems
 
 CIRCLE = np.arange(4096) * 2 * np.pi / 4096
 

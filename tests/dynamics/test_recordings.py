@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import pullback as pb
-from pullback.dynamics.recordings import as_recordings
+from pullback.io.inputs import as_recordings
 
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=6), st.integers(1, 3), st.integers(1, 99))

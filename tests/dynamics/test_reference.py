@@ -5,9 +5,9 @@ import pytest
 from random_models import with_poles
 from scipy import signal
 
-from pullback.core.distance import distance_pairs
-from pullback.dynamics.convert import as_models, as_systems
 from pullback.dynamics.distances.named import model_distance
+from pullback.dynamics.models.convert import as_models, as_systems
+from pullback.metrics.distance import distance_pairs
 
 # fmt: off
 # Coefficients of two AR models, then their log-spectral distance, Martin distance and nu-gap.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pullback.core.errors import InputError
-from pullback.dynamics.sampling import on_even_steps, resample
+from pullback.data.resampling import on_even_steps, resample
 
 STEPS = np.arange(1000.0)
 

@@ -3,10 +3,10 @@ import pytest
 from random_models import awkward_recordings, random_ar, random_arma
 
 from pullback import InputError
-from pullback.core.distance import distance_matrix, distance_pairs
 from pullback.dynamics.distances.named import model_distance
-from pullback.dynamics.state_space import StateSpaceModels
-from pullback.dynamics.subspace_fit import fit_state_space
+from pullback.dynamics.fitting.subspace import fit_state_space
+from pullback.dynamics.models.state_space import StateSpaceModels
+from pullback.metrics.distance import distance_matrix, distance_pairs
 
 
 @pytest.mark.parametrize(("lags", "channels"), [(2, 1), (1, 3), (2, 2)])

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import pullback as pb
-from pullback.dynamics.chart import Chart
 from pullback.dynamics.distances.chart import ChartDistance
+from pullback.dynamics.models.chart import Chart
 from pullback.estimators import clustering
 from pullback.estimators.clustering import Clustering
 from pullback.estimators.medoids import choose_medoids

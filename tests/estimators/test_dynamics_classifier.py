@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 import pullback as pb
-from pullback.dynamics.recordings import as_recordings
+from pullback.io.inputs import as_recordings
 from pullback.learning.discriminant import map as discriminant
 
 

@@ -101,7 +101,7 @@ def test_merged_windows_meet_halfway():
 
 
 def test_the_weizmann_figures(real_data):
-    from pullback.motion.whitening import WithinClassMap, mirror_squares
+    from pullback.learning.whitening import WithinClassMap, mirror_squares
 
     cases = pb.read_shapes(real_data / "shapes" / "weizmann_actions" / "labels.csv")
     bank = pb.MotionBank().fit(cases)

@@ -6,7 +6,7 @@ import pandas as pd
 from scipy.io import savemat, wavfile
 
 from pullback.io.data import read_data
-from pullback.io.recordings import read_recordings
+from pullback.io.recordings.read import read_recordings
 
 X = np.random.default_rng(0).normal(size=(3, 2, 16)).round(3)
 Y = ["walk", "é", "01"]

@@ -11,10 +11,10 @@ import roifile
 import tifffile
 from PIL import Image
 
-from pullback.io.keys import read_key_masks
-from pullback.io.mask_writers import write_masks
-from pullback.io.shapes import read_shapes
-from pullback.shapes.inputs import as_sequences
+from pullback.data.shapes.inputs import as_sequences
+from pullback.io.shapes.keys import read_key_masks
+from pullback.io.shapes.mask_writers import write_masks
+from pullback.io.shapes.read import read_shapes
 
 # FFmpeg reads this when it first writes a sample.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

@@ -1,7 +1,6 @@
 """What users pass to the Python entries in place of the arrays that those ask for."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,8 +10,8 @@ from scipy import sparse
 import pullback as pb
 from pullback.cli.app import run
 from pullback.cli.data import DataSource
+from pullback.data.shapes.inputs import as_shape_set
 from pullback.io.data import read_data
-from pullback.shapes.inputs import as_shape_set
 
 X = np.random.default_rng(0).normal(size=(4, 2, 40))
 
@@ -74,7 +73,7 @@ def test_labels_that_differ_only_in_case_are_kept_and_noted_once(tmp_path, capsy
 def test_one_curve_is_read_as_open_for_a_model_of_open_curves(tmp_path):
     for at in range(5):
         np.savetxt(tmp_path / f"hand{at}.txt", ellipse(width=3 + at, turn=4))
-    source, model = DataSource(tmp_path), SimpleNamespace()
-    source.remember(model, source.read(), None)
+    source = DataSource(tmp_path)
+    model = source.reading(source.read(), None)
     one = DataSource(tmp_path / "hand0.txt")
     assert (one.read().closed, one.read_for(model).closed) == (True, False)

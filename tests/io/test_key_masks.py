@@ -15,8 +15,8 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from pullback.core.errors import InputError
-from pullback.io.keys import read_key_masks
-from pullback.io.mask_writers import check_mask_output, write_masks
+from pullback.io.shapes.keys import read_key_masks
+from pullback.io.shapes.mask_writers import check_mask_output, write_masks
 
 OUTPUTS = ["folder", "a.tif", "a.json", "a.zip"]
 SIZE = figure().shape

@@ -22,8 +22,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from pullback.core.errors import InputError, LimitError
-from pullback.io.frames import open_frames, read_image
-from pullback.io.shapes import read_shapes
+from pullback.io.media.frames import open_frames, read_image
+from pullback.io.shapes.read import read_shapes
 
 
 def save_palette(path, indices, palette, **options):

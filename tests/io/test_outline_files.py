@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pycocotools import mask as coco_codec
 
 from pullback.core.errors import InputError
-from pullback.io.coco import read_coco
-from pullback.io.shapes import read_shapes
+from pullback.io.shapes.coco import read_coco
+from pullback.io.shapes.read import read_shapes
 
 A, B = ellipse(), ellipse(16, 4)
 BOX = [[4, 6], [14, 6], [14, 11], [4, 11]]

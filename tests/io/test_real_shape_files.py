@@ -12,7 +12,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from pullback.core.errors import InputError
-from pullback.io.shapes import read_shapes
+from pullback.io.shapes.read import read_shapes
 
 
 @pytest.fixture

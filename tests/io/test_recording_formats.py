@@ -214,7 +214,9 @@ def test_mat_v73(tmp_path):
 
 def test_mat_is_refused_by_its_unpacked_size(tmp_path, monkeypatch):
     savemat(tmp_path / "a.mat", {"X": np.zeros((100, 100))}, do_compression=True)
-    monkeypatch.setattr("pullback.io.mat_elements.EXPANDED_BYTES", Limit(10_000, "bytes", ""))
+    monkeypatch.setattr(
+        "pullback.io.recordings.mat_elements.EXPANDED_BYTES", Limit(10_000, "bytes", "")
+    )
     with pytest.raises(pb.LimitError):
         pb.read_recordings(tmp_path / "a.mat")
 

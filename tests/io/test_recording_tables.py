@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pullback as pb
-from pullback.dynamics.recordings import as_recordings
+from pullback.io.inputs import as_recordings
 
 X = np.random.default_rng(0).normal(size=(6, 2, 40)).round(4)
 Y = ["01", "NA", "é", "01", "NA", "01"]

@@ -9,8 +9,8 @@ from joblib import parallel_config
 
 from pullback.core.errors import InputError, LimitError
 from pullback.core.limits import Limit
-from pullback.io import rows, scanning, table_columns
-from pullback.io.tables import read_table
+from pullback.io.tables import rows, scanning, table_columns
+from pullback.io.tables.read import read_table
 
 VALUES = [[0.5, -1234.5], [1.25, 2.0], [-3.0, 0.125], [4.5, 7.0]]
 CLEAN = "é,b\n0.5,-1234.5\n1.25,2\n-3,0.125\n4.5,7\n"
@@ -269,7 +269,9 @@ def test_two_sheets_of_data_need_the_option(tmp_path):
 
 def test_a_workbook_is_refused_by_its_unpacked_size(tmp_path, monkeypatch):
     path = workbook(tmp_path / "a.xlsx", data=[[0] * 50] * 200)
-    monkeypatch.setattr("pullback.io.xlsx.TEXT_BYTES", Limit(2 * path.stat().st_size, "bytes", ""))
+    monkeypatch.setattr(
+        "pullback.io.tables.xlsx.TEXT_BYTES", Limit(2 * path.stat().st_size, "bytes", "")
+    )
     with pytest.raises(LimitError, match=r"a\.xlsx"):
         read_table(path)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pullback as pb
-from pullback.dynamics.chart import Chart
+from pullback.dynamics.models.chart import Chart
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.pullback_metric import FAMILIES
 

@@ -7,8 +7,8 @@ from random_models import random_ar
 from scipy.special import gamma
 
 import pullback as pb
-from pullback.dynamics.chart import Chart
 from pullback.dynamics.distances.named import model_distance
+from pullback.dynamics.models.chart import Chart
 from pullback.learning import optimiser
 from pullback.learning.differences import central_differences
 from pullback.learning.maps.family import ModelMap

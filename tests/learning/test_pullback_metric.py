@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import pullback as pb
-from pullback.dynamics.chart import Chart
+from pullback.dynamics.models.chart import Chart
 from pullback.learning.pullback_metric import BASES, FAMILIES, OBJECTIVES
 
 WITH_TENSOR = ("fisher", "log_spectral", "frobenius", "chart")

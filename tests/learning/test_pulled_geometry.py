@@ -3,8 +3,8 @@ import pytest
 from random_models import random_ar
 
 import pullback as pb
-from pullback.dynamics.chart import Chart
-from pullback.dynamics.fisher.coordinates import from_coordinates, to_coordinates
+from pullback.dynamics.distances.fisher.coordinates import from_coordinates, to_coordinates
+from pullback.dynamics.models.chart import Chart
 from pullback.learning.differences import central_differences
 from pullback.learning.maps.family import ModelMap
 from pullback.learning.pullback_metric import BASES, FAMILIES

@@ -9,7 +9,7 @@ import pytest
 
 import pullback as pb
 from pullback.cli.app import run
-from pullback.shapes.components import connected_parts
+from pullback.data.shapes.components import connected_parts
 
 SCENE = cv2.resize(np.random.default_rng(0).uniform(110, 190, (6, 12, 3)), (240, 112))
 

@@ -5,10 +5,10 @@ import pytest
 from scipy.signal import lfilter
 
 import pullback as pb
+from pullback.data.shapes.packed import pack
 from pullback.motion.figure import Figure
 from pullback.motion.kernels import add_edges, draw_cells
 from pullback.motion.signal_models import autoregression, loadings
-from pullback.shapes.packed import pack
 
 KINDS = [pb.BoxWidth, pb.BandProfiles, pb.Occupancy, pb.EdgeDirections]
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pullback.core.errors import InputError
-from pullback.motion.noise import spoil_masks
-from pullback.motion.walker import GAITS, Walker
+from pullback.datasets.noise import spoil_masks
+from pullback.datasets.walker import GAITS, Walker
 
 
 def test_person_and_take_decide_the_masks():

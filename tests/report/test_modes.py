@@ -4,7 +4,7 @@ from PIL import Image, ImageSequence
 
 import pullback as pb
 from pullback.report.modes import save_modes_animation, save_modes_picture
-from pullback.shapes.local_metric import LocalMetric
+from pullback.shapes.metric.local_metric import LocalMetric
 
 
 @pytest.fixture

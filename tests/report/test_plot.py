@@ -14,7 +14,7 @@ from PIL import Image
 from scipy import signal
 
 import pullback as pb
-from pullback.estimators.experiments import METRICS
+from pullback.evaluation.experiments import METRICS
 from pullback.report.axes import as_text
 
 AWKWARD = ["$\\nocommand$", "_hidden", "a\nb\udcff"]

@@ -5,12 +5,12 @@ import pytest
 
 import pullback as pb
 from pullback.core.errors import InputError
-from pullback.shapes.segmentation.cut import RelaxedCut, boundary_costs
-from pullback.shapes.segmentation.energies import EdgeEnergy, RegionEnergy
-from pullback.shapes.segmentation.evolution import evolve
-from pullback.shapes.segmentation.pictures import NEIGHBOURS, blur
-from pullback.shapes.segmentation.products import as_product
-from pullback.shapes.segmentation.tidying import is_tangled
+from pullback.vision.segmentation.cut import RelaxedCut, boundary_costs
+from pullback.vision.segmentation.energies import EdgeEnergy, RegionEnergy
+from pullback.vision.segmentation.evolution import evolve
+from pullback.vision.segmentation.pictures import NEIGHBOURS, blur
+from pullback.vision.segmentation.products import as_product
+from pullback.vision.segmentation.tidying import is_tangled
 
 ROWS, COLUMNS = np.mgrid[:64, :64]
 

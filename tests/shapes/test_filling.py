@@ -7,8 +7,8 @@ from scipy.stats import spearmanr
 
 import pullback as pb
 from pullback.core.errors import InputError
-from pullback.shapes.filling import fill_frames
-from pullback.shapes.inbetween.tally import tally
+from pullback.vision.filling.fill import fill_frames
+from pullback.vision.filling.tally import tally
 
 Y, X = np.indices((90, 140))
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 
 from pullback.core.errors import InputError, LimitError
 from pullback.core.progress import listen
-from pullback.shapes.inputs import as_sequences, as_shape, as_shape_set, as_shapes
+from pullback.data.shapes.inputs import as_sequences, as_shape, as_shape_set, as_shapes
 
 SIZE = figure().shape
 

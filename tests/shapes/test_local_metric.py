@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from pullback.core.errors import InputError
-from pullback.shapes.local_metric import LocalMetric, weighted_pca
-from pullback.shapes.shape import Shape
+from pullback.data.shapes.shape import Shape
+from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.sobolev import Sobolev
 
 

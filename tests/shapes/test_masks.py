@@ -10,8 +10,8 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from pullback.core.errors import InputError, LimitError
-from pullback.shapes.masks import as_labels, as_mask, split_labels
-from pullback.shapes.packed import pack, pack_labels
+from pullback.data.shapes.masks import as_labels, as_mask, split_labels
+from pullback.data.shapes.packed import pack, pack_labels
 
 SIZES = array_shapes(min_dims=2, max_dims=2, max_side=14)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pullback.core.lanes import WIDTH
+from pullback.core.compiled.simd import WIDTH
 from pullback.shapes.matching.blocks import FEATURES, STEPS
 from pullback.shapes.matching.layout import load_ring, load_target, new_programme
 from pullback.shapes.matching.programme import best_path

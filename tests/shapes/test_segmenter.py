@@ -9,8 +9,8 @@ from PIL import Image
 import pullback as pb
 from pullback.cli.app import run
 from pullback.core.errors import InputError
-from pullback.io.keys import read_key_masks
-from pullback.shapes.segmentation.pictures import box_of
+from pullback.io.shapes.keys import read_key_masks
+from pullback.vision.segmentation.pictures import box_of
 
 TRAINING = [pb.Walker.person(number).masks(30, size=96)[::2] for number in range(3)]
 UNSEEN = pb.Walker.person(7).masks(12, size=96)

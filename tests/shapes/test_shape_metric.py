@@ -6,9 +6,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import pullback as pb
-from pullback.motion.walker import Walker
-from pullback.shapes.graph.shape_graph import Edges
-from pullback.shapes.graph.transport_choice import motion_explained
+from pullback.datasets.walker import Walker
+from pullback.shapes.metric.graph.shape_graph import Edges
+from pullback.shapes.metric.graph.transport_choice import motion_explained
 from pullback.shapes.sobolev import Sobolev
 
 ANGLES = np.linspace(0, 2 * np.pi, 120, endpoint=False)

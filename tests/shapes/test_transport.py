@@ -5,17 +5,17 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.stats import multivariate_normal
 
 import pullback as pb
-from pullback.shapes.connection import (
+from pullback.shapes.metric.connection import (
     covariant_derivative,
     parallel_transport,
     turning_connection,
 )
-from pullback.shapes.graph.lookalikes import Lookalikes
-from pullback.shapes.graph.nodes import Nodes
-from pullback.shapes.graph.paths import Links
-from pullback.shapes.graph.transport import Neighbourhood, laplacian_weights
-from pullback.shapes.kernel_density import KernelDensity
-from pullback.shapes.local_metric import LocalMetric
+from pullback.shapes.metric.graph.nodes import Nodes
+from pullback.shapes.metric.graph.paths import Links
+from pullback.shapes.metric.graph.thumbnails import ThumbnailIndex
+from pullback.shapes.metric.graph.transport import Neighbourhood, laplacian_weights
+from pullback.shapes.metric.kernel_density import KernelDensity
+from pullback.shapes.metric.local_metric import LocalMetric
 from pullback.shapes.sobolev import Sobolev
 
 ANGLES = np.linspace(0, 2 * np.pi, 160, endpoint=False)
@@ -53,7 +53,9 @@ def test_search_agrees_with_scipy(rng):
 
 
 def test_lookalikes_are_near_and_of_different_groups():
-    index = Lookalikes(Nodes.of([star(angle) for angle in np.arange(30) / 30]), np.arange(30) // 5)
+    index = ThumbnailIndex(
+        Nodes.of([star(angle) for angle in np.arange(30) / 30]), np.arange(30) // 5
+    )
     assert index.nearest(index.pictures[[11]], 3).tolist() == [[11, 9, 15]]
 
 

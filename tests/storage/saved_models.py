@@ -6,6 +6,7 @@ Run this file to save the kinds that models/ lacks. Files already there stand fo
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import pullback as pb
 
@@ -99,6 +100,62 @@ KINDS = {
         masks,
         lambda X: pb.MotionClassifier(["width", "bands"]).fit([X, X.mT], LABELS[:2]),
         lambda classifier, X: classifier.kneighbors([X[1:]], 2)[0],
+    ),
+    "two_channel_classifier": (
+        lambda: recordings().reshape(8, 2, 24),
+        lambda X: pb.DynamicsClassifier().fit(X, LABELS),
+        lambda classifier, X: classifier.kneighbors(X[:, :, ::-1], 3)[0],
+    ),
+    "unlearned_classifier": (
+        lambda: recordings()[:, 0, :16],
+        lambda X: pb.DynamicsClassifier(learn=False).fit(X, LABELS),
+        lambda classifier, X: classifier.predict_proba(X[:, ::-1]),
+    ),
+    "model_bank": (recordings, lambda X: pb.ModelBank().fit(X), lambda bank, X: bank.transform(X)),
+    "discriminant_map": (
+        lambda: recordings()[:, 0],
+        lambda X: pb.DiscriminantMap().fit(X, LABELS),
+        lambda learned, X: learned.transform(X[:, ::-1]),
+    ),
+    "nonlinear_metric": (
+        recordings,
+        lambda X: pb.PullbackMetric(maps="nonlinear").fit(models(X), LABELS),
+        learned,
+    ),
+    "recordings": (
+        recordings,
+        lambda X: pb.read_recordings(pd.DataFrame(X[:, 0]), layout="rows"),
+        lambda kept, X: kept[1:].X,
+    ),
+    "timeline": (
+        recordings,
+        lambda X: pb.timelines(pb.DynamicsClassifier().fit(X, LABELS), X[:1], 40, 4)[0],
+        lambda timeline, X: timeline.merged().probabilities,
+    ),
+    "evaluation": (
+        recordings,
+        lambda X: pb.evaluate(X, LABELS, folds=2),
+        lambda result, X: result.confusion(),
+    ),
+    "shape_set": (
+        masks,
+        lambda X: pb.synthetic_walks(1, frames=2)[:1],
+        lambda shapes, X: shapes.frames().masks(1).sum(axis=0),
+    ),
+    "diffusion_distance": (
+        masks,
+        lambda X: pb.DiffusionDistance().fit(X),
+        lambda distance, X: pb.pairwise_distances(X, metric=distance),
+    ),
+    "shape_clustering": (
+        masks,
+        lambda X: pb.Clustering(2, metric="hausdorff").fit(X),
+        lambda clustering, X: clustering.predict(X),
+    ),
+    "deformation_classifier": (
+        masks,
+        lambda X: pb.MotionClassifier(["deformation"], learn=False).fit([X, X.mT], LABELS[:2]),
+        lambda classifier, X: classifier.predict_proba([X[1:]]),
     ),
 }
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import pullback as pb
-from pullback.storage.archive import FORMAT_VERSION
+from pullback.storage.archive import FORMAT_VERSION, load_with_metadata
+from pullback.storage.kinds import BY_TAG, kind_of
 
 SQUARE = [[0, 0], [4, 0], [4, 4], [0, 4]]
 
@@ -171,24 +172,43 @@ def test_file_that_expands_is_refused(saved):
         pb.load(saved)
 
 
-def test_class_is_found_after_its_module_moved(saved):
-    rewrite(saved, lambda description: description.update(classes={"Shape": "pullback.shapes.old"}))
-    assert pb.load(saved).area == 16
+@pytest.mark.parametrize("tag", ["Pipeline", "Limit", "BaseEstimator", "evaluate"])
+def test_only_listed_kinds_are_loaded(saved, tag):
+    rewrite(saved, lambda d: d.update(kinds={tag: 1}, model=["object", tag, {}]))
+    with pytest.raises(pb.InputError, match=f"holds a {tag}"):
+        pb.load(saved)
+
+
+def test_a_later_state_version_is_refused(saved):
+    rewrite(saved, lambda description: description["kinds"].update(Shape=99))
+    with pytest.raises(pb.InputError, match=r"Shape of version 99.*upgrade"):
+        pb.load(saved)
 
 
 @pytest.mark.parametrize(
-    ("name", "module"),
+    ("edit", "message"),
     [
-        ("Pipeline", "sklearn.pipeline"),
-        ("Limit", "pullback.core.limits"),
-        ("BaseEstimator", "pullback.estimators.evaluation"),
-        ("evaluate", "pullback.estimators.evaluation"),
+        (lambda state: state.pop("closed"), "has no closed"),
+        (lambda state: state.update(shut=state.pop("closed")), "has no closed"),
+        (lambda state: state.update(colour=1), "unknown colour"),
     ],
 )
-def test_only_listed_classes_are_loaded(saved, name, module):
-    rewrite(saved, lambda d: d.update(classes={name: module}, model=["object", name, {}]))
-    with pytest.raises(pb.InputError, match=f"holds a {name}"):
+def test_a_missing_or_unknown_field_is_refused(saved, edit, message):
+    rewrite(saved, lambda description: edit(description["model"][2]))
+    with pytest.raises(pb.InputError, match=message):
         pb.load(saved)
+
+
+def test_metadata_is_kept_beside_the_object(saved):
+    pb.save(pb.load(saved), saved, {"rate": 50.0, "channels": ("x", "y")})
+    shape, metadata = load_with_metadata(saved)
+    assert metadata == {"rate": 50.0, "channels": ("x", "y")}
+    assert set(vars(shape)) == {"points", "offsets", "closed"}
+
+
+@pytest.mark.parametrize("kind", BY_TAG.values(), ids=BY_TAG)
+def test_each_kind_is_where_the_table_says(kind):
+    assert kind_of(kind.cls) is kind
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,9 @@ from pullback.cli.output import note
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
+#: How the training data was read, as kept in the metadata of a saved model.
+Reading = dict[str, Any]
+
 _FLAGS = {
     "sequences=True": "--sequences",
     "sequences=False": "--singles",
@@ -82,7 +85,7 @@ class DataSource:
         return data
 
     def read_as(
-        self, kind: Any, reason: str, model: Any, label: str | None, output: Path | None
+        self, kind: Any, reason: str, kept: Reading, label: str | None, output: Path | None
     ) -> Any:
         """`read_for`, as the `kind` that `reason` calls for. An error says that this was so."""
         if self.kind not in (None, kind):
@@ -90,7 +93,7 @@ class DataSource:
         if output is not None:
             check_file(output, self.files())
         try:
-            return replace(self, kind=kind).read_for(model, label)
+            return replace(self, kind=kind).read_for(kept, label)
         except InputError as error:
             if kind == self.kind:
                 raise
@@ -98,9 +101,9 @@ class DataSource:
             remark = f"(read as {kind}, to go with {reason})"
             raise type(error)(f"{first} {remark}{newline}{others}") from error
 
-    def remember(self, model: Any, data: Any, label: str | None) -> None:
-        """Keep with `model` what should hold for new data as it did for `data`."""
-        model.read_with_ = {
+    def reading(self, data: Any, label: str | None) -> Reading:
+        """What should hold for new data as it did for `data`."""
+        return {
             "label": label,
             "labels_found": list(data.labels),
             "channels": self.channels,
@@ -110,11 +113,10 @@ class DataSource:
             "closed": getattr(data, "closed", None),
         }
 
-    def read_for(self, model: Any, label: str | None = None) -> Any:
-        """`read`, in the way that `model` remembers wherever the user says nothing else."""
-        from pullback.dynamics.sampling import same_rate
+    def read_for(self, kept: Reading, label: str | None = None) -> Any:
+        """`read`, in the way that a model has `kept`, wherever the user says nothing else."""
+        from pullback.data.resampling import same_rate
 
-        kept = getattr(model, "read_with_", {})
         source = replace(
             self, channels=self.channels or kept.get("channels"), rate=self.rate or kept.get("rate")
         )
@@ -155,7 +157,7 @@ class DataSource:
 
     def classes(self, data: Any, name: str) -> Any:
         """A column in which every case must have a value. Fractions are taken as names."""
-        from pullback.io.sources import name_some
+        from pullback.data.names import name_some
 
         values = self.column(data, name)
         cells = zip(case_names(data), values.tolist(), strict=True)
@@ -167,6 +169,14 @@ class DataSource:
         return values.astype(str) if values.dtype.kind == "f" and (values % 1).any() else values
 
 
+def load_model(path: Path | str) -> tuple[Any, Reading]:
+    """A saved model, and how its training data was read."""
+    from pullback.storage.archive import load_with_metadata
+
+    model, metadata = load_with_metadata(path)
+    return model, metadata.get("reading", {})
+
+
 def _with_flags(message: str) -> str:
     """The readers name their options as Python spells them."""
     for keyword, switch in _FLAGS.items():
@@ -175,7 +185,7 @@ def _with_flags(message: str) -> str:
 
 
 def _moving_objects(video: Path, notes: list[str]) -> Any:
-    from pullback.motion.footage import moving_objects
+    from pullback.vision.silhouettes.footage import moving_objects
 
     return moving_objects(video, notes)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pullback.cli.data import DataSource
+from pullback.cli.data import DataSource, Reading, load_model
 from pullback.cli.options import option
 from pullback.cli.output import note
 from pullback.core.atomic import check_file
@@ -60,16 +60,16 @@ def read_measurable(
     among: Path | None = None,
 ) -> Measurable:
     """Read DATA and --among, and fit models to recordings if the metric measures models."""
-    from pullback.dynamics.recordings import Recordings
+    from pullback.data.recordings import Recordings
 
-    chosen = _named_or_loaded(metric, output)
+    chosen, kept = _named_or_loaded(metric, output)
     measured = None if chosen is None else _measured_by(chosen, metric)
     kind = _READ_AS[measured] if measured else source.kind
-    batches = [source.read_as(kind, f"--metric {metric}", chosen, label, output)]
+    batches = [source.read_as(kind, f"--metric {metric}", kept, label, output)]
     measured = measured or ("models" if isinstance(batches[0], Recordings) else "shapes")
     if among is not None:
         others = replace(source, path=among)
-        batches.append(others.read_as(_READ_AS[measured], "DATA", chosen, label, output))
+        batches.append(others.read_as(_READ_AS[measured], "DATA", kept, label, output))
 
     if measured == "models":
         chosen = chosen or ("fisher" if batches[0].n_channels == 1 else "chart")
@@ -84,19 +84,18 @@ def read_measurable(
     return Measurable(chosen, batches[0], items[0], *batches[1:], *items[1:])
 
 
-def _named_or_loaded(metric: str | None, output: Path | None) -> Any:
+def _named_or_loaded(metric: str | None, output: Path | None) -> tuple[Any, Reading]:
     from pullback.dynamics.distances.named import NAMES
     from pullback.shapes.distances import named
-    from pullback.storage.archive import load
 
     if metric is None or metric in NAMES or named.is_shape_metric(metric):
-        return metric
+        return metric, {}
     if not Path(metric).is_file():
         known = ", ".join(NAMES + named.NAMES)
         raise InputError(f"--metric {metric} is not a saved model, nor one of {known}")
     if output is not None:
         check_file(output, [metric])
-    return load(metric)
+    return load_model(metric)
 
 
 def _measured_by(metric: Any, name: str | None) -> _Items:
@@ -105,17 +104,17 @@ def _measured_by(metric: Any, name: str | None) -> _Items:
 
     if isinstance(metric, str):
         return "shapes" if is_shape_metric(metric) else "models"
-    from pullback.core.distance import Distance
     from pullback.dynamics.bank.model_bank import ModelBank
     from pullback.estimators.dynamics_classifier import DynamicsClassifier
     from pullback.estimators.motion_classifier import MotionClassifier
     from pullback.estimators.shape_classifier import ShapeClassifier
+    from pullback.metrics.distance import Distance
     from pullback.shapes.distances.diffusion import DiffusionDistance
     from pullback.shapes.distances.elastic import ElasticDistance
     from pullback.shapes.distances.hausdorff import HausdorffDistance
     from pullback.shapes.distances.symmetric_difference import SymmetricDifference
-    from pullback.shapes.mean_modes import MeanModes
-    from pullback.shapes.metric import ShapeMetric
+    from pullback.shapes.metric.mean_modes import MeanModes
+    from pullback.shapes.metric.shape_metric import ShapeMetric
 
     match metric:
         case DynamicsClassifier() | ModelBank():
@@ -136,8 +135,8 @@ def _measured_by(metric: Any, name: str | None) -> _Items:
 
 def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> list[Any]:
     """AR models of each batch, in one order: the one given, the metric's, or the last one's."""
-    from pullback.dynamics.ar_fit import fit_ar
-    from pullback.dynamics.sampling import same_rate
+    from pullback.data.resampling import same_rate
+    from pullback.dynamics.fitting.ar import fit_ar
 
     queries, reference = batches[0], batches[-1]
     if queries.rate and reference.rate and not same_rate(queries.rate, reference.rate):

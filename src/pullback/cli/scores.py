@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from pullback.cli.output import aligned
 
 if TYPE_CHECKING:
-    from pullback.estimators.scores import Evaluation
+    from pullback.evaluation.scores import Evaluation
 
 _COLUMNS = {
     "metric": "{metric}",

@@ -9,8 +9,8 @@ from pullback.cli.output import note
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
-    from pullback.shapes.metric import ShapeMetric
-    from pullback.shapes.shape import Shape
+    from pullback.data.shapes.shape import Shape
+    from pullback.shapes.metric.shape_metric import ShapeMetric
 
 First = Annotated[Path, input_argument("A", "A mask, an outline or a sequence.")]
 Second = Annotated[Path | None, input_argument("B", "The same; by default A's next shape.")]
@@ -41,7 +41,7 @@ def read_pair(
     first: Path, second: Path | None, frames: tuple[int, int] | None, closed: bool | None
 ) -> list[Picked]:
     """One shape of each file, or two of the first. Frames of sequences count as shapes."""
-    from pullback.shapes.inputs import as_shape
+    from pullback.data.shapes.inputs import as_shape
 
     paths, pair, read = (first, second or first), [], {}
     for path in dict.fromkeys(paths):
@@ -70,7 +70,7 @@ def load_shape_metric(model: Path) -> "ShapeMetric":
 
 
 def shape_metric_in(loaded: Any, model: Path) -> "ShapeMetric":
-    from pullback.shapes.metric import ShapeMetric
+    from pullback.shapes.metric.shape_metric import ShapeMetric
 
     # A classifier or segmenter may have learned a shape metric on the way.
     for part in (loaded, *getattr(loaded, "__dict__", {}).values()):

@@ -1,17 +1,22 @@
 """Mixins that make an object show a picture in Jupyter."""
 
 from base64 import b64encode
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 
 class Pictured:
-    """Shown as the picture that `report.notebook` draws for it."""
+    """Shown as the picture that the registered painter draws for it."""
+
+    _painter: ClassVar[Callable[[Any], bytes | None]]
 
     def _repr_png_(self) -> bytes | None:
-        # The one import against the layers: drawing is loaded only when a notebook asks for it.
-        from pullback.report.notebook import png_of
+        return Pictured._painter(self)
 
-        return png_of(self)
+
+def register_painter(painter: Callable[[Any], bytes | None]) -> None:
+    """Have `painter` make the PNG of an object, or None if there is nothing to show."""
+    Pictured._painter = painter
 
 
 class PicturedEstimator(Pictured):

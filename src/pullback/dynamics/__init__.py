@@ -1,1 +1,1 @@
-"""Recordings, linear models, their fitting and their distances."""
+"""Linear models of recordings, and distances between them."""

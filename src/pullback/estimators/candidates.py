@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.distance import Distance
 from pullback.core.parallel import spans
 from pullback.core.sampling import evenly
-from pullback.dynamics.distances.cepstral_chord import Cepstra, cepstral_chords
+from pullback.dynamics.distances.log_spectral.cepstral_chord import Cepstra, cepstral_chords
+from pullback.metrics.distance import Distance
 
 _AXES_SAMPLE = 512
 #: The share of the cepstra's variance that the tree leaves out.

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from pullback.core.errors import InputError
-from pullback.dynamics.recordings import Recordings, as_recordings
-from pullback.estimators.kinds import crossings, is_shape_not_recording, is_shape_object
+from pullback.data.recordings import Recordings
+from pullback.io.inputs import as_recordings
+from pullback.io.kinds import crossings, is_shape_not_recording, is_shape_object
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -38,7 +39,7 @@ class RecordingsTask:
         }
 
     def fit_metric(self, cases: Any, n_jobs: int | None) -> "BaseEstimator":
-        from pullback.dynamics.ar_fit import fit_ar
+        from pullback.dynamics.fitting.ar import fit_ar
         from pullback.learning.pullback_metric import PullbackMetric
 
         return PullbackMetric().fit(fit_ar(cases, n_jobs=n_jobs))
@@ -58,7 +59,7 @@ class ShapesTask:
         return {name: NearestShape(name, n_jobs) for name in ("hausdorff", "symmetric_difference")}
 
     def fit_metric(self, cases: Any, n_jobs: int | None) -> "BaseEstimator":
-        from pullback.shapes.metric import ShapeMetric
+        from pullback.shapes.metric.shape_metric import ShapeMetric
 
         return ShapeMetric(n_jobs=n_jobs).fit(cases)
 
@@ -108,13 +109,13 @@ def as_cases(X: Any) -> Any:
     """`X` as a `ShapeSet` if it holds masks, outlines or their sequences, else as `Recordings`."""
     if isinstance(X, Recordings):
         return X
-    from pullback.shapes.inputs import as_shape_set
+    from pullback.data.shapes.inputs import as_shape_set
 
     first = X[0] if isinstance(X, np.ndarray) and X.ndim and len(X) else X
     while isinstance(first, list | tuple) and first:
         first = next((each for each in first if each is not None), None)
     if isinstance(first, str | os.PathLike) and isinstance(X, list | tuple):
-        from pullback.motion.footage import as_tracks
+        from pullback.vision.silhouettes.footage import as_tracks
 
         return as_tracks(X)
     if isinstance(first, np.ndarray) and first.shape[1:] == (2,):

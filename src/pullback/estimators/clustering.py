@@ -12,18 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
 from pullback.core.counts import check_count
-from pullback.core.distance import Distance
 from pullback.core.errors import ConvergenceError, InputError
 from pullback.core.parallel import run_tasks
 from pullback.core.progress import listen, track
-from pullback.dynamics.ar import ARModels
-from pullback.dynamics.chart import Chart
-from pullback.dynamics.convert import as_models
+from pullback.data.cases import take
 from pullback.dynamics.distances.chart import ChartDistance
+from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.chart import Chart
+from pullback.dynamics.models.convert import as_models
 from pullback.estimators.distances import base_of
-from pullback.estimators.landmarks import Landmarks, take, training_set
+from pullback.estimators.landmarks import Landmarks, training_set
 from pullback.estimators.medoids import choose_medoids
 from pullback.estimators.neighbors import nearest_neighbors
+from pullback.metrics.distance import Distance
 
 #: Medoids, which also seed the means, are chosen among this many items, or 10 a cluster if more.
 _SAMPLE = 500

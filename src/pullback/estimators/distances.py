@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from pullback.core.arrays import Floats
-from pullback.core.distance import Distance, distance_matrix, distance_pairs
 from pullback.core.errors import InputError
-from pullback.dynamics.convert import FIT_FIRST, as_models
 from pullback.dynamics.distances.named import NAMES, model_distance
-from pullback.estimators.kinds import are_shapes_not_models, is_bare_outline
+from pullback.dynamics.models.convert import FIT_FIRST, as_models
+from pullback.io.kinds import are_shapes_not_models, is_bare_outline
+from pullback.metrics.distance import Distance, distance_matrix, distance_pairs
 from pullback.shapes.distances.named import is_shape_metric, shape_distance
 
 
@@ -68,7 +68,7 @@ def base_of(distance: Any) -> Distance:
 
 
 def _between_shapes(name: str, a: Any, b: Any, n_jobs: int | None) -> tuple[Distance, Any, Any]:
-    from pullback.shapes.inputs import as_shapes
+    from pullback.data.shapes.inputs import as_shapes
 
     a, b = as_shapes(a, n_jobs), None if b is None else as_shapes(b, n_jobs)
     return shape_distance(name, a if b is None else b, n_jobs), a, b

@@ -14,14 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
-from pullback.core.euclidean import EmbeddedDistance, squared_distances, squared_norms
 from pullback.core.parallel import run_tasks, spans
 from pullback.core.sampling import evenly_by_class
+from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
 from pullback.dynamics.bank.model_bank import ModelBank
-from pullback.dynamics.estimator_input import checked_recordings, recording_tags
 from pullback.estimators.neighbors import check_neighbor_count, smallest
 from pullback.learning.discriminant.map import MOST_EXACT_CASES, DiscriminantMap
 from pullback.learning.labels import encode_labels
+from pullback.metrics.euclidean import EmbeddedDistance, squared_distances, squared_norms
 
 T = TypeVar("T")
 

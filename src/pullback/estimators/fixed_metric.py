@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from pullback.core.arrays import Floats
-from pullback.core.distance import distance_matrix
 from pullback.core.parallel import spans
-from pullback.dynamics.ar import ARModels
-from pullback.dynamics.ar_fit import fit_ar
+from pullback.data.recordings import Recordings
 from pullback.dynamics.distances.named import model_distance
-from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.dynamics.fitting.ar import fit_ar
+from pullback.dynamics.models.ar import ARModels
+from pullback.io.inputs import as_recordings
 from pullback.learning.labels import encode_labels
+from pullback.metrics.distance import distance_matrix
 
 _MOST_ORDER = 10
 _BLOCK_ENTRIES = 1 << 23

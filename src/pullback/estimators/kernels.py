@@ -13,15 +13,16 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core import limits
 from pullback.core.arrays import Floats
 from pullback.core.blas import one_blas_thread
-from pullback.core.distance import Distance, distance_matrix
 from pullback.core.errors import InputError
-from pullback.core.euclidean import EmbeddedDistance
-from pullback.dynamics.convert import as_processes
+from pullback.data.cases import take
 from pullback.dynamics.distances.chart import ChartDistance
-from pullback.dynamics.distances.log_spectral import LogSpectralDistance
+from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistance
+from pullback.dynamics.models.convert import as_processes
 from pullback.estimators.distances import base_of
-from pullback.estimators.kinds import are_shapes_not_models
-from pullback.estimators.landmarks import SMALLEST_EIGENVALUE, Landmarks, take, training_set
+from pullback.estimators.landmarks import SMALLEST_EIGENVALUE, Landmarks, training_set
+from pullback.io.kinds import are_shapes_not_models
+from pullback.metrics.distance import Distance, distance_matrix
+from pullback.metrics.euclidean import EmbeddedDistance
 
 _MOST_LANDMARKS = 2000
 
@@ -42,7 +43,7 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
     landmarks_: Landmarks
     gamma_: float
     #: Under a Euclidean distance the training items are kept, and otherwise their features.
-    items_: Any = None
+    items_: Any
     projection_: Floats | None
     features_: Floats | None
 

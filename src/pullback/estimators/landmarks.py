@@ -10,9 +10,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.distance import Distance, distance_matrix
 from pullback.core.errors import InputError
+from pullback.data.cases import take
 from pullback.estimators.distances import resolve_metric
+from pullback.metrics.distance import Distance, distance_matrix
 
 #: An axis of the landmarks is rounding if it has less than this share of the largest eigenvalue.
 SMALLEST_EIGENVALUE = 1e-10
@@ -69,13 +70,6 @@ def training_set(metric: Any, X: Any, y: Any) -> tuple[Distance, Any]:
     if len(items) == 0:
         raise InputError("there is nothing to fit; give at least one model or shape")
     return distance, items
-
-
-def take(items: Any, indices: Ints) -> Any:
-    """The items at `indices`, of a batch, a list or a pandas object."""
-    if isinstance(items, list | tuple):
-        return [items[i] for i in indices]
-    return getattr(items, "iloc", items)[indices]
 
 
 def _finite(distances: Floats) -> Floats:

@@ -12,19 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats
 from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
-from pullback.core.euclidean import squared_distances
 from pullback.core.parallel import run_tasks, spans
 from pullback.estimators.neighbors import check_neighbor_count, smallest
 from pullback.learning.labels import encode_labels
-from pullback.motion.bank import DEFAULT_SIGNALS, MotionBank
-from pullback.motion.figure import COLUMNS, ROWS, Figure, pieces
-from pullback.motion.footage import as_tracks
-from pullback.motion.whitening import (
+from pullback.learning.whitening import (
     MirrorDistance,
     WithinClassMap,
     mirror_squares,
     paired_squares,
 )
+from pullback.metrics.euclidean import squared_distances
+from pullback.motion.bank import DEFAULT_SIGNALS, MotionBank
+from pullback.motion.figure import COLUMNS, ROWS, Figure, pieces
+from pullback.vision.silhouettes.footage import as_tracks
 
 _CASES_AT_ONCE = 512
 # Squared distances to the classes that differ by this much make one class e times as probable.

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.distance import Distance, distance_tiles, prepared
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
-from pullback.dynamics.distances.cepstral_chord import Cepstra
+from pullback.dynamics.distances.log_spectral.cepstral_chord import Cepstra
 from pullback.estimators.candidates import BoundTable, CepstralTree, TreeSearch
 from pullback.estimators.distances import resolve_metric
-from pullback.shapes.distances.shortlist import ShortlistedDistance, shortlisted_neighbors
+from pullback.metrics.distance import Distance, distance_tiles, prepared
+from pullback.metrics.shortlist import ShortlistedDistance, shortlisted_neighbors
 
 # A numerical distance may come out this far below its own lower bound.
 _BOUND_SLACK = 1 - 2e-4

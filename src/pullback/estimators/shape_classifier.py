@@ -18,14 +18,14 @@ from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
 from pullback.core.sampling import evenly_by_class
+from pullback.data.shapes.inputs import as_shape_set, as_shapes
+from pullback.data.shapes.shape import Shape
 from pullback.estimators.neighbors import check_neighbor_count, nearest_neighbors
 from pullback.learning.labels import encode_labels
+from pullback.metrics.shortlist import measure, shortlisted_neighbors, shortlists
 from pullback.shapes.distances.elastic import ElasticDistance
 from pullback.shapes.distances.invariance import SIMILARITIES
 from pullback.shapes.distances.profiles import HOLES, Profiles
-from pullback.shapes.distances.shortlist import measure, shortlisted_neighbors, shortlists
-from pullback.shapes.inputs import as_shape_set, as_shapes
-from pullback.shapes.shape import Shape
 
 _NEIGHBORS, _CANDIDATES = 24, 128
 # The local regression's kernel width, in mean distances to the neighbours, and its ridge.

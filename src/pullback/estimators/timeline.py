@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
-from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.data.recordings import Recordings
 from pullback.estimators.choice import data_kind
+from pullback.io.inputs import as_recordings
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ def _cases(classifier: Any, X: Any) -> tuple[Any, list[Bools]]:
         recordings = as_recordings(X)
         return recordings, [~np.isnan(case).any(axis=0) for case in recordings]
     from pullback.estimators.motion_classifier import MotionClassifier
-    from pullback.motion.footage import as_tracks
+    from pullback.vision.silhouettes.footage import as_tracks
 
     if not isinstance(classifier, MotionClassifier):
         raise InputError(

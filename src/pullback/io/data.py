@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.errors import InputError
-from pullback.dynamics.recordings import Recordings
-from pullback.dynamics.tabular.names import near_twins
-from pullback.dynamics.tabular.options import Options
-from pullback.dynamics.tabular.roles import find_roles, is_ramp, is_whole
+from pullback.data.recordings import Recordings
 from pullback.io.numpy_files import read_npy, read_npz
-from pullback.io.recordings import RECORDING_SUFFIXES, read_listing
+from pullback.io.recordings.read import RECORDING_SUFFIXES, read_listing
 from pullback.io.sources import Listing, Source, find_sources
-from pullback.io.table_columns import Table
-from pullback.io.tables import TABLE_SUFFIXES, read_table
+from pullback.io.tables.names import near_twins
+from pullback.io.tables.options import Options
+from pullback.io.tables.read import TABLE_SUFFIXES, read_table
+from pullback.io.tables.roles import find_roles, is_ramp, is_whole
+from pullback.io.tables.table_columns import Table
 
 if TYPE_CHECKING:
-    from pullback.shapes.collection import ShapeSet
+    from pullback.data.shapes.collection import ShapeSet
 
 _OPTIONS_OF = {
     "recordings": ("layout", "channels", "case", "rate"),
@@ -60,7 +60,7 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
         data = read_listing(listing, Options.of(**own), decimal, sheet)
     else:
         # The shape readers bring in the compiler and the imaging libraries.
-        from pullback.io.shapes import read_shapes
+        from pullback.io.shapes.read import read_shapes
 
         options.pop("label", None)
         data = read_shapes(path, **options)
@@ -71,7 +71,7 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
 def _list_either_kind(path: Path, decimal: str | None, sheet: str | None) -> Listing:
     known = RECORDING_SUFFIXES
     if path.suffix.lower() not in known or path.is_dir():
-        from pullback.io.shape_files import SHAPE_SUFFIXES
+        from pullback.io.shapes.files import SHAPE_SUFFIXES
 
         known |= SHAPE_SUFFIXES
     if path.is_file() and path.suffix.lower() not in known:

@@ -12,11 +12,12 @@ from typing import Literal, TypeVar
 
 from pullback.core.errors import InputError
 from pullback.core.progress import track
-from pullback.dynamics.tabular.names import PATH_NAMES, match_key, name_some
-from pullback.dynamics.tabular.roles import SHORTEST_ROW
+from pullback.data.names import match_key, name_some
 from pullback.io.guards import about, reading
-from pullback.io.table_columns import Table
-from pullback.io.tables import TABLE_SUFFIXES, read_table
+from pullback.io.tables.names import PATH_NAMES
+from pullback.io.tables.read import TABLE_SUFFIXES, read_table
+from pullback.io.tables.roles import SHORTEST_ROW
+from pullback.io.tables.table_columns import Table
 
 T = TypeVar("T")
 #: A file, and the printable names that lead to it from the folder that is being listed.

@@ -12,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
-from pullback.core.distance import Distance
 from pullback.core.errors import InputError
-from pullback.dynamics.chart import Chart, as_ar_models
 from pullback.dynamics.distances.named import NAMES, model_distance
+from pullback.dynamics.models.chart import Chart, as_ar_models
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.maps.linear import LinearMaps
 from pullback.learning.maps.nonlinear import NonlinearMaps
@@ -25,6 +24,7 @@ from pullback.learning.objectives.objective import Objective, Training
 from pullback.learning.objectives.volume import InverseVolume
 from pullback.learning.pulled_back import PulledBack
 from pullback.learning.supervision import ClassLabels, KnownPairs, Supervision, as_supervision
+from pullback.metrics.distance import Distance
 
 BASES: dict[str, Callable[[], Distance]] = {name: partial(model_distance, name) for name in NAMES}
 FAMILIES: dict[str, Callable[[], MapFamily]] = {

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Floats
-from pullback.core.distance import Distance
 from pullback.core.errors import InputError
-from pullback.dynamics.ar import ARModels
 from pullback.dynamics.distances.chart import ChartDistance
+from pullback.dynamics.models.ar import ARModels
 from pullback.learning.maps.family import ModelMap
+from pullback.metrics.distance import Distance
 
 
 class PulledBack(Distance):
@@ -73,7 +73,7 @@ class PulledBack(Distance):
 
     def push_forward(self, models: Any, tangents: ArrayLike) -> Floats:
         """J v, as (n, m): where F takes a tangent at each model."""
-        from pullback.dynamics.fisher.coordinates import checked_rows
+        from pullback.dynamics.distances.fisher.coordinates import checked_rows
 
         models = self._parts()[1].chart.admit(models)
         vectors = checked_rows(tangents, models, "tangents")

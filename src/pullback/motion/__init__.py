@@ -1,1 +1,1 @@
-"""From video to silhouettes to signals, and a generated walker."""
+"""Signals of moving silhouettes, and their bank of models."""

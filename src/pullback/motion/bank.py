@@ -11,8 +11,9 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
+from pullback.data.shapes.collection import ShapeSet
+from pullback.data.shapes.tracks import Frame
 from pullback.motion.figure import Figure, pieces
-from pullback.motion.footage import as_tracks
 from pullback.motion.signals import (
     BandProfiles,
     BoxWidth,
@@ -21,8 +22,7 @@ from pullback.motion.signals import (
     Occupancy,
     ShapeSignals,
 )
-from pullback.shapes.collection import ShapeSet
-from pullback.shapes.tracks import Frame
+from pullback.vision.silhouettes.footage import as_tracks
 
 SIGNALS: dict[str, type[ShapeSignals]] = {
     "width": BoxWidth,

@@ -10,12 +10,12 @@ from scipy import fft
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
+from pullback.data.shapes.collection import ShapeSet
+from pullback.data.shapes.components import connected_parts
+from pullback.data.shapes.packed import PackedMask
+from pullback.data.shapes.shape import Shape
+from pullback.data.shapes.tracks import Frame
 from pullback.motion.kernels import draw_cells
-from pullback.shapes.collection import ShapeSet
-from pullback.shapes.components import connected_parts
-from pullback.shapes.packed import PackedMask
-from pullback.shapes.shape import Shape
-from pullback.shapes.tracks import Frame
 
 ROWS, COLUMNS = 96, 72
 #: The rows that the figure's usual height fills, and those above its head.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel
+from pullback.core.compiled.jit import fast_kernel
 
 _FAINTEST_SLOPE = 0.03
 

@@ -13,14 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats
 from pullback.core.parallel import run_tasks
 from pullback.core.sampling import evenly
+from pullback.data.shapes.tracks import Frame
 from pullback.motion.figure import COLUMNS, FIGURE_ROWS, ROWS, Figure, pieces
-from pullback.motion.footage import as_tracks
 from pullback.motion.kernels import add_edges
 from pullback.motion.signal_models import autoregression, deviations, loadings
-from pullback.shapes.tracks import Frame
+from pullback.vision.silhouettes.footage import as_tracks
 
 if TYPE_CHECKING:
-    from pullback.shapes.graph.reference_basis import ReferenceBasis
+    from pullback.shapes.metric.graph.reference_basis import ReferenceBasis
 
 _BANDS = 16
 _DIRECTIONS = 16
@@ -171,7 +171,7 @@ class DeformationCoefficients(ShapeSignals):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        from pullback.shapes.metric import ShapeMetric
+        from pullback.shapes.metric.shape_metric import ShapeMetric
 
         runs = pieces(as_tracks(X))
         clips = []

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from pullback.core import limits
 from pullback.core.atomic import atomic_file
-from pullback.shapes.shape import Shape
+from pullback.data.shapes.shape import Shape
 
 _SIDE, _MARGIN = 400, 12
 # Shapes are drawn this many times too large and scaled down, which smooths their edges.

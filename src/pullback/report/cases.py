@@ -10,8 +10,9 @@ from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from pullback.core.errors import InputError
-from pullback.dynamics.recordings import Recordings, as_recordings
+from pullback.data.recordings import Recordings
 from pullback.estimators.choice import as_cases
+from pullback.io.inputs import as_recordings
 from pullback.report.axes import (
     BLUE,
     GREY,

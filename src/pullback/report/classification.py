@@ -9,8 +9,8 @@ from matplotlib.path import Path
 from numpy.typing import NDArray
 
 from pullback.core.sampling import evenly_by_class
-from pullback.dynamics.recordings import Recordings
-from pullback.estimators.scores import Evaluation
+from pullback.data.recordings import Recordings
+from pullback.evaluation.scores import Evaluation
 from pullback.report import sketches
 from pullback.report.page import render
 

@@ -8,11 +8,11 @@ from matplotlib.collections import LineCollection
 from pullback.core.arrays import Bools, Floats
 from pullback.core.errors import InputError
 from pullback.core.sampling import evenly
+from pullback.data.shapes.shape import Shape
 from pullback.report.axes import WIDE, as_image, as_text, axes_or_new, caption
 from pullback.report.outlines import draw_shape, side_by_side
-from pullback.shapes.graph.correspondence import Correspondence
 from pullback.shapes.matching.result import Match
-from pullback.shapes.shape import Shape
+from pullback.shapes.metric.graph.correspondence import Correspondence
 
 _DOTS, _LINKS = 900, 120
 _MOST_STOPS = 5

@@ -24,7 +24,7 @@ from pullback.report.axes import (
 )
 
 if TYPE_CHECKING:
-    from pullback.estimators.experiments import Experiment
+    from pullback.evaluation.experiments import Experiment
 
 _TITLES = {
     "cyclic": "pullback (19)",

@@ -11,12 +11,12 @@ from markupsafe import Markup
 from pullback.core.arrays import Floats
 from pullback.core.progress import track
 from pullback.core.sampling import evenly
+from pullback.data.shapes.shape import Shape
 from pullback.report.modes import swings
 from pullback.report.page import render
 from pullback.report.sketches import simplified
-from pullback.shapes.local_metric import LocalMetric
-from pullback.shapes.metric import ShapeMetric
-from pullback.shapes.shape import Shape
+from pullback.shapes.metric.local_metric import LocalMetric
+from pullback.shapes.metric.shape_metric import ShapeMetric
 
 # A point takes 4 bytes, and 2 more for each mode; with these the page stays under 10 MB.
 _MOST_SEQUENCES, _MOST_FRAMES, _MOST_POINTS = 200, 6000, 750_000

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools
-from pullback.dynamics.ar_fit import fit_ar
-from pullback.dynamics.recordings import Recordings
+from pullback.data.recordings import Recordings
+from pullback.dynamics.fitting.ar import fit_ar
 from pullback.estimators.dynamics_classifier import DynamicsClassifier
 from pullback.report.cases import embedding
 from pullback.report.spectra import spectra

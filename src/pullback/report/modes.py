@@ -11,6 +11,7 @@ from PIL import Image
 from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
+from pullback.data.shapes.shape import Shape
 from pullback.report.animation import save_gif
 from pullback.report.axes import (
     BLUE,
@@ -24,8 +25,7 @@ from pullback.report.axes import (
     save_picture,
 )
 from pullback.report.outlines import draw_shape, middle
-from pullback.shapes.local_metric import LocalMetric
-from pullback.shapes.shape import Shape
+from pullback.shapes.metric.local_metric import LocalMetric
 
 #: Each mode is shown with its largest move at this share of the shape's size.
 SWING = 0.25

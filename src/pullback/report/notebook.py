@@ -8,22 +8,22 @@ from sklearn.preprocessing import FunctionTransformer
 
 from pullback.core.arrays import Ints
 from pullback.core.sampling import evenly, evenly_by_class
+from pullback.data.shapes.shape import Shape
 from pullback.estimators.dynamics_classifier import DynamicsClassifier
 from pullback.estimators.layout import DistanceEmbedding
 from pullback.estimators.motion_classifier import MotionClassifier
 from pullback.estimators.shape_classifier import ShapeClassifier
 from pullback.learning.pullback_metric import PullbackMetric
-from pullback.motion.whitening import MirrorDistance
+from pullback.learning.whitening import MirrorDistance
 from pullback.report import plot
 from pullback.report.axes import WIDE, offscreen_axes, png_bytes
 from pullback.report.triangle import AR2
-from pullback.shapes.graph.correspondence import Correspondence
-from pullback.shapes.local_metric import LocalMetric
 from pullback.shapes.matching.result import Match
-from pullback.shapes.mean_modes import MeanModes
-from pullback.shapes.metric import ShapeMetric
-from pullback.shapes.segmenter import Segmenter
-from pullback.shapes.shape import Shape
+from pullback.shapes.metric.graph.correspondence import Correspondence
+from pullback.shapes.metric.local_metric import LocalMetric
+from pullback.shapes.metric.mean_modes import MeanModes
+from pullback.shapes.metric.shape_metric import ShapeMetric
+from pullback.vision.segmentation.segmenter import Segmenter
 
 _SMALL, _MEDIUM, _ROW = (2.5, 2.5), (5.5, 3.0), (0.75 * WIDE[0], 0.75 * WIDE[1])
 # Probing larger models takes seconds, and nobody has asked for the picture.

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 
 from pullback.core.errors import InputError
 from pullback.core.sampling import evenly
-from pullback.dynamics.recordings import Recordings
+from pullback.data.recordings import Recordings
 from pullback.report.axes import BLUE, as_text, offscreen_figure, save_picture
 from pullback.report.sketches import lanes, some_frames
 
 if TYPE_CHECKING:
-    from pullback.shapes.collection import ShapeSet
+    from pullback.data.shapes.collection import ShapeSet
 
 _MOST_CASES = 12
 _MOST_CHANNELS = 12

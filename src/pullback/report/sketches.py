@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats
 from pullback.core.sampling import evenly
-from pullback.dynamics.recordings import Recordings
+from pullback.data.recordings import Recordings
 
 if TYPE_CHECKING:
-    from pullback.shapes.collection import ShapeSet
-    from pullback.shapes.shape import Shape
+    from pullback.data.shapes.collection import ShapeSet
+    from pullback.data.shapes.shape import Shape
 
 MOST_CHANNELS, MOST_SAMPLES = 6, 500
 MOST_FRAMES = 4
@@ -49,7 +49,7 @@ def lanes(cases: Sequence[NDArray[Any]]) -> list[Floats]:
 
 def some_frames(shapes: "ShapeSet", case: int) -> "list[Shape]":
     """The outlines of a few frames from all over one case."""
-    from pullback.shapes.tracks import trace
+    from pullback.data.shapes.tracks import trace
 
     frames = [frame for frame in shapes.tracks[case].frames if frame is not None]
     chosen = evenly(np.arange(len(frames)), MOST_FRAMES)

@@ -8,7 +8,7 @@ from matplotlib.patches import Circle
 
 from pullback.core.errors import InputError
 from pullback.core.sampling import evenly
-from pullback.dynamics.convert import as_processes
+from pullback.dynamics.models.convert import as_processes
 from pullback.report.axes import add_legend, axes_or_new, by_class
 
 _FREQUENCIES = 256

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
-from pullback.dynamics.ar import ARModels
-from pullback.dynamics.chart import Chart
-from pullback.dynamics.distances.fisher import FisherDistance
-from pullback.dynamics.lags import step_up
+from pullback.dynamics.distances.fisher.distance import FisherDistance
+from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.chart import Chart
+from pullback.dynamics.models.lags import step_up
 from pullback.learning.pullback_metric import PullbackMetric
 from pullback.report.axes import add_legend, axes_or_new, by_class
 

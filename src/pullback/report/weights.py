@@ -9,13 +9,13 @@ from matplotlib.colors import LogNorm
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.distance import distance_pairs
 from pullback.core.errors import InputError
-from pullback.dynamics.ar import ARModels
 from pullback.dynamics.bank.plan import Plan
-from pullback.dynamics.convert import to_ar
+from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.convert import to_ar
 from pullback.estimators.dynamics_classifier import DynamicsClassifier
 from pullback.learning.pullback_metric import PullbackMetric
+from pullback.metrics.distance import distance_pairs
 from pullback.report.axes import as_text, axes_or_new
 from pullback.report.spectra import unit
 

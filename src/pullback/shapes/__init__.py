@@ -1,1 +1,1 @@
-"""Outlines, matching, transport and the metric at every shape."""
+"""Matching, distances and learned metrics for shapes."""

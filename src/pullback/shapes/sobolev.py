@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats, Ints
+from pullback.core.compiled.jit import kernel
 from pullback.core.errors import InputError
-from pullback.core.jit import kernel
-from pullback.shapes.shape import Shape
+from pullback.data.shapes.shape import Shape
 from pullback.shapes.tridiagonal import factor, solve_lower, solve_upper
 
 #: The default length scale, as a share of the shape's size.

@@ -5,7 +5,7 @@ row, which the ring's closing edge fills in. All work is in place.
 """
 
 from pullback.core.arrays import Floats
-from pullback.core.jit import fast_kernel, kernel
+from pullback.core.compiled.jit import fast_kernel, kernel
 
 _LEAST_PIVOT = 1e-30
 # The last row dies away geometrically, and arithmetic on subnormal numbers is slow.

@@ -6,6 +6,7 @@ import re
 import struct
 import zipfile
 import zlib
+from collections.abc import Mapping
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import pullback
 from pullback.core.atomic import PathLike, atomic_file
 from pullback.core.errors import InputError, LimitError
 from pullback.core.parallel import spans
-from pullback.storage.classes import find_class
+from pullback.core.version import __version__
+from pullback.storage.kinds import BY_TAG
 from pullback.storage.state import Decoder, Encoder
 
 #: Raised whenever a file written now could be misread by an earlier release.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FORMAT = "pullback model"
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.bin"
@@ -36,22 +37,35 @@ _MALFORMED = (
 )
 
 
-def save(fitted: Any, path: PathLike) -> None:
-    """Write an estimator, metric, batch of models or shape to `path`, whole or not at all.
+def save(fitted: object, path: PathLike, metadata: Mapping[str, Any] | None = None) -> None:
+    """Write an estimator, metric, batch of models or shape to a file, whole or not at all.
 
-    The file holds data alone: JSON and arrays, with no pickle. An object that contains a class or
-    function of your own is therefore refused.
+    The file holds data alone: JSON and arrays, with no pickle.
+
+    Args:
+        fitted: The object, or a list or dict of such objects.
+        path: The file to write.
+        metadata: Plain values to keep beside it. The commands keep their reading options here.
+
+    Raises:
+        InputError: If the object contains a class or function of your own.
+
+    Examples:
+        >>> pb.save(pb.ARModels([[0.5, -0.2]]), "models.pb")
+        >>> pb.load("models.pb").order
+        2
     """
     encoder = Encoder()
     try:
-        model = encoder.encode(fitted)
+        model, beside = encoder.encode(fitted), encoder.encode(dict(metadata or {}))
     except InputError as error:
         raise InputError(f"cannot save {path}: {error}") from None
     description = {
         "format": _FORMAT,
         "version": FORMAT_VERSION,
-        "written_by": f"pullback {pullback.__version__}",
-        "classes": encoder.classes,
+        "written_by": f"pullback {__version__}",
+        "kinds": encoder.versions,
+        "metadata": beside,
         "model": model,
     }
     with atomic_file(path) as draft, draft.open("w+b") as file:
@@ -68,10 +82,27 @@ def save(fitted: Any, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> Any:
-    """Read what `save` wrote. No code from the file is run.
+    """Read what `save` wrote, in this release or any earlier one. No code from the file is run.
 
-    A file that is truncated, altered, or written in a newer format raises `InputError`.
+    Args:
+        path: The file to read.
+
+    Returns:
+        The saved object.
+
+    Raises:
+        InputError: If the file is truncated, altered, or written by a later release.
+
+    Examples:
+        >>> pb.save(pb.Shape.from_points([[0, 0], [4, 0], [0, 3]]), "triangle.pb")
+        >>> pb.load("triangle.pb").area
+        6.0
     """
+    return load_with_metadata(path)[0]
+
+
+def load_with_metadata(path: PathLike) -> tuple[Any, dict[str, Any]]:
+    """The saved object, and the metadata beside it."""
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -99,7 +130,7 @@ def is_saved_model(path: PathLike) -> bool:
         return False
 
 
-def _read(file: BufferedIOBase, path: PathLike) -> Any:
+def _read(file: BufferedIOBase, path: PathLike) -> tuple[Any, dict[str, Any]]:
     with zipfile.ZipFile(file) as archive:
         _check_version(archive, path)
         if sum(member.file_size for member in archive.infolist()) > file.seek(0, 2):
@@ -115,15 +146,21 @@ def _read(file: BufferedIOBase, path: PathLike) -> Any:
                 "copy it again or fit it again"
             )
         description = json.loads(archive.read(_DESCRIPTION))
-    classes = {}
-    for name, module in description["classes"].items():
-        if (kind := find_class(name, module)) is None:
+    is_tagged = description["version"] >= 3
+    # Earlier formats name classes. Those names became the tags, and their states version 1.
+    versions = description["kinds"] if is_tagged else dict.fromkeys(description["classes"], 1)
+    for tag, version in versions.items():
+        if tag not in BY_TAG or not 1 <= version <= BY_TAG[tag].version:
             raise InputError(
-                f"{path} holds a {name}, which pullback {pullback.__version__} does not load; "
-                "upgrade pullback, or fit the model again"
+                f"{path} holds a {tag} of version {version}, which pullback "
+                f"{__version__} does not load; upgrade pullback, or fit the model again"
             )
-        classes[name] = kind
-    return Decoder(classes, array_bytes).decode(description["model"])
+    decoder = Decoder(versions, array_bytes, strict=is_tagged)
+    model = decoder.decode(description["model"])
+    if is_tagged:
+        return model, decoder.decode(description["metadata"])
+    reading = getattr(model, "__dict__", {}).pop("read_with_", None)
+    return model, {"reading": reading} if reading else {}
 
 
 def _check_version(archive: zipfile.ZipFile, path: PathLike) -> None:
@@ -136,7 +173,7 @@ def _check_version(archive: zipfile.ZipFile, path: PathLike) -> None:
     if int(found[1]) > FORMAT_VERSION:
         raise InputError(
             f"{path} is in format version {found[1]}, newer than the version {FORMAT_VERSION} "
-            f"that pullback {pullback.__version__} reads; upgrade pullback"
+            f"that pullback {__version__} reads; upgrade pullback"
         )
 
 

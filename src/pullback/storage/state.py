@@ -4,9 +4,6 @@ None, booleans, integers, finite floats and strings stand for themselves. Every 
 list whose first item says what it is; docs/saved-models.md has the table.
 """
 
-import dataclasses
-import functools
-import inspect
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -20,7 +17,7 @@ from numpy.typing import NDArray
 
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
-from pullback.storage.classes import is_allowed
+from pullback.storage.kinds import BY_TAG, Kind, State, kind_of
 
 _ALIGNMENT = 16
 #: Kinds of dtype whose bytes are the values themselves, and hold no pointer.
@@ -32,11 +29,11 @@ _CHUNK_BYTES = 1 << 20
 
 
 class Encoder:
-    """Turns values into JSON trees, and gathers the classes and arrays that they refer to."""
+    """Turns values into JSON trees, and gathers the kinds and arrays that they refer to."""
 
     def __init__(self) -> None:
-        #: The module of each class met, by the class's name.
-        self.classes: dict[str, str] = {}
+        #: The state version of each kind met, by its tag.
+        self.versions: dict[str, int] = {}
         #: Arrays that lie end to end, by group. Holding them also keeps their ids from reuse.
         self._groups: list[list[NDArray[Any]]] = []
         self._offsets: dict[int, int] = {}
@@ -54,8 +51,8 @@ class Encoder:
             return node
         if kind in (list, tuple):
             return [kind.__name__, *map(self.encode, value)]
-        if _unsaved_names(kind) is not None:
-            return self._object(value)
+        if saved := kind_of(kind):
+            return self._object(saved, value)
         if isinstance(value, np.generic):
             return ["scalar", self._array(np.asarray(value))]
         if isinstance(value, Mapping):
@@ -64,8 +61,8 @@ class Encoder:
             return ["bytes", value.hex()]
         name = getattr(value, "__qualname__", kind.__qualname__)
         raise InputError(
-            f"it holds {name}, which is not part of pullback, and a saved model contains no code; "
-            "use a built-in one, or keep the model with pickle"
+            f"it holds {name}, which is not part of pullback's saved kinds, and a saved model "
+            "contains no code; use a built-in one, or keep the model with pickle"
         )
 
     def array_bytes(self) -> Iterator[memoryview | bytes]:
@@ -92,18 +89,17 @@ class Encoder:
             self._offsets[id(array)] = self._place([array], array.nbytes)
         return ["array", array.dtype.str, array.shape, self._offsets[id(array)], _flags(array)]
 
-    def _object(self, value: Any) -> list[Any]:
-        kind: type = type(value)
-        state = {field: getattr(value, field) for field in _declared(kind)}
-        state.update(getattr(value, "__dict__", {}))
-        unsaved = _unsaved_names(kind) or ()
-        nodes = {k: self.encode(v) for k, v in state.items() if k not in unsaved}
-        return ["object", self._name(kind), nodes]
+    def _object(self, kind: Kind, value: Any) -> list[Any]:
+        state = {field: getattr(value, field) for field in kind.declared} | _attributes(value)
+        if missing := kind.missing(state):
+            raise InputError(f"its {kind.tag} has no {missing[0]}; fit it again")
+        nodes = {k: self.encode(v) for k, v in state.items() if k not in kind.cached}
+        attached = {k: nodes.pop(k) for k in list(nodes) if k not in kind.fields}
+        return ["object", self._tag(kind), nodes, *([attached] if attached else [])]
 
-    def _name(self, kind: type) -> str:
-        if self.classes.setdefault(kind.__name__, kind.__module__) != kind.__module__:
-            raise TypeError(f"two classes that are saved share the name {kind.__name__}")
-        return kind.__name__
+    def _tag(self, kind: Kind) -> str:
+        self.versions[kind.tag] = kind.version
+        return kind.tag
 
     def _alike(self, items: list[Any]) -> list[Any] | None:
         """One node for all the items, if they allow it. `map` keeps the loops over them in C."""
@@ -117,17 +113,15 @@ class Encoder:
         if len(kinds) > 1:
             return None
         kind = kinds.pop()
-        return self._slices(items) if kind is np.ndarray else self._columns(kind, items)
+        return self._slices(items) if kind is np.ndarray else self._columns(kind_of(kind), items)
 
-    def _columns(self, kind: type, items: list[Any]) -> list[Any] | None:
-        unsaved = _unsaved_names(kind)
-        if unsaved is None or not (fields := _declared(kind)):
+    def _columns(self, kind: Kind | None, items: list[Any]) -> list[Any] | None:
+        if kind is None or not kind.declared:
             return None
-        held = set(chain.from_iterable(map(getattr, items, repeat("__dict__"), repeat(()))))
-        if held - unsaved - fields.keys():
+        if set(chain.from_iterable(map(_attributes, items))) - kind.cached - set(kind.declared):
             return None
-        columns = {field: self.encode(list(map(attrgetter(field), items))) for field in fields}
-        return ["columns", self._name(kind), columns]
+        columns = {name: self.encode(list(map(attrgetter(name), items))) for name in kind.declared}
+        return ["columns", self._tag(kind), columns]
 
     def _slices(self, items: list[NDArray[Any]]) -> list[Any] | None:
         ids = np.fromiter(map(id, items), np.uint64, len(items))
@@ -152,9 +146,13 @@ class Encoder:
 class Decoder:
     """Rebuilds values from JSON trees. Objects get their attributes; no constructor is run."""
 
-    def __init__(self, classes: Mapping[str, type], array_bytes: NDArray[np.uint8]) -> None:
-        self._classes = classes
+    def __init__(
+        self, versions: Mapping[str, int], array_bytes: NDArray[np.uint8], strict: bool
+    ) -> None:
+        """Formats 1 and 2 are not `strict`: they mix attached attributes in with the fields."""
+        self._versions = versions
         self._bytes = array_bytes
+        self._strict = strict
 
     def decode(self, node: Any) -> Any:
         if not isinstance(node, list):
@@ -162,13 +160,10 @@ class Decoder:
         match node:
             case ["array", dtype, shape, offset, flags]:
                 return self._array(np.dtype(dtype), shape, offset, flags)
-            case ["object", name, state]:
-                row = {key: [self.decode(value)] for key, value in state.items()}
-                return _instances(self._classes[name], row, 1)[0]
-            case ["columns", name, state]:
-                columns = {key: self.decode(value) for key, value in state.items()}
-                (count,) = set(map(len, columns.values()))
-                return _instances(self._classes[name], columns, count)
+            case ["object", tag, state, *attached]:
+                return self._object(BY_TAG[tag], *map(self._values, [state, *attached]))
+            case ["columns", tag, state]:
+                return self._objects(BY_TAG[tag], self._values(state))
             case ["slices", joined, bounds, picks]:
                 ends = self.decode(bounds).tolist()
                 parts = list(map(self.decode(joined).__getitem__, map(slice, ends, ends[1:])))
@@ -198,21 +193,41 @@ class Decoder:
         array.flags.writeable = flags[1] == "w"
         return array
 
+    def _values(self, nodes: State) -> State:
+        return {name: self.decode(node) for name, node in nodes.items()}
 
-def _instances(kind: type, columns: dict[str, Any], count: int) -> list[Any]:
-    """Objects with one value of each column as their attributes."""
-    for name, default in _declared(kind).items():
-        if name not in columns:
-            # A parameter that was added after the file was written takes its default.
-            if default is dataclasses.MISSING or default is inspect.Parameter.empty:
-                raise ValueError(f"{kind.__name__} has no {name}")
-            columns[name] = repeat(default)
-    instances: list[Any] = list(map(object.__new__, repeat(kind, count)))
-    for name, values in columns.items():
-        if name.startswith("__"):
-            raise ValueError(f"an attribute called {name}")
-        deque(map(object.__setattr__, instances, repeat(name), values), maxlen=0)
-    return instances
+    def _object(self, kind: Kind, state: State, attached: State | None = None) -> Any:
+        for upgrade in kind.upgrades[self._versions[kind.tag] - 1 :]:
+            state = upgrade(state)
+        self._check(kind, state)
+        instance: Any = object.__new__(kind.cls)
+        for name, value in ((attached or {}) | state).items():
+            if name.startswith("__"):
+                raise ValueError(f"an attribute called {name}")
+            object.__setattr__(instance, name, value)
+        return instance
+
+    def _objects(self, kind: Kind, columns: State) -> list[Any]:
+        """Objects with one value of each column as their attributes."""
+        (count,) = set(map(len, columns.values()))
+        if self._versions[kind.tag] < kind.version:
+            rows = zip(*columns.values(), strict=True)
+            return [self._object(kind, dict(zip(columns, row, strict=True))) for row in rows]
+        self._check(kind, columns)
+        instances: list[Any] = list(map(object.__new__, repeat(kind.cls, count)))
+        for name, values in columns.items():
+            deque(map(object.__setattr__, instances, repeat(name), values), maxlen=0)
+        return instances
+
+    def _check(self, kind: Kind, state: State) -> None:
+        if missing := kind.missing(state):
+            raise ValueError(f"its {kind.tag} has no {', '.join(missing)}")
+        if self._strict and (unknown := state.keys() - kind.fields):
+            raise ValueError(f"its {kind.tag} has the unknown {', '.join(sorted(unknown))}")
+
+
+def _attributes(value: Any) -> State:
+    return getattr(value, "__dict__", {})
 
 
 def _flags(array: NDArray[Any]) -> str:
@@ -222,20 +237,3 @@ def _flags(array: NDArray[Any]) -> str:
 
 def _is_fortran(array: NDArray[Any]) -> bool:
     return array.ndim > 1 and array.flags.fnc
-
-
-@functools.cache
-def _unsaved_names(kind: type) -> frozenset[str] | None:
-    """The cached properties of an allowed class; None for any other class."""
-    if not is_allowed(kind):
-        return None
-    members = inspect.getmembers_static(kind, lambda m: isinstance(m, functools.cached_property))
-    return frozenset(name for name, _ in members)
-
-
-@functools.cache
-def _declared(kind: type) -> dict[str, Any]:
-    """The fields of a dataclass, or the parameters of an estimator, with their defaults."""
-    if dataclasses.is_dataclass(kind):
-        return {field.name: field.default for field in dataclasses.fields(kind)}
-    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}

@@ -38,8 +38,8 @@ def command(
 def _machines(picture: Path, jobs: int) -> "tuple[Markup, Markup]":
     import numpy as np
 
-    from pullback.dynamics.machines import machine_recordings
-    from pullback.estimators.evaluation import evaluate
+    from pullback.datasets.machines import machine_recordings
+    from pullback.evaluation.evaluate import evaluate
     from pullback.report.axes import offscreen_figure, save_picture
     from pullback.report.classification import classification_section
     from pullback.report.learning import draw_learning
@@ -70,13 +70,13 @@ def _machines(picture: Path, jobs: int) -> "tuple[Markup, Markup]":
 def _walkers(picture: Path, animation: Path, jobs: int) -> "Markup":
     from itertools import pairwise
 
-    from pullback.motion.walker import Walker
+    from pullback.data.shapes.inputs import as_shapes
+    from pullback.datasets.walker import Walker
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
-    from pullback.shapes.graph.transport_choice import motion_explained
-    from pullback.shapes.inputs import as_shapes
-    from pullback.shapes.local_metric import LocalMetric
-    from pullback.shapes.metric import ShapeMetric
+    from pullback.shapes.metric.graph.transport_choice import motion_explained
+    from pullback.shapes.metric.local_metric import LocalMetric
+    from pullback.shapes.metric.shape_metric import ShapeMetric
 
     *known, new = (Walker.person(number).masks(seed=number) for number in range(_PEOPLE + 1))
     metric = ShapeMetric(n_modes=_MODES, n_jobs=jobs).fit(known)

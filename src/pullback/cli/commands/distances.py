@@ -55,8 +55,8 @@ def _stream(data: Measurable, output: Path, jobs: int) -> None:
 
     from numpy.lib.format import open_memmap
 
-    from pullback.core.distance import distance_tiles, prepared
     from pullback.estimators.distances import resolve_metric
+    from pullback.metrics.distance import distance_tiles, prepared
 
     shape = len(data.cases), len(data.targets)
     needed = 8 * shape[0] * shape[1]

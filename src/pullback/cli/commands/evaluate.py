@@ -11,7 +11,7 @@ from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
-    from pullback.estimators.scores import Evaluation
+    from pullback.evaluation.scores import Evaluation
 
 _OWN_SPLIT = "is_test"
 
@@ -51,7 +51,7 @@ def command(
         check_file(report, source.files())
     data = source.read(label, group, split, output=output)
     from pullback.estimators.choice import task_for
-    from pullback.estimators.evaluation import evaluate
+    from pullback.evaluation.evaluate import evaluate
 
     label = label or _only_label(source, data, (group, split, _OWN_SPLIT))
     if not (group or split or folds or leave_one_out) and _OWN_SPLIT in data.labels:

@@ -11,7 +11,7 @@ from pullback.cli.tables import write_table
 from pullback.core.atomic import check_file
 
 if TYPE_CHECKING:
-    from pullback.estimators.experiments import Experiment
+    from pullback.evaluation.experiments import Experiment
 
 _FILES = ("results.csv", "figure3.png", "figure4.png", "figure5.png")
 _HEADER = ("label", "view", "metric", "training", "test", "accuracy", "deviation")
@@ -37,8 +37,8 @@ def command(
     Identity and action are told from an AR(2) model of the box width, by the nearest neighbour
     under six fixed distances, the paper's two pullback metrics, and this library's two defaults.
     """
-    from pullback.estimators.experiments import METRICS, paper_experiments
-    from pullback.motion.treadmill import synthetic_walks
+    from pullback.datasets.treadmill import synthetic_walks
+    from pullback.evaluation.experiments import METRICS, paper_experiments
     from pullback.report.experiments import save_metrics, save_sizes, save_views
 
     source = DataSource(data or Path("synthetic walks"), kind="shapes")

@@ -38,10 +38,10 @@ def command(
 
     Lists each frame's confidence, and names the one that is best drawn next.
     """
-    from pullback.io.frames import open_frames
-    from pullback.io.keys import read_key_masks
-    from pullback.io.mask_writers import check_mask_output, write_masks
-    from pullback.shapes.filling import fill_frames
+    from pullback.io.media.frames import open_frames
+    from pullback.io.shapes.keys import read_key_masks
+    from pullback.io.shapes.mask_writers import check_mask_output, write_masks
+    from pullback.vision.filling.fill import fill_frames
 
     check_mask_output(output, [keys, frames, model])
     check_earlier_result(output, overwrite)

@@ -29,8 +29,7 @@ def command(
         model = task.fit_metric(data, jobs)
     else:
         model = task.classifier(jobs).fit(data, source.classes(data, label))
-    source.remember(model, data, label)
-    save(model, output)
+    save(model, output, {"reading": source.reading(data, label)})
     note(f"Fitted a {type(model).__name__} on {describe_cases(data)}, and saved it as {output}.")
     if label is None and data.labels:
         note(f"For a classifier, add --label with one of: {', '.join(data.labels)}.")

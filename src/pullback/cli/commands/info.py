@@ -26,7 +26,7 @@ def command(
     data = source.read(label, output=output, quiet=True)
     if label is not None:
         source.column(data, label)  # Refuses a column that is not there.
-    from pullback.dynamics.recordings import Recordings
+    from pullback.data.recordings import Recordings
 
     facts = _recording_facts(data) if isinstance(data, Recordings) else _shape_facts(data)
     labels = {name: Counter(map(str, values.tolist())) for name, values in data.labels.items()}

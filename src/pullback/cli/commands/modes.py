@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from pullback.cli.data import DataSource
+from pullback.cli.data import DataSource, load_model
 from pullback.cli.options import (
     PAGE_SUFFIXES,
     PICTURE_SUFFIXES,
@@ -22,11 +22,11 @@ from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
+    from pullback.data.shapes.collection import ShapeSet
+    from pullback.data.shapes.shape import Shape
     from pullback.report.explorer import Place, Sequences
-    from pullback.shapes.collection import ShapeSet
-    from pullback.shapes.local_metric import LocalMetric
-    from pullback.shapes.metric import ShapeMetric
-    from pullback.shapes.shape import Shape
+    from pullback.shapes.metric.local_metric import LocalMetric
+    from pullback.shapes.metric.shape_metric import ShapeMetric
 
 _ANIMATION = ".gif"
 _FRAMES_TRIED = 24
@@ -67,9 +67,8 @@ def command(
         # A folder that is still to be made needs only a place in its parent.
         is_new = path.parent == output and not output.exists()
         check_file(output if is_new else path, [model, *(source.files() if source else ())])
-    from pullback.storage.archive import load
 
-    loaded = load(model)
+    loaded, kept = load_model(model)
     metric = shape_metric_in(loaded, model)
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
@@ -78,7 +77,7 @@ def command(
     if source is None:
         frames = Sequences(metric.names_.tolist(), metric.lengths_.tolist(), _trained(metric))
     else:
-        shapes = source.read_for(loaded)
+        shapes = source.read_for(kept)
         frames = Sequences(shapes.names.tolist(), shapes.lengths.tolist(), _read(shapes))
     (case, number), local = _pick(frames, data or model, metric, sequence, frame)
     name = frames.names[case] + f", frame {number}" * (frames.lengths[case] > 1)
@@ -120,7 +119,7 @@ def _trained(metric: "ShapeMetric") -> "Callable[[int, int], Shape | None]":
 
 
 def _read(shapes: "ShapeSet") -> "Callable[[int, int], Shape | None]":
-    from pullback.shapes.tracks import trace
+    from pullback.data.shapes.tracks import trace
 
     return lambda sequence, frame: trace(shapes.tracks[sequence].frames[frame])
 
@@ -148,7 +147,7 @@ def _pick(
 
 
 def _find(names: Sequence[str], path: Path, sequence: str) -> int:
-    from pullback.io.sources import name_some
+    from pullback.data.names import name_some
 
     if sequence.isdecimal() and int(sequence) < len(names):
         return int(sequence)

@@ -30,8 +30,8 @@ def command(
     closed: Closed = None,
 ) -> None:
     """Make the shapes on the way from A to B, as an animation or as masks."""
-    from pullback.io.mask_writers import check_mask_output, write_masks
-    from pullback.shapes.morphing import morph
+    from pullback.io.shapes.mask_writers import check_mask_output, write_masks
+    from pullback.shapes.morphing.morph import morph
 
     is_animation = output.suffix.lower() == ".gif"
     (check_file if is_animation else check_mask_output)(output, [*pair_files(first, second), model])

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pullback.cli.data import DataSource, case_names, reads_data
+from pullback.cli.data import DataSource, Reading, case_names, load_model, reads_data
 from pullback.cli.options import Jobs, Json, KnownLabel, Model, TableOutput, flag, option
 from pullback.cli.tables import with_known, write_columns
 from pullback.core.atomic import check_file
@@ -41,15 +41,13 @@ def command(
         check_file(output, [model])
     import numpy as np
 
-    from pullback.storage.archive import load
-
-    classifier = load(model)
+    classifier, kept = load_model(model)
     if not hasattr(classifier, "classes_"):
         raise InputError(
             f"{model} holds a {type(classifier).__name__}, which has no classes to predict; "
             "fit a model with --label"
         )
-    data = _read_cases(source, classifier, label, output)
+    data = _read_cases(source, classifier, kept, label, output)
     known = None if label is None else source.column(data, label)
     classifier.set_params(n_jobs=jobs)
     if window is None:
@@ -69,18 +67,20 @@ def command(
     write_columns(columns, output, as_json)
 
 
-def _read_cases(source: DataSource, classifier: Any, label: str | None, output: Path | None) -> Any:
+def _read_cases(
+    source: DataSource, classifier: Any, kept: Reading, label: str | None, output: Path | None
+) -> Any:
     """DATA as what `classifier` labels: recordings, single shapes or sequences."""
     from pullback.estimators.choice import data_kind
 
     if data_kind(classifier) == "recordings":
-        return source.read_as("recordings", "the model", classifier, label, output)
+        return source.read_as("recordings", "the model", kept, label, output)
     from pullback.estimators.shape_classifier import ShapeClassifier
 
     are_singles = isinstance(classifier, ShapeClassifier)
     # Numbered files would otherwise be taken for the frames of one sequence.
     source = replace(source, sequences=False) if are_singles else source
-    data = source.read_as("shapes", "the model", classifier, label, output)
+    data = source.read_as("shapes", "the model", kept, label, output)
     if not (are_singles or data.has_sequences):
         raise InputError(
             f"the model labels sequences, but {source.path} holds single shapes; "

@@ -23,7 +23,7 @@ from pullback.core.errors import InputError
 from pullback.core.progress import track
 
 if TYPE_CHECKING:
-    from pullback.shapes.segmenter import Segmenter
+    from pullback.vision.segmentation.segmenter import Segmenter
 
 _FRAMES_SHOWN, _COLUMNS = 12, 4
 
@@ -51,11 +51,11 @@ def command(
 
     --box or --mask places it in the first frame. Lists its area and box in each frame.
     """
-    from pullback.io.frames import open_frames
-    from pullback.io.keys import read_key_masks
-    from pullback.io.mask_writers import check_mask_output, write_masks
-    from pullback.shapes.segmentation.pictures import as_box, box_of
+    from pullback.io.media.frames import open_frames
+    from pullback.io.shapes.keys import read_key_masks
+    from pullback.io.shapes.mask_writers import check_mask_output, write_masks
     from pullback.storage.archive import is_saved_model, save
+    from pullback.vision.segmentation.pictures import as_box, box_of
 
     if box is None and mask is None:
         raise InputError("say where the object is, with --box X,Y,W,H or --mask FILE")
@@ -116,8 +116,8 @@ def _numbers(box: str) -> list[float]:
 
 
 def _loaded(model: Path, images: Path | None, jobs: int) -> "Segmenter":
-    from pullback.shapes.segmenter import Segmenter
     from pullback.storage.archive import load
+    from pullback.vision.segmentation.segmenter import Segmenter
 
     if images is not None:
         raise InputError(f"--images go with masks, but {model} is a saved model; leave them out")
@@ -129,9 +129,9 @@ def _loaded(model: Path, images: Path | None, jobs: int) -> "Segmenter":
 
 
 def _fitted(masks: Path, images: Path | None, jobs: int) -> "Segmenter":
-    from pullback.io.frames import list_files, open_frames
-    from pullback.io.images import IMAGE_SUFFIXES
-    from pullback.shapes.segmenter import Segmenter
+    from pullback.io.media.frames import list_files, open_frames
+    from pullback.io.media.images import IMAGE_SUFFIXES
+    from pullback.vision.segmentation.segmenter import Segmenter
 
     shapes = DataSource(masks, kind="shapes").read()
     if images is None:

@@ -27,9 +27,9 @@ def command(
     """
     import numpy as np
 
-    from pullback.io.frames import open_frames, read_image
-    from pullback.io.mask_writers import check_mask_output, write_masks
-    from pullback.motion.footage import silhouettes
+    from pullback.io.media.frames import open_frames, read_image
+    from pullback.io.shapes.mask_writers import check_mask_output, write_masks
+    from pullback.vision.silhouettes.footage import silhouettes
 
     output = output or Path(f"{video.resolve().stem}-silhouettes")
     check_mask_output(output, [video, background])

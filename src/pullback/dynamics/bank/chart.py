@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.lanes import WIDTH, aligned_zeros
+from pullback.core.compiled.simd import WIDTH, aligned_zeros
 from pullback.dynamics.bank.chart_kernels import chart_models
 from pullback.dynamics.bank.signals import Signals
 from pullback.dynamics.bank.views import View

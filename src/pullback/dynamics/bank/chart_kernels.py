@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel, kernel
-from pullback.core.lanes import (
+from pullback.core.compiled.jit import fast_kernel, kernel
+from pullback.core.compiled.simd import (
     WIDTH,
     Lanes,
     clip,

@@ -12,8 +12,8 @@ from scipy.ndimage import minimum_filter1d
 
 from pullback.core.arrays import Bools, Floats
 from pullback.core.errors import InputError
-from pullback.dynamics.ar_fit import fit_ar
-from pullback.dynamics.recordings import Recordings
+from pullback.data.recordings import Recordings
+from pullback.dynamics.fitting.ar import fit_ar
 
 _MOST_LAGS = 8
 _LONGEST_GAP = 8

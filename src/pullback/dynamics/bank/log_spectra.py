@@ -7,7 +7,7 @@ these coordinates, where it is a little of every coordinate of the Cholesky char
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.dynamics.lags import step_up
+from pullback.dynamics.models.lags import step_up
 
 
 def spectrum_frequencies(length: int) -> Floats:

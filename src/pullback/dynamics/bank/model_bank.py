@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core import limits
 from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
+from pullback.core.compiled.jit import kernel
 from pullback.core.errors import InputError
-from pullback.core.euclidean import EmbeddedDistance
-from pullback.core.jit import kernel
 from pullback.core.parallel import by_columns, run_in_place, run_tasks, spans
 from pullback.core.sampling import evenly
+from pullback.data.recordings import Recordings, refuse_transposed
+from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
 from pullback.dynamics.bank.plan import BATCH_VALUES, Plan, cropped
-from pullback.dynamics.estimator_input import checked_recordings, recording_tags
-from pullback.dynamics.recordings import Recordings, refuse_transposed
+from pullback.metrics.euclidean import EmbeddedDistance
 
 #: Coordinates are standardised on at most this many training cases, and this many numbers.
 _MOST_CASES = 4096

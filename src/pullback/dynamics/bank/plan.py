@@ -7,6 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.parallel import spans
+from pullback.data.recordings import Recordings
 from pullback.dynamics.bank.chart import chart_size, chart_view
 from pullback.dynamics.bank.log_spectra import log_spectra, spectrum_frequencies
 from pullback.dynamics.bank.signals import Signals, octaves, standardised
@@ -24,7 +25,6 @@ from pullback.dynamics.bank.views import (
     octave_count,
     plan_views,
 )
-from pullback.dynamics.recordings import Recordings
 
 #: Numbers in one batch of recordings; its signals then stay in the processor's cache.
 BATCH_VALUES = 1 << 19

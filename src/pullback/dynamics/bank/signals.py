@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel, kernel
-from pullback.core.lanes import WIDTH, aligned_zeros, evens, load, store
+from pullback.core.compiled.jit import fast_kernel, kernel
+from pullback.core.compiled.simd import WIDTH, aligned_zeros, evens, load, store
 
 # Squares of anything larger would overflow float32.
 _LARGEST = 1e12

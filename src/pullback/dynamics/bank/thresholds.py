@@ -7,8 +7,8 @@ move them far. Indicators are packed 64 to a word, so their lagged products are 
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH, bits, count_ones
+from pullback.core.compiled.jit import kernel
+from pullback.core.compiled.simd import WIDTH, bits, count_ones
 from pullback.core.sampling import golden_steps
 from pullback.dynamics.bank.chart_kernels import filtered
 from pullback.dynamics.bank.signals import Signals

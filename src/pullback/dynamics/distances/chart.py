@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pullback.core import euclidean
 from pullback.core.arrays import Floats
-from pullback.core.distance import MatrixDistance
-from pullback.dynamics.ar import ARModels
-from pullback.dynamics.batch import check_geodesic, checked_shares
-from pullback.dynamics.chart import Chart, as_ar_models
-from pullback.dynamics.convert import in_one_class
+from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.batch import check_geodesic, checked_shares
+from pullback.dynamics.models.chart import Chart, as_ar_models
+from pullback.dynamics.models.convert import in_one_class
+from pullback.metrics import euclidean
+from pullback.metrics.distance import MatrixDistance
 
 #: A squared distance below this share of a row's squared length has lost digits in the product.
 _CANCELLED = 1e-5

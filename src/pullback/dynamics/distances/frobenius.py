@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from pullback.core.arrays import Floats
-from pullback.core.distance import MatrixDistance
-from pullback.dynamics.convert import in_arma_form
+from pullback.dynamics.models.convert import in_arma_form
+from pullback.metrics.distance import MatrixDistance
 
 
 @dataclass(frozen=True)

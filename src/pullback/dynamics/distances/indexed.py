@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.distance import Distance
 from pullback.core.parallel import spans
+from pullback.metrics.distance import Distance
 
 _BLOCK_SIDE = 16
 

@@ -1,20 +1,20 @@
 """The distances between models, by name."""
 
-import importlib
+import pkgutil
 
-from pullback.core.distance import Distance
 from pullback.core.errors import InputError
+from pullback.metrics.distance import Distance
 
-#: Each distance is in the module of its name, which is imported when first asked for.
+#: Each distance is imported when first asked for.
 _CLASSES = {
-    "fisher": "FisherDistance",
-    "log_spectral": "LogSpectralDistance",
-    "martin": "MartinDistance",
-    "subspace_angles": "SubspaceAngleDistance",
-    "frobenius": "FrobeniusDistance",
-    "gap": "GapDistance",
-    "nu_gap": "NuGapDistance",
-    "chart": "ChartDistance",
+    "fisher": "fisher.distance:FisherDistance",
+    "log_spectral": "log_spectral.distance:LogSpectralDistance",
+    "martin": "martin.distance:MartinDistance",
+    "subspace_angles": "martin.subspace_angles:SubspaceAngleDistance",
+    "frobenius": "frobenius:FrobeniusDistance",
+    "gap": "gap.distance:GapDistance",
+    "nu_gap": "gap.nu_gap:NuGapDistance",
+    "chart": "chart:ChartDistance",
 }
 NAMES = tuple(_CLASSES)
 
@@ -23,5 +23,4 @@ def model_distance(name: str) -> Distance:
     """The distance called `name`. Its `prepare` takes whatever `as_models` takes."""
     if name not in NAMES:
         raise InputError(f"there is no distance {name!r}; choose from {', '.join(NAMES)}")
-    module = importlib.import_module(f"pullback.dynamics.distances.{name}")
-    return getattr(module, _CLASSES[name])()
+    return pkgutil.resolve_name(f"pullback.dynamics.distances.{_CLASSES[name]}")()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from pullback.core.arrays import Complexes, Floats, Ints
-from pullback.core.lanes import WIDTH
+from pullback.core.compiled.simd import WIDTH
 
 _NODES, WEIGHTS = legendre.leggauss(WIDTH)
 #: From values at the nodes to the Legendre coefficients of degree 14 and 15.

@@ -12,9 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
-from pullback.core.euclidean import squared_distances, squared_norms
 from pullback.core.parallel import by_columns, run_tasks, spans
-from pullback.core.rounded_rows import rough_squares, rounded
 from pullback.core.sampling import evenly_by_class
 from pullback.learning.discriminant.scores import Scores, normal_equations
 from pullback.learning.discriminant.weights import (
@@ -22,6 +20,8 @@ from pullback.learning.discriminant.weights import (
     coordinate_weights,
     group_weights,
 )
+from pullback.metrics.euclidean import squared_distances, squared_norms
+from pullback.metrics.rounded_rows import rough_squares, rounded
 
 T = TypeVar("T")
 

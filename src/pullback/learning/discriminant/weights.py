@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import run_tasks
-from pullback.core.rounded_rows import rough_squares, rounded
+from pullback.metrics.rounded_rows import rough_squares, rounded
 
 #: The noise variance that the scores start from, beside a kernel whose diagonal is 1.
 FIRST_NOISE = 0.02

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.dynamics.ar import ARModels
-from pullback.dynamics.chart import Chart
+from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.chart import Chart
 from pullback.learning.differences import central_differences
 
 
@@ -84,7 +84,7 @@ class ModelMap:
 
     def jacobian(self, models: Any) -> Floats:
         """The (n, m, m) derivative of `forward`, in the coordinates of the Fisher distance."""
-        from pullback.dynamics.fisher.coordinates import to_coordinates
+        from pullback.dynamics.distances.fisher.coordinates import to_coordinates
 
         def coordinates(points: Floats) -> Floats:
             return to_coordinates(self.chart.models(points))

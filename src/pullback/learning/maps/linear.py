@@ -7,7 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.limits import MAP_WIDTH
-from pullback.dynamics.chart import Chart
+from pullback.dynamics.models.chart import Chart
 from pullback.learning.maps.family import MapFamily
 
 #: The log of the most by which the symmetric factor stretches or shrinks any direction.

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.dynamics.chart import Chart
+from pullback.dynamics.models.chart import Chart
 from pullback.learning.maps.family import MapFamily, log_cosh
 from pullback.learning.maps.linear import LinearMaps
 

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from pullback.core.arrays import Floats, Ints
-from pullback.dynamics.batch import refuse_where
-from pullback.dynamics.chart import Chart
+from pullback.dynamics.models.batch import refuse_where
+from pullback.dynamics.models.chart import Chart
 from pullback.learning.maps.family import MapFamily, log_cosh
 
 

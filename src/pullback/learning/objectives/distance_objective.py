@@ -12,15 +12,15 @@ from dataclasses import replace
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.distance import Distance, distance_matrix, distance_pairs
 from pullback.core.errors import InputError
-from pullback.core.euclidean import squared_distances
 from pullback.core.progress import listen
 from pullback.dynamics.distances.chart import ChartDistance, accurate_squares
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.objectives.first_guess import first_guess
 from pullback.learning.objectives.objective import Objective, Training
 from pullback.learning.optimiser import Loss, compass_search, descend, penalised
+from pullback.metrics.distance import Distance, distance_matrix, distance_pairs
+from pullback.metrics.euclidean import squared_distances
 
 #: The most models whose pairs enter the loss: under the stand-in, and under the base itself.
 #: A slow base, which says so by a small tile, gets fewer.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from pullback.core.arrays import Floats
-from pullback.core.distance import Distance
-from pullback.dynamics.chart import Chart
+from pullback.dynamics.models.chart import Chart
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.supervision import Supervision
+from pullback.metrics.distance import Distance
 
 
 @dataclass(frozen=True, eq=False)

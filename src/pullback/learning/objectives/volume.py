@@ -16,17 +16,17 @@ from scipy.special import betaincinv, log_expit, logsumexp, softmax
 from scipy.stats import qmc
 
 from pullback.core.arrays import Floats
-from pullback.core.distance import Distance
 from pullback.core.errors import InputError
-from pullback.dynamics.ar import ARModels
-from pullback.dynamics.chart import Chart
 from pullback.dynamics.distances.chart import ChartDistance
 from pullback.dynamics.distances.named import model_distance
-from pullback.dynamics.lags import step_up
+from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.chart import Chart
+from pullback.dynamics.models.lags import step_up
 from pullback.learning.differences import central_differences
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.objectives.objective import Objective, Training
 from pullback.learning.optimiser import Loss, descend, penalised
+from pullback.metrics.distance import Distance
 
 #: At a regularization of 1, no chart coordinate of a training model moves further than this.
 _RADIUS = 0.2

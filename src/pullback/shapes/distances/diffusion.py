@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.counts import check_count
-from pullback.core.distance import MatrixDistance
 from pullback.core.errors import InputError
-from pullback.core.euclidean import squared_distances, squared_norms
+from pullback.metrics.distance import MatrixDistance
+from pullback.metrics.euclidean import squared_distances, squared_norms
+from pullback.metrics.shortlist import shortlisted_neighbors
 from pullback.shapes.distances.elastic import ElasticDistance
 from pullback.shapes.distances.invariance import SIMILARITIES
 from pullback.shapes.distances.profiles import Profiles
-from pullback.shapes.distances.shortlist import shortlisted_neighbors
 
 _CANDIDATES_A_NEIGHBOR = 12
 _SHARPNESS = 4.0

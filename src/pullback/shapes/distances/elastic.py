@@ -9,9 +9,9 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.metrics.shortlist import ShortlistedDistance
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.distances.profiles import HOLES, TURNING_FREE, Profiles
-from pullback.shapes.distances.shortlist import ShortlistedDistance
 from pullback.shapes.distances.warping import warp_costs
 
 # Powers of the three views' costs: the outline, the outline rounded out, and the hull.

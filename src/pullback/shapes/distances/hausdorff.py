@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
-from pullback.core.jit import fast_kernel
-from pullback.core.lanes import WIDTH, clip, lane_min, load, spread, where
+from pullback.core.compiled.jit import fast_kernel
+from pullback.core.compiled.simd import WIDTH, clip, lane_min, load, spread, where
+from pullback.data.shapes.shape import Shape
 from pullback.shapes.distances.quotient import QuotientDistance
-from pullback.shapes.shape import Shape
 
 # The rows of a shape's table: each edge's start, vector and inverse squared length, and the
 # length of the path through all starts up to its own.

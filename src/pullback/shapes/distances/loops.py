@@ -3,7 +3,7 @@
 import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
-from pullback.shapes.shape import Shape
+from pullback.data.shapes.shape import Shape
 from pullback.shapes.sobolev import as_complex, as_vectors
 
 # Parts under this share of the largest, by area, or by length for open curves, are left out.

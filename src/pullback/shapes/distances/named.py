@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pullback.core.distance import Distance
 from pullback.core.errors import InputError
+from pullback.metrics.distance import Distance
 
 NAMES = ("elastic", "diffusion", "hausdorff", "symmetric_difference")
 

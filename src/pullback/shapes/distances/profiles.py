@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Complexes, Floats
-from pullback.core.lanes import WIDTH
+from pullback.core.compiled.simd import WIDTH
 from pullback.core.parallel import run_tasks, spans
-from pullback.shapes.collection import ShapeSet
+from pullback.data.shapes.collection import ShapeSet
+from pullback.data.shapes.inputs import as_shape_set, as_shapes
+from pullback.data.shapes.shape import Shape
 from pullback.shapes.distances.loops import first_peak, hull, resampled, rounded_out, tour
-from pullback.shapes.inputs import as_shape_set, as_shapes
-from pullback.shapes.shape import Shape
 from pullback.shapes.sobolev import as_complex
 
 #: Places on a loop. Each of a vector's lanes holds a run of STRIDE of them.

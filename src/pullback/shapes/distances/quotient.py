@@ -10,11 +10,11 @@ import numpy as np
 
 from pullback.core import limits
 from pullback.core.arrays import Complexes, Floats, Ints
-from pullback.core.distance import Distance
 from pullback.core.parallel import spans
+from pullback.data.shapes.inputs import as_shapes
+from pullback.data.shapes.shape import Shape
+from pullback.metrics.distance import Distance
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
-from pullback.shapes.inputs import as_shapes
-from pullback.shapes.shape import Shape
 
 _GROUPS = (*SIMILARITIES, "affine")
 # Outlines keep up to this many points, or the lesser number if rotation is searched for. Longer

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
-from pullback.core.jit import fast_kernel, kernel
+from pullback.core.compiled.jit import fast_kernel, kernel
+from pullback.data.shapes.shape import Shape
 from pullback.shapes.distances.quotient import Polygon, QuotientDistance
-from pullback.shapes.shape import Shape
 
 _LINES = 128
 # One sum holds both shapes' winding numbers, the second in multiples of this.

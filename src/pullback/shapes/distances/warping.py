@@ -3,8 +3,8 @@
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel
-from pullback.core.lanes import WIDTH, lane_min, least, load, spread, store
+from pullback.core.compiled.jit import fast_kernel
+from pullback.core.compiled.simd import WIDTH, lane_min, least, load, spread, store
 from pullback.shapes.distances.profiles import MIRROR_SIGNS, MIRROR_SOURCES, PLACES, STRIDE
 
 # A path strays at most this many places from the diagonal through its start.

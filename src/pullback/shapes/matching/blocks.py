@@ -6,8 +6,18 @@ All arrays are flat float32, and nothing is bounds-checked.
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH, Lanes, bits, clip, delayed, least, load, spread, store
+from pullback.core.compiled.jit import kernel
+from pullback.core.compiled.simd import (
+    WIDTH,
+    Lanes,
+    bits,
+    clip,
+    delayed,
+    least,
+    load,
+    spread,
+    store,
+)
 
 #: From one source sample to the next, a match moves on by 0 to STEPS - 1 target samples.
 STEPS = 12

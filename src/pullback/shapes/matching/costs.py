@@ -8,7 +8,7 @@ Shapes are *alike* if they have as many large rings. If they are not, the match 
 somewhere, and position is the best guide to where.
 """
 
-from pullback.core.jit import fast_kernel
+from pullback.core.compiled.jit import fast_kernel
 
 #: A ring with landmarks breaks this much less readily, so that it follows them.
 PINNED_JUMP = 30.0

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import kernel
+from pullback.core.compiled.jit import kernel
+from pullback.data.shapes.polygons import nearest_positions
 from pullback.shapes.matching.outlines import Outlines
-from pullback.shapes.polygons import nearest_positions
 
 #: A knot's columns: its ring and arc length; the same for where it lands (ring -1: it vanishes);
 #: and the signed arc from there to the next knot's landing (NaN: the match breaks between them).

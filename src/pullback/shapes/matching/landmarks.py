@@ -7,10 +7,10 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.data.shapes.rings import as_points
+from pullback.data.shapes.shape import Shape
 from pullback.shapes.matching.knots import ADVANCE, ARC, LANDING, RING
 from pullback.shapes.matching.samples import REFINEMENT, Samples
-from pullback.shapes.rings import as_points
-from pullback.shapes.shape import Shape
 
 
 @dataclass(frozen=True)

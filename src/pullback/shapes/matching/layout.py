@@ -3,8 +3,8 @@
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH
+from pullback.core.compiled.jit import kernel
+from pullback.core.compiled.simd import WIDTH
 from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW
 from pullback.shapes.matching.programme import Programme
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pullback.core import limits
 from pullback.core.arrays import Bools, Floats, Ints
-from pullback.shapes.shape import Shape
+from pullback.data.shapes.shape import Shape
 
 
 class Outlines(NamedTuple):

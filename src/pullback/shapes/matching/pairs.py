@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from pullback.core import limits
 from pullback.core.arrays import Floats, Ints
+from pullback.core.compiled.simd import WIDTH
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
-from pullback.core.lanes import WIDTH
 from pullback.core.parallel import run_tasks, spans
+from pullback.data.shapes.inputs import as_shape, naming
+from pullback.data.shapes.shape import Shape
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
-from pullback.shapes.inputs import as_shape, naming
 from pullback.shapes.matching.knots import land_points
 from pullback.shapes.matching.landmarks import Landmarks
 from pullback.shapes.matching.outlines import Outlines
@@ -24,7 +25,6 @@ from pullback.shapes.matching.poses import COARSE_SAMPLES, best_poses
 from pullback.shapes.matching.result import Match
 from pullback.shapes.matching.samples import MOST_SAMPLES, REFINEMENT, sample
 from pullback.shapes.matching.solver import Freedom, Solutions, solve
-from pullback.shapes.shape import Shape
 
 T = TypeVar("T")
 

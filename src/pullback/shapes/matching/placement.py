@@ -6,7 +6,7 @@ A source is (n, FEATURES) samples, a pose is a row of four numbers, and a shift 
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel, kernel
+from pullback.core.compiled.jit import fast_kernel, kernel
 from pullback.shapes.matching.blocks import FEATURES
 from pullback.shapes.matching.samples import REFINEMENT, SIZE, X, Y
 

@@ -8,8 +8,8 @@ far each should slide. The system is tridiagonal, and cyclic on a ring.
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import fast_kernel
-from pullback.core.lanes import WIDTH
+from pullback.core.compiled.jit import fast_kernel
+from pullback.core.compiled.simd import WIDTH
 from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW
 from pullback.shapes.matching.programme import Programme
 from pullback.shapes.tridiagonal import factor, solve_lower, solve_upper

@@ -16,8 +16,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.jit import kernel
-from pullback.core.lanes import WIDTH, lane_min, load, spread, store
+from pullback.core.compiled.jit import kernel
+from pullback.core.compiled.simd import WIDTH, lane_min, load, spread, store
 from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW, STEPS, boxes_within, relax_block
 
 #: Paths whose costs differ by less than this share are told apart only by float32 rounding.

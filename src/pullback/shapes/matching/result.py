@@ -10,6 +10,7 @@ from pullback.core.arrays import Bools, Floats
 from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
+from pullback.data.shapes.shape import Shape
 from pullback.shapes.matching.knots import (
     ADVANCE,
     LANDING,
@@ -18,7 +19,6 @@ from pullback.shapes.matching.knots import (
     carry,
     follow_knots,
 )
-from pullback.shapes.shape import Shape
 
 _WEIGHTS_A_CALL = 1 << 26
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.compiled.jit import fast_kernel
+from pullback.core.compiled.simd import WIDTH
 from pullback.core.errors import InputError
-from pullback.core.jit import fast_kernel
-from pullback.core.lanes import WIDTH
 from pullback.shapes.matching.blocks import FEATURES
 from pullback.shapes.matching.outlines import Outlines
 

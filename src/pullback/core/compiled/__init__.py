@@ -1,0 +1,1 @@
+"""Compilation, vector instructions and small linear algebra for kernels."""

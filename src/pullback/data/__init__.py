@@ -1,0 +1,1 @@
+"""Recordings and shapes in memory."""

@@ -1,0 +1,206 @@
+"""Recordings in memory: the one form in which every entry point sees them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.errors import InputError
+from pullback.core.parallel import run_tasks, spans
+from pullback.data.cases import Cases, Events, Origin, take
+from pullback.data.names import match_key
+
+_EXPECTED = "(cases, channels, times), (cases, times), or a list of (channels, times) arrays"
+_SCAN_VALUES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Recordings(Cases):
+    """Recordings of the same channels and of any lengths, with what is known about them.
+
+    `recordings[i]` is case i as (channels, times); a slice or an index array gives `Recordings`.
+    NaN inside a case marks a missing sample.
+    """
+
+    #: (cases, channels, times) in any real dtype, perhaps memory-mapped, or a list of 2-D arrays.
+    cases: NDArray[Any] | list[NDArray[Any]] = field(repr=False)
+    #: Samples in each case, trailing NaN padding not counted.
+    lengths: Ints = field(repr=False)
+    names: NDArray[np.str_] | None = field(default=None, repr=False)
+    channels: tuple[str, ...] | None = None
+    #: Samples a second.
+    rate: float | None = None
+    labels: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    notes: tuple[str, ...] = ()
+    origin: Origin | None = field(default=None, repr=False)
+    events: list[Events] | None = field(default=None, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return (self[case] for case in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> NDArray[Any]: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Recordings": ...
+    def __getitem__(self, index: Any) -> "NDArray[Any] | Recordings":
+        if isinstance(index, int | np.integer):
+            return self.cases[index][:, : self.lengths[index]]
+        return self._subset(index, cases=take(self.cases, index), lengths=self.lengths[index])
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.cases[0])
+
+    @property
+    def X(self) -> Floats:
+        """The samples as (cases, channels, times), padded with NaN to the longest case."""
+        return self.block().copy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.X, dtype=dtype)
+
+    def batches(self, values: int) -> list[slice]:
+        """Cut the cases into runs whose `block` holds about `values` numbers, or one case."""
+        most = max(values // self.n_channels, 1)
+        longest = int(self.lengths.max())
+        if longest <= 2 * self.lengths.min():
+            return spans(len(self), max(most // longest, 1))
+        starts, longest = [0], 0
+        for case, length in enumerate(self.lengths.tolist()):
+            longest = max(longest, length)
+            if case > starts[-1] and longest * (case + 1 - starts[-1]) > most:
+                starts.append(case)
+                longest = length
+        return [slice(*ends) for ends in zip(starts, [*starts[1:], len(self)], strict=True)]
+
+    def block(self) -> Floats:
+        """The samples as kernels take them: float64, C order, read-only, padded with NaN."""
+        if isinstance(self.cases, list):
+            block = np.full((len(self), self.n_channels, self.lengths.max()), np.nan)
+            for padded, case in zip(block, self, strict=True):
+                padded[:, : case.shape[1]] = case
+        else:
+            block = np.require(
+                self.cases[:, :, : self.lengths.max()], np.float64, ["C", "A", "E"]
+            ).view()
+        block.flags.writeable = False
+        return block
+
+    def with_channels(self, channels: Sequence[str] | None, count: int) -> "Recordings":
+        """These recordings with the `count` channels that a model was fitted on, in its order.
+
+        Channels are matched by name, ignoring letter case, where both sides have names.
+        """
+        if channels is not None and self.channels is not None:
+            own = [match_key(name) for name in self.channels]
+            wanted = [match_key(name) for name in channels]
+            if own != wanted:
+                if sorted(own) != sorted(wanted):
+                    raise InputError(
+                        f"the recordings have channels {', '.join(self.channels)}, "
+                        f"but the model was fitted on {', '.join(channels)}"
+                    )
+                order = [own.index(name) for name in wanted]
+                cases = [case[order] for case in self.cases]
+                return replace(self, cases=cases, channels=tuple(channels))
+        if self.n_channels != count:
+            hint = "; transpose them" if (self.lengths == count).all() else ""
+            raise InputError(
+                f"the recordings have {self.n_channels} channels, but the model expects "
+                f"(cases, {count}, times){hint}"
+            )
+        return self
+
+
+def from_arrays(X: Any, names: Sequence[str] | None = None, n_jobs: int | None = 1) -> Recordings:
+    """Check `X` and wrap it without copying. `names` are what errors call the cases."""
+    items = X if isinstance(X, list | tuple) and X else [X]
+    if hasattr(type(items[0]), "poles"):
+        raise InputError(
+            "expected recordings, got fitted models; pass the samples that they were fitted to"
+        )
+    is_list = isinstance(X, list | tuple) and not np.isscalar(items[0])
+    if is_list or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
+        cases: Any = [np.atleast_2d(_as_numbers(case)) for case in X]
+    else:
+        cases = _as_numbers(X)
+        if cases.ndim not in (2, 3):
+            raise InputError(
+                f"expected {_EXPECTED}, got shape {cases.shape}. Reshape your data: "
+                "one recording x is passed as [x]"
+            )
+        cases = cases[:, None] if cases.ndim == 2 else cases
+    if len(cases) == 0:
+        raise InputError("there are no recordings; pass at least one")
+    lengths = np.zeros(len(cases), dtype=np.int64)
+    recordings = Recordings(cases, lengths, None if names is None else np.asarray(names, dtype=str))
+    if isinstance(cases, list):
+        for case, samples in enumerate(cases):
+            if samples.ndim != 2 or len(samples) != len(cases[0]):
+                first = f" and {recordings.describe(0)} has {cases[0].shape}" if case else ""
+                raise InputError(
+                    f"{recordings.describe(case)} has shape {samples.shape}{first}; give each as "
+                    "(channels, times), with the same channels"
+                )
+            lengths[case] = _unpadded_lengths(samples[None], recordings, case)[0]
+    else:
+        tasks = [
+            (cases[span], recordings, span.start)
+            for span in spans(len(cases), max(_SCAN_VALUES // max(cases[0].size, 1), 1))
+        ]
+        lengths[:] = np.concatenate([*run_tasks(_unpadded_lengths, tasks, n_jobs, local=True)])
+    if not lengths.all():
+        raise InputError(f"{recordings.describe(int(lengths.argmin()))} has no samples; remove it")
+    return recordings
+
+
+def refuse_transposed(recordings: Recordings, other_remedy: str = "") -> None:
+    """Refuse recordings with so many more channels than samples that the axes must be swapped."""
+    channels, longest = recordings.n_channels, int(recordings.lengths.max())
+    if channels > 4 * longest:
+        raise InputError(
+            f"the recordings have {channels} channels of at most {longest} samples; expected "
+            f"(cases, channels, times), so transpose them{other_remedy}"
+        )
+
+
+def is_data_frame(X: Any) -> bool:
+    """Whether `X` is a pandas or Polars DataFrame, told without importing either."""
+    return hasattr(X, "columns") and hasattr(X, "to_numpy")
+
+
+def _as_numbers(values: Any) -> NDArray[Any]:
+    if hasattr(values, "toarray"):
+        raise InputError("sparse matrices are not recordings; pass X.toarray()")
+    if np.ma.isMaskedArray(values):
+        values = np.ma.filled(values.astype(np.float64), np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufcM":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"expected numbers as {_EXPECTED} ({error}); open files with read_recordings"
+        ) from error
+    if array.dtype.kind == "M":
+        raise InputError("expected measurements, got dates; leave the times out")
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported; pass real and imaginary parts as channels")
+    return array
+
+
+def _unpadded_lengths(block: NDArray[Any], recordings: Recordings, first: int) -> Ints:
+    if block.size == 0 or np.isfinite(block).all():
+        return np.full(len(block), block.shape[2] if block.size else 0)
+    infinite = np.isinf(block).any(axis=(1, 2))
+    if infinite.any():
+        case = recordings.describe(first + int(infinite.argmax()))
+        raise InputError(f"{case} contains inf; replace it with NaN to mark a missing sample")
+    present = ~np.isnan(block).all(axis=1)
+    return np.where(present.any(axis=1), block.shape[2] - present[:, ::-1].argmax(axis=1), 0)

@@ -1,0 +1,1 @@
+"""The Fisher geometry of linear models."""

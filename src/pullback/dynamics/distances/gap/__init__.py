@@ -1,0 +1,1 @@
+"""The gap and the nu-gap."""

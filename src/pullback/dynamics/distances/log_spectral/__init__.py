@@ -1,0 +1,1 @@
+"""The log-spectral distance."""

@@ -1,0 +1,1 @@
+"""Martin's distance and the subspace angles."""

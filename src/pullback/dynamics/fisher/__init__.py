@@ -1,1 +1,0 @@
-"""The Fisher geometry of linear models: metrics, geodesics and means."""

@@ -1,0 +1,1 @@
+"""Batches of linear models, and conversions between them."""

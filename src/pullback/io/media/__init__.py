@@ -1,0 +1,1 @@
+"""Images, stacks and video."""

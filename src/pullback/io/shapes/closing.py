@@ -1,0 +1,56 @@
+"""Whether lists of points are closed outlines or open curves, where their file does not say."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pullback.core.arrays import Floats
+from pullback.data.shapes.inputs import naming
+from pullback.data.shapes.shape import Shape
+from pullback.data.shapes.tracks import Frame, Track
+
+#: One long side may be chance. The same side left out of this many outlines is an opening.
+_FEWEST_TO_TELL = 5
+
+
+class Polyline(Shape):
+    """Points in their file's order, until `settle_ends` closes them or leaves them open."""
+
+    @classmethod
+    def through(cls, rings: Sequence[Floats]) -> Shape:
+        return cls.from_points(rings, closed=False)
+
+    def has_opening(self) -> bool:
+        """Whether the way back to the first point is longer than any step, and than most by far."""
+        if len(self.offsets) > 2 or len(self.points) < 12:
+            return False
+        steps = self.edge_lengths[:-1]
+        gap = np.hypot(*(self.points[0] - self.points[-1]))
+        return bool(gap > max(1.25 * steps.max(), 3 * np.median(steps)))
+
+
+def settle_ends(
+    tracks: Sequence[Track], names: Sequence[str], closed: bool | None, notes: list[str]
+) -> list[Track]:
+    """Make every `Polyline` a shape, deciding once for the whole data set unless told."""
+    lines = [frame for track in tracks for frame in track.frames if isinstance(frame, Polyline)]
+    if not lines:
+        return list(tracks)
+    if closed is None:
+        openings = sum(line.has_opening() for line in lines)
+        closed = len(lines) < _FEWEST_TO_TELL or openings < 0.9 * len(lines)
+        if openings:
+            notes.append(
+                f"{openings} of {len(lines)} outlines end far from their start; all are read as "
+                f"{'closed' if closed else 'open curves'} (closed={not closed} changes that)"
+            )
+
+    def settled(frame: Frame) -> Frame:
+        return Shape.from_points(frame.rings, closed) if isinstance(frame, Polyline) else frame
+
+    results = []
+    for track, name in zip(tracks, names, strict=True):
+        with naming(name):
+            results.append(replace(track, frames=[settled(frame) for frame in track.frames]))
+    return results

@@ -1,0 +1,133 @@
+"""The objects in one file of any shape format, or in a run of files that are frames."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pullback.core.errors import InputError
+from pullback.core.progress import track
+from pullback.data.shapes.inputs import naming
+from pullback.data.shapes.masks import Regions, find_regions
+from pullback.data.shapes.shape import Shape
+from pullback.data.shapes.tracks import Track, follow_objects
+from pullback.io.guards import about
+from pullback.io.media.images import IMAGE_SUFFIXES, read_regions
+from pullback.io.media.video import VIDEO_SUFFIXES, read_video
+from pullback.io.shapes.annotations import ANNOTATION_SUFFIXES, read_drawings
+from pullback.io.shapes.arrays import ARRAY_SUFFIXES, read_shape_arrays
+from pullback.io.shapes.drawings import Drawing, join_drawings
+from pullback.io.shapes.outline_tables import ID_NAMES, read_outline_table
+from pullback.io.shapes.tps import read_tps
+from pullback.io.sources import Source, raise_together
+from pullback.io.tables.read import TABLE_SUFFIXES, read_table
+
+SHAPE_SUFFIXES = frozenset(
+    {
+        *IMAGE_SUFFIXES,
+        *VIDEO_SUFFIXES,
+        *ANNOTATION_SUFFIXES,
+        *ARRAY_SUFFIXES,
+        *TABLE_SUFFIXES,
+        ".tps",
+    }
+)
+#: A table with this ending labels the outlines of the table without it.
+LABELS_ENDING = "_meta"
+
+
+def read_file(
+    source: Source, notes: list[str], decimal: str | None = None, sheet: str | None = None
+) -> list[Track]:
+    """The objects in one file."""
+    path, suffix = source.path, source.path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+        return follow_objects(_read_masks(path, notes), notes)
+    if suffix in ARRAY_SUFFIXES:
+        return read_shape_arrays(path, notes)
+    if suffix == ".tps":
+        return read_tps(path, notes)
+    if suffix in TABLE_SUFFIXES:
+        table = read_table(path, decimal, sheet) if source.table is None else source.table
+        return _with_labels_beside(path, read_outline_table(table, notes), notes)
+    if suffix in ANNOTATION_SUFFIXES:
+        drawings, numbers = read_drawings(path, notes)
+        frames = range(min(0, *numbers), max(numbers) + 1) if len(set(numbers)) > 1 else None
+        return join_drawings(drawings, frames) or [Track([None])]
+    raise InputError(f"{path} is of no known shape format: {' '.join(sorted(SHAPE_SUFFIXES))}")
+
+
+def _read_masks(path: Path, notes: list[str]) -> Iterator[Regions]:
+    """The regions of each frame of a mask image, stack or video."""
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        yield from read_regions(path, notes)
+        return
+    for number, frame in enumerate(read_video(path, notes)):
+        with naming(f"frame {number}"):
+            yield find_regions(frame, lossy=True)
+
+
+def read_frame_files(
+    files: Sequence[Path], notes: list[str], decimal: str | None = None, sheet: str | None = None
+) -> list[Track]:
+    """The objects in files that are the frames of one sequence. All bad files are named at once."""
+    errors: list[InputError] = []
+    drawings: list[Drawing] = []
+
+    def frames() -> Iterator[Regions | Shape | None]:
+        for number, file in enumerate(files):
+            try:
+                with about(file):
+                    if file.suffix.lower() in IMAGE_SUFFIXES:
+                        yield from read_regions(file, notes)
+                    else:
+                        found = read_file(Source(file, file.name), notes, decimal, sheet)
+                        drawings.extend(_as_drawings(found, file, number))
+                        yield None
+            except InputError as error:
+                errors.append(error)
+                yield None
+
+    tracks = follow_objects(track(frames(), "Reading frames", len(files)), notes, is_sequence=True)
+    raise_together(errors, len(files))
+    if drawings:
+        if any(frame is not None for each in tracks for frame in each.frames):
+            raise InputError("it holds both mask images and other files; keep one kind in it")
+        tracks = join_drawings(drawings, range(len(files)))
+    names = [file.name for file in files] if len(tracks[0]) == len(files) else None
+    return [replace(each, frame_names=names) for each in tracks]
+
+
+def _as_drawings(tracks: list[Track], file: Path, number: int) -> list[Drawing]:
+    if any(each.is_sequence for each in tracks):
+        raise InputError("it is a sequence, not a frame; list it in a manifest by itself")
+    # A lone ROI or outline is the same object in every file, whatever it is called there.
+    is_named = len(tracks) > 1 or file.suffix.lower() == ".json"
+    return [
+        Drawing(each.frames[0], "", number, each.key if is_named else 1, each.size, each.labels)
+        for each in tracks
+        if each.frames[0] is not None
+    ]
+
+
+def _with_labels_beside(path: Path, tracks: list[Track], notes: list[str]) -> list[Track]:
+    beside = path.with_stem(path.stem + LABELS_ENDING)
+    if not beside.is_file():
+        return tracks
+    table = read_table(beside)
+    ids = table.find(*ID_NAMES) or 0
+    rows = {name: row for row, name in enumerate(table.text(ids).tolist())}
+    if len(rows) < len(table) or any(each.key not in rows for each in tracks):
+        notes.append(f"{beside.name} is not used, as it does not list each outline's id once")
+        return tracks
+    notes.append(f"labels are from {beside.name}")
+    columns = {name: table.text(at) for at, name in enumerate(table.names) if at != ids}
+    return [
+        replace(
+            each,
+            labels={
+                **each.labels,
+                **{name: str(cells[rows[each.key]]) for name, cells in columns.items()},
+            },
+        )
+        for each in tracks
+    ]

@@ -1,0 +1,120 @@
+"""A metric between motions, learned from how sequences of one class differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.sampling import evenly_by_class
+from pullback.metrics.euclidean import EmbeddedDistance
+
+_MOST_CASES = 512
+_MOST_DIRECTIONS = 512
+# The ridge, as a share of one case's squared deviation from its class.
+_RIDGE = 0.05
+_DRIFT_WEIGHT = 0.6
+# How far the plane of the coordinates lies from the centre of the sphere, in typical lengths.
+_LIFT = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class WithinClassMap:
+    """F(x) = the direction of (W (x - centre), lift), for the coordinates of a `MotionBank`.
+
+    W = (I + S / ridge)^-½ diag(weights) shrinks the directions in which sequences of one class
+    differ, S being their scatter. It does so apart for the halves that a mirror keeps and negates,
+    so F commutes with the mirror. The lift keeps F one-to-one.
+    """
+
+    centre: Floats
+    weights: Floats
+    #: (2, k, coordinates), such that (I + S / ridge)^-½ = I - shrinkersᵀ shrinkers.
+    shrinkers: Floats
+    lift: float = 1.0
+
+    @classmethod
+    def unlearned(cls, X: Floats, family: Ints, shares: Floats) -> "WithinClassMap":
+        """The fixed metric, in which each family's variance is its share."""
+        centre = X.mean(axis=0) * np.array([[1], [0]], X.dtype)
+        weights = np.sqrt(shares / (_variances(X - centre, family) + 1e-9))[family].astype(X.dtype)
+        return cls(centre, weights, np.zeros((2, 0, X.shape[2]), X.dtype))._lifted(X)
+
+    @classmethod
+    def learned(
+        cls, X: Floats, drift: Floats, codes: Ints, family: Ints, shares: Floats
+    ) -> "WithinClassMap":
+        """`drift` is the change within each sequence, which teaches even with one case a class."""
+        fixed = cls.unlearned(X, family, shares)
+        chosen = evenly_by_class(np.arange(len(X)), codes, _MOST_CASES)
+        differences = _from_classmates(fixed._whitened(X), codes, chosen)
+        differences = np.concatenate([differences, _DRIFT_WEIGHT * fixed.weights * drift[chosen]])
+        # No family is trusted without limit, however steady it is in training.
+        within = 2 * _variances(differences, family) / shares + 0.01
+        gains = (within[family] ** -0.5).astype(X.dtype)
+        halves = (differences * gains).swapaxes(0, 1)
+        ridge = _RIDGE * np.vdot(halves, halves) / len(chosen) + 1e-3
+        variances, mixes = np.linalg.eigh((halves @ halves.mT).astype(float) / ridge)
+        variances = variances[:, None, -_MOST_DIRECTIONS:].clip(1e-6)
+        mixes = mixes[..., -_MOST_DIRECTIONS:] * np.sqrt((1 - (1 + variances) ** -0.5) / variances)
+        shrinkers = (mixes.mT / np.sqrt(ridge)).astype(X.dtype) @ halves
+        return cls(fixed.centre, fixed.weights * gains, shrinkers)._lifted(X[chosen])
+
+    def __call__(self, X: Floats) -> Floats:
+        """Points on the unit sphere, as (cases, 2, coordinates + 1)."""
+        points = np.pad(self._whitened(X), ((0, 0), (0, 0), (0, 1)))
+        points[:, 0, -1] = self.lift
+        points /= np.linalg.norm(points, axis=(1, 2), keepdims=True)
+        return points
+
+    def _whitened(self, X: Floats) -> Floats:
+        halves = ((X - self.centre) * self.weights).swapaxes(0, 1)
+        halves -= halves @ self.shrinkers.mT @ self.shrinkers
+        return halves.swapaxes(0, 1)
+
+    def _lifted(self, X: Floats) -> "WithinClassMap":
+        typical = float(np.linalg.norm(self._whitened(X))) / len(X) ** 0.5
+        return WithinClassMap(self.centre, self.weights, self.shrinkers, _LIFT * typical or 1.0)
+
+
+@dataclass(frozen=True)
+class MirrorDistance(EmbeddedDistance):
+    """The distance from one embedded sequence to another or to its mirror image, if nearer."""
+
+    def paired(self, a: Floats, b: Floats) -> Floats:
+        return np.sqrt(paired_squares(a, b))
+
+    def cross(self, a: Floats, b: Floats) -> Floats:
+        return np.sqrt(mirror_squares(a.astype(float), b.astype(float)))
+
+
+def mirror_squares(a: Floats, b: Floats) -> Floats:
+    """Squared distances between all of `a` and all of `b`, mirrored where that is nearer."""
+    norms_a, norms_b = (np.vecdot(each, each).sum(axis=1) for each in (a, b))
+    products = a[:, 0] @ b[:, 0].T + abs(a[:, 1] @ b[:, 1].T)
+    return np.maximum(norms_a[:, None] + norms_b - 2 * products, 0)
+
+
+def paired_squares(a: Floats, b: Floats) -> Floats:
+    """The same between a[i] and b[i], without the matrix product's loss of digits."""
+    kept, given, mirrored = a[:, 0] - b[:, 0], a[:, 1] - b[:, 1], a[:, 1] + b[:, 1]
+    least = np.minimum(np.vecdot(given, given), np.vecdot(mirrored, mirrored))
+    return (np.vecdot(kept, kept) + least).astype(float)
+
+
+def _variances(deviations: Floats, family: Ints) -> Floats:
+    return np.bincount(family, np.einsum("ijk,ijk->k", deviations, deviations)) / len(deviations)
+
+
+def _from_classmates(X: Floats, codes: Ints, chosen: Ints) -> Floats:
+    """Each chosen case less a mean of its classmates, each mirrored to suit it.
+
+    The nearest count most, so that a class may hold several views or actions.
+    """
+    squares = mirror_squares(X[chosen], X).astype(float) + 1e-6
+    weights = (codes[chosen, None] == codes) / squares**2
+    weights[np.arange(len(chosen)), chosen] = 0
+    alone = ~weights.any(axis=1)
+    weights[alone, chosen[alone]] = 1
+    weights = (weights / weights.sum(axis=1, keepdims=True)).astype(X.dtype)
+    sides = np.sign(X[chosen, 1] @ X[:, 1].T)
+    return X[chosen] - np.stack([weights @ X[:, 0], weights * sides @ X[:, 1]], axis=1)

@@ -1,0 +1,1 @@
+"""What a distance is, and how neighbours are found under one."""

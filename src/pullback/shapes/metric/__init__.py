@@ -1,0 +1,1 @@
+"""Metrics on the deformations of shapes, learned from examples."""

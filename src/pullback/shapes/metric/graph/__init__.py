@@ -1,0 +1,1 @@
+"""The graph of matched shapes, along which deformations are transported."""

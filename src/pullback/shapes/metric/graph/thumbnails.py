@@ -1,0 +1,131 @@
+"""A cheap index of which shapes look alike, so that the graph never matches all pairs."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.compiled.jit import fast_kernel
+from pullback.core.parallel import run_in_place, run_tasks, spans
+from pullback.shapes.metric.graph.nodes import Nodes
+from pullback.shapes.metric.local_metric import principal_axes
+
+_GRID = 16
+# Half the thumbnail's width, in sizes. A straight bar reaches √3.
+_REACH = 2.0
+_DIMENSIONS = 16
+_SHORTLIST = 64
+# A neighbour on the shortlist is at most 1 + this times as far as the true one of its rank.
+_SLACK = 1.0
+_PICTURES_A_TASK, _QUERIES_A_TASK = 512, 128
+# What a node on the shortlist is, in the order of preference.
+_FRESH, _OF_A_CHOSEN_GROUP, _CHOSEN = range(3)
+
+
+def thumbnails(nodes: Nodes, n_jobs: int | None = 1) -> Floats:
+    """A small blurred picture of each node's region and outline, as (nodes, pixels)."""
+    pictures = np.zeros((len(nodes), _GRID**2), np.float32)
+    tasks = [
+        (
+            nodes.points,
+            nodes.successors,
+            nodes.starts[span.start :],
+            nodes.closed[span],
+            pictures[span],
+        )
+        for span in spans(len(nodes), _PICTURES_A_TASK)
+    ]
+    run_in_place(_draw, tasks, n_jobs)
+    return pictures
+
+
+class ThumbnailIndex:
+    """A k-d tree over the main axes of the nodes' thumbnails.
+
+    Nodes of one group, such as a short run of frames, are near copies, and one of them is enough.
+    """
+
+    def __init__(self, nodes: Nodes, groups: Ints, n_jobs: int | None = 1) -> None:
+        self.pictures = thumbnails(nodes, n_jobs)
+        self._groups = groups
+        centred = self.pictures - self.pictures.mean(axis=0)
+        self._axes = principal_axes(centred, _DIMENSIONS)[1].T
+        self._tree = KDTree(self.pictures @ self._axes)
+
+    def nearest(self, pictures: Floats, count: int, n_jobs: int | None = 1) -> Ints:
+        """For each thumbnail the nearest node of each of `count` groups, nearest first.
+
+        If the shortlist holds too few groups, other nodes follow.
+        """
+        tasks = [(pictures[span], count) for span in spans(len(pictures), _QUERIES_A_TASK)]
+        return np.concatenate(list(run_tasks(self._search, tasks, n_jobs, local=True)))
+
+    def nearest_among(self, node: int, others: Ints, count: int) -> Ints:
+        """The same for one of the nodes, choosing only from `others`."""
+        ways = self._tree.data - self._tree.data[node]
+        squares = np.einsum("nx,nx->n", ways, ways)[others]
+        shortlist = np.argpartition(squares, min(_SHORTLIST, len(others)) - 1)[:_SHORTLIST]
+        return self._pick(self.pictures[[node]], others[shortlist[None]], count)[0]
+
+    def _search(self, pictures: Floats, count: int) -> Ints:
+        size = min(max(_SHORTLIST, count), len(self.pictures))
+        shortlists = self._tree.query(pictures @ self._axes, size, eps=_SLACK)[1]
+        return self._pick(pictures, shortlists.reshape(-1, size), count)
+
+    def _pick(self, pictures: Floats, shortlists: Ints, count: int) -> Ints:
+        chosen = np.empty((len(pictures), min(count, shortlists.shape[1])), np.int64)
+        # In order, so that a tie goes to the first node.
+        _choose(pictures, np.sort(shortlists), self.pictures, self._groups, chosen)
+        return chosen
+
+
+@fast_kernel
+def _draw(points: Floats, successors: Ints, starts: Ints, closed: Bools, pictures: Floats) -> None:
+    """Spread each edge over the four pixels round its middle."""
+    scale, crossings = _GRID / (2 * _REACH), np.zeros(_GRID**2)
+    for node in range(len(pictures)):
+        picture, first = pictures[node], starts[node]
+        for i in range(first, starts[node + 1]):
+            j = first + successors[i]
+            dx, dy = scale * (points[j, 0] - points[i, 0]), scale * (points[j, 1] - points[i, 1])
+            x = min(max(scale * (points[i, 0] + _REACH) + 0.5 * dx - 0.5, 0.0), _GRID - 1.001)
+            y = min(max(scale * (points[i, 1] + _REACH) + 0.5 * dy - 0.5, 0.0), _GRID - 1.001)
+            length, column, row = np.sqrt(dx * dx + dy * dy), int(x), int(y)
+            for down in range(2):
+                for across in range(2):
+                    share = (1 - abs(column + across - x)) * (1 - abs(row + down - y))
+                    pixel = (row + down) * _GRID + column + across
+                    picture[pixel] += share * length
+                    crossings[pixel] -= share * dy * closed[node]
+        # Along a row, the region begins at each edge that runs up and ends at each that runs down.
+        for row in range(_GRID):
+            inside = 0.0
+            for pixel in range(row * _GRID, (row + 1) * _GRID):
+                picture[pixel] += inside + 0.5 * crossings[pixel]
+                inside, crossings[pixel] = inside + crossings[pixel], 0
+
+
+@fast_kernel
+def _choose(
+    queries: Floats, shortlists: Ints, pictures: Floats, groups: Ints, chosen: Ints
+) -> None:
+    size = shortlists.shape[1]
+    squares, states = np.empty(size, np.float32), np.empty(size, np.int64)
+    for query in range(len(queries)):
+        nodes = shortlists[query]
+        for k in range(size):
+            total = np.float32(0)
+            for pixel in range(_GRID**2):
+                miss = pictures[nodes[k], pixel] - queries[query, pixel]
+                total += miss * miss
+            squares[k], states[k] = total, _FRESH
+        for rank in range(chosen.shape[1]):
+            best = 0
+            for k in range(size):
+                if states[k] < states[best] or (
+                    states[k] == states[best] and squares[k] < squares[best]
+                ):
+                    best = k
+            chosen[query, rank], states[best] = nodes[best], _CHOSEN
+            for k in range(size):
+                if groups[nodes[k]] == groups[nodes[best]]:
+                    states[k] = max(states[k], _OF_A_CHOSEN_GROUP)

@@ -1,1 +1,0 @@
-"""Contour evolution, and the parts of the `Segmenter`."""

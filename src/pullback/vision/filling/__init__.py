@@ -1,0 +1,1 @@
+"""Masks for the frames between key frames."""

@@ -1,0 +1,155 @@
+"""One object between two keys, from its outlines alone: several paths vote on each pixel.
+
+A soft mask runs from -1, surely outside, to 1, surely inside.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+from scipy.interpolate import CubicSpline
+
+from pullback.core.arrays import Bools, Floats
+from pullback.data.shapes.shape import Shape
+from pullback.shapes.matching.pairs import match
+from pullback.shapes.metric.graph.nodes import main_rings
+from pullback.shapes.metric.graph.shape_graph import ShapeGraph
+from pullback.shapes.morphing.examples import Example, find_clips
+from pullback.shapes.morphing.parts import pair_outlines
+from pullback.shapes.morphing.swing import Swing
+from pullback.vision.filling.tally import tally
+
+_STIFFNESSES = (0.15, 0.4, 1.2)
+_CLIPS = 12
+# A morph that stretches the outline less than this has explained the change by bending alone.
+_LITTLE_STRAIN = 0.035
+# Soft masks rise over this share of the size, up to some pixels.
+_RAMP, _WIDEST_RAMP = 0.08, 8.0
+# Clips weigh this many times as much as all else, and half of that at a cost of `_FAIR_COST`.
+_TRUST, _FAIR_COST = 12.0, 30.0
+_STILL = np.zeros(2)
+
+
+@dataclass(frozen=True)
+class _Voter:
+    """A path from time 0 to 1, and its weight at those two times."""
+
+    at: Callable[[float], Shape]
+    weights: tuple[float, float]
+    knows_its_course: bool = False
+
+
+class OutlineVote:
+    """The guesses for an object that both keys of a gap show.
+
+    Args:
+        track: its outlines by frame number, on the gap's keys and on the keys around them.
+        first, last: the frame numbers of the gap's keys.
+        masks: its masks on those two, in the window in which the outlines lie.
+    """
+
+    def __init__(
+        self,
+        track: dict[int, Shape],
+        first: int,
+        last: int,
+        masks: Sequence[Bools],
+        graph: ShapeGraph | None,
+    ) -> None:
+        a, b = track[first], track[last]
+        self._size, self._ramp = masks[0].shape, min(max(_RAMP * a.size, 1.0), _WIDEST_RAMP)
+        self._travel = travel = b.centroid - a.centroid
+        # The error that one pixel of shift makes grows with the outline there is to an area.
+        self._rim = (a.perimeter + b.perimeter) / (a.area + b.area)
+        change = mask_error(masks[0], b.transform(shift=-travel).to_mask(self._size))
+        self._doubt = 0.1 * change + self._rim * (0.12 + 0.03 * np.hypot(*travel))
+        self._detour = _detour(track, first, last)
+        if np.array_equal(masks[0], masks[1]):
+            # Matching may pair one speck with another, and so set a still object astir.
+            self._voters = [_Voter(lambda _: a, (1, 1))]
+        else:
+            self._voters = [_morph_voter(a, b), *_match_voters(a, b, masks)]
+        total = sum(sum(voter.weights) for voter in self._voters) / 2
+        clips = [] if graph is None else _example_voters(graph, track, first, last, total)
+        self._voters += clips
+        # Bending cannot give a clip a key's gaps and details, so those are carried along as pixels.
+        self._details = [
+            tally([shape], [_STILL], [1.0], self._ramp, self._size)[0] - self._vote(time, _STILL)[0]
+            for time, shape in enumerate([a, b] if clips else [])
+        ]
+
+    def at(self, time: float) -> tuple[Floats, float]:
+        """The soft mask at `time`, from 0 to 1, and the error (1 - IoU) to be expected of it."""
+        detour = self._detour(time)
+        soft, shares = self._vote(time, detour)
+        for own_time, details in enumerate(self._details):
+            since = time - own_time
+            soft += (1 - abs(since)) * ndimage.shift(details, since * self._travel[::-1], order=1)
+        dissent = np.minimum(shares, 1 - shares).sum() / max(shares.sum(), 1)
+        # The factors here and in `_doubt` are rounded from a least-squares fit to real errors.
+        error = 0.6 * dissent + 0.25 * self._rim * np.hypot(*detour)
+        return soft, float(error + 2 * np.sqrt(time * (1 - time)) * self._doubt)
+
+    def _vote(self, time: float, detour: Floats) -> tuple[Floats, Floats]:
+        weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
+        shapes = [voter.at(time) for voter in self._voters]
+        shifts = [(not voter.knows_its_course) * detour for voter in self._voters]
+        return tally(shapes, shifts, weights / weights.sum(), self._ramp, self._size)
+
+
+def mask_error(a: Bools, b: Bools) -> float:
+    """1 - IoU, which is 0 for two empty masks."""
+    return float(np.count_nonzero(a ^ b) / (np.count_nonzero(a | b) or 1))
+
+
+def _morph_voter(a: Shape, b: Shape) -> _Voter:
+    start, end = pair_outlines(a, b)
+    before, after = (shape.edge_lengths / shape.perimeter for shape in (start, end))
+    strain = ((np.sqrt(before) - np.sqrt(after)) ** 2).sum()
+    weight = 1 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4)
+    return _Voter(Swing(start, end).at, (weight, weight))
+
+
+def _match_voters(a: Shape, b: Shape, masks: Sequence[Bools]) -> list[_Voter]:
+    """Each key moved straight along its matches to the other, trusted most near that key."""
+
+    def moved(shape: Shape, field: Floats, own_time: int, time: float) -> Shape:
+        return shape.with_points(shape.points + abs(time - own_time) * field)
+
+    voters, ends = [], (main_rings(a), main_rings(b))
+    for own_time, (shape, goal) in enumerate([ends, ends[::-1]]):
+        goal_mask = masks[1 - own_time]
+        for stiffness in _STIFFNESSES:
+            path = partial(moved, shape, match(shape, goal, stiffness=stiffness).field, own_time)
+            fit = (1 - mask_error(path(1 - own_time).to_mask(goal_mask.shape), goal_mask)) ** 2
+            voters.append(_Voter(path, (0, fit) if own_time else (fit, 0)))
+    return voters
+
+
+def _example_voters(
+    graph: ShapeGraph, track: dict[int, Shape], first: int, last: int, others: float
+) -> list[_Voter]:
+    """Training clips, which outvote the weight of the `others` if they are like the keys."""
+    steps, a, b = last - first, track[first], track[last]
+    keys = [track.get(first - steps), a, b, track.get(last + steps)]
+    clips = find_clips(graph, keys, steps, _CLIPS)
+    if not clips:
+        return []
+    shares = np.array([(clip.cost + 1) ** -2 for clip in clips])
+    weights = shares / shares.sum() * others * _TRUST / (1 + (clips[0].cost / _FAIR_COST) ** 4)
+    return [
+        _Voter(Example(clip.shapes(graph), a, b).at, (weight, weight), knows_its_course=True)
+        for clip, weight in zip(clips, weights, strict=True)
+    ]
+
+
+def _detour(track: dict[int, Shape], first: int, last: int) -> Callable[[float], Floats]:
+    """How far a spline through the keys' centroids leaves the straight line, at each time."""
+    numbers = sorted(track)
+    course = CubicSpline(numbers, [track[n].centroid for n in numbers], bc_type="natural")
+    start, end = course([first, last])
+    # Keys close together would pass their drawing noise on as a speed, and a stop is no overshoot.
+    trust = np.diff(numbers).min() / (last - first) * (not np.allclose(start, end))
+    return lambda t: trust * (course(first + t * (last - first)) - (1 - t) * start - t * end)

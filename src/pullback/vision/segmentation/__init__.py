@@ -1,0 +1,1 @@
+"""Segmentation with a learned shape prior."""

@@ -1,0 +1,1 @@
+"""Silhouettes from the video of a fixed camera."""
