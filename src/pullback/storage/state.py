@@ -201,7 +201,7 @@ class Decoder:
             state = upgrade(state)
         self._check(kind, state)
         instance: Any = object.__new__(kind.cls)
-        for name, value in ((attached or {}) | state).items():
+        for name, value in (state | (attached or {})).items():
             if name.startswith("__"):
                 raise ValueError(f"an attribute called {name}")
             object.__setattr__(instance, name, value)
