@@ -59,11 +59,18 @@ class DataSource:
     ] = None
     closed: Closed = None
 
-    def read(self, *columns: str | None, output: Path | None = None, quiet: bool = False) -> Any:
+    def read(
+        self,
+        *columns: str | None,
+        output: Path | None = None,
+        quiet: bool = False,
+        whole: bool = False,
+    ) -> Any:
         """Read the recordings or shapes, and print what was skipped or changed on the way.
 
         `columns` are the label columns that the command will use; they are never channels.
         A file `output` that cannot be written, or is part of the data, is refused first.
+        With `whole`, the runs of the first column are events, and recordings are not cut there.
         """
         if output is not None:
             check_file(output, self.files())
@@ -76,7 +83,7 @@ class DataSource:
         if any(columns):
             options["label"] = [column for column in columns if column]
         try:
-            data = read_data(**options, segmenter=_moving_objects)
+            data = read_data(**options, whole=whole, segmenter=_moving_objects)
         except InputError as error:
             raise type(error)(_with_flags(str(error))) from error
         data = replace(data, notes=tuple(map(_with_flags, data.notes)))
@@ -113,7 +120,7 @@ class DataSource:
             "closed": getattr(data, "closed", None),
         }
 
-    def read_for(self, kept: Reading, label: str | None = None) -> Any:
+    def read_for(self, kept: Reading, label: str | None = None, whole: bool = False) -> Any:
         """`read`, in the way that a model has `kept`, wherever the user says nothing else."""
         from pullback.data.resampling import same_rate
 
@@ -123,12 +130,12 @@ class DataSource:
         if self.closed is None and self.kind != "recordings":
             source = replace(source, closed=kept.get("closed"))
         columns = list(dict.fromkeys([label, kept.get("label")]))
-        data = source.read(*columns, quiet=True)
+        data = source.read(*columns, quiet=True, whole=whole)
         channels, rate = kept.get("channels_found"), kept.get("rate_found")
         # One case alone does not show that a number such as a body weight is no channel.
         labels = {*kept.get("labels_found", ())} - {*(channels or ())}
         if mistaken := sorted(labels & {*(getattr(data, "channels", None) or ())}):
-            data = source.read(*columns, *mistaken, quiet=True)
+            data = source.read(*columns, *mistaken, quiet=True, whole=whole)
         note(*data.notes)
         if rate and getattr(data, "rate", None) and not same_rate(data.rate, rate):
             raise InputError(

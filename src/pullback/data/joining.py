@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.errors import InputError
+from pullback.data.cases import Events
 from pullback.data.names import match_key, name_some
 from pullback.data.recordings import Recordings, from_arrays
 from pullback.data.resampling import at_one_rate, same_rate
@@ -18,7 +19,7 @@ def join(parts: Sequence[Recordings], titles: Sequence[str], rate: float | None)
     """Join `parts`, which messages call by their `titles`, resampling to `rate` if it is given."""
     first = parts[0]
     if len(parts) == 1 and (rate is None or first.rate is None or same_rate(rate, first.rate)):
-        return replace(first, rate=first.rate or rate)
+        return replace(first, rate=first.rate or rate, events=_joined_events(parts, rate))
     parts = _with_one_spelling(parts)
     channels, count = _shared_channels(parts, titles)
     names = [part.describe(case) for part in parts for case in range(len(part))]
@@ -41,7 +42,23 @@ def join(parts: Sequence[Recordings], titles: Sequence[str], rate: float | None)
                 places[f"no value for {column}; left empty"].append(title)
     notes = [*(f"{name_some(where)}: {note}" for note, where in places.items()), *rate_notes]
     joined = from_arrays(cases, names)
-    return replace(joined, channels=channels, rate=rate, labels=labels, notes=tuple(notes))
+    events = _joined_events(parts, rate)
+    return replace(
+        joined, channels=channels, rate=rate, labels=labels, notes=tuple(notes), events=events
+    )
+
+
+def _joined_events(parts: Sequence[Recordings], rate: float | None) -> list[Events] | None:
+    """Those of a part without a rate are in samples, and become seconds with the `rate`."""
+    if all(part.events is None for part in parts):
+        return None
+    none = Events(np.empty(0), np.empty(0), np.empty(0, str))
+    events = []
+    for part in parts:
+        unit = 1 if part.rate or not rate else 1 / rate
+        for each in part.events or [none] * len(part):
+            events.append(Events(unit * each.onsets, unit * each.durations, each.labels))
+    return events
 
 
 def _with_one_spelling(parts: Sequence[Recordings]) -> list[Recordings]:

@@ -53,7 +53,7 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
         kind, note = _find_kind(Path(path), listing.sources, decimal, sheet)
     data: Recordings | ShapeSet
     if kind == "recordings":
-        own = {name: options.get(name) for name in (*_OPTIONS_OF[kind], "label")}
+        own = {name: options.get(name) for name in (*_OPTIONS_OF[kind], "label", "whole")}
         # A folder is listed anew, without its images, but a table is not read twice.
         if listing is None or listing.kind != "file":
             listing = find_sources(path, RECORDING_SUFFIXES, decimal, sheet)
@@ -63,6 +63,7 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
         from pullback.io.shapes.read import read_shapes
 
         options.pop("label", None)
+        options.pop("whole", None)
         data = read_shapes(path, **options)
     notes = filter(None, (note, *data.notes, *near_twins(data.labels)))
     return replace(data, notes=tuple(notes))

@@ -39,6 +39,7 @@ def read_recordings(
     rate: float | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    whole: bool = False,
 ) -> Recordings:
     """Read a file, a folder of class folders, a manifest with a `path` column or a DataFrame.
 
@@ -54,8 +55,9 @@ def read_recordings(
         rate: Samples a second to resample to. Without it, files of different rates are refused.
         decimal: The decimal mark, "." or ",".
         sheet: The sheet of a workbook.
+        whole: Give the runs of the label column as `events`, and do not cut recordings there.
     """
-    options = Options.of(layout, channels, label, case, rate)
+    options = Options.of(layout, channels, label, case, rate, whole)
     if is_data_frame(path):
         found = join([from_frame(path, options)], ["the DataFrame"], rate)
     elif isinstance(path, str | os.PathLike):
@@ -64,7 +66,7 @@ def read_recordings(
     else:
         raise InputError(f"expected a path or a DataFrame, got {type(path).__name__}")
     for name in options.labels:
-        if find_name(list(found.labels), [name]) is None:
+        if find_name(list(found.labels), [name]) is None and not (whole and found.events):
             columns = name_some([*found.labels, *(found.channels or ())]) or "none"
             raise InputError(f"there is no label {name!r}; the named columns are {columns}")
     return replace(found, notes=(*found.notes, *near_twins(found.labels)))

@@ -20,6 +20,7 @@ class Options:
     labels: tuple[str, ...] = ()
     case: str | None = None
     rate: float | None = None
+    whole: bool = False
 
     @classmethod
     def of(
@@ -29,10 +30,11 @@ class Options:
         label: Any = None,
         case: str | int | None = None,
         rate: float | None = None,
+        whole: bool | None = False,
     ) -> Self:
         """From the arguments as users give them: a name, a number, or several."""
         case = None if case is None else str(case)
-        return cls(layout, _as_names(channels), _as_names(label), case, rate)
+        return cls(layout, _as_names(channels), _as_names(label), case, rate, bool(whole))
 
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):

@@ -5,10 +5,13 @@ from dataclasses import replace
 from itertools import filterfalse
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.limits import SAMPLES
+from pullback.data.cases import Events
+from pullback.data.names import CLASS_NAMES
 from pullback.data.recordings import Recordings, from_arrays
 from pullback.data.resampling import Sampled, at_one_rate, on_even_steps
 from pullback.io.tables.cases import Marks, find_cases, find_marks
@@ -38,6 +41,8 @@ def from_sample_rows(
     channels = numbered_apart([table.names[column] for column in roles.channels])
     stacked = _stacking_column(table, roles, marks, options)
     kinds = None if stacked is None else marks.pop(stacked)
+    stretches = _event_column(table, marks, options) if options.whole and kinds is None else None
+    runs = None if stretches is None else marks.pop(stretches)
     firsts, groups = find_cases(table, roles, marks, times, options, notes)
     if times is None and kinds is None and all(in_runs(each.codes, 4) for each in marks.values()):
         times = table.row_counts()
@@ -59,13 +64,37 @@ def from_sample_rows(
     # A lone case is resampled with the other files, which gives one note for them all.
     wanted = options.rate if len(groups) > 1 else None
     cases, rate, rate_notes = at_one_rate([each.samples for each in sampled], rates, names, wanted)
+    events = None
+    if stretches is not None and runs is not None:
+        events = [
+            label_runs(
+                runs.at(rows), each.samples.shape[1] / len(runs.codes[rows]) / (own or rate or 1)
+            )
+            for rows, each, own in zip(groups, sampled, rates, strict=True)
+        ]
+        if all(len(np.unique(runs.codes[rows])) == 1 for rows in groups):
+            marks[stretches] = runs
     return replace(
         from_arrays(cases, names),
+        events=events,
         channels=tuple(channels) if table.has_header else None,
         rate=rate,
         labels={_label_name(table, each, marks): mark.at(firsts) for each, mark in marks.items()},
         notes=(*notes, *rate_notes),
     )
+
+
+def _event_column(table: Columns, marks: Marks, options: Options) -> int | None:
+    usual = table.find(*options.labels[:1], *CLASS_NAMES, "gesture", "action", "condition")
+    texts = [column for column in marks if not table.is_numeric(column)]
+    return usual if usual in marks else texts[0] if len(texts) == 1 else None
+
+
+def label_runs(cells: NDArray[np.str_], step: float) -> Events:
+    """An event for each run of a label in rows that are `step` apart. Blanks are unlabelled."""
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+    lengths, named = np.diff(starts, append=len(cells)), cells[starts] != ""
+    return Events(step * starts[named], step * lengths[named], cells[starts][named])
 
 
 def _without_unnamed_roles(
