@@ -13,10 +13,10 @@ from pullback.core.compiled.jit import kernel
 from pullback.core.compiled.simd import (
     WIDTH,
     add_pair_products,
+    broadcast,
     has_avx512,
     integer_sum,
     lane_sum,
-    spread,
 )
 from pullback.metrics.rounded_rows import rough_squares, rounded
 from pullback.shapes.matching import programme, solver
@@ -31,7 +31,7 @@ CELL_OPERATIONS = 7 * STEPS + 3 * FEATURES + 5
 @kernel
 def multiply_add(start, steps):
     """Independent chains of fused multiply-adds, in registers."""
-    x = spread(start)
+    x = broadcast(start)
     a, b, c, d, e = x + 1, x + 2, x + 3, x + 4, x + 5
     f, g, h, i, j = x + 6, x + 7, x + 8, x + 9, x + 10
     for _ in range(steps):
@@ -43,7 +43,7 @@ def multiply_add(start, steps):
 @kernel
 def multiply_add_pairs(start, steps):
     """The same for pairs of 16-bit integers."""
-    x = spread(start)
+    x = broadcast(start)
     a = add_pair_products(x, x, x)
     b, c, d = add_pair_products(a, x, x), add_pair_products(a, a, x), add_pair_products(a, a, a)
     e, f, g = add_pair_products(b, b, b), add_pair_products(c, c, c), add_pair_products(d, d, d)

@@ -18,10 +18,10 @@ from pullback.core.parallel import run_tasks, spans
 from pullback.core.sampling import evenly_by_class
 from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
 from pullback.dynamics.bank.model_bank import ModelBank
-from pullback.estimators.neighbors import check_neighbor_count, smallest
 from pullback.learning.discriminant.map import MOST_EXACT_CASES, DiscriminantMap
 from pullback.learning.labels import encode_labels
 from pullback.metrics.euclidean import EmbeddedDistance, squared_distances, squared_norms
+from pullback.metrics.search import check_neighbor_count, smallest
 
 T = TypeVar("T")
 

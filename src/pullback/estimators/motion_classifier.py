@@ -13,7 +13,6 @@ from pullback.core.arrays import Floats
 from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
 from pullback.core.parallel import run_tasks, spans
-from pullback.estimators.neighbors import check_neighbor_count, smallest
 from pullback.learning.labels import encode_labels
 from pullback.learning.whitening import (
     MirrorDistance,
@@ -22,6 +21,7 @@ from pullback.learning.whitening import (
     paired_squares,
 )
 from pullback.metrics.euclidean import squared_distances
+from pullback.metrics.search import check_neighbor_count, smallest
 from pullback.motion.bank import DEFAULT_SIGNALS, MotionBank
 from pullback.motion.figure import COLUMNS, ROWS, Figure, pieces
 from pullback.vision.silhouettes.footage import as_tracks

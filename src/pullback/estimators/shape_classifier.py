@@ -20,9 +20,9 @@ from pullback.core.parallel import spans
 from pullback.core.sampling import evenly_by_class
 from pullback.data.shapes.inputs import as_shape_set, as_shapes
 from pullback.data.shapes.shape import Shape
-from pullback.estimators.neighbors import check_neighbor_count, nearest_neighbors
+from pullback.estimators.neighbors import nearest_neighbors
 from pullback.learning.labels import encode_labels
-from pullback.metrics.shortlist import measure, shortlisted_neighbors, shortlists
+from pullback.metrics.search import check_neighbor_count, measure, nearest, shortlists
 from pullback.shapes.distances.elastic import ElasticDistance
 from pullback.shapes.distances.invariance import SIMILARITIES
 from pullback.shapes.distances.profiles import HOLES, Profiles
@@ -89,7 +89,7 @@ class ShapeClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
         distance = self.as_distance()
         a, b = (self.profiles_, None) if X is None else (self._profiles(X), self.profiles_)
         check_neighbor_count(n_neighbors, len(self.codes_) - (X is None))
-        found = shortlisted_neighbors(distance, a, b, n_neighbors, self.n_jobs)
+        found = nearest(distance, a, b, n_neighbors, self.n_jobs)
         return found if return_distance else found[1]
 
     def leave_one_out(self) -> NDArray[Any]:
@@ -114,7 +114,7 @@ class ShapeClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
         distance, known = self.as_distance(), self.profiles_
         a, b = (known, None) if shapes is None else (shapes, known)
         count = min(_NEIGHBORS, len(known) - (shapes is None))
-        distances, found = shortlisted_neighbors(distance, a, b, count, self.n_jobs, _CANDIDATES)
+        distances, found = nearest(distance, a, b, count, self.n_jobs, _CANDIDATES)
         between = measure(distance, known, None, found[:, :, None], found[:, None], self.n_jobs)
         weights = _regression_weights(distances, between)
         # The ridge would let the others overrule a training shape about its own copy.
@@ -172,8 +172,8 @@ class NearestShape(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         metric = f"{self.metric}:translation,scale"
-        _, nearest = nearest_neighbors(self._simplified(X), self.shapes_, 1, metric, self.n_jobs)
-        return self.classes_[self.codes_[nearest[:, 0]]]
+        _, found = nearest_neighbors(self._simplified(X), self.shapes_, 1, metric, self.n_jobs)
+        return self.classes_[self.codes_[found[:, 0]]]
 
     def _simplified(self, X: Any) -> list[Shape]:
         return [

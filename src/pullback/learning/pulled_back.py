@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.dynamics.distances.chart import ChartDistance
 from pullback.dynamics.models.ar import ARModels
@@ -52,6 +52,12 @@ class PulledBack(Distance):
 
     def paired(self, a: Any, b: Any) -> Floats:
         return self._parts()[0].paired(a, b)
+
+    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+        return self._parts()[0].indexed(a, b, rows, columns)
+
+    def bounding_points(self, a: Any) -> Floats | None:
+        return self._parts()[0].bounding_points(a)
 
     def cross(self, a: Any, b: Any) -> Floats:
         return self._parts()[0].cross(a, b)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from pullback.core import limits
-from pullback.core.arrays import Floats
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.core.memory import check_memory
 from pullback.core.parallel import run_tasks, spans
 
 
@@ -44,20 +45,48 @@ class Distance(ABC):
     def paired(self, a: Any, b: Any) -> Floats:
         """Distances from `a[i]` to `b[i]`, for prepared batches of one length."""
 
+    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+        """Distances from `a[rows[i]]` to `b[columns[i]]`."""
+        return self.paired(a[rows], b[columns])
+
     def cross(self, a: Any, b: Any) -> Floats:
         """Distances from every `a[i]` to every `b[j]`, as (len(a), len(b))."""
         rows, columns = np.divmod(np.arange(len(a) * len(b)), len(b))
-        return self.paired(a[rows], b[columns]).reshape(len(a), len(b))
+        return self.indexed(a, b, rows, columns).reshape(len(a), len(b))
 
     def within(self, a: Any) -> Floats:
         """`cross(a, a)`, exactly zero on the diagonal, with each pair measured once."""
         measured = np.ones((len(a), len(a)), dtype=bool)
         np.fill_diagonal(measured, False)
-        rows, columns = np.nonzero(np.triu(measured) if self.symmetric else measured)
+        rows, columns = np.array(np.nonzero(np.triu(measured) if self.symmetric else measured))
         square = np.zeros(measured.shape)
         if len(rows):
-            square[rows, columns] = self.paired(a[rows], a[columns])
+            square[rows, columns] = self.indexed(a, a, rows, columns)
         return square + square.T if self.symmetric else square
+
+    def descriptors(self, a: Any) -> Floats | None:
+        """A row for each prepared item, whose Euclidean distance is a cheap guide to this one.
+
+        Neighbour search then measures only a shortlist, and so may miss a neighbour.
+        """
+        return None
+
+    def bounding_points(self, a: Any) -> Floats | None:
+        """A row for each prepared item, whose Euclidean distance never exceeds this one.
+
+        Neighbour search then uses a tree, and stays exact.
+        """
+        return None
+
+
+class IndexedDistance(Distance):
+    """A distance defined by `indexed`, so that no item is copied once for each of its pairs."""
+
+    @abstractmethod
+    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats: ...
+
+    def paired(self, a: Any, b: Any) -> Floats:
+        return self.indexed(a, b, np.arange(len(a)), np.arange(len(a)))
 
 
 class MatrixDistance(Distance):
@@ -113,7 +142,9 @@ def distance_matrix(distance: Distance, a: Any, b: Any | None, n_jobs: int | Non
     """All distances from batch `a` to batch `b`, or within `a`."""
     a, b = prepared(distance, a, b)
     shape = (len(a), len(a if b is None else b))
-    limits.MATRIX_ENTRIES.check(shape[0] * shape[1], f"A {shape[0]:,} × {shape[1]:,} matrix")
+    entries, subject = shape[0] * shape[1], f"A {shape[0]:,} × {shape[1]:,} matrix"
+    limits.MATRIX_ENTRIES.check(entries, subject)
+    check_memory(8 * entries, subject, limits.MATRIX_ENTRIES.remedy)
     matrix = np.empty(shape)
     for rows, columns, tile in distance_tiles(distance, a, b, n_jobs):
         matrix[rows, columns] = tile

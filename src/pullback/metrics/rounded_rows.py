@@ -16,10 +16,10 @@ from pullback.core.compiled.simd import (
     WIDTH,
     add_pair_products,
     aligned_zeros,
+    broadcast,
     has_avx512,
     integer_sum,
     load,
-    spread,
 )
 from pullback.core.parallel import run_in_place, spans
 from pullback.metrics.euclidean import squared_distances, squares_from
@@ -120,7 +120,7 @@ def _starts(first: int, count: int, width: int) -> tuple[int, int, int, int]:
 @kernel
 def _multiply(a: Ints, b: Ints, upper_only: bool, out: Ints) -> None:
     """Add a bᵀ to `out`, which has three spare rows and columns, in tiles of four by four."""
-    width, zero = a.shape[1], spread(np.int32(0))
+    width, zero = a.shape[1], broadcast(np.int32(0))
     for start in range(0, width, _WORDS):
         for block in range(0, len(b), _ROWS):
             for i in range(0, len(a), 4):

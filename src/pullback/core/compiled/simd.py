@@ -121,7 +121,7 @@ lower_builtin(abs, _VectorType)(_llvm_function("fabs"))
 
 
 @_intrinsic
-def spread(_: Any, number: Any) -> Any:
+def broadcast(_: Any, number: Any) -> Any:
     """A float32 or float64 in every lane."""
     return _VectorType(number)(number), _lowering(lambda builder, x: x)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import subroutine
-from pullback.core.compiled.simd import WIDTH, load, spread, sqrt, store
+from pullback.core.compiled.simd import WIDTH, broadcast, load, sqrt, store
 
 
 @subroutine
@@ -48,7 +48,7 @@ def _add_strip(
     j1, j2 = min(j + 1, edge), min(j + 2, edge)
     for i in range(top, last + 1, 3):
         i1, i2 = min(i + 1, last), min(i + 2, last)
-        s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = spread(0.0)
+        s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = broadcast(0.0)
         for k in range(depth):
             y0, y1, y2 = load(b, (j, k, 0)), load(b, (j1, k, 0)), load(b, (j2, k, 0))
             x0, x1, x2 = load(a, (i, k, 0)), load(a, (i1, k, 0)), load(a, (i2, k, 0))
@@ -100,7 +100,7 @@ def divide_by_root(stack: Floats) -> None:
     for strip in range(0, size, 3):
         _add_strip(stack, -1.0, stack, stack, strip, strip, strip)
         for j in range(strip, min(strip + 3, size)):
-            scale = spread(0.0)
+            scale = broadcast(0.0)
             for i in range(j, len(stack)):
                 entry = load(stack, (i, j, 0))
                 for k in range(strip, j):

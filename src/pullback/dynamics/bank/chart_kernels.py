@@ -9,6 +9,7 @@ from pullback.core.compiled.jit import fast_kernel, kernel
 from pullback.core.compiled.simd import (
     WIDTH,
     Lanes,
+    broadcast,
     clip,
     evens,
     first,
@@ -16,7 +17,6 @@ from pullback.core.compiled.simd import (
     load,
     log,
     odds,
-    spread,
     sqrt,
     store,
     where,
@@ -45,7 +45,7 @@ def _observe(
     values: Floats, at: int, count: int, spacing: int, kind: int, curve: int, rows: Floats, to: int
 ) -> float:
     """Write an observable about its mean, which is returned."""
-    running = spread(_ZERO)
+    running = broadcast(_ZERO)
     for t in range(0, count, WIDTH):
         value = filtered(values, at + t, spacing, kind)
         if curve == ROOT:
@@ -78,7 +78,7 @@ def _tile_sums(rows: Floats, tiles: Ints, tile: int, count: int) -> Any:
     """The sixteen inner products of a tile's first four sequences with its last four."""
     u0, u1, u2, u3 = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2], tiles[tile, 3]
     v0, v1, v2, v3 = tiles[tile, 4], tiles[tile, 5], tiles[tile, 6], tiles[tile, 7]
-    a = b = c = d = (spread(_ZERO), spread(_ZERO), spread(_ZERO), spread(_ZERO))
+    a = b = c = d = (broadcast(_ZERO), broadcast(_ZERO), broadcast(_ZERO), broadcast(_ZERO))
     for t in range(0, count, WIDTH):
         v = load(rows, v0 + t), load(rows, v1 + t), load(rows, v2 + t), load(rows, v3 + t)
         a = _add_products(a, load(rows, u0 + t), v)
@@ -105,7 +105,7 @@ def _factor(
         store(chart, (k + a) * WIDTH, 1 / sqrt(load(chart, (k + a) * WIDTH)))
     written = 3 * k
     for i in range(size):
-        row, pivot = i * size * WIDTH, spread(np.float32(1 + ridge))
+        row, pivot = i * size * WIDTH, broadcast(np.float32(1 + ridge))
         for j in range(i):
             entry = np.uint64(entries[i, j])
             for lane in range(WIDTH):
@@ -177,7 +177,7 @@ def chart_models(
                 to = a * stride + margin
                 mean = _observe(values, at, count, spacing, kind, curve, rows, to)
                 for t in range(whole, whole + lead, WIDTH):
-                    store(rows, to + t, spread(_ZERO))
+                    store(rows, to + t, broadcast(_ZERO))
                 if kind == LEVEL and curve == PLAIN:
                     mean += offsets[case, channel]
                 moments[lane, moments.shape[1] - k + a] = mean

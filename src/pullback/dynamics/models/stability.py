@@ -4,7 +4,7 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, bits, load, spread
+from pullback.core.compiled.simd import WIDTH, bits, broadcast, load
 from pullback.core.compiled.simd_matrices import outer, transposed, zeros
 from pullback.dynamics.models.lags import as_stored, companion, spectral_radius, step_down
 
@@ -49,7 +49,7 @@ def _mark_vanishing_in_lanes(moves: Floats, vanishes: Bools) -> None:
                     power[i, j, lane] = moves[first + lane, i, j]
         small = 0
         for _ in range(_SQUARINGS):
-            power, norm = outer(power, transposed(power)), spread(0.0)
+            power, norm = outer(power, transposed(power)), broadcast(0.0)
             for at in range(0, power.size, WIDTH):
                 norm += load(power, at) * load(power, at)
             small |= bits(norm < 0.5)

@@ -15,7 +15,7 @@ from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.metrics.distance import MatrixDistance
 from pullback.metrics.euclidean import squared_distances, squared_norms
-from pullback.metrics.shortlist import shortlisted_neighbors
+from pullback.metrics.search import nearest
 from pullback.shapes.distances.elastic import ElasticDistance
 from pullback.shapes.distances.invariance import SIMILARITIES
 from pullback.shapes.distances.profiles import Profiles
@@ -112,7 +112,7 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
 
     def _search(self, queries: Profiles, among: Profiles | None, k: int) -> tuple[Floats, Ints]:
         candidates = _CANDIDATES_A_NEIGHBOR * self.n_neighbors
-        return shortlisted_neighbors(self.base_, queries, among, k, self.n_jobs, candidates)
+        return nearest(self.base_, queries, among, k, self.n_jobs, candidates)
 
     def _affinities(self, distances: Floats, found: Ints) -> Any:
         """A Gaussian of each distance, in units of the mean distances around both its ends."""

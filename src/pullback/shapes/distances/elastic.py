@@ -9,7 +9,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
-from pullback.metrics.shortlist import ShortlistedDistance
+from pullback.metrics.distance import IndexedDistance
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.distances.profiles import HOLES, TURNING_FREE, Profiles
 from pullback.shapes.distances.warping import warp_costs
@@ -24,7 +24,7 @@ _PLACEMENT_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
-class ElasticDistance(ShortlistedDistance):
+class ElasticDistance(IndexedDistance):
     """How unlike two outlines are, once one is stretched along its length to fit the other.
 
     Each place on an outline is described by the heights of other places over its tangent, and

@@ -6,7 +6,7 @@ import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.compiled.simd import WIDTH, clip, lane_min, load, spread, where
+from pullback.core.compiled.simd import WIDTH, broadcast, clip, lane_min, load, where
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.distances.quotient import QuotientDistance
 
@@ -92,7 +92,7 @@ def _farthest(
 @fast_kernel
 def _nearest(point: complex, b: Floats, first: int, end: int) -> tuple[float, int]:
     """The distance from a point to the nearest of some edges, and that edge."""
-    least, nearest = spread(np.inf), spread(0.0)
+    least, nearest = broadcast(np.inf), broadcast(0.0)
     for edge in range(first, end, WIDTH):
         x, y = point.real - load(b, (_X, edge)), point.imag - load(b, (_Y, edge))
         dx, dy = load(b, (_DX, edge)), load(b, (_DY, edge))

@@ -4,7 +4,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.compiled.simd import WIDTH, lane_min, least, load, spread, store
+from pullback.core.compiled.simd import WIDTH, broadcast, lane_min, least, load, store
 from pullback.shapes.distances.profiles import MIRROR_SIGNS, MIRROR_SOURCES, PLACES, STRIDE
 
 # A path strays at most this many places from the diagonal through its start.
@@ -52,14 +52,14 @@ def _differences(source: Floats, target: Floats, weights: Floats, costs: Floats)
     """L¹ distances between all places. Each vector is stored twice, so that a load can turn it."""
     for place in range(0, PLACES, 4):
         for run in range(STRIDE):
-            first = second = third = fourth = spread(np.float32(0))
+            first = second = third = fourth = broadcast(np.float32(0))
             for channel in range(source.shape[1]):
                 theirs = load(target, (run * target.shape[1] + channel) * WIDTH)
-                weight = spread(weights[channel])
-                first += weight * abs(theirs - spread(source[place, channel]))
-                second += weight * abs(theirs - spread(source[place + 1, channel]))
-                third += weight * abs(theirs - spread(source[place + 2, channel]))
-                fourth += weight * abs(theirs - spread(source[place + 3, channel]))
+                weight = broadcast(weights[channel])
+                first += weight * abs(theirs - broadcast(source[place, channel]))
+                second += weight * abs(theirs - broadcast(source[place + 1, channel]))
+                third += weight * abs(theirs - broadcast(source[place + 2, channel]))
+                fourth += weight * abs(theirs - broadcast(source[place + 3, channel]))
             at = (place * STRIDE + run) * 2 * WIDTH
             for difference in (first, second, third, fourth):
                 store(costs, at, difference)
@@ -69,10 +69,10 @@ def _differences(source: Floats, target: Floats, weights: Floats, costs: Floats)
 
 @fast_kernel
 def _cheapest_path(costs: Floats, totals: Floats) -> np.float32:
-    far = spread(np.float32(_FAR))
-    share, fixed = spread(np.float32(_STRETCH_SHARE)), spread(np.float32(_STRETCH_COST))
+    far = broadcast(np.float32(_FAR))
+    share, fixed = broadcast(np.float32(_STRETCH_SHARE)), broadcast(np.float32(_STRETCH_COST))
     for offset in range(len(totals)):
-        store(totals, offset * WIDTH, spread(np.float32(_FAR * (abs(offset - _BAND) > _PLAY))))
+        store(totals, offset * WIDTH, broadcast(np.float32(_FAR * (abs(offset - _BAND) > _PLAY))))
     for place in range(PLACES):
         left, diagonal = far, load(totals, 0)
         for offset in range(2 * _BAND + 1):

@@ -11,11 +11,11 @@ from pullback.core.compiled.simd import (
     WIDTH,
     Lanes,
     bits,
+    broadcast,
     clip,
     delayed,
     least,
     load,
-    spread,
     store,
 )
 
@@ -59,9 +59,9 @@ def relax_block(
         return delayed(costs_before, costs, step) + dx * dx + dy * dy
 
     # Each of the STEPS is written out, because a shift across lanes must be a constant.
-    short = least((spread(entry), by(0), by(1), by(2), by(3)))
+    short = least((broadcast(entry), by(0), by(1), by(2), by(3)))
     arrival = least((by(4), by(5), by(6), by(7), by(8), by(9), by(10), by(11), short))
-    distance = spread(np.float32(0))
+    distance = broadcast(np.float32(0))
     for feature in range(FEATURES):
         miss = load(target, own + feature * WIDTH) - rows[np.uintp(row * ROW + feature)]
         distance += miss * miss
@@ -76,9 +76,9 @@ def boxes_within(boxes: Floats, first: int, rows: Floats, row: int, reach: float
 
     For each 16 blocks, `boxes` holds 16 lows and 16 highs of each feature in turn.
     """
-    distance = spread(np.float32(0))
+    distance = broadcast(np.float32(0))
     for feature in range(FEATURES):
-        value = spread(rows[np.uintp(row * ROW + feature)])
+        value = broadcast(rows[np.uintp(row * ROW + feature)])
         lows = 2 * (FEATURES * first + WIDTH * feature)
         miss = value - clip(value, load(boxes, lows), load(boxes, lows + WIDTH))
         distance += miss * miss

@@ -17,7 +17,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, lane_min, load, spread, store
+from pullback.core.compiled.simd import WIDTH, broadcast, lane_min, load, store
 from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW, STEPS, boxes_within, relax_block
 
 #: Paths whose costs differ by less than this share are told apart only by float32 rounding.
@@ -89,7 +89,7 @@ def sweep(programme: Programme, first: int, last: int) -> None:
                 for read in (block, earlier):
                     if stamps[old, np.uintp(read)] != row - 1:
                         stamps[old, np.uintp(read)] = row - 1
-                        store(table, above + read * WIDTH, spread(_NEVER))
+                        store(table, above + read * WIDTH, broadcast(_NEVER))
                 low = lane_min(
                     relax_block(table, here, above, target, block, earlier, rows, row, entry, pull)
                 )

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.compiled.simd import WIDTH, load, spread, store
+from pullback.core.compiled.simd import WIDTH, broadcast, load, store
 from pullback.vision.segmentation.pictures import blur
 
 #: (height, width, 4): Lab colours, and soft labels from 0 for outside to 255 for inside.
@@ -109,12 +109,12 @@ def _vote_in_lanes(planes: Floats, row: int, column: int, found: Floats) -> None
         load(planes, (0, 2, row, column)),
     )
     # Where no voter is alike, the previous label stands.
-    weights = spread(np.float32(1e-6))
+    weights = broadcast(np.float32(1e-6))
     labels = weights * load(planes, (1, 3, row, column))
     for frame in range(1, 3):
         for i in range(len(_AXIS)):
             for j in range(len(_AXIS)):
-                y, x, unlike = row + _AXIS[i], column + _AXIS[j], spread(np.float32(1))
+                y, x, unlike = row + _AXIS[i], column + _AXIS[j], broadcast(np.float32(1))
                 for channel in range(3):
                     difference = own[channel] - load(planes, (frame, channel, y, x))
                     unlike += difference * difference

@@ -7,7 +7,16 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.compiled.simd import WIDTH, aligned_zeros, clip, load, spread, sqrt, store, where
+from pullback.core.compiled.simd import (
+    WIDTH,
+    aligned_zeros,
+    broadcast,
+    clip,
+    load,
+    sqrt,
+    store,
+    where,
+)
 from pullback.data.shapes.shape import Shape
 
 # Distances are taken to chords up to this share of the ramp long. Sides come from the edges.
@@ -89,7 +98,7 @@ def _draw_chord(
     top, bottom, left, right = box
     inverse = 1 / (dx * dx + dy * dy + 1e-12)
     for column in range(left, right, WIDTH):
-        across, down = load(_COLUMNS, 0) + (column - x), spread(np.float32(top - y))
+        across, down = load(_COLUMNS, 0) + (column - x), broadcast(np.float32(top - y))
         for row in range(top, bottom):
             along = clip(across * (dx * inverse) + down * (dy * inverse), 0, 1)
             gap_x, gap_y = across - along * dx, down - along * dy
@@ -110,7 +119,7 @@ def _count(
 ) -> None:
     """Add one drawn shape's soft mask, plus 1, to `heights`, and wipe the drawing."""
     top, bottom, left, right = box
-    zero = spread(np.float32(0))
+    zero = broadcast(np.float32(0))
     # A row's turns are passed down to the next, so that they add up to the winding number.
     for row in range(top, bottom):
         for column in range(left, right, WIDTH):

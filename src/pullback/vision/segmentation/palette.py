@@ -7,7 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.compiled.simd import WIDTH, load, spread, store, where
+from pullback.core.compiled.simd import WIDTH, broadcast, load, store, where
 from pullback.vision.segmentation.appearance import log_odds
 from pullback.vision.segmentation.pictures import blur
 
@@ -87,9 +87,9 @@ def _nearest(rows: Floats, centres: Floats) -> Ints:
 @fast_kernel
 def _find_nearest(columns: Floats, centres: Floats, codes: Floats) -> None:
     for first in range(0, len(codes), WIDTH):
-        least, code = spread(np.float32(np.inf)), spread(np.float32(0))
+        least, code = broadcast(np.float32(np.inf)), broadcast(np.float32(0))
         for kind in range(len(centres)):
-            square = spread(np.float32(0))
+            square = broadcast(np.float32(0))
             for feature in range(len(columns)):
                 gap = load(columns, (feature, first)) - centres[kind, feature]
                 square += gap * gap

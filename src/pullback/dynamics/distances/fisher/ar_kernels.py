@@ -9,7 +9,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import fast_kernel, kernel
-from pullback.core.compiled.simd import WIDTH, Lanes, load, spread, sqrt, store, where
+from pullback.core.compiled.simd import WIDTH, Lanes, broadcast, load, sqrt, store, where
 from pullback.dynamics.distances.fisher.node_algebra import add_scaled, inner, weigh
 
 
@@ -41,7 +41,7 @@ def lagrangian(position: Floats, velocity: Floats) -> tuple[Floats, Floats, Floa
         for i in range(order):
             store(predictors, (order - 1, i, 0), load(position, (i, j)))
             store(terms, (i, 0), load(velocity, (i, j)))
-        variance = spread(1.0)
+        variance = broadcast(1.0)
         for m in range(order - 1, -1, -1):
             variance *= _step_down(predictors, m)
             store(variances, (m, 0), variance)
@@ -50,7 +50,7 @@ def lagrangian(position: Floats, velocity: Floats) -> tuple[Floats, Floats, Floa
                 lower = load(predictors, (m - 1, m - 1 - i, 0))
                 store(terms, (i, 0), load(terms, (i, 0)) + term * lower)
 
-        total = spread(0.0)
+        total = broadcast(0.0)
         for m in range(order):
             reflection, term = load(predictors, (m, m, 0)), load(terms, (m, 0))
             even, odd = 0.5 / (1.0 - reflection), 0.5 / (1.0 + reflection)
@@ -127,14 +127,14 @@ def precondition(state: tuple[Floats, Floats], gradient: Floats) -> Floats:
     step = np.empty((order, count))
     for j in range(0, count, WIDTH):
         for m in range(order):
-            total = spread(0.0)
+            total = broadcast(0.0)
             for i in range(m + 1):
                 total += load(root, (i, m, j)) * load(gradient, (i, j))
             store(step, (m, j), total)
     _orthogonalise(step, normals, np.intp(0))
     for j in range(0, count, WIDTH):
         for i in range(order):
-            total = spread(0.0)
+            total = broadcast(0.0)
             for m in range(i, order):
                 total += load(root, (i, m, j)) * load(step, (m, j))
             store(step, (i, j), 0.5 * total)
@@ -169,7 +169,7 @@ def detour(start: Floats, end: Floats, progress: Floats, radius: Floats) -> Floa
                 near, far = load(position, (i, j)), load(position, (m - 1 - i, j))
                 store(position, (i, j), near - reflection * far)
                 store(position, (m - 1 - i, j), far - reflection * near)
-        power = spread(1.0)
+        power = broadcast(1.0)
         for m in range(len(start)):
             power *= load(radius, (j,))
             store(position, (m, j), load(position, (m, j)) * power)

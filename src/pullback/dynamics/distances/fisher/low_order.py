@@ -19,7 +19,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import fast_kernel, kernel
-from pullback.core.compiled.simd import WIDTH, Lanes, bits, load, spread, sqrt, store, where
+from pullback.core.compiled.simd import WIDTH, Lanes, bits, broadcast, load, sqrt, store, where
 from pullback.core.compiled.vector_math import as_columns, atan2
 
 # Rows of a table. PLUS and MINUS are the lag polynomial at z = 1 and -1, each with the REST that
@@ -91,7 +91,7 @@ def _second_order_length(a: Floats, i: int, b: Floats, j: int, target: Lanes) ->
     rise *= load(a, (_GAIN, i)) * load(b, (_GAIN, j))
     product = t0 * t1
     tangent, first_slope = _first_guess(a, i, b, j, target)
-    low, high = spread(0.0), spread(math.inf)
+    low, high = broadcast(0.0), broadcast(math.inf)
     done = rise * rise + target * target < 1e-280
     length = where(done, 0.0, math.nan)
     for _ in range(_MOST_STEPS):
@@ -132,7 +132,7 @@ def _measure_columns(a: Floats, b: Floats, rows: int, order: int, every_pair: bo
     out, repeated = np.empty((rows, b.shape[1])), np.empty((len(a), WIDTH))
     for row in range(rows):
         for feature in range(len(a)):
-            store(repeated, (feature, 0), spread(a[feature, row]))
+            store(repeated, (feature, 0), broadcast(a[feature, row]))
         source = repeated if every_pair else a
         for j in range(0, b.shape[1], WIDTH):
             i = 0 if every_pair else j

@@ -2,12 +2,12 @@
 
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, lane_sum, load, spread, store
+from pullback.core.compiled.simd import WIDTH, broadcast, lane_sum, load, store
 
 
 @kernel
 def inner(x: Floats, y: Floats) -> float:
-    total = spread(0.0)
+    total = broadcast(0.0)
     for i in range(x.shape[0]):
         for j in range(0, x.shape[1], WIDTH):
             total += load(x, (i, j)) * load(y, (i, j))
@@ -27,7 +27,7 @@ def add_product(x: Floats, matrix: Floats, out: Floats) -> None:
     """out += x @ matrix."""
     for j in range(0, matrix.shape[1], WIDTH):
         for i in range(x.shape[0]):
-            even, odd = load(out, (i, j)), spread(0.0)
+            even, odd = load(out, (i, j)), broadcast(0.0)
             for k in range(0, x.shape[1], 2):
                 even += x[i, k] * load(matrix, (k, j))
                 odd += x[i, k + 1] * load(matrix, (k + 1, j))
@@ -44,7 +44,7 @@ def weigh(x: Floats, weights: Floats) -> None:
 
 @kernel
 def row_sum(x: Floats, row: int, weights: Floats) -> float:
-    total = spread(0.0)
+    total = broadcast(0.0)
     for j in range(0, x.shape[1], WIDTH):
         total += load(x, (row, j)) * load(weights, (j,))
     return lane_sum(total)

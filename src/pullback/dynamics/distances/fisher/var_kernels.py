@@ -12,7 +12,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import subroutine
-from pullback.core.compiled.simd import WIDTH, lane_sum, load, spread, store, where
+from pullback.core.compiled.simd import WIDTH, broadcast, lane_sum, load, store, where
 from pullback.core.compiled.simd_matrices import (
     add_outer,
     add_symmetric,
@@ -73,7 +73,7 @@ def noise_factors(noise: Floats) -> tuple[Floats, Floats]:
         store(root, (i, i, 0), 1.0 / scale)
         for j in range(i):
             store(whitener, (i, j, 0), scale * load(noise, (i, j, 0)))
-            entry = spread(0.0)
+            entry = broadcast(0.0)
             for k in range(j, i):
                 entry -= load(noise, (i, k, 0)) * load(root, (k, j, 0))
             store(root, (i, j, 0), entry)
@@ -101,7 +101,7 @@ def _gramians(tall: Floats, root: Floats, output: Floats) -> tuple[Floats, Float
     power, lagged, seen, columns = zeros(n, n), zeros(n, n), zeros(n, n), transposed(output)
     place(transposed(tall), power)
     for i in range(d, n):
-        store(power, (i, i - d, 0), spread(1.0))
+        store(power, (i, i - d, 0), broadcast(1.0))
     add_outer(lagged[:d], 1.0, root, root)
     add_symmetric(seen, 1.0, columns, columns)
     root, size = transposed(root), math.inf
@@ -124,7 +124,7 @@ def _gramians(tall: Floats, root: Floats, output: Floats) -> tuple[Floats, Float
                         entry -= load(last_term, (i, k, 0)) * load(last_term, (j, k, 0))
                 store(lagged, (i, j, 0), entry)
                 store(lagged, (j, i, 0), entry)
-        squares = spread(0.0)
+        squares = broadcast(0.0)
         for at in range(0, power.size, WIDTH):
             squares += load(power, at) * load(power, at)
         size = lane_sum(squares)
@@ -132,7 +132,7 @@ def _gramians(tall: Floats, root: Floats, output: Floats) -> tuple[Floats, Float
             return lagged, seen
         if not size < 1e60:
             break
-    store(lagged, 0, spread(math.nan))
+    store(lagged, 0, broadcast(math.nan))
     return lagged, seen
 
 
@@ -161,9 +161,13 @@ def lagrangian(
         add_outer(pull, 1.0, sheared, sheared)
         for entry in range(0, pull.size, WIDTH):
             store(pull, entry, load(pull, entry) - load(changes, entry))
-        noise_force, noise_momentum, speed = outer(pull, root), outer(shear, root), spread(0.0)
+        noise_force, noise_momentum, speed = outer(pull, root), outer(shear, root), broadcast(0.0)
         for i in range(d):
-            scale, rate, squares = load(whitener, (i, i, 0)), load(growth, (i, i, 0)), spread(0.0)
+            scale, rate, squares = (
+                load(whitener, (i, i, 0)),
+                load(growth, (i, i, 0)),
+                broadcast(0.0),
+            )
             for j in range(i):
                 squares += load(shear, (i, j, 0)) * load(shear, (i, j, 0))
                 store(noise_force, (i, j, 0), (0.0 - scale) * load(noise_force, (i, j, 0)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import subroutine
-from pullback.core.compiled.simd import WIDTH, lane_sum, load, spread, store
+from pullback.core.compiled.simd import WIDTH, broadcast, lane_sum, load, store
 from pullback.core.compiled.simd_matrices import (
     add_symmetric,
     divide_by_root,
@@ -47,7 +47,7 @@ def preconditioner(d: int, metric: tuple[Floats, Floats], weights: Floats) -> Co
         place(lagged[group], stack)
         for i in range(n):
             store(stack, (i, i, 0), load(stack, (i, i, 0)) * (1 + 1e-13))
-            store(stack, (n + i, i, 0), spread(1.0))
+            store(stack, (n + i, i, 0), broadcast(1.0))
         divide_by_root(stack)
         add_symmetric(precisions[group], 1.0, stack[n:], stack[n:])
 
@@ -80,7 +80,7 @@ def _factorise(matrix: Floats) -> None:
         matrix[i, i] *= 1 + 1e-14
         scale = 0.0
         for j in range(i - i % WIDTH, matrix.shape[1], WIDTH):
-            even, odd = load(matrix, (i, j)), spread(0.0)
+            even, odd = load(matrix, (i, j)), broadcast(0.0)
             for k in range(1, i, 2):
                 even -= matrix[k - 1, i] * load(matrix, (k - 1, j))
                 odd -= matrix[k, i] * load(matrix, (k, j))
@@ -103,7 +103,7 @@ def _solve(root: Floats, vector: Floats) -> None:
             store(vector, j, load(vector, j) - entry * load(root, (i, j)))
         vector[i] = entry
     for i in range(len(root) - 1, -1, -1):
-        entry, vector[i], known = vector[i], 0.0, spread(0.0)
+        entry, vector[i], known = vector[i], 0.0, broadcast(0.0)
         for j in range(i - i % WIDTH, len(vector), WIDTH):
             known += load(vector, j) * load(root, (i, j))
         vector[i] = (entry - lane_sum(known)) / root[i, i]
@@ -120,7 +120,7 @@ def _times(d: int, cometric: Cometric, momenta: Floats) -> Floats:
         for i in range(d):
             scale = load(whitener, (i, i, 0))
             for j in range(d):
-                entry = load(whitened, (i, j, 0)) / (scale * scale) if j < i else spread(0.0)
+                entry = load(whitened, (i, j, 0)) / (scale * scale) if j < i else broadcast(0.0)
                 store(whitened, (i, j, 0), entry)
         change = outer(whitened, transposed(whitener))
         for i in range(d):

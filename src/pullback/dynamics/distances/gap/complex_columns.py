@@ -8,7 +8,7 @@ import math
 
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, Lanes, bits, load, spread, sqrt, store, where
+from pullback.core.compiled.simd import WIDTH, Lanes, bits, broadcast, load, sqrt, store, where
 from pullback.core.compiled.simd_matrices import zeros
 
 _MOST_SWEEPS = 30
@@ -35,7 +35,7 @@ def inner(
     x: Floats, i: int, top: int, y: Floats, j: int, other_top: int, count: int
 ) -> tuple[Lanes, Lanes]:
     """The parts of x* y, over `count` rows of column i from `top` and of j from `other_top`."""
-    rr = ii = ri = ir = spread(0.0)
+    rr = ii = ri = ir = broadcast(0.0)
     for row in range(count):
         (xr, xi), (yr, yi) = entry(x, i, top + row), entry(y, j, other_top + row)
         rr, ii, ri, ir = rr + xr * yr, ii + xi * yi, ri + xr * yi, ir + xi * yr
@@ -76,7 +76,7 @@ def squared_singular_values(stack: Floats, top: int, count: int, squares: Floats
             store(squares, (i, 0), inner(stack, i, top, stack, i, top, count)[0])
         if settled:
             return
-        overlaps = spreads = spread(0.0)
+        overlaps = spreads = broadcast(0.0)
         # Pairs with one sum i + j have no column in common, so the processor overlaps their work.
         for total in range(1, 2 * d - 2):
             for i in range(max(0, total - d + 1), (total + 1) // 2):
@@ -110,4 +110,4 @@ def squared_singular_values(stack: Floats, top: int, count: int, squares: Floats
         allowed = 1e-5 * where(spreads < 1.0, spreads, 1.0) + 1e-26
         settled = bits(overlaps <= allowed) == (1 << WIDTH) - 1
     for i in range(d):
-        store(squares, (i, 0), spread(math.nan))
+        store(squares, (i, 0), broadcast(math.nan))

@@ -10,9 +10,9 @@ from pullback.core.parallel import spans
 from pullback.dynamics.distances.gap.matrix_gap import matrix_gaps
 from pullback.dynamics.distances.gap.nu_gap import NuGapDistance, completed_by_graphs, ratios
 from pullback.dynamics.distances.gap.polynomial_gap import TOLERANCE, polynomial_gaps
-from pullback.dynamics.distances.indexed import IndexedDistance
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
+from pullback.metrics.distance import IndexedDistance
 
 # Polynomial coefficients cannot hold a spectrum that spans more than this.
 _WIDEST_RANGE = 1e9
@@ -40,10 +40,10 @@ class GapDistance(IndexedDistance):
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         return _NU_GAP.prepare(*batches)
 
-    def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
         gaps = np.full(len(rows), np.nan)
         if isinstance(a, ARMAModels | ARModels):
-            gaps = _NU_GAP.between(a, b, rows, columns)
+            gaps = _NU_GAP.indexed(a, b, rows, columns)
             undecided = (gaps > 0) & (gaps < 1 - TOLERANCE)
             measure = _of_one_channel if isinstance(a, ARMAModels) else _of_several_channels
             gaps[undecided] = measure(a, b, rows[undecided], columns[undecided], gaps[undecided])

@@ -15,7 +15,7 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, bits, load, spread, store
+from pullback.core.compiled.simd import WIDTH, bits, broadcast, load, store
 from pullback.core.compiled.simd_matrices import (
     add_outer,
     add_symmetric,
@@ -108,7 +108,7 @@ def _reduce(first: Floats, diagonal: Floats, below: Floats, steps: int) -> tuple
         for at in range(0, taken.size, WIDTH):
             store(first, at, load(first, at) - load(taken, at))
             store(diagonal, at, load(diagonal, at) - load(taken, at))
-        share = spread(0.0)
+        share = broadcast(0.0)
         for i in range(size):
             share += load(taken, (i, i, 0)) / abs(load(first, (i, i, 0)))
         # A lane that has met an indefinite block is NaN, and so counts as settled.

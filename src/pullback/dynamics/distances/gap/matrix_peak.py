@@ -12,7 +12,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, Lanes, load, spread, sqrt, store, where
+from pullback.core.compiled.simd import WIDTH, Lanes, broadcast, load, sqrt, store, where
 from pullback.dynamics.distances.gap.complex_columns import (
     entry,
     inner,
@@ -86,7 +86,7 @@ def _summits(
 @kernel
 def _graph(lags: Floats, cosine: Lanes, sine: Lanes, stack: Floats) -> Lanes:
     """Put [A'; A; I] R⁻¹ in `stack`, with [A; I] R⁻¹ orthonormal. Gives ‖A' R⁻¹‖², its speed."""
-    d, zero = len(stack), spread(0.0)
+    d, zero = len(stack), broadcast(0.0)
     for j in range(d):
         for i in range(d):
             real = imag = slope_real = slope_imag = zero
@@ -100,7 +100,7 @@ def _graph(lags: Floats, cosine: Lanes, sine: Lanes, stack: Floats) -> Lanes:
                     slope_real * cosine + slope_imag * sine,
                     slope_imag * cosine - slope_real * sine,
                 )
-            unit = spread(1.0 if i == j else 0.0)
+            unit = broadcast(1.0 if i == j else 0.0)
             put(stack, j, i, slope_real, slope_imag)
             put(stack, j, d + i, unit + real, imag)
             put(stack, j, 2 * d + i, unit, zero)
@@ -141,7 +141,7 @@ def _samples(a: Floats, b: Floats, rows: Ints, columns: Ints, frequencies: Float
                 subtract(own, j, real, imag, other, i)
         squared_singular_values(own, d, 2 * d, squares)
         orthonormalise(overlap, d)
-        largest = real = imag = spread(0.0)
+        largest = real = imag = broadcast(0.0)
         for j in range(d):
             largest = where(largest > load(squares, (j, 0)), largest, load(squares, (j, 0)))
             xr, xi = inner(overlap, j, d, overlap, j, 0, d)

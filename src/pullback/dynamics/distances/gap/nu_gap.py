@@ -8,9 +8,9 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.dynamics.distances.chunks import in_chunks
 from pullback.dynamics.distances.gap.chordal_peak import Ratios, chordal_peaks
 from pullback.dynamics.distances.gap.matrix_peak import matrix_peaks
-from pullback.dynamics.distances.indexed import IndexedDistance, in_chunks
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.convert import (
@@ -22,6 +22,7 @@ from pullback.dynamics.models.convert import (
 )
 from pullback.dynamics.models.lags import with_leading_one
 from pullback.dynamics.models.linear import LinearModels
+from pullback.metrics.distance import IndexedDistance
 
 _GRAPH_TILE = 6
 _GRAPH_PAIRS_A_CHUNK = 256
@@ -67,7 +68,7 @@ class NuGapDistance(IndexedDistance):
             )
         return systems
 
-    def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
         if isinstance(a, ARMAModels):
             nu_gaps = chordal_peaks(ratios(a), ratios(b), rows, columns)
         elif isinstance(a, ARModels):

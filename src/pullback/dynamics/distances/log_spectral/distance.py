@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pullback.core.arrays import Floats, Ints
-from pullback.dynamics.distances.indexed import IndexedDistance
 from pullback.dynamics.distances.log_spectral.cepstral_chord import Cepstra, cepstral_chords
 from pullback.dynamics.distances.log_spectral.matrix_chord import Spectra, matrix_chords
 from pullback.dynamics.models.convert import in_arma_form, in_one_class, refuse_textures
+from pullback.metrics.distance import IndexedDistance
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,9 @@ class LogSpectralDistance(IndexedDistance):
             return tuple(Cepstra.of(each) for each in in_arma_form(*models))
         return tuple(Spectra.of(each) for each in models)
 
-    def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+    def bounding_points(self, a: Any) -> Floats | None:
+        return a.heads if isinstance(a, Cepstra) else None
+
+    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
         chords = cepstral_chords if isinstance(a, Cepstra) else matrix_chords
         return chords(a, b, rows, columns)

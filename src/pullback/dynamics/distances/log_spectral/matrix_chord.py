@@ -10,15 +10,15 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Complexes, Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, load, log, spread, store
+from pullback.core.compiled.simd import WIDTH, broadcast, load, log, store
 from pullback.core.errors import ConvergenceError
 from pullback.core.parallel import spans
+from pullback.dynamics.distances.chunks import in_chunks
 from pullback.dynamics.distances.gap.complex_columns import (
     new_stack,
     orthonormalise,
     squared_singular_values,
 )
-from pullback.dynamics.distances.indexed import in_chunks
 from pullback.dynamics.distances.panels import WEIGHTS, extent, halved, nodes, roughness
 from pullback.dynamics.models.batch import Batch
 from pullback.dynamics.models.linear import LinearModels
@@ -115,7 +115,7 @@ def _integrand(P: Floats, p_slots: Ints, Q: Floats, q_slots: Ints) -> Floats:
         # Column operations that make Q unitary leave the singular values to P.
         orthonormalise(stack, d)
         squared_singular_values(stack, 0, d, squares)
-        total = spread(0.0)
+        total = broadcast(0.0)
         for j in range(d):
             logarithm = log(load(squares, (j, 0)))
             total += logarithm * logarithm

@@ -7,7 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.dynamics.distances.indexed import IndexedDistance, in_chunks
+from pullback.dynamics.distances.chunks import in_chunks
 from pullback.dynamics.distances.martin.modes import Modes, mode_products
 from pullback.dynamics.distances.martin.output_spaces import ModelSpaces, OutputSpaces, model_spaces
 from pullback.dynamics.distances.martin.subspace_angles import by_angles, overlaps, squared_sines
@@ -15,6 +15,7 @@ from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.batch import Batch
 from pullback.dynamics.models.convert import comparable, in_arma_form
+from pullback.metrics.distance import IndexedDistance
 
 # A d² below this many times its rounding error is measured again, through the sines.
 _DOUBT = 1e7 * np.finfo(np.float64).eps
@@ -47,7 +48,7 @@ class MartinDistance(IndexedDistance):
             return tuple(map(Modes.of, models))
         return model_spaces(*models)
 
-    def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
         if isinstance(a, ModelSpaces):
             return by_angles(_from_angles, a, b, rows, columns)
         errors = a.errors[rows] + b.errors[columns]

@@ -11,7 +11,7 @@ import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, log, spread, sqrt, store
+from pullback.core.compiled.simd import WIDTH, broadcast, log, sqrt, store
 from pullback.dynamics.distances.gap.complex_columns import inner, new_stack, put, subtract
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.batch import Batch
@@ -59,7 +59,7 @@ def mode_products(a: Complexes, b: Complexes, rows: Ints, columns: Ints) -> Floa
                     x, y = a[rows[pair], i, k], b[columns[pair], i, k]
                     own[i, k, 0, lane], own[i, k, 1, lane] = x.real, x.imag
                     other[i, k, 0, lane], other[i, k, 1, lane] = y.real, y.imag
-        total = error = spread(0.0)
+        total = error = broadcast(0.0)
         for j in range(n):
             for i in range(n):
                 real, imag = inner(own, i, 0, other, j, 0, d)

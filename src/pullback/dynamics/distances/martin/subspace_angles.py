@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
-from pullback.dynamics.distances.indexed import IndexedDistance, in_chunks
+from pullback.dynamics.distances.chunks import in_chunks
 from pullback.dynamics.distances.martin.output_spaces import ModelSpaces, OutputSpaces, model_spaces
 from pullback.dynamics.models.stein import solve_stein
+from pullback.metrics.distance import IndexedDistance
 
 _ENTRIES_A_CHUNK = 1 << 16
 
@@ -27,7 +28,7 @@ class SubspaceAngleDistance(IndexedDistance):
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         return model_spaces(*batches)
 
-    def between(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
         return by_angles(_norm_of_angles, a, b, rows, columns)
 
 
