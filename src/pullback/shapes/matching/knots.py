@@ -65,7 +65,8 @@ def follow_knots(
         fraction, advance = (arc - knots[k, ARC]) / (span + 1e-300), knots[k, ADVANCE]
         if np.isnan(advance):
             advance = 0.0
-            if fraction > 0.5:
+            # An open curve's last knot is its end, after which comes no other.
+            if fraction > 0.5 and (source[2] or k + 1 < end):
                 k = k + 1 if k + 1 < end else first
         if knots[k, LANDING_RING] < 0:
             landed[query] = np.nan
