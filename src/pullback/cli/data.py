@@ -199,7 +199,11 @@ def _moving_objects(video: Path, notes: list[str]) -> Any:
 
 def case_names(data: Any) -> list[str]:
     """What results call each case: its name, or its number if the data gives none."""
-    return [str(name) for name in (range(len(data)) if data.names is None else data.names)]
+    names = [str(name) for name in (range(len(data)) if data.names is None else data.names)]
+    if data.origin is None or len(set(names)) == len(names):
+        return names
+    spans = zip(data.origin.sources, data.origin.starts, data.lengths, strict=True)
+    return [f"{source}[{start}:{start + length}]" for source, start, length in spans]
 
 
 def list_columns(data: Any) -> str:

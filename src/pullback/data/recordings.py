@@ -18,6 +18,39 @@ _SCAN_VALUES = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
+class Slices:
+    """Stretches of long recordings, indexed as (cases, channels, times) but copied only on use."""
+
+    #: Each is (channels, times).
+    sources: list[NDArray[Any]]
+    #: Case i is `sources[owners[i]][:, starts[i] : stops[i]]`.
+    owners: Ints
+    starts: Ints
+    stops: Ints
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return (self[case] for case in range(len(self)))
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, int | np.integer):
+            return self.sources[self.owners[index]][:, self.starts[index] : self.stops[index]]
+        if isinstance(index, tuple):
+            return np.asarray(self)[index]
+        return Slices(self.sources, self.owners[index], self.starts[index], self.stops[index])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        lengths = self.stops - self.starts
+        block = np.full((len(self), len(self.sources[0]), lengths.max()), np.nan, dtype)
+        spans = np.column_stack([self.owners, self.starts, self.stops]).tolist()
+        for padded, (owner, start, stop) in zip(block, spans, strict=True):
+            padded[:, : stop - start] = self.sources[owner][:, start:stop]
+        return block
+
+
+@dataclass(frozen=True, eq=False)
 class Recordings(Cases):
     """Recordings of the same channels and of any lengths, with what is known about them.
 
@@ -26,7 +59,7 @@ class Recordings(Cases):
     """
 
     #: (cases, channels, times) in any real dtype, perhaps memory-mapped, or a list of 2-D arrays.
-    cases: NDArray[Any] | list[NDArray[Any]] = field(repr=False)
+    cases: NDArray[Any] | list[NDArray[Any]] | Slices = field(repr=False)
     #: Samples in each case, trailing NaN padding not counted.
     lengths: Ints = field(repr=False)
     names: NDArray[np.str_] | None = field(default=None, repr=False)
@@ -107,7 +140,10 @@ class Recordings(Cases):
                         f"but the model was fitted on {', '.join(channels)}"
                     )
                 order = [own.index(name) for name in wanted]
-                cases = [case[order] for case in self.cases]
+                if isinstance(self.cases, Slices):
+                    cases: Any = replace(self.cases, sources=[x[order] for x in self.cases.sources])
+                else:
+                    cases = [case[order] for case in self.cases]
                 return replace(self, cases=cases, channels=tuple(channels))
         if self.n_channels != count:
             hint = "; transpose them" if (self.lengths == count).all() else ""

@@ -145,7 +145,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
 
 def _content_order(recordings: Recordings) -> Ints:
     """An order of the cases that does not depend on the one that they came in, nor on units."""
-    if isinstance(recordings.cases, list):
+    if not isinstance(recordings.cases, np.ndarray):
         keys = np.array([(case[-1, 0], case[0, case.shape[1] // 2]) for case in recordings]).T
     else:
         middles = recordings.cases[np.arange(len(recordings)), 0, recordings.lengths // 2]

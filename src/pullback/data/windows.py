@@ -1,0 +1,199 @@
+"""Long recordings or sequences, cut into cases that are views of them."""
+
+from dataclasses import replace
+from math import isfinite
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.arrays import Bools, Ints
+from pullback.core.errors import InputError
+from pullback.data.cases import Events, Origin
+from pullback.data.names import name_some
+from pullback.data.recordings import Recordings, Slices
+
+#: Samples or frames, or a time such as "0.5s" or "200ms".
+Duration = int | str
+#: `Recordings`, or a `ShapeSet` of sequences.
+Timed = TypeVar("Timed", bound=Any)
+
+_SECONDS = {"ms": 1e-3, "min": 60.0, "s": 1.0, "h": 3600.0}
+
+
+class Spans(NamedTuple):
+    """Labelled stretches of one case, from `starts` up to `stops`, in samples or frames."""
+
+    starts: Ints
+    stops: Ints
+    labels: NDArray[np.str_]
+
+    def where(self, index: Any) -> "Spans":
+        return Spans(*(column[index] for column in self))
+
+
+def in_samples(duration: Duration, rate: float | None, name: str, least: float = 1) -> int:
+    """`duration`, which messages call `name`, as a count of samples."""
+    text = str(duration).strip()
+    unit = next((unit for unit in _SECONDS if text.endswith(unit)), "")
+    try:
+        count = float(text.removesuffix(unit)) if unit else int(text)
+    except ValueError:
+        count = np.nan
+    if not isfinite(count):
+        raise InputError(
+            f"{name} must be a whole number of samples, or a time such as '0.5s'; got {duration!r}"
+        )
+    if unit and not rate:
+        raise InputError(
+            f"{name} is {text}, but the data states no rate; count samples or frames, "
+            "or give recordings a rate (--rate)"
+        )
+    count = round(count * _SECONDS[unit] * rate) if unit and rate else int(count)
+    if count < least:
+        raise InputError(f"{name} must be a whole number of samples, {least} or more; got {text}")
+    return count
+
+
+def window_in_samples(
+    length: Duration, step: Duration | None, rate: float | None
+) -> tuple[int, int]:
+    """(length, step). The step is half a window by default."""
+    length = in_samples(length, rate, "window")
+    return length, max(length // 2, 1) if step is None else in_samples(step, rate, "step")
+
+
+def event_spans(events: Events, rate: float | None) -> Spans:
+    """`events` in samples, in the order of their onsets."""
+    times = np.array([events.onsets, events.onsets + events.durations]) * (rate or 1)
+    starts, stops = times.round().astype(np.int64)
+    return Spans(starts, stops, events.labels).where(starts.argsort(stable=True))
+
+
+def labelled_runs(events: Spans, length: int) -> Spans:
+    """The longest stretches of `length` samples that have one label each, and no other."""
+    starts, stops = np.clip(events[:2], 0, length)
+    edges = np.unique([0, length, *starts, *stops])
+    # "" is no label. MNE marks spoilt stretches as BAD_blink and the like.
+    names, codes = np.unique(np.append("", events.labels), return_inverse=True)
+    codes = np.where(np.strings.startswith(np.strings.upper(names), "BAD_")[codes], 0, codes)[1:]
+    lowest, highest = np.full(len(edges) - 1, len(names)), np.zeros(len(edges) - 1, dtype=int)
+    for code, first, end in zip(codes, *edges.searchsorted([starts, stops]), strict=True):
+        lowest[first:end] = np.minimum(lowest[first:end], code)
+        highest[first:end] = np.maximum(highest[first:end], code)
+    codes = np.where(lowest == highest, lowest, 0)
+    firsts = np.flatnonzero(np.diff(codes, prepend=-1))
+    runs = Spans(edges[firsts], np.append(edges[firsts[1:]], length), names[codes[firsts]])
+    return runs.where(runs.labels != "")
+
+
+def slide(runs: Spans, length: int, step: int) -> Spans:
+    """The windows that fit wholly inside each of `runs`, from its start."""
+    counts = np.maximum((runs.stops - runs.starts - length) // step + 1, 0)
+    starts = (runs.starts - step * (counts.cumsum() - counts)).repeat(counts)
+    starts += step * np.arange(len(starts))
+    return Spans(starts, starts + length, runs.labels.repeat(counts))
+
+
+def whole(length: int) -> Spans:
+    return Spans(np.array([0]), np.array([length]), np.array([""]))
+
+
+def missing(cases: Timed, case: int) -> Ints:
+    """The samples that no channel has, or the frames without a shape."""
+    if isinstance(cases, Recordings):
+        return np.flatnonzero(np.isnan(cases[case]).all(axis=0))
+    return np.flatnonzero([frame is None for frame in cases.tracks[case].frames])
+
+
+def mostly_present(spans: Spans, gaps: Ints) -> Bools:
+    lost = gaps.searchsorted(spans.stops) - gaps.searchsorted(spans.starts)
+    return (2 * lost <= spans.stops - spans.starts) & (spans.stops > spans.starts)
+
+
+def cut(cases: Timed, spans: list[Spans], window: tuple[int, int] | None) -> Timed:
+    """A case for each of each case's `spans`, with that case's name and labels."""
+    starts, stops, _ = map(np.concatenate, zip(*spans, strict=True))
+    owners = np.repeat(np.arange(len(cases)), [len(each.starts) for each in spans])
+    names = np.array([cases.describe(case) for case in range(len(cases))])[owners]
+    origin = Origin(names, starts, window)
+    if cases.origin is not None:
+        origin = Origin(cases.origin.sources[owners], cases.origin.starts[owners] + starts, window)
+    own: dict[str, Any]
+    if isinstance(cases, Recordings):
+        own = {"cases": Slices(list(cases), owners, starts, stops), "lengths": stops - starts}
+    else:
+        cuts = zip(map(cases.tracks.__getitem__, owners), starts, stops, strict=True)
+        own = {"tracks": [replace(t, frames=t.frames[a:b], frame_names=None) for t, a, b in cuts]}
+    labels = {column: values[owners] for column, values in cases.labels.items()}
+    return replace(cases, names=names, labels=labels, origin=origin, events=None, **own)
+
+
+def sliding_windows(
+    cases: Timed, length: int, step: int, events: list[Events] | None, column: str
+) -> Timed:
+    """Windows of whole cases, or of the stretches that `events` label, as the label `column`."""
+    runs = [whole(each) for each in cases.lengths]
+    notes = []
+    if events is not None:
+        rate = getattr(cases, "rate", None)
+        pairs = zip(events, cases.lengths, strict=True)
+        runs = [labelled_runs(event_spans(each, rate), end) for each, end in pairs]
+    sizes = np.concatenate([each.stops - each.starts for each in runs])
+    if not sizes.size:
+        raise InputError(
+            "no event labels a stretch of the data; check the onsets and durations, "
+            "or cut epochs around events that are instants (--epoch)"
+        )
+    what = "cases" if events is None else "labelled stretches"
+    if sizes.max() < length:
+        raise InputError(
+            f"the window of {length} is longer than all {what}, whose longest has {sizes.max()}; "
+            "choose a shorter one"
+        )
+    if unlabelled := cases.lengths.sum() - sizes.sum():
+        total = cases.lengths.sum()
+        notes.append(f"left out {unlabelled:,} of {total:,} samples, which have no single label")
+    if (sizes < length).any():
+        short = np.concatenate([each.labels for each in runs])[sizes < length]
+        named = f" ({name_some(np.unique(short).tolist())})" if events else ""
+        notes.append(f"left out {len(short):,} {what} that are shorter than the window{named}")
+    spans = [slide(each, length, step) for each in runs]
+    return _present_cases(cases, spans, (length, step), events and column, notes)
+
+
+def around_events(
+    cases: Timed, events: list[Events], span: tuple[int, int] | None, column: str
+) -> Timed:
+    """A case for each event: its own stretch, or `span` counted from its onset."""
+    spans = []
+    for each, length in zip(events, cases.lengths, strict=True):
+        starts, stops, labels = event_spans(each, getattr(cases, "rate", None))
+        ends = (starts + span[0], starts + span[1]) if span else np.clip([starts, stops], 0, length)
+        found = Spans(ends[0], ends[1], labels)
+        inside = (ends[0] >= 0) & (ends[0] < ends[1]) & (ends[1] <= length)
+        spans.append(found.where(inside & (labels != "")))
+    kept, total = sum(len(each.starts) for each in spans), sum(map(len, events))
+    reason = "unlabelled, or too near an end" if span else "unlabelled, outside, or instants"
+    if not kept:
+        remedy = "check the onsets" + ("" if span else ", or give an epoch's span (--epoch)")
+        raise InputError(f"all {total} events are {reason}; {remedy}")
+    notes = [f"left out {total - kept} of {total} events: {reason}"] if kept < total else []
+    window = (span[1] - span[0],) * 2 if span else None
+    return _present_cases(cases, spans, window, column, notes)
+
+
+def _present_cases(
+    cases: Timed, spans: list[Spans], window: Any, column: Any, notes: list[str]
+) -> Timed:
+    """`cut`, without the spans that are mostly missing. Their labels go into `column`, if any."""
+    total = sum(len(each.starts) for each in spans)
+    spans = [each.where(mostly_present(each, missing(cases, at))) for at, each in enumerate(spans)]
+    labels = np.concatenate([each.labels for each in spans])
+    if not len(labels):
+        raise InputError("every window is mostly empty; choose a shorter one")
+    if len(labels) < total:
+        notes = [*notes, f"left out {total - len(labels):,} windows that are mostly empty"]
+    found = cut(cases, spans, window)
+    columns = {**found.labels, column: labels} if column else found.labels
+    return replace(found, labels=columns, notes=(*cases.notes, *notes))
