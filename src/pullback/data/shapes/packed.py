@@ -4,6 +4,7 @@ Kernels work on a *framed* crop: the object's box with a border of one backgroun
 array of 0 and 1. In it every object pixel has all its neighbours.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +67,19 @@ def pack_labels(labels: NDArray) -> dict[int, PackedMask]:
             runs = _encode(framed_crop(as_bytes(ranks[window] == rank))[0])
             packed[int(present[rank])] = PackedMask(labels.shape, box, runs.tobytes())
     return packed
+
+
+def paint_labels(objects: Mapping[int, PackedMask], image: Ints) -> Ints:
+    """Paint each object's label into `image`, and return that. The inverse of `pack_labels`."""
+    for label, mask in objects.items():
+        top, left, bottom, right = mask.box
+        image[top:bottom, left:right][mask.crop()] = label
+    return image
+
+
+def boxes_of(masks: Iterable[PackedMask]) -> Ints:
+    """(masks, 4): the box of each."""
+    return np.fromiter((edge for mask in masks for edge in mask.box), np.int64).reshape(-1, 4)
 
 
 def as_bytes(mask: Bools) -> Ints:

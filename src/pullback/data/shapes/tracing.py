@@ -13,7 +13,7 @@ import numpy as np
 from pullback.core import limits
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.data.shapes.packed import PackedMask, as_bytes, decode, framed_crop
+from pullback.data.shapes.packed import PackedMask, as_bytes, boxes_of, decode, framed_crop
 
 #: Points and ring offsets.
 Rings = tuple[Floats, Ints]
@@ -42,9 +42,8 @@ def trace_mask(mask: Bools) -> Rings:
 
 def trace_packed(masks: Sequence[PackedMask]) -> list[Rings]:
     """The rings of each mask, found in one call that leaves other threads free to run."""
-    boxes = np.fromiter((edge for mask in masks for edge in mask.box), np.int64).reshape(-1, 4)
     runs = b"".join([mask.runs for mask in masks])
-    return list(map(_checked, _trace_runs(runs, boxes, limits.OUTLINE_POINTS.most)))
+    return list(map(_checked, _trace_runs(runs, boxes_of(masks), limits.OUTLINE_POINTS.most)))
 
 
 def _checked(rings: Rings) -> Rings:
