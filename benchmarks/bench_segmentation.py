@@ -7,7 +7,7 @@ from harness import DATA, Figure, benchmark, seconds, speed
 
 import pullback as pb
 from pullback.io.media.frames import read_image
-from pullback.vision.segmentation.pictures import box_of
+from pullback.vision.pictures import box_of
 
 UNSEEN_PEOPLE = ("eli", "moshe", "shahar")
 BARS = {"background-coloured": 0.0, "grey": 0.5}

@@ -5,10 +5,10 @@ import pytest
 
 import pullback as pb
 from pullback.core.errors import InputError
+from pullback.vision.pictures import NEIGHBOURS, blur
 from pullback.vision.segmentation.cut import RelaxedCut, boundary_costs
 from pullback.vision.segmentation.energies import EdgeEnergy, RegionEnergy
 from pullback.vision.segmentation.evolution import evolve
-from pullback.vision.segmentation.pictures import NEIGHBOURS, blur
 from pullback.vision.segmentation.products import as_product
 from pullback.vision.segmentation.tidying import is_tangled
 

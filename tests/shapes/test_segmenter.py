@@ -10,7 +10,7 @@ import pullback as pb
 from pullback.cli.app import run
 from pullback.core.errors import InputError
 from pullback.io.shapes.keys import read_key_masks
-from pullback.vision.segmentation.pictures import box_of
+from pullback.vision.pictures import box_of
 
 TRAINING = [pb.Walker.person(number).masks(30, size=96)[::2] for number in range(3)]
 UNSEEN = pb.Walker.person(7).masks(12, size=96)

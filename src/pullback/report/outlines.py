@@ -16,7 +16,7 @@ from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import as_shape, as_shapes
 from pullback.data.shapes.shape import Shape
 from pullback.report.axes import BLUE, ORANGE, SKY, WIDE, add_legend, as_image, axes_or_new
-from pullback.vision.segmentation.pictures import as_box, as_picture
+from pullback.vision.pictures import as_box, as_picture
 
 # Neighbours in a row are this share of the largest extent apart.
 _GAP = 0.1

@@ -55,7 +55,7 @@ def command(
     from pullback.io.shapes.keys import read_key_masks
     from pullback.io.shapes.mask_writers import check_mask_output, write_masks
     from pullback.storage.archive import is_saved_model, save
-    from pullback.vision.segmentation.pictures import as_box, box_of
+    from pullback.vision.pictures import as_box, box_of
 
     if box is None and mask is None:
         raise InputError("say where the object is, with --box X,Y,W,H or --mask FILE")

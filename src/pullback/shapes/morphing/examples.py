@@ -19,7 +19,7 @@ _SHORTLIST = 256
 # of the travel; and the cost of playing an example at another speed.
 _CONTEXT, _CHANGE, _TRAVEL, _SPEED = 0.3, 1.0, 50.0, 0.6
 # A clip that costs more shows some other kind of object.
-_MOST_COST = 80.0
+_MAX_COST = 80.0
 # The misfit at an example's ends is smoothed over this share of the size.
 _BENDING = 0.04
 
@@ -123,4 +123,4 @@ def _candidates(
         costs += _CONTEXT * np.where(is_known & (key is not None), unlike[row][node], ends)
     costs = np.where(is_whole, costs * (1 + _SPEED * np.abs(np.log(lengths / steps))), np.inf)
     best = zip(costs.min(axis=1), firsts[:, 0], lengths[costs.argmin(axis=1)], strict=True)
-    return [Clip(max(cost, 0), first, n, facing) for cost, first, n in best if cost < _MOST_COST]
+    return [Clip(max(cost, 0), first, n, facing) for cost, first, n in best if cost < _MAX_COST]

@@ -11,7 +11,7 @@ from pullback.data.shapes.shape import Shape
 from pullback.shapes.metric.graph.nodes import starts_of
 from pullback.shapes.morphing.rings import pair_points
 
-_MOST_RINGS = 1_000
+_MAX_RINGS = 1_000
 # A part under this share of its neighbour's area is a crumb, which does not split off but grows.
 _CRUMB = 0.04
 _CUTTING_GRID = 256
@@ -47,7 +47,7 @@ def _rings(shape: Shape) -> tuple[list[Shape], list[Shape]]:
     if len(shape.offsets) == 2:
         return [shape], []
     areas, points = shape.ring_areas, shape.rings
-    order = np.argsort(-np.abs(areas), kind="stable")[:_MOST_RINGS]
+    order = np.argsort(-np.abs(areas), kind="stable")[:_MAX_RINGS]
     rings = [Shape(points[k], np.array([0, len(points[k])]), shape.closed) for k in order]
     is_hole = shape.closed & (areas[order] * areas[order[0]] < 0)
     return [rings[k] for k in np.flatnonzero(~is_hole)], [rings[k] for k in np.flatnonzero(is_hole)]

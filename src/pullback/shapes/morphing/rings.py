@@ -14,8 +14,8 @@ from pullback.metrics.euclidean import squared_distances
 from pullback.shapes.sobolev import as_complex
 
 # Samples on a ring as long as the longest of its shape. Shorter rings take fewer.
-_SAMPLES, _FEWEST_SAMPLES = 200, 32
-_MOST_POINTS = 4_000
+_SAMPLES, _MIN_SAMPLES = 200, 32
+_MAX_POINTS = 4_000
 # How far each move advances on the two rings, and what its stretching costs. The last move stays
 # in its row of the table.
 _MOVES = np.array([[1, 1], [1, 2], [2, 1], [1, 0], [0, 1]])
@@ -29,7 +29,7 @@ def pair_points(a: Shape, b: Shape, longest: float) -> tuple[Floats, Floats]:
 
     `longest` is the greatest sum of two paired rings' lengths in their shapes.
     """
-    samples = max(round(_SAMPLES * ((a.perimeter + b.perimeter) / longest) ** 0.5), _FEWEST_SAMPLES)
+    samples = max(round(_SAMPLES * ((a.perimeter + b.perimeter) / longest) ** 0.5), _MIN_SAMPLES)
     if a.closed:
         return _points_along(a, b, _ring_path(_costs(a, b, samples)), samples)
     # Either end of an open curve may be its first.
@@ -62,15 +62,15 @@ def _describe(ring: Shape, count: int) -> Floats:
 @fast_kernel
 def _thickness(x: Floats, y: Floats, dx: Floats, dy: Floats) -> Floats:
     """From each place to the nearest that faces it across the inside, from 0.05 to 1."""
-    least = np.ones(len(x))
+    sq_widths = np.ones(len(x))
     for j in range(len(x)):
         for i in range(len(x)):
             across, down = x[j] - x[i], y[j] - y[i]
             faces = (dx[i] * down > dy[i] * across) & (dx[i] * dx[j] + dy[i] * dy[j] < -0.5)
-            least[i] = min(least[i], across * across + down * down if faces else 1.0)
+            sq_widths[i] = min(sq_widths[i], across * across + down * down if faces else 1.0)
     for i in range(len(x)):
-        least[i] = max(np.sqrt(least[i]), 0.05)
-    return least
+        sq_widths[i] = max(np.sqrt(sq_widths[i]), 0.05)
+    return sq_widths
 
 
 def _ring_path(costs: Floats) -> Ints:
@@ -86,7 +86,7 @@ def _ring_path(costs: Floats) -> Ints:
 
 def _points_along(a: Shape, b: Shape, path: Ints, samples: int) -> tuple[Floats, Floats]:
     """Points evenly spread along the path, once its stairs are smoothed into slopes."""
-    detail = min(max(len(a.points) + len(b.points), 2 * samples), _MOST_POINTS)
+    detail = min(max(len(a.points) + len(b.points), 2 * samples), _MAX_POINTS)
     shares = path / (path[-1] - path[0])
     progress, lead = shares.mean(axis=1), (shares[:, 0] - shares[:, 1]) / 2
     even = np.linspace(progress[0], progress[-1], detail, endpoint=not a.closed)

@@ -15,7 +15,7 @@ from pullback.shapes.metric.graph.shape_graph import ShapeGraph
 from pullback.shapes.morphing.morph import graph_of
 from pullback.vision.filling.keys import Keys
 from pullback.vision.filling.passage import Passage
-from pullback.vision.segmentation.pictures import as_picture, as_video
+from pullback.vision.pictures import as_picture, as_video
 
 if TYPE_CHECKING:
     from pullback.shapes.metric.shape_metric import ShapeMetric

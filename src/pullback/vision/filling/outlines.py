@@ -26,7 +26,7 @@ _CLIPS = 12
 # A morph that stretches the outline less than this has explained the change by bending alone.
 _LITTLE_STRAIN = 0.035
 # Soft masks rise over this share of the size, up to some pixels.
-_RAMP, _WIDEST_RAMP = 0.08, 8.0
+_RAMP, _MAX_RAMP = 0.08, 8.0
 # Clips weigh this many times as much as all else, and half of that at a cost of `_FAIR_COST`.
 _TRUST, _FAIR_COST = 12.0, 30.0
 _STILL = np.zeros(2)
@@ -59,7 +59,7 @@ class OutlineVote:
         graph: ShapeGraph | None,
     ) -> None:
         a, b = track[first], track[last]
-        self._size, self._ramp = masks[0].shape, min(max(_RAMP * a.size, 1.0), _WIDEST_RAMP)
+        self._size, self._ramp = masks[0].shape, min(max(_RAMP * a.size, 1.0), _MAX_RAMP)
         self._travel = travel = b.centroid - a.centroid
         # The error that one pixel of shift makes grows with the outline there is to an area.
         self._rim = (a.perimeter + b.perimeter) / (a.area + b.area)

@@ -21,7 +21,7 @@ _KEYS_AROUND = 2
 _NARROW, _WIDE, _WITHOUT_FRAMES = (0.125, 4), (0.5, 16), (0.5, 0)
 # The error of a pursuit on its way, as a share of its error on arrival.
 _DRIFT = 0.7
-_LEAST_ERROR = 0.01
+_MIN_ERROR = 0.01
 # A key that lacks the object must look clearly more like a pixel to take it away.
 _ABSENCE = 0.2
 
@@ -84,13 +84,13 @@ class Passage:
             own = support * (trust * _weight(drifts[-1]))
             total, weights = total + own * guess, weights + own
             masks.append(guess > 0)
-        tracked = _LEAST_ERROR + 0.65 * min(drifts) if self._outlines else mask_error(*masks) / 4
+        tracked = _MIN_ERROR + 0.65 * min(drifts) if self._outlines else mask_error(*masks) / 4
         return total / weights, min(error, tracked)
 
 
 def _weight(error: float) -> float:
     """A guess counts for less the larger the error that it has shown, or is expected to have."""
-    return float(error + _LEAST_ERROR) ** -3
+    return float(error + _MIN_ERROR) ** -3
 
 
 def _window(masks: list[PackedMask], share: float, least_margin: int) -> tuple[slice, slice]:

@@ -22,7 +22,7 @@ from pullback.data.shapes.shape import Shape
 # Distances are taken to chords up to this share of the ramp long. Sides come from the edges.
 _CHORD = 0.5
 # No pixel is nearer to an outline than this, so that rounding cannot change its side.
-_LEAST_DISTANCE = 0.01
+_MIN_DISTANCE = 0.01
 _COLUMNS = np.arange(WIDTH, dtype=np.float32)
 
 
@@ -80,8 +80,8 @@ def _draw(
 
 
 @fast_kernel
-def _pixel(place: float, most: int) -> int:
-    return int(min(max(np.ceil(place), 0.0), most))
+def _pixel(place: float, length: int) -> int:
+    return int(min(max(np.ceil(place), 0.0), length))
 
 
 @fast_kernel
@@ -127,7 +127,7 @@ def _count(
             winding = load(turns, at)
             store(turns, below, load(turns, below) + winding)
             inside = abs(winding) > 0
-            soft = sqrt(ramp * ramp + _LEAST_DISTANCE**2 - load(nearness, at)) * (weight / ramp)
+            soft = sqrt(ramp * ramp + _MIN_DISTANCE**2 - load(nearness, at)) * (weight / ramp)
             store(heights, at, load(heights, at) + where(inside, weight + soft, weight - soft))
             store(shares, at, load(shares, at) + where(inside, zero + weight, zero))
             store(turns, at, zero)

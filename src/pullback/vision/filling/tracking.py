@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Floats
 from pullback.vision.filling.outlines import mask_error
-from pullback.vision.filling.relabelling import LAB_WEIGHTS, Labelled, labelled, relabel
-from pullback.vision.segmentation.pictures import resize
+from pullback.vision.pictures import resize
+from pullback.vision.propagation.relabelling import LAB_WEIGHTS, Labelled, labelled, relabel
 
-# A larger window is scaled down to this area. The flow needs sides of at least `_LEAST_SIDE`.
-_MOST_PIXELS, _LEAST_SIDE = 1 << 18, 32
+# A larger window is scaled down to this area. The flow needs sides of at least `_MIN_SIDE`.
+_MAX_PIXELS, _MIN_SIDE = 1 << 18, 32
 # A leap is taken if it leaves less than this share of the flow's misfit.
 _LEAP_GAIN = 0.7
 # Each step is kept in 16 bits, with this many levels to 1.
@@ -24,8 +24,8 @@ _LEVELS = 30_000
 def lab_pictures(frames: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
     """Grey or RGB frames of any type and range, as 8-bit Lab at the working size."""
     height, width = frames[0].shape[:2]
-    scale = min((_MOST_PIXELS / (height * width)) ** 0.5, 1)
-    size = tuple(max(round(side * scale), _LEAST_SIDE) for side in (height, width))
+    scale = min((_MAX_PIXELS / (height * width)) ** 0.5, 1)
+    size = tuple(max(round(side * scale), _MIN_SIDE) for side in (height, width))
     # One stretch of contrast for all, so that they do not flicker.
     ends = np.concatenate([frames[k][::3, ::3].ravel() for k in (0, -1)], dtype=float)
     low, high = np.percentile(ends, (0.05, 99.95)).tolist()

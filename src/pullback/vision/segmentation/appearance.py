@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from pullback.core.arrays import Floats, Ints
-from pullback.vision.segmentation.pictures import blur, grey, neighbour_steps
+from pullback.vision.pictures import blur, grey, neighbour_steps
 
 _BINS = 16
 # Shading changes lightness more than hue, so chroma counts for more.
@@ -17,7 +17,7 @@ _CHROMA = 2.0
 # Noise of this deviation is left alone; more is blurred down towards it.
 _NOISE = 0.1
 # This share of pixels may look like the other side, which bounds any one pixel's evidence.
-_STRAYS = 0.01
+_OUTLIERS = 0.01
 
 
 def colours(picture: Floats) -> Floats:
@@ -45,7 +45,9 @@ def features(picture: Floats, colour: Floats, inside: Floats) -> Floats:
     ratio = _separation(texture, inside) / (_separation(blur(colour, 2.5), inside) + 1e-6)
     if ratio <= 1:
         return colour
-    weight = min(ratio - 1, 4) * np.sqrt(_spread(colour) / (_spread(texture) + 1e-12))
+    weight = min(ratio - 1, 4) * np.sqrt(
+        _total_variance(colour) / (_total_variance(texture) + 1e-12)
+    )
     return np.dstack([colour, np.float32(weight) * texture])
 
 
@@ -87,9 +89,9 @@ class ColourCounts:
         return cube.reshape(2, -1) / cube[1].sum().clip(1e-9)
 
 
-def log_odds(object_: Floats, background: Floats, least: float) -> Floats:
-    """The log ratio of two densities, each raised by `least` and by its strays."""
-    floor = least + _STRAYS * (object_ + background)
+def log_odds(object_: Floats, background: Floats, pseudocount: float) -> Floats:
+    """The log ratio of two densities, each raised by `pseudocount` and by its outliers."""
+    floor = pseudocount + _OUTLIERS * (object_ + background)
     return np.log((object_ + floor) / (background + floor))
 
 
@@ -98,7 +100,7 @@ def _bins(picture: Floats) -> Ints:
     return np.broadcast_to(levels, (*levels.shape[:2], 3)) @ (_BINS**2, _BINS, 1)
 
 
-def _spread(values: Floats) -> float:
+def _total_variance(values: Floats) -> float:
     return float(values[::3, ::3].reshape(-1, values.shape[2]).var(axis=0).sum())
 
 

@@ -5,16 +5,16 @@ import numpy as np
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import fast_kernel
 from pullback.core.compiled.simd import WIDTH, aligned_zeros, clip, load, store
-from pullback.vision.segmentation.pictures import NEIGHBOURS, neighbour_steps
+from pullback.vision.pictures import NEIGHBOURS, neighbour_steps
 
 # Half would level a pair exactly; overshooting converges several times faster.
 _GAIN = 0.85
 # Evidence spreads a few pixels in each sweep.
 _SWEEPS = 30
 # What is left of the cost across the strongest edge.
-_LEAST_COST = 0.1
+_MIN_COST = 0.1
 # In narrower strips, the two vectors of a pair that spans two strips could overlap.
-_NARROWEST_STRIP = 3
+_MIN_STRIP_WIDTH = 3
 
 
 def boundary_costs(colour: Floats) -> Floats:
@@ -23,7 +23,7 @@ def boundary_costs(colour: Floats) -> Floats:
     `colour` is (height, width, channels). A pixel of outline costs about 1 where it is plain.
     """
     contrast = np.sum([neighbour_steps(plane) ** 2 for plane in np.moveaxis(colour, 2, 0)], axis=0)
-    costs = _LEAST_COST + (1 - _LEAST_COST) * np.exp(-contrast / (contrast.mean() + 1e-12))
+    costs = _MIN_COST + (1 - _MIN_COST) * np.exp(-contrast / (contrast.mean() + 1e-12))
     costs *= (0.4 / np.hypot(*np.transpose(NEIGHBOURS))).astype(np.float32)[:, None, None]
     # These neighbours lie beyond the picture.
     costs[1:, -1] = costs[1, :, 0] = costs[[0, 3], :, -1] = 0
@@ -54,7 +54,7 @@ def _in_strips(values: Floats) -> Floats:
     A spare row takes the pairs that reach past the last.
     """
     *leading, height, width = values.shape
-    columns = max(-(-width // WIDTH), _NARROWEST_STRIP)
+    columns = max(-(-width // WIDTH), _MIN_STRIP_WIDTH)
     padded = np.zeros((*leading, height + 1, WIDTH, columns), np.float32)
     padded.reshape(*leading, height + 1, -1)[..., :height, :width] = values
     strips = aligned_zeros(padded.size).reshape(*leading, height + 1, columns, WIDTH)
@@ -83,8 +83,8 @@ def _sweep(levels: Floats, flows: Floats, capacities: Floats) -> None:
                             there += across * (1 - columns * WIDTH)
                         pair = way * levels.size + here
                         upper, lower = load(levels, here), load(levels, there)
-                        before, most = load(flows, pair), load(capacities, pair)
-                        flow = clip(before + _GAIN * (upper - lower), 0 - most, most)
+                        before, capacity = load(flows, pair), load(capacities, pair)
+                        flow = clip(before + _GAIN * (upper - lower), 0 - capacity, capacity)
                         store(flows, pair, flow)
                         store(levels, here, upper - (flow - before))
                         store(levels, there, lower + (flow - before))

@@ -16,9 +16,9 @@ from pullback.core.counts import check_positive
 from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import as_shape
 from pullback.data.shapes.shape import Shape
+from pullback.vision.pictures import as_picture, blur, unit_range
 from pullback.vision.segmentation.appearance import colours, features
 from pullback.vision.segmentation.palette import Palette
-from pullback.vision.segmentation.pictures import as_picture, blur, unit_range
 
 #: Gives a shape's energy, and the derivative of that by each of its points, (n, 2).
 EnergyFunction = Callable[[Shape], tuple[float, Floats]]

@@ -17,9 +17,9 @@ from pullback.vision.segmentation.tidying import tidy
 
 # The product is built anew, on an evenly sampled and untangled outline, after this many steps.
 _STAGE = 10
-_POINTS_A_SIZE = 24
+_POINTS_PER_SIZE = 24
 # The farthest that a point moves in one step, and the least worth trying, in spacings.
-_LONGEST_STEP, _SHORTEST_STEP = 1.0, 1 / 256
+_MAX_STEP, _MIN_STEP = 1.0, 1 / 256
 # A stage that moves the outline by fewer spacings than this, on average, is the last.
 _AT_REST = 0.01
 
@@ -68,7 +68,7 @@ def evolve(
         raise InputError("an open curve cannot evolve; build the shape with closed=True")
     check_count(steps, "steps", least=0)
     if spacing is None:
-        spacing = shape.size / _POINTS_A_SIZE
+        spacing = shape.size / _POINTS_PER_SIZE
     check_positive(spacing, "the spacing")
     first = tidy(shape, spacing)
     if first is None:
@@ -107,7 +107,7 @@ def _descend(
     shape: Shape, energy: EnergyFunction, gradient: Gradient, steps: int, spacing: float
 ) -> Shape:
     """Steps that each lower the energy, and keep the shape's points."""
-    weights, length = shape.weights[:, None], _LONGEST_STEP
+    weights, length = shape.weights[:, None], _MAX_STEP
     value, derivative = energy(shape)
     for _ in range(steps):
         direction = gradient(as_fields(derivative, shape) / weights)
@@ -118,7 +118,7 @@ def _descend(
             if lower < value:
                 break
             length /= 2
-            if length < _SHORTEST_STEP:
+            if length < _MIN_STEP:
                 return shape
-        shape, value, length = trial, lower, min(1.5 * length, _LONGEST_STEP)
+        shape, value, length = trial, lower, min(1.5 * length, _MAX_STEP)
     return shape

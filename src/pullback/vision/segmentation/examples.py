@@ -12,12 +12,12 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.metric.graph.nodes import Nodes
-from pullback.vision.segmentation.pictures import blur, resize
+from pullback.vision.pictures import blur, resize
 
 # A picture has this many cells a side, each drawn on this many pixels a side.
 _GRID, _FINE = 32, 3
 # Turned poses are kept for fewer shapes, at these angles.
-_MOST_TURNED = 60
+_MAX_TURNED = 60
 _ANGLES = np.radians(np.arange(15, 360, 15))
 # Taken off a pose's score, of about 1 at best: for any turn, and a squared log of stretch.
 _TURN_COST, _STRETCH_COST = 0.04, 0.2
@@ -38,7 +38,7 @@ class Examples:
     @classmethod
     def of(cls, shapes: Sequence[Shape]) -> "Examples":
         kept = Nodes.of(shapes)
-        turned = spaced_indices(len(kept), _MOST_TURNED)
+        turned = spaced_indices(len(kept), _MAX_TURNED)
         sources = np.concatenate([np.arange(len(kept)), np.repeat(turned, len(_ANGLES))])
         angles = np.concatenate([np.zeros(len(kept)), np.tile(_ANGLES, len(turned))])
         cos, sin = np.cos(angles), np.sin(angles)
@@ -130,9 +130,9 @@ def _overlaps(pictures: NDArray[np.uint8], cells: Floats) -> Floats:
     return overlaps
 
 
-def spaced_indices(count: int, most: int) -> Ints:
-    """At most `most` indices, evenly spread over `count`."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+def spaced_indices(count: int, max_count: int) -> Ints:
+    """At most `max_count` indices, evenly spread over `count`."""
+    return np.linspace(0, count - 1, min(count, max_count)).round().astype(int)
 
 
 def _from_cells(corners: Floats) -> Floats:

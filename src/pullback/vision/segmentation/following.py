@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Floats
-from pullback.vision.segmentation.pictures import Window, box_of, grey, resize
+from pullback.vision.pictures import Window, box_of, grey, resize
 
 # Flow is found on a grid of this many pixels a side, whatever the object's size.
 _GRID = 192

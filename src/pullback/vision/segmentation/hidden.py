@@ -11,7 +11,7 @@ _SAMPLES = 4500
 # Variation along a strip counts this many times against its being blank.
 _UNEVEN = 3.0
 # A strip hides at most the first share of the object, and explains at least the second.
-_MOST_HIDDEN, _LEAST_GAIN = 0.45, 0.025
+_MAX_HIDDEN, _MIN_GAIN = 0.45, 0.025
 # The gain of a strip at the object's end counts this much.
 _ONE_SIDED = 0.3
 # A missing patch is hidden if it holds a disc of this radius, over the root of the object's area.
@@ -53,7 +53,7 @@ def _blank_strip(seen: Floats, expected: Floats, searched: Bools) -> Bools:
     # Places are counted in the spacing of the samples.
     spacing, (y, x) = np.sqrt(seen.size / count), np.divmod(chosen, seen.shape[1])
     gain, angle, first, end = _best_strip(x / spacing, y / spacing, np.array(terms, float))
-    if gain * spacing**2 <= _LEAST_GAIN * expected.sum():
+    if gain * spacing**2 <= _MIN_GAIN * expected.sum():
         return np.zeros(seen.shape, bool)
     y, x = np.ogrid[: seen.shape[0], : seen.shape[1]]
     places = np.rint(x / spacing * np.cos(angle) + y / spacing * np.sin(angle))
@@ -91,10 +91,10 @@ def _best_strip(x: Floats, y: Floats, terms: Floats) -> tuple[float, float, int,
 @kernel
 def _best_span(sums: Floats) -> tuple[float, int, int]:
     best = 0.0, 0, 0
-    all_seen, most_hidden = sums[-1, _SEEN], _MOST_HIDDEN * sums[-1, _EXPECTED]
+    all_seen, max_hidden = sums[-1, _SEEN], _MAX_HIDDEN * sums[-1, _EXPECTED]
     for first in range(len(sums)):
         for end in range(first + 1, len(sums)):
-            if sums[end, _EXPECTED] - sums[first, _EXPECTED] > most_hidden:
+            if sums[end, _EXPECTED] - sums[first, _EXPECTED] > max_hidden:
                 break
             count = sums[end, _COUNT] - sums[first, _COUNT]
             seen = sums[end, _SEEN] - sums[first, _SEEN]

@@ -1,4 +1,4 @@
-"""The pixels of one picture sorted into a few kinds, so that a distribution is a histogram."""
+"""The pixels of one picture sorted into a few clusters, so that a distribution is a histogram."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +8,10 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
 from pullback.core.compiled.simd import WIDTH, broadcast, load, store, where
+from pullback.vision.pictures import blur
 from pullback.vision.segmentation.appearance import log_odds
-from pullback.vision.segmentation.pictures import blur
 
-_KINDS = 64
+_N_CLUSTERS = 64
 _SAMPLES = 3000
 # Local histograms are kept on a grid of this many cells a side, and blurred by this many cells.
 _CELLS, _REACH = 12, 2.0
@@ -20,7 +20,7 @@ _LOCAL_SHARE = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Palette:
-    """The `centres` of the kinds, (kinds, features), and each pixel's kind in `codes`."""
+    """The `centres` of the clusters, (clusters, features), and each pixel's cluster in `codes`."""
 
     centres: Floats
     codes: Ints
@@ -30,7 +30,7 @@ class Palette:
         """By k-means on (height, width, features)."""
         rows = features.reshape(-1, features.shape[2])
         sample = rows[np.random.default_rng(0).integers(len(rows), size=_SAMPLES)]
-        centres = np.unique(sample[:_KINDS], axis=0)
+        centres = np.unique(sample[:_N_CLUSTERS], axis=0)
         for _ in range(4):
             codes = _nearest(sample, centres)
             counts = np.bincount(codes)
@@ -47,7 +47,7 @@ class Palette:
 
         def density(weights: Floats) -> Floats:
             own = np.bincount(bins.ravel(), weights.ravel(), np.prod(grid)).astype(np.float32)
-            counts = (own.reshape(-1, grid[2]) @ self._kinship).reshape(grid) + 1e-9
+            counts = (own.reshape(-1, grid[2]) @ self._affinity).reshape(grid) + 1e-9
             overall = counts.sum(axis=(0, 1)) / counts.sum()
             near = blur(counts, _REACH) + 0.02 * self._side**2 * overall
             near /= near.sum(axis=2, keepdims=True)
@@ -61,19 +61,19 @@ class Palette:
 
     @cached_property
     def _bins(self) -> tuple[Ints, tuple[int, int, int]]:
-        """Each pixel's place in the table of (cell's row, cell's column, kind), and its size."""
+        """Each pixel's place in the table of (cell's row, cell's column, cluster), and its size."""
         rows, columns = ((np.arange(n) / self._side).astype(int) for n in self.codes.shape)
         grid = rows[-1] + 1, columns[-1] + 1, len(self.centres)
         return (rows[:, None] * grid[1] + columns) * grid[2] + self.codes, grid
 
     @cached_property
-    def _kinship(self) -> Floats:
-        """Each count is shared with similar kinds, or a rare one would just repeat its guess."""
+    def _affinity(self) -> Floats:
+        """Each count is shared with similar clusters, or a rare one would just repeat its guess."""
         gaps = ((self.centres[:, None] - self.centres) ** 2).sum(axis=2)
         spacing = np.median(np.sort(gaps, axis=1)[:, :2].max(axis=1)) + 1e-9
         # Smaller shares would be subnormal numbers, which are slow to multiply.
-        kinship = np.exp(-np.minimum(gaps / spacing, 40))
-        return kinship / kinship.sum(axis=1, keepdims=True)
+        affinity = np.exp(-np.minimum(gaps / spacing, 40))
+        return affinity / affinity.sum(axis=1, keepdims=True)
 
 
 def _nearest(rows: Floats, centres: Floats) -> Ints:
@@ -87,11 +87,14 @@ def _nearest(rows: Floats, centres: Floats) -> Ints:
 @fast_kernel
 def _find_nearest(columns: Floats, centres: Floats, codes: Floats) -> None:
     for first in range(0, len(codes), WIDTH):
-        least, code = broadcast(np.float32(np.inf)), broadcast(np.float32(0))
-        for kind in range(len(centres)):
-            square = broadcast(np.float32(0))
+        nearest, code = broadcast(np.float32(np.inf)), broadcast(np.float32(0))
+        for cluster in range(len(centres)):
+            sq_distance = broadcast(np.float32(0))
             for feature in range(len(columns)):
-                gap = load(columns, (feature, first)) - centres[kind, feature]
-                square += gap * gap
-            code, least = where(square < least, kind, code), where(square < least, square, least)
+                gap = load(columns, (feature, first)) - centres[cluster, feature]
+                sq_distance += gap * gap
+            code, nearest = (
+                where(sq_distance < nearest, cluster, code),
+                where(sq_distance < nearest, sq_distance, nearest),
+            )
         store(codes, first, code)

@@ -49,23 +49,23 @@ class _Curved(Sobolev):
     """H¹ with f·g weighted by 1 + length² κ², so that corners and tips are slow to wear away."""
 
     @cached_property
-    def heaviness(self) -> Floats:
+    def density(self) -> Floats:
         tangents = as_complex(self.shape.edges)
         turns = np.angle(tangents * tangents[self.shape.predecessors].conj())
         return 1 + (DEFAULT_LENGTH * self.shape.size * turns / self.shape.weights) ** 2
 
     @cached_property
     def mass(self) -> Floats:
-        return Sobolev(self.shape).mass * self.heaviness
+        return Sobolev(self.shape).mass * self.density
 
 
 def _curvature(shape: Shape) -> Gradient:
     product = _Curved(shape)
-    return lambda l2: product.gradient(l2 / product.heaviness[:, None])
+    return lambda l2: product.gradient(l2 / product.density[:, None])
 
 
 @dataclass(frozen=True, eq=False)
-class _Favouring:
+class _LowRankUpdate:
     """The gradient in a multiple of H¹, under which some `fields` are cheaper by their `gains`."""
 
     sobolev: Sobolev
@@ -81,14 +81,14 @@ class _Favouring:
 
 def _rigidifying(shape: Shape) -> Gradient:
     sobolev = Sobolev(shape)
-    return _Favouring(sobolev, 1, _pose_fields(sobolev)[:3], np.full(3, _RIGIDITY - 1))
+    return _LowRankUpdate(sobolev, 1, _pose_fields(sobolev)[:3], np.full(3, _RIGIDITY - 1))
 
 
 def _with_free_pose(local: LocalMetric) -> Gradient:
     """Shape models leave position, turn and size out; these are made as easy as a main mode."""
     top, fields = local.variances[0], np.concatenate([local.modes, _pose_fields(local.sobolev)])
     gains = np.append((local.variances - local.floor) / top, [_POSE] * 4)
-    return _Favouring(local.sobolev, local.floor / top, fields, gains)
+    return _LowRankUpdate(local.sobolev, local.floor / top, fields, gains)
 
 
 def _pose_fields(sobolev: Sobolev) -> Floats:

@@ -9,11 +9,11 @@ from scipy.special import softmax
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.data.shapes.shape import Shape
+from pullback.vision.pictures import blur, resize
 from pullback.vision.segmentation.energies import RegionEnergy
 from pullback.vision.segmentation.evolution import evolve
 from pullback.vision.segmentation.examples import Examples, smoothed
 from pullback.vision.segmentation.hidden import hidden_parts
-from pullback.vision.segmentation.pictures import blur, resize
 from pullback.vision.segmentation.products import Gradient
 from pullback.vision.segmentation.scene import Scene
 

@@ -22,10 +22,7 @@ from pullback.data.shapes.packed import PackedMask
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.metric.mean_modes import MeanModes
 from pullback.shapes.metric.shape_metric import ShapeMetric
-from pullback.vision.segmentation.appearance import ColourCounts
-from pullback.vision.segmentation.examples import Examples, spaced_indices
-from pullback.vision.segmentation.following import carry
-from pullback.vision.segmentation.pictures import (
+from pullback.vision.pictures import (
     Box,
     Window,
     as_box,
@@ -36,11 +33,14 @@ from pullback.vision.segmentation.pictures import (
     resize,
     widened,
 )
+from pullback.vision.segmentation.appearance import ColourCounts
+from pullback.vision.segmentation.examples import Examples, spaced_indices
+from pullback.vision.segmentation.following import carry
 from pullback.vision.segmentation.products import Gradient, as_product
 from pullback.vision.segmentation.scene import Scene
 from pullback.vision.segmentation.search import Search
 
-_MOST_SHAPES = 2000
+_MAX_SHAPES = 2000
 # The search sees the box at no more than this many pixels squared, and the last cut at this many.
 _SEARCH_SIDE, _CUT_SIDE = 150, 600
 # How far the object may reach past the box of a rough mask, as a share of its mean side.
@@ -48,7 +48,7 @@ _SLACK = 0.12
 # The weight of colours seen in other pictures, beside the picture's own.
 _HINT = 0.2
 # An object that stands out less than this, against its first frame, is only the prior's guess.
-_LEAST_CONTRAST = 0.1
+_MIN_CONTRAST = 0.1
 
 
 class Segmenter(PicturedEstimator, BaseEstimator):
@@ -86,7 +86,7 @@ class Segmenter(PicturedEstimator, BaseEstimator):
         if not len(frames):
             raise InputError("every mask is empty; pass masks in which the object is non-zero")
         colours = None if images is None else _colours_of(cases, as_video(images, "images"))
-        shapes = as_shapes(frames[spaced_indices(len(frames), _MOST_SHAPES)], self.n_jobs)
+        shapes = as_shapes(frames[spaced_indices(len(frames), _MAX_SHAPES)], self.n_jobs)
         if not all(shape.closed for shape in shapes):
             raise InputError("an open curve has no inside to segment; read it with closed=True")
         metric = (
@@ -154,7 +154,7 @@ class Segmenter(PicturedEstimator, BaseEstimator):
             bounds = widened(box_of(carried), _SLACK, last.shape)
             found = self._find(pixels, bounds, carried, first_colours + last_colours)
             colours = _colours_in(pixels, found) if found.any() else None
-            if colours and colours.contrast >= _LEAST_CONTRAST * first_colours.contrast:
+            if colours and colours.contrast >= _MIN_CONTRAST * first_colours.contrast:
                 last, before, last_colours = found.copy(), pixels.copy(), colours
             else:
                 found[:] = False

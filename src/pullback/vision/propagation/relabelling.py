@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import fast_kernel
 from pullback.core.compiled.simd import WIDTH, broadcast, load, store
-from pullback.vision.segmentation.pictures import blur
+from pullback.vision.pictures import blur
 
 #: (height, width, 4): Lab colours, and soft labels from 0 for outside to 255 for inside.
 Labelled = NDArray[np.uint8]
@@ -20,7 +20,7 @@ _AXIS = np.array([-_REACH, -5, -2, 0, 2, 5, _REACH])
 _NEARNESS = ((1 + (_AXIS[:, None] ** 2 + _AXIS**2) / 8**2) ** -3).astype(np.float32)
 _SQUARE = np.ones((2 * _REACH + 1,) * 2, np.uint8)
 # The least difference of colour that counts, unless the video is noisier than that.
-_LEAST_DIFFERENCE = 7.0
+_MIN_DIFFERENCE = 7.0
 # The share of a label that is carried over as it is, which holds an edge where colours tie.
 _INERTIA = 0.2
 # The colour beyond the picture, which is like none in it.
@@ -42,7 +42,7 @@ def relabel(lab: NDArray[np.uint8], previous: Labelled, first: Labelled) -> tupl
     height, width = lab.shape[:2]
     changes = np.subtract(lab[::8, ::8], previous[::8, ::8, :3], dtype=np.float32)
     noise = np.median(np.sqrt(changes**2 @ LAB_WEIGHTS**2))
-    scales = LAB_WEIGHTS / np.float32(max(_LEAST_DIFFERENCE, 2 * noise))
+    scales = LAB_WEIGHTS / np.float32(max(_MIN_DIFFERENCE, 2 * noise))
     planes = np.empty((3, 4, height + 2 * _REACH, width + 2 * _REACH + WIDTH), np.float32)
     for picture, own in zip(
         (cv2.cvtColor(lab, cv2.COLOR_RGB2RGBA), previous, first), planes, strict=True
@@ -85,10 +85,12 @@ def _vote(planes: Floats, doubtful: NDArray[np.bool_], voted: Floats, unlike: Fl
     for y in range(height):
         row = y + _REACH
         for x in range(width):
-            column, square = x + _REACH, np.float32(0)
+            column, sq_distance = x + _REACH, np.float32(0)
             for channel in range(3):
-                square += (planes[0, channel, row, column] - planes[2, channel, row, column]) ** 2
-            voted[y, x], unlike[y, x] = planes[1, 3, row, column], square
+                sq_distance += (
+                    planes[0, channel, row, column] - planes[2, channel, row, column]
+                ) ** 2
+            voted[y, x], unlike[y, x] = planes[1, 3, row, column], sq_distance
         x = 0
         while x < width:
             if not doubtful[y, x]:
