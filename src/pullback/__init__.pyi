@@ -55,6 +55,7 @@ from .estimators.timeline import Timeline as Timeline, timelines as timelines
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.experiments import Experiment as Experiment, paper_experiments as paper_experiments
 from .evaluation.scores import Evaluation as Evaluation
+from .io.cutting import epochs as epochs, windows as windows
 from .io.media.frames import open_frames as open_frames, read_image as read_image
 from .io.recordings.read import read_recordings as read_recordings
 from .io.shapes.keys import read_key_masks as read_key_masks

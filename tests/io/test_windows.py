@@ -108,3 +108,10 @@ def test_sequences_of_masks():
 def test_refusals(arguments, message):
     with pytest.raises(pb.InputError, match=message):
         windows(np.ones(100), *arguments)
+
+
+def test_saved_windows_hold_their_source_once(ramp, tmp_path):
+    cut = windows(ramp, 50, 1)
+    pb.save(cut, tmp_path / "windows.pb")
+    assert np.array_equal(pb.load(tmp_path / "windows.pb").X, cut.X)
+    assert (tmp_path / "windows.pb").stat().st_size < cut.X.nbytes / 2

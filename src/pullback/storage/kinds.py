@@ -69,6 +69,7 @@ _KINDS = (
     # Data
     Kind("Recordings", "data.recordings", upgrades=(migrations.cases_gain_origin,)),
     Kind("ShapeSet", "data.shapes.collection", upgrades=(migrations.cases_gain_origin,)),
+    Kind("Slices", "data.recordings"),
     Kind("Origin", "data.cases"),
     Kind("Events", "data.cases"),
     Kind("Track", "data.shapes.tracks"),
