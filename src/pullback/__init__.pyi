@@ -61,6 +61,7 @@ from .io.shapes.keys import read_key_masks as read_key_masks
 from .io.shapes.mask_writers import write_masks as write_masks
 from .io.shapes.read import read_shapes as read_shapes
 from .learning.discriminant.map import DiscriminantMap as DiscriminantMap
+from .learning.dynamics_metric import DynamicsMetric as DynamicsMetric
 from .learning.maps.family import MapFamily as MapFamily
 from .learning.objectives.distance_objective import DistanceObjective as DistanceObjective
 from .learning.objectives.objective import Objective as Objective

@@ -78,7 +78,9 @@ def as_supervision(count: int, y: Any, similar: Any, dissimilar: Any) -> Supervi
         return None if y is None else ClassLabels(encode_column(y, count, "label")[1])
     if y is not None:
         raise InputError("both labels and pairs were given; give y, or similar and dissimilar")
-    known = KnownPairs(_pairs(similar, "similar", count), _pairs(dissimilar, "dissimilar", count))
+    known = KnownPairs(
+        checked_pairs(similar, "similar", count), checked_pairs(dissimilar, "dissimilar", count)
+    )
     alike, unlike = (np.sort(pairs) @ [count, 1] for pairs in (known.similar, known.dissimilar))
     if len(both := np.intersect1d(alike, unlike)):
         raise InputError(
@@ -87,7 +89,7 @@ def as_supervision(count: int, y: Any, similar: Any, dissimilar: Any) -> Supervi
     return known
 
 
-def _pairs(values: Any, name: str, count: int) -> Ints:
+def checked_pairs(values: Any, name: str, count: int) -> Ints:
     pairs = np.asarray([] if values is None else values)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs) or pairs.dtype.kind not in "iu":
         raise InputError(f"{name} must hold at least one pair of model indices, shaped (pairs, 2)")

@@ -53,11 +53,18 @@ class WithinClassMap:
         gains = (within[family] ** -0.5).astype(X.dtype)
         halves = (differences * gains).swapaxes(0, 1)
         ridge = _RIDGE * np.vdot(halves, halves) / len(chosen) + 1e-3
-        variances, mixes = np.linalg.eigh((halves @ halves.mT).astype(float) / ridge)
+        return cls.shrinking(halves, ridge, fixed.centre, fixed.weights * gains, X[chosen])
+
+    @classmethod
+    def shrinking(
+        cls, differences: Floats, ridge: float, centre: Floats, weights: Floats, X: Floats
+    ) -> "WithinClassMap":
+        """The map whose S is the scatter of the weighted (halves, k, coordinates) `differences`."""
+        variances, mixes = np.linalg.eigh((differences @ differences.mT).astype(float) / ridge)
         variances = variances[:, None, -_MOST_DIRECTIONS:].clip(1e-6)
         mixes = mixes[..., -_MOST_DIRECTIONS:] * np.sqrt((1 - (1 + variances) ** -0.5) / variances)
-        shrinkers = (mixes.mT / np.sqrt(ridge)).astype(X.dtype) @ halves
-        return cls(fixed.centre, fixed.weights * gains, shrinkers)._lifted(X[chosen])
+        shrinkers = (mixes.mT / np.sqrt(ridge)).astype(X.dtype) @ differences
+        return cls(centre, weights, shrinkers)._lifted(X)
 
     def __call__(self, X: Floats) -> Floats:
         """Points on the unit sphere, as (cases, 2, coordinates + 1)."""

@@ -100,6 +100,7 @@ _KINDS = (
     Kind("View", "dynamics.bank.views"),
     # Learned maps
     Kind("PullbackMetric", "learning.pullback_metric", "base_ map_ objective_"),
+    Kind("DynamicsMetric", "learning.dynamics_metric", "bank_ map_"),
     Kind("FixedPullback", "learning.pulled_back"),
     Kind("ModelMap", "learning.maps.family"),
     Kind("LinearMaps", "learning.maps.linear"),
