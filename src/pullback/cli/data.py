@@ -27,6 +27,7 @@ _Data = Annotated[
     input_argument(
         "DATA",
         "One file, a folder with a sub-folder a class, or a CSV manifest with a path column.",
+        allow_dash=True,
     ),
 ]
 

@@ -71,7 +71,7 @@ def write_table(
 def _write_delimited(rows: list[Sequence[Any]], output: Path | None) -> None:
     delimiter = "\t" if output is not None and output.suffix.lower() == ".tsv" else ","
     texts = dict.fromkeys(cell for row in rows for cell in row if isinstance(cell, str))
-    quoted = {text: _quoted(text) for text in texts}
+    quoted = {text: quoted_cell(text) for text in texts}
     with opened(output) as stream:
         # Excel reads a file without the mark in the system's legacy encoding.
         if output is not None and not all(map(str.isascii, texts)):
@@ -87,7 +87,7 @@ def _write_delimited(rows: list[Sequence[Any]], output: Path | None) -> None:
         )
 
 
-def _quoted(text: str) -> str:
+def quoted_cell(text: str) -> str:
     """`text` as a CSV cell. Plain words stay bare; a would-be formula gets an apostrophe."""
     if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text):
         text = "'" + text

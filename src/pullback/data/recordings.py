@@ -163,9 +163,9 @@ def from_arrays(X: Any, names: Sequence[str] | None = None, n_jobs: int | None =
         )
     is_list = isinstance(X, list | tuple) and not np.isscalar(items[0])
     if is_list or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
-        cases: Any = [np.atleast_2d(_as_numbers(case)) for case in X]
+        cases: Any = [np.atleast_2d(as_numbers(case)) for case in X]
     else:
-        cases = _as_numbers(X)
+        cases = as_numbers(X)
         if cases.ndim not in (2, 3):
             raise InputError(
                 f"expected {_EXPECTED}, got shape {cases.shape}. Reshape your data: "
@@ -211,7 +211,7 @@ def is_data_frame(X: Any) -> bool:
     return hasattr(X, "columns") and hasattr(X, "to_numpy")
 
 
-def _as_numbers(values: Any) -> NDArray[Any]:
+def as_numbers(values: Any) -> NDArray[Any]:
     if hasattr(values, "toarray"):
         raise InputError("sparse matrices are not recordings; pass X.toarray()")
     if np.ma.isMaskedArray(values):

@@ -106,9 +106,8 @@ def missing(cases: Timed, case: int) -> Ints:
     return np.flatnonzero([frame is None for frame in cases.tracks[case].frames])
 
 
-def mostly_present(spans: Spans, gaps: Ints) -> Bools:
-    lost = gaps.searchsorted(spans.stops) - gaps.searchsorted(spans.starts)
-    return (2 * lost <= spans.stops - spans.starts) & (spans.stops > spans.starts)
+def mostly_present(starts: Ints, stops: Ints, gaps: Ints) -> Bools:
+    return 2 * (gaps.searchsorted(stops) - gaps.searchsorted(starts)) <= stops - starts
 
 
 def cut(cases: Timed, spans: list[Spans], window: tuple[int, int] | None) -> Timed:
@@ -188,7 +187,7 @@ def _present_cases(
 ) -> Timed:
     """`cut`, without the spans that are mostly missing. Their labels go into `column`, if any."""
     total = sum(len(each.starts) for each in spans)
-    spans = [each.where(mostly_present(each, missing(cases, at))) for at, each in enumerate(spans)]
+    spans = [x.where(mostly_present(*x[:2], missing(cases, at))) for at, x in enumerate(spans)]
     labels = np.concatenate([each.labels for each in spans])
     if not len(labels):
         raise InputError("every window is mostly empty; choose a shorter one")
