@@ -12,10 +12,10 @@ from harness import DATA, Figure, benchmark, duration, seconds, speed
 import pullback as pb
 from pullback.data.shapes.inputs import as_shape_set
 from pullback.datasets.walker import Walker
-from pullback.shapes.metric.connection import carry_field
-from pullback.shapes.metric.graph.transport_choice import motion_explained
+from pullback.shapes.graph.connection import carry_field
 from pullback.shapes.metric.local_metric import weighted_pca
 from pullback.shapes.metric.mean_modes import MeanModes
+from pullback.shapes.metric.transport_choice import motion_explained
 from pullback.shapes.sobolev import Sobolev
 
 WEIZMANN = DATA / "shapes" / "weizmann_actions" / "labels.csv"

@@ -82,18 +82,18 @@ from .shapes.distances.diffusion import DiffusionDistance as DiffusionDistance
 from .shapes.distances.elastic import ElasticDistance as ElasticDistance
 from .shapes.distances.hausdorff import HausdorffDistance as HausdorffDistance
 from .shapes.distances.symmetric_difference import SymmetricDifference as SymmetricDifference
+from .shapes.graph.connection import (
+    covariant_derivative as covariant_derivative,
+    parallel_transport as parallel_transport,
+    turning_connection as turning_connection,
+)
+from .shapes.graph.correspondence import Correspondence as Correspondence
 from .shapes.matching.pairs import (
     match as match,
     match_energies as match_energies,
     match_pairs as match_pairs,
 )
 from .shapes.matching.result import Match as Match
-from .shapes.metric.connection import (
-    covariant_derivative as covariant_derivative,
-    parallel_transport as parallel_transport,
-    turning_connection as turning_connection,
-)
-from .shapes.metric.graph.correspondence import Correspondence as Correspondence
 from .shapes.metric.local_metric import LocalMetric as LocalMetric
 from .shapes.metric.mean_modes import MeanModes as MeanModes
 from .shapes.metric.shape_metric import ShapeMetric as ShapeMetric

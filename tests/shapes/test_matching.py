@@ -242,3 +242,11 @@ def test_shapes_that_cannot_be_matched_are_refused():
         match(star(), star() + 1e9, invariance=())
     with pytest.raises(InputError, match="no extent"):
         match(Shape.from_points(star()).transform(0), star())
+
+
+def test_the_end_of_an_open_curve_goes_to_the_end(rng):
+    x = np.linspace(-1, 1, 57)
+    for bend, scale in rng.uniform(0.5, 2, (60, 2)):
+        a = Shape.from_points(scale * np.c_[x, bend * x**2], closed=False)
+        found = match(a, a.transform(np.diag([1, 1.02])))
+        assert found.positions[-1] > 55

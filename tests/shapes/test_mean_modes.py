@@ -3,6 +3,7 @@ import pytest
 from outline_examples import flower, rotation
 
 import pullback as pb
+from pullback.shapes.distances.invariance import SIMILARITIES
 
 DEPTHS = np.linspace(0.15, 0.35, 9)
 
@@ -56,3 +57,28 @@ def test_what_is_not_ignored_becomes_a_mode():
     model = pb.MeanModes(1, ()).fit([flower(3).transform(1, (x, 0)) for x in (-0.05, 0, 0.05)])
     assert model.metric_.variances[0] == pytest.approx(np.var([-0.05, 0, 0.05]), rel=0.3)
     assert abs(model.mean_.centroid).max() < 0.005
+
+
+@pytest.mark.parametrize("invariance", [("translation", "scale"), SIMILARITIES])
+def test_a_ragged_outline_among_smooth_ones_is_reached_in_full(shapes, invariance):
+    ragged = flower(17, 0.8, 0.15).transform(7 * rotation(1))
+    model = pb.MeanModes(10, invariance).fit([*shapes, ragged])
+    reached = model.mean_.with_points(model.mean_.points + model.deformations([ragged])[0])
+    assert reached.perimeter / reached.size > 0.8 * ragged.perimeter / ragged.size
+    assert pb.paired_distances([model.project(ragged)], [ragged], "hausdorff")[0] < 0.3 * 7
+
+
+def test_real_cells_keep_their_proportions(real_data):
+    cells = pb.read_shapes(real_data / "cells" / "osteosarcoma.csv")[::4]
+    model = pb.MeanModes().fit(cells)
+    laid = [model.mean_.with_points(model.mean_.points + f) for f in model.deformations(cells)]
+    solidities = [[shape.area / shape.size**2 for shape in each] for each in (cells, laid)]
+    assert np.corrcoef(solidities)[0, 1] > 0.97
+
+
+def test_scores_come_as_a_table_on_request(shapes):
+    model = pb.MeanModes(2).set_output(transform="pandas")
+    scores = model.fit_transform(shapes)
+    assert list(scores) == list(model.get_feature_names_out()) == ["meanmodes0", "meanmodes1"]
+    assert len(model.inverse_transform(scores)) == len(shapes)
+    assert model.project(shapes[0]).area == pytest.approx(shapes[0].area, rel=0.05)

@@ -7,8 +7,8 @@ from sklearn.exceptions import NotFittedError
 
 import pullback as pb
 from pullback.datasets.walker import Walker
-from pullback.shapes.metric.graph.shape_graph import Edges
-from pullback.shapes.metric.graph.transport_choice import motion_explained
+from pullback.shapes.graph.shape_graph import Edges
+from pullback.shapes.metric.transport_choice import motion_explained
 from pullback.shapes.sobolev import Sobolev
 
 ANGLES = np.linspace(0, 2 * np.pi, 120, endpoint=False)

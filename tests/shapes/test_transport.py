@@ -5,17 +5,17 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.stats import multivariate_normal
 
 import pullback as pb
-from pullback.shapes.metric.connection import (
+from pullback.shapes.graph.connection import (
     covariant_derivative,
     parallel_transport,
     turning_connection,
 )
-from pullback.shapes.metric.graph.nodes import Nodes
-from pullback.shapes.metric.graph.paths import Links
-from pullback.shapes.metric.graph.thumbnails import ThumbnailIndex
-from pullback.shapes.metric.graph.transport import Neighbourhood, laplacian_weights
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.paths import Links
+from pullback.shapes.graph.thumbnails import ThumbnailIndex
 from pullback.shapes.metric.kernel_density import KernelDensity
 from pullback.shapes.metric.local_metric import LocalMetric
+from pullback.shapes.metric.transport import Neighbourhood, laplacian_weights
 from pullback.shapes.sobolev import Sobolev
 
 ANGLES = np.linspace(0, 2 * np.pi, 160, endpoint=False)

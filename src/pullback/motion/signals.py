@@ -20,7 +20,7 @@ from pullback.motion.signal_models import autoregression, deviations, loadings
 from pullback.vision.silhouettes.footage import as_tracks
 
 if TYPE_CHECKING:
-    from pullback.shapes.metric.graph.reference_basis import ReferenceBasis
+    from pullback.shapes.metric.reference_basis import ReferenceBasis
 
 _BANDS = 16
 _DIRECTIONS = 16

@@ -11,8 +11,8 @@ from pullback.core.sampling import evenly
 from pullback.data.shapes.shape import Shape
 from pullback.report.axes import WIDE, as_image, as_text, axes_or_new, caption
 from pullback.report.outlines import draw_shape, side_by_side
+from pullback.shapes.graph.correspondence import Correspondence
 from pullback.shapes.matching.result import Match
-from pullback.shapes.metric.graph.correspondence import Correspondence
 
 _DOTS, _LINKS = 900, 120
 _MOST_STOPS = 5
@@ -28,6 +28,18 @@ def correspondence(
 
     A match has the aligned shapes in the middle, joined by the field, and what vanishes or appears
     is black. A correspondence has up to five of the shapes on its path. All are at one size.
+
+    Args:
+        found: a `Match` or a `Correspondence`.
+        names: the captions of its two ends.
+        ax: the axes to draw on; by default a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> square = np.array([(0, 0), (4, 0), (4, 4), (0, 4)])
+        >>> ax = pb.plot.correspondence(pb.match(square, square * (1, 1.5)))
     """
     if not isinstance(found, Match | Correspondence):
         raise InputError(f"pass the result of match or correspond, not a {type(found).__name__}")

@@ -18,8 +18,8 @@ from pullback.learning.whitening import MirrorDistance
 from pullback.report import plot
 from pullback.report.axes import WIDE, offscreen_axes, png_bytes
 from pullback.report.triangle import AR2
+from pullback.shapes.graph.correspondence import Correspondence
 from pullback.shapes.matching.result import Match
-from pullback.shapes.metric.graph.correspondence import Correspondence
 from pullback.shapes.metric.local_metric import LocalMetric
 from pullback.shapes.metric.mean_modes import MeanModes
 from pullback.shapes.metric.shape_metric import ShapeMetric

@@ -9,10 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
+from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
+from pullback.data.shapes.aliases import ShapeLike, ShapesLike
 from pullback.data.shapes.inputs import as_shape, as_shapes
 from pullback.data.shapes.shape import Shape
 from pullback.report.axes import BLUE, ORANGE, SKY, WIDE, add_legend, as_image, axes_or_new
@@ -22,17 +24,37 @@ from pullback.vision.pictures import as_box, as_picture
 _GAP = 0.1
 
 
-def shape(shape: Any, *, color: Any = BLUE, ax: Axes | None = None) -> Axes:
-    """Draw a shape or a mask in its own coordinates, with y down."""
+def shape(shape: ShapeLike, *, color: ColorType = BLUE, ax: Axes | None = None) -> Axes:
+    """Draw a shape or a mask in its own coordinates, with y down.
+
+    Args:
+        shape: a shape, mask or outline.
+        color: any Matplotlib colour.
+        ax: the axes to draw on; by default a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> ax = pb.plot.shape(pb.Walker().masks(1)[0])
+    """
     ax = axes_or_new(ax)
     draw_shape(ax, as_shape(shape), color, 0.2)
     return as_image(ax)
 
 
-def morph(shapes: Any, *, ax: Axes | None = None) -> Axes:
+def morph(shapes: ShapesLike | Mapping[int, ArrayLike], *, ax: Axes | None = None) -> Axes:
     """Draw the steps of a morph, or any sequence of shapes or masks, from left to right.
 
-    `shapes` may also be the result of `fill_masks`. Gaps, which are None, are left out.
+    Args:
+        shapes: the steps, or the result of `fill_masks`. Gaps, which are None, are left out.
+        ax: the axes to draw on; by default a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> ax = pb.plot.morph(pb.Walker().masks(5))
     """
     if isinstance(shapes, Mapping):
         shapes = [mask for mask in shapes.values() if np.any(mask)]
@@ -48,22 +70,34 @@ def morph(shapes: Any, *, ax: Axes | None = None) -> Axes:
 
 def segmentation(
     image: ArrayLike,
-    mask: Any,
+    mask: ShapeLike | None,
     *,
-    truth: Any = None,
+    truth: ShapeLike | None = None,
     box: Sequence[float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a mask or an outline over a grey or RGB image.
+    """Draw a mask or an outline over an image.
 
-    `truth` is a second one, drawn dashed, and `box` is (x, y, width, height). A mask may be empty.
+    Args:
+        image: (height, width) grey or (height, width, 3) RGB.
+        mask: a mask, which may be empty, or a shape.
+        truth: a second one, drawn dashed.
+        box: (x, y, width, height) of a rectangle to draw.
+        ax: the axes to draw on; by default a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> mask = pb.Walker().masks(1)[0]
+        >>> ax = pb.plot.segmentation(0.5 * mask, mask)
     """
     pixels = as_picture(image)
     size = pixels.shape[:2]
     for region in (mask, truth):
-        is_mask = isinstance(region, np.ndarray) and region.ndim == 2 and region.shape[1] > 2
-        if is_mask and region.shape != size:
-            raise InputError(f"the mask is {region.shape} and the image {size}; give them one size")
+        extent: tuple[int, ...] = getattr(region, "shape", ())
+        if len(extent) == 2 and extent[1] > 2 and extent != size:
+            raise InputError(f"the mask is {extent} and the image {size}; give them one size")
     if pixels.dtype != np.uint8:
         # Matplotlib would clip colours outside 0 to 1.
         pixels = pixels.astype(float)
@@ -72,7 +106,7 @@ def segmentation(
     ax.imshow(pixels, cmap="gray", origin="upper")
     layers = (mask, ORANGE, 0.3, "-", "found"), (truth, SKY, 0, "--", "truth")
     for region, colour, opacity, dashes, name in layers:
-        if isinstance(region, Shape) or np.any(region):
+        if region is not None and (isinstance(region, Shape) or np.asarray(region).any()):
             draw_shape(ax, as_shape(region), colour, opacity, lw=1.6, ls=dashes, label=name)
     if box is not None:
         x, y, width, height = as_box(box, size)
@@ -83,7 +117,9 @@ def segmentation(
     return ax
 
 
-def draw_shape(ax: Axes, shape: Shape, colour: Any, opacity: float = 0, **style: Any) -> PathPatch:
+def draw_shape(
+    ax: Axes, shape: Shape, colour: ColorType, opacity: float = 0, **style: Any
+) -> PathPatch:
     """The outline in `colour`, filled at `opacity` if it is closed."""
     fill = to_rgba(colour, opacity * shape.closed)
     patch = PathPatch(path_of(shape), facecolor=fill, edgecolor=colour, joinstyle="round", **style)

@@ -7,7 +7,7 @@ row, which the ring's closing edge fills in. All work is in place.
 from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import fast_kernel, kernel
 
-_LEAST_PIVOT = 1e-30
+_MIN_PIVOT = 1e-30
 # The last row dies away geometrically, and arithmetic on subnormal numbers is slow.
 _NEGLIGIBLE = 1e-60
 
@@ -24,12 +24,12 @@ def factor(diagonal: Floats, behind: Floats, border: Floats) -> None:
     for i in range(last):
         coupling = behind[i + 1]
         fill += closing if i + 1 == last else 0.0
-        diagonal[i] = 1 / (diagonal[i] + _LEAST_PIVOT)
+        diagonal[i] = 1 / (diagonal[i] + _MIN_PIVOT)
         border[i], behind[i + 1] = fill * diagonal[i], coupling * diagonal[i]
         diagonal[last] -= border[i] * fill
         diagonal[i + 1] -= behind[i + 1] * coupling
         fill = -behind[i + 1] * fill if abs(fill) > _NEGLIGIBLE else 0.0
-    diagonal[last] = 1 / max(diagonal[last], _LEAST_PIVOT)
+    diagonal[last] = 1 / max(diagonal[last], _MIN_PIVOT)
 
 
 @fast_kernel

@@ -74,9 +74,9 @@ def _walkers(picture: Path, animation: Path, jobs: int) -> "Markup":
     from pullback.datasets.walker import Walker
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
-    from pullback.shapes.metric.graph.transport_choice import motion_explained
     from pullback.shapes.metric.local_metric import LocalMetric
     from pullback.shapes.metric.shape_metric import ShapeMetric
+    from pullback.shapes.metric.transport_choice import motion_explained
 
     *known, new = (Walker.person(number).masks(seed=number) for number in range(_PEOPLE + 1))
     metric = ShapeMetric(n_modes=_MODES, n_jobs=jobs).fit(known)

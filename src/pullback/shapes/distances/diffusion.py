@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats, Ints
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
+from pullback.data.shapes.aliases import ShapesLike
 from pullback.metrics.distance import MatrixDistance
 from pullback.metrics.euclidean import squared_distances, squared_norms
 from pullback.metrics.search import nearest
@@ -20,7 +21,7 @@ from pullback.shapes.distances.elastic import ElasticDistance
 from pullback.shapes.distances.invariance import SIMILARITIES
 from pullback.shapes.distances.profiles import Profiles
 
-_CANDIDATES_A_NEIGHBOR = 12
+_CANDIDATES_PER_NEIGHBOR = 12
 _SHARPNESS = 4.0
 # The weight of a link that only one of its ends has among its neighbours.
 _ONE_SIDED = 0.05
@@ -32,7 +33,7 @@ _DESCRIPTOR_LENGTH = 0.03
 class _Walks:
     """For each shape, the root of the chance that its walk is at each node, and its descriptor."""
 
-    roots: Any
+    roots: csr_array
     descriptors: Floats
 
     def __len__(self) -> int:
@@ -54,7 +55,20 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         n_neighbors: links of each shape, itself included; at most a quarter of the collection.
         invariance: as in `ElasticDistance`.
         n_jobs: workers, as in joblib.
+
+    Attributes:
+        base_: the `ElasticDistance` that links the shapes.
+        neighbors_, distances_: (shapes, links), each shape's nearest and how far they are.
+
+    Examples:
+        >>> t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        >>> ovals = [np.c_[np.cos(t), width * np.sin(t)] for width in (0.5, 0.55, 0.6, 0.65)]
+        >>> metric = pb.DiffusionDistance().fit(ovals)
+        >>> pb.pairwise_distances(ovals[:1], ovals, metric).shape
+        (1, 4)
     """
+
+    takes = "shapes"
 
     base_: ElasticDistance
     profiles_: Profiles
@@ -72,7 +86,16 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         self.invariance = invariance
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ShapesLike, y: object = None) -> Self:
+        """Link the shapes of a collection.
+
+        Args:
+            X: at least two shapes, masks or outlines.
+            y: ignored.
+
+        Returns:
+            The distance itself.
+        """
         check_count(self.n_neighbors, "n_neighbors", least=2)
         self.base_ = ElasticDistance(self.invariance)
         self.profiles_ = Profiles.of(X, self.n_jobs)
@@ -89,7 +112,7 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
             self.__dict__.pop(cached, None)
         return self
 
-    def prepare(self, *batches: Any) -> tuple[_Walks, ...]:
+    def prepare(self, *batches: ShapesLike) -> tuple[_Walks, ...]:
         check_is_fitted(self)
         return tuple(self._walks(Profiles.of(batch, self.n_jobs)) for batch in batches)
 
@@ -111,10 +134,10 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         return _Walks(((once + once @ self._steps) / 2).sqrt(), descriptors)
 
     def _search(self, queries: Profiles, among: Profiles | None, k: int) -> tuple[Floats, Ints]:
-        candidates = _CANDIDATES_A_NEIGHBOR * self.n_neighbors
+        candidates = _CANDIDATES_PER_NEIGHBOR * self.n_neighbors
         return nearest(self.base_, queries, among, k, self.n_jobs, candidates)
 
-    def _affinities(self, distances: Floats, found: Ints) -> Any:
+    def _affinities(self, distances: Floats, found: Ints) -> csr_array:
         """A Gaussian of each distance, in units of the mean distances around both its ends."""
         scales = distances.mean(axis=1, keepdims=True) * self.distances_.mean(axis=1)[found]
         # The nearest may be the shape itself, which would outweigh all others.
@@ -125,7 +148,7 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         return csr_array((weights.ravel(), found.flatten(), starts), size)
 
     @cached_property
-    def _steps(self) -> Any:
+    def _steps(self) -> csr_array:
         links = self._affinities(self.distances_, self.neighbors_)
         return _rows_to_one(links.minimum(links.T) + _ONE_SIDED * links)
 
@@ -140,5 +163,5 @@ def _fingerprints(shapes: Profiles) -> list[tuple[Any, ...]]:
     return list(zip(hashes, shapes.sizes.tolist(), shapes.centres.tolist(), strict=True))
 
 
-def _rows_to_one(weights: Any) -> Any:
+def _rows_to_one(weights: csr_array) -> csr_array:
     return csr_array(weights / weights.sum(axis=1)[:, None])

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
+from pullback.data.shapes.aliases import ShapesLike
 from pullback.metrics.distance import IndexedDistance
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 from pullback.shapes.distances.profiles import HOLES, TURNING_FREE, Profiles
@@ -17,8 +17,8 @@ from pullback.shapes.distances.warping import warp_costs
 # Powers of the three views' costs: the outline, the outline rounded out, and the hull.
 _POWERS = np.array([0.42, 0.29, 0.29])
 # Each view takes on this share of the outline's cost, so that equal hulls do not give zero.
-_LEAST_SHARE = 0.05
-_LEAST_ROUGHNESS = 0.1
+_MIN_SHARE = 0.05
+_MIN_ROUGHNESS = 0.1
 # What a factor of e in size, or a shift by one size, counts for.
 _PLACEMENT_WEIGHT = 0.5
 
@@ -38,7 +38,16 @@ class ElasticDistance(IndexedDistance):
         holes: the weight of holes. At 1 they count little, as flaws of a mask; at 10, as much as
             the outline.
         n_jobs: workers for tracing and describing the shapes.
+
+    Examples:
+        >>> t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        >>> ovals = [np.c_[np.cos(t), width * np.sin(t)] for width in (0.5, 0.55, 0.6, 0.65)]
+        >>> upright = pb.ElasticDistance(("translation", "scale"))
+        >>> print(pb.pairwise_distances(ovals[:1], ovals, upright).argsort())
+        [[0 1 2 3]]
     """
+
+    takes = "shapes"
 
     invariance: Collection[str] = SIMILARITIES
     holes: float = 1.0
@@ -49,7 +58,7 @@ class ElasticDistance(IndexedDistance):
             raise InputError(f"the weight of holes must be 0 or more, got {self.holes!r}")
         object.__setattr__(self, "invariance", checked_invariance(self.invariance, SIMILARITIES))
 
-    def prepare(self, *batches: Any) -> tuple[Profiles, ...]:
+    def prepare(self, *batches: ShapesLike) -> tuple[Profiles, ...]:
         return tuple(Profiles.of(batch, self.n_jobs) for batch in batches)
 
     def indexed(self, a: Profiles, b: Profiles, rows: Ints, columns: Ints) -> Floats:
@@ -58,8 +67,8 @@ class ElasticDistance(IndexedDistance):
         costs = np.empty((len(rows), len(_POWERS)))
         costs[ordered] = self._warp(a, b, rows[ordered], columns[ordered])
         costs[~ordered] = self._warp(b, a, columns[~ordered], rows[~ordered])
-        costs += _LEAST_SHARE * costs[:, :1]
-        roughness = a.roughness[rows] + b.roughness[columns] + _LEAST_ROUGHNESS
+        costs += _MIN_SHARE * costs[:, :1]
+        roughness = a.roughness[rows] + b.roughness[columns] + _MIN_ROUGHNESS
         distances = (costs**_POWERS).prod(axis=1) / np.sqrt(roughness)
         return self._with_placement(distances, a, b, rows, columns)
 

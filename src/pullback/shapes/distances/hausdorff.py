@@ -24,6 +24,11 @@ class HausdorffDistance(QuotientDistance):
 
     Args:
         invariance: any of "translation", "scale", "rotation", "mirror" and "affine".
+
+    Examples:
+        >>> square = np.array([(0, 0), (4, 0), (4, 4), (0, 4)])
+        >>> print(pb.paired_distances([square], [square + (1, 0)], pb.HausdorffDistance()))
+        [1.]
     """
 
     def turned(self, tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> Floats:

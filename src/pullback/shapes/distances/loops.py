@@ -7,8 +7,8 @@ from pullback.data.shapes.shape import Shape
 from pullback.shapes.sobolev import as_complex, as_vectors
 
 # Parts under this share of the largest, by area, or by length for open curves, are left out.
-_LEAST_PART = 0.03
-_MOST_PARTS = 32
+_MIN_PART = 0.03
+_MAX_PARTS = 32
 _BRIDGE_CANDIDATES = 256
 _HULL_DIRECTIONS = np.exp(2j * np.pi * np.arange(128) / 128)
 # Rounding out treats no loop as thinner than this, in variance across over variance along.
@@ -26,8 +26,8 @@ def tour(shape: Shape) -> Complexes:
         rings = [np.concatenate([ring, ring[-2:0:-1]]) for ring in rings]
     if len(rings) > 1:
         extents = shape.ring_areas if shape.closed else shape.ring_lengths
-        largest = np.argsort(-extents, kind="stable")[:_MOST_PARTS]
-        kept = np.count_nonzero(extents[largest] > _LEAST_PART * extents.max())
+        largest = np.argsort(-extents, kind="stable")[:_MAX_PARTS]
+        kept = np.count_nonzero(extents[largest] > _MIN_PART * extents.max())
         rings = [rings[index] for index in largest[: max(kept, 1)]]
     loop = rings[0] if len(rings) == 1 else _bridged(rings)
     following = np.concatenate([loop[1:], loop[:1]])

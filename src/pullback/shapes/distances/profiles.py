@@ -25,9 +25,9 @@ _REACHES = (1, 2, 4, 7, 12, 18)
 _LOOP_BLUR, _TANGENT_BLUR, _REACH_BLUR = 0.003, 0.006, 0.1 / PLACES
 _START_BLUR = 0.02
 # Heights are scaled to one mean square, but those under this, in sizes, are mostly pixel noise.
-_LEAST_HEIGHT = 0.01
+_MIN_HEIGHT = 0.01
 _HOLE_SAMPLES, _HOLE_RADIUS = 128, 0.6
-_SHAPES_A_TASK = 64
+_SHAPES_PER_TASK = 64
 
 # The channels are the heights ahead and behind, the centre's place and distance, and the holes
 # nearby; then the only ones that change when the shape turns: the tangent and the position.
@@ -61,7 +61,7 @@ class Profiles:
         if isinstance(shapes, Profiles):
             return shapes
         cases = as_shape_set(shapes, sequences=False).frames()
-        tasks = [(cases[span],) for span in spans(len(cases), _SHAPES_A_TASK)] or [(cases,)]
+        tasks = [(cases[span],) for span in spans(len(cases), _SHAPES_PER_TASK)] or [(cases,)]
         parts = list(run_tasks(_describe, tasks, n_jobs, "Describing outlines"))
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
@@ -122,7 +122,7 @@ def _channels(loops: Complexes, holes: Floats) -> Floats:
     far = [(_blur(loops, _REACH_BLUR * reach)[..., ::_FINE], reach) for reach in _REACHES]
     seen = [np.roll(each, -way * reach, axis=-1) for way in (1, -1) for each, reach in far]
     arms = (np.stack(seen) - points) * tangents.conj()
-    usual = np.sqrt((arms.imag**2).mean(axis=-1)) + _LEAST_HEIGHT
+    usual = np.sqrt((arms.imag**2).mean(axis=-1)) + _MIN_HEIGHT
     centre = points * tangents.conj()
     channels = [
         *(arms.imag / usual[..., None]),

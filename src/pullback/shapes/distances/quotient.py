@@ -11,6 +11,7 @@ import numpy as np
 from pullback.core import limits
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.parallel import spans
+from pullback.data.shapes.aliases import ShapesLike
 from pullback.data.shapes.inputs import as_shapes
 from pullback.data.shapes.shape import Shape
 from pullback.metrics.distance import Distance
@@ -19,12 +20,12 @@ from pullback.shapes.distances.invariance import SIMILARITIES, checked_invarianc
 _GROUPS = (*SIMILARITIES, "affine")
 # Outlines keep up to this many points, or the lesser number if rotation is searched for. Longer
 # ones are resampled, and no edge is longer than the lesser number's share of the perimeter.
-_MOST_EDGES, _FEWEST_EDGES = 2048, 256
+_MAX_EDGES, _MIN_EDGES = 2048, 256
 _FAN = 36
 # The best few of the fan's local minima are each refined, by halving the step.
 _REFINED, _HALVINGS = 3, 7
 _LEFT_RIGHT = np.diag([-1.0, 1.0])
-_PAIRS_A_CALL = 512
+_PAIRS_PER_CALL = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class QuotientDistance(Distance):
     Translation, scale and shear are taken out by giving each shape standard moments. Rotation and
     mirroring are searched for. The result is a metric between the classes of shapes.
     """
+
+    takes = "shapes"
 
     invariance: Collection[str] = ()
 
@@ -66,11 +69,11 @@ class QuotientDistance(Distance):
     def tile_for(self, a: Any) -> int:
         return 12 if "rotation" in self.invariance else self.tile
 
-    def prepare(self, *batches: Any) -> tuple[Any, ...]:
+    def prepare(self, *batches: ShapesLike) -> tuple[Any, ...]:
         return tuple(np.array([*map(self._polygon, as_shapes(batch))]) for batch in batches)
 
     def paired(self, a: Any, b: Any) -> Floats:
-        parts = [self._between(a[span], b[span]) for span in spans(len(a), _PAIRS_A_CALL)]
+        parts = [self._between(a[span], b[span]) for span in spans(len(a), _PAIRS_PER_CALL)]
         return np.concatenate([np.empty(0), *parts])
 
     def _between(self, a: Any, b: Any) -> Floats:
@@ -89,7 +92,7 @@ class QuotientDistance(Distance):
 
     def _polygon(self, shape: Shape) -> Polygon:
         limits.COMPARED_RINGS.check(len(shape.offsets) - 1, "A shape to measure")
-        most = _FEWEST_EDGES if "rotation" in self.invariance else _MOST_EDGES
+        most = _MIN_EDGES if "rotation" in self.invariance else _MAX_EDGES
         shape = _in_short_edges(self._standard(shape), most)
         sides = [shape, shape.transform(_LEFT_RIGHT)] if "mirror" in self.invariance else [shape]
         tables = [self._table(each).ravel() for each in sides]
@@ -137,7 +140,7 @@ def _second_moments(shape: Shape) -> Floats:
 def _in_short_edges(shape: Shape, most: int) -> Shape:
     if len(shape.points) > most:
         return shape.resample(most)
-    pieces = 1 + (shape.edge_lengths * (_FEWEST_EDGES / shape.perimeter)).astype(int)
+    pieces = 1 + (shape.edge_lengths * (_MIN_EDGES / shape.perimeter)).astype(int)
     starts = np.concatenate([[0], pieces.cumsum()])
     positions = np.interp(np.arange(starts[-1]), starts, np.arange(len(starts)))
     return Shape(shape.interpolate(shape.points, positions), starts[shape.offsets], shape.closed)

@@ -25,6 +25,11 @@ class SymmetricDifference(QuotientDistance):
 
     Args:
         invariance: any of "translation", "scale", "rotation", "mirror" and "affine".
+
+    Examples:
+        >>> square = np.array([(0, 0), (4, 0), (4, 4), (0, 4)])
+        >>> print(pb.paired_distances([square], [2 * square], pb.SymmetricDifference()).round())
+        [48.]
     """
 
     def _polygon(self, shape: Shape) -> Polygon:

@@ -15,6 +15,7 @@ from pullback.core.compiled.simd import WIDTH
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
+from pullback.data.shapes.aliases import ShapeLike, ShapesLike
 from pullback.data.shapes.inputs import as_shape, naming
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
@@ -23,13 +24,13 @@ from pullback.shapes.matching.landmarks import Landmarks
 from pullback.shapes.matching.outlines import Outlines
 from pullback.shapes.matching.poses import COARSE_SAMPLES, best_poses
 from pullback.shapes.matching.result import Match
-from pullback.shapes.matching.samples import MOST_SAMPLES, REFINEMENT, sample
+from pullback.shapes.matching.samples import MAX_SAMPLES, REFINEMENT, sample
 from pullback.shapes.matching.solver import Freedom, Solutions, solve
 
 T = TypeVar("T")
 
 #: A task has this many pairs, or fewer if their tables are larger than usual.
-PAIRS_A_TASK = 256
+PAIRS_PER_TASK = 256
 _USUAL_CELLS = 640**2
 _TRANSLATION = Freedom(translation=True, scale=False, rotation=False, mirror=False)
 _ONE_PAIR = np.array([[0, 1]])
@@ -37,8 +38,8 @@ _NO_PINS = np.empty((0, 2), np.int64)
 
 
 def match(
-    a: Shape | ArrayLike,
-    b: Shape | ArrayLike,
+    a: ShapeLike,
+    b: ShapeLike,
     *,
     invariance: Collection[str] = ("translation",),
     landmarks: ArrayLike | None = None,
@@ -48,9 +49,9 @@ def match(
     """Find where each place on outline `a` goes on outline `b`.
 
     The field f from `a` to `b` minimises ∫ |f|² + α|f'|² ds, plus costs for unlike tangents and
-    bends, for breaks, and for stretches that vanish (after Charpiat, "Learning shape metrics based
-    on deformations and transport"). Each ring of `a` is matched to the union of `b`'s rings, so
-    parts may split and merge and holes may open and close. Matching is not symmetric.
+    bends, for breaks, and for stretches that vanish. Each ring of `a` is matched to the union of
+    `b`'s rings, so parts may split and merge and holes may open and close. Matching is not
+    symmetric.
 
     Args:
         a, b: shapes, masks or outlines.
@@ -58,6 +59,17 @@ def match(
         landmarks: (points on a, points on b), two (k, 2) arrays that are known to correspond.
         stiffness: √α as a share of `a`'s size. By default it grows with the gap between the shapes.
         samples: how many places on `a` the programme matches; by default 16 to each size's length.
+
+    Returns:
+        The match, with its field and energy.
+
+    Examples:
+        >>> square = np.array([(0, 0), (4, 0), (4, 4), (0, 4)])
+        >>> print(pb.match(square, square + 10).map([[4, 4]]).round(1))
+        [[14. 14.]]
+
+    References:
+        Charpiat, "Learning shape metrics based on deformations and transport".
     """
     source, target = as_shape(a), as_shape(b)
     known = None if landmarks is None else Landmarks.on(source, target, landmarks)
@@ -68,7 +80,7 @@ def match(
 
 
 def match_pairs(
-    shapes: Any,
+    shapes: ShapesLike,
     pairs: Iterable[ArrayLike],
     n_jobs: int | None = None,
     *,
@@ -76,9 +88,24 @@ def match_pairs(
     stiffness: float | None = None,
     samples: int | None = None,
 ) -> Iterator[Match]:
-    """Yield `match(shapes[i], shapes[j])` for each row (i, j) of `pairs`, in order.
+    """Match many pairs of shapes, in parallel.
 
     A shape is sampled once for each run of 256 pairs that it is in, so keep its pairs together.
+
+    Args:
+        shapes: a list of shapes, masks or outlines.
+        pairs: (k, 2) rows of source and target, as indices into `shapes`.
+        n_jobs: workers, as in joblib.
+        invariance, stiffness, samples: as in `match`.
+
+    Returns:
+        An iterator over `match(shapes[i], shapes[j])` for each row (i, j), in order.
+
+    Examples:
+        >>> t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        >>> ovals = [np.c_[np.cos(t), width * np.sin(t)] for width in (0.5, 0.55, 0.6, 0.65)]
+        >>> [found.field.shape for found in pb.match_pairs(ovals, [(0, 1), (0, 3)])]
+        [(100, 2), (100, 2)]
     """
     matcher = Matcher.of(invariance, stiffness, samples)
     return (
@@ -89,7 +116,7 @@ def match_pairs(
 
 
 def match_energies(
-    shapes: Any,
+    shapes: ShapesLike,
     pairs: Iterable[ArrayLike],
     n_jobs: int | None = None,
     *,
@@ -97,7 +124,24 @@ def match_energies(
     stiffness: float | None = None,
     samples: int | None = None,
 ) -> Floats:
-    """The energy of each of `match_pairs`."""
+    """The energy of each of `match_pairs`.
+
+    Args:
+        shapes: a list of shapes, masks or outlines.
+        pairs: (k, 2) rows of source and target, as indices into `shapes`.
+        n_jobs: workers, as in joblib.
+        invariance, stiffness, samples: as in `match`.
+
+    Returns:
+        (k,) energies.
+
+    Examples:
+        >>> t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        >>> ovals = [np.c_[np.cos(t), width * np.sin(t)] for width in (0.5, 0.55, 0.6, 0.65)]
+        >>> near, far = pb.match_energies(ovals, [(0, 1), (0, 3)])
+        >>> print(near < far)
+        True
+    """
     matcher = Matcher.of(invariance, stiffness, samples)
     results = _run_tiles(matcher.energies, shapes, pairs, samples, n_jobs)
     return np.concatenate([np.empty(0), *(energies for _, energies in results)])
@@ -188,8 +232,8 @@ def _run_tiles(
     indices, rows = renumbered(_checked_pairs(pairs, len(shapes)))
     used = [_shape_at(shapes, index) for index in indices.tolist()]
     rings = max((len(shape.offsets) for shape in used), default=0)
-    cells = (int(samples or MOST_SAMPLES) + WIDTH // REFINEMENT * rings) ** 2
-    size = min(max(PAIRS_A_TASK * _USUAL_CELLS // cells, 1), PAIRS_A_TASK)
+    cells = (int(samples or MAX_SAMPLES) + WIDTH // REFINEMENT * rings) ** 2
+    size = min(max(PAIRS_PER_TASK * _USUAL_CELLS // cells, 1), PAIRS_PER_TASK)
     tiles = [(used, rows[span]) for span in spans(len(rows), size)]
     tasks = (_task(*tile) for tile in tiles)
     return zip(tiles, run_tasks(work, tasks, n_jobs, "Matching outlines", len(tiles)), strict=True)

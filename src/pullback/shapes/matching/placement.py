@@ -15,7 +15,7 @@ ANGLE, MIRRORED, SHIFT_X, SHIFT_Y = range(4)
 
 _PROBES = 32
 # The gap is the distance within which this share of a ring lies; the rest may be a moving limb.
-_MOST_OF_A_RING = 0.6
+_GAP_QUANTILE = 0.6
 _SETTLING_ROUNDS = 3
 _INDEX_BITS = (1 << 16) - 1
 
@@ -60,7 +60,7 @@ def gap_between(
         nearer = 0
         for other in range(probes):
             nearer += squares[other] < squares[probe]
-        if nearer <= _MOST_OF_A_RING * probes:
+        if nearer <= _GAP_QUANTILE * probes:
             widest, way, near = max(widest, squares[probe]), way + ways[probe], near + 1
     return ratio * np.sqrt(widest), way * (ratio / near)
 

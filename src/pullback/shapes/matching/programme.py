@@ -13,11 +13,10 @@ is on no best path. Only blocks that can hold a cheaper one are evaluated, which
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, broadcast, lane_min, load, store
+from pullback.core.compiled.simd import WIDTH, broadcast, count_ones, lane_min, load, store
 from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW, STEPS, boxes_within, relax_block
 
 #: Paths whose costs differ by less than this share are told apart only by float32 rounding.
@@ -106,7 +105,7 @@ def sweep(programme: Programme, first: int, last: int) -> None:
             for group in range(0, blocks, WIDTH):
                 near = boxes_within(boxes, group, rows, row, reach)
                 while near:
-                    block = group + trailing_zeros(near)  # type: ignore[call-arg]
+                    block = group + count_ones((near & -near) - 1)
                     near &= near - 1
                     queues[new, np.uintp(queued)] = block
                     queued += stamps[new, np.uintp(block)] != row

@@ -20,7 +20,7 @@ from pullback.shapes.matching.knots import (
     follow_knots,
 )
 
-_WEIGHTS_A_CALL = 1 << 26
+_WEIGHTS_PER_CALL = 1 << 26
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +31,12 @@ class Match(Pictured):
         energy: the matching cost per unit of length, in units of the source's squared size.
         alignment: (2, 3), the affine map from source to target that was taken out first.
         knots: the result at each of the programme's samples, from which the rest is interpolated.
+
+    Examples:
+        >>> square = np.array([(0, 0), (4, 0), (4, 4), (0, 4)])
+        >>> found = pb.match(square, square + (10, 0))
+        >>> print(found.field[:, 0].round(1), found.vanished.any())
+        [10. 10. 10. 10.] False
     """
 
     source: Shape
@@ -43,7 +49,14 @@ class Match(Pictured):
         return f"Match({self.source} to {self.target}, energy={self.energy:.3g})"
 
     def map(self, points: ArrayLike) -> Floats:
-        """Points on the source, (..., 2), as points on the target, in the target's coordinates."""
+        """Points on the source as points on the target.
+
+        Args:
+            points: (..., 2), each taken to the nearest place on the source.
+
+        Returns:
+            (..., 2), in the target's coordinates.
+        """
         positions = self.map_positions(self.source.locate(points))
         return self.target.interpolate(self.target.points, positions)
 
@@ -51,6 +64,12 @@ class Match(Pictured):
         """Positions on the source as positions on the target.
 
         A place that vanishes goes to the target's nearest to where its neighbours carry it.
+
+        Args:
+            positions: an array of any shape; see `Shape` for what a position is.
+
+        Returns:
+            An array of the same shape.
         """
         given, count = np.asarray(positions, float), len(self.source.points)
         if not ((given >= 0) & (given <= count)).all():
@@ -122,7 +141,7 @@ class Match(Pictured):
 
     def _carry(self, points: Floats) -> Floats:
         moved = points.copy()
-        for span in spans(len(moved), _WEIGHTS_A_CALL // len(self.knots)):
+        for span in spans(len(moved), _WEIGHTS_PER_CALL // len(self.knots)):
             carry(self.knots, self.alignment, *self._outlines, moved[span])
         return moved
 

@@ -14,7 +14,7 @@ from pullback.shapes.matching.outlines import Outlines
 #: Target samples for each source sample.
 REFINEMENT = 4
 #: Source samples along a length of one size, and the fewest and most on a shape, by default.
-DENSITY, FEWEST_SAMPLES, MOST_SAMPLES = 16, 96, 512
+DENSITY, MIN_SAMPLES, MAX_SAMPLES = 16, 96, 512
 #: Columns of `Samples.frames`: the centre and size; the largest ring's number, and its centre
 #: and length in sizes; and the number of rings that are no specks.
 X, Y, SIZE, MAIN, MAIN_X, MAIN_Y, MAIN_LENGTH, LARGE_RINGS = range(8)
@@ -42,7 +42,7 @@ def sample(outlines: Outlines, count: int | None) -> Samples:
     """Sample each shape at about `count` source samples, or as finely as its size asks for."""
     points, offsets, first_rings, closed = outlines
     rings = len(offsets) - len(closed)
-    room = REFINEMENT * (count or MOST_SAMPLES) * len(closed) + WIDTH * rings
+    room = REFINEMENT * (count or MAX_SAMPLES) * len(closed) + WIDTH * rings
     arrays = (
         np.empty((FEATURES, room), np.float32),
         np.empty(room),
@@ -161,7 +161,7 @@ def _sample(
         centre_x, centre_y, size = frame[X], frame[Y], frame[SIZE]
         if not (size > 0 and abs(centre_x) + abs(centre_y) + size < np.inf):
             return 0
-        natural = min(max(DENSITY * perimeter / size, FEWEST_SAMPLES), MOST_SAMPLES)
+        natural = min(max(DENSITY * perimeter / size, MIN_SAMPLES), MAX_SAMPLES)
         spacing = perimeter / (wanted if wanted else natural)
         for ring in range(len(offsets) - 1):
             first, end, length = offsets[ring], offsets[ring + 1], rings[ring, 2]

@@ -51,7 +51,7 @@ from pullback.shapes.matching.samples import (
 
 # Shrinking to a point would beat stretching to twice the size, so the programme sees no more
 # difference in size than this. The rest is paid for as a uniform stretch.
-_MOST_STRETCH = 1.4
+_MAX_STRETCH = 1.4
 _FARTHEST = 1e5
 
 
@@ -119,7 +119,7 @@ def _solve(
         lengthening = ratio * frames[b, MAIN_LENGTH] / frames[a, MAIN_LENGTH]
         stretch = seen = max(min(ratio, lengthening), min(max(ratio, lengthening), 1.0))
         if freedom.translation or (closed[a] and closed[b]):
-            seen = min(max(stretch, 1 / _MOST_STRETCH), _MOST_STRETCH)
+            seen = min(max(stretch, 1 / _MAX_STRETCH), _MAX_STRETCH)
         ratio *= seen / stretch
         source, gap = _place(samples, a, b, pose, unit, ratio, freedom.translation)
         # Landmarks can show that outlines which lie close are far from corresponding so.

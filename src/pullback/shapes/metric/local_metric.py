@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh
 
 from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
@@ -13,12 +12,13 @@ from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.core.seeds import Seed, as_generator
 from pullback.data.shapes.shape import Shape
+from pullback.shapes.pca import principal_axes
 from pullback.shapes.sobolev import Sobolev
 
 # The floor is at least this share of the top variance, so that the metric stays well conditioned.
-_LEAST_SHARE = 1e-4
+_MIN_SHARE = 1e-4
 # Motion below this share of the shape's size is rounding error.
-_LEAST_MOTION = 1e-5
+_MIN_MOTION = 1e-5
 # Where no motion was seen, nothing gives the metric a scale; this share of the size stands in.
 _PLAIN_MOTION = 0.02
 
@@ -31,14 +31,22 @@ class LocalMetric(Pictured):
 
         ‖f‖² = Σ s_k² / variances[k] + ⟨r, r⟩ / floor.
 
-    Fields are (..., n, 2) displacements of `shape.points`, in the shape's units. Source: Charpiat,
-    "Estimating metrics suitable to an empirical manifold of shapes", 2011.
+    Fields are (..., n, 2) displacements of `shape.points`, in the shape's units.
 
     Attributes:
         sobolev: the H¹ product on the shape.
         modes: (k, n, 2), orthonormal in H¹ and without unit.
         variances: (k,), largest first, in squared units.
         floor: the variance of every direction outside the modes' span.
+
+    Examples:
+        >>> square = pb.Shape.from_points([(0, 0), (9, 0), (9, 9), (0, 9)]).resample(40)
+        >>> local = pb.LocalMetric.plain(square, n_modes=4)
+        >>> print(local.scores(local.field([2.0, 1.0]))[:2].round(6))
+        [2. 1.]
+
+    References:
+        Charpiat, "Estimating metrics suitable to an empirical manifold of shapes", 2011.
     """
 
     sobolev: Sobolev
@@ -48,7 +56,15 @@ class LocalMetric(Pictured):
 
     @classmethod
     def plain(cls, shape: Shape, n_modes: int = 20) -> "LocalMetric":
-        """The H¹ metric itself: Fourier modes, all of one variance."""
+        """The H¹ metric itself: Fourier modes, all of one variance.
+
+        Args:
+            shape: where the metric is.
+            n_modes: how many modes it lists.
+
+        Returns:
+            The metric.
+        """
         check_count(n_modes, "n_modes")
         return weighted_pca(shape, np.empty((0, *shape.points.shape)), np.empty(0), n_modes)
 
@@ -57,14 +73,29 @@ class LocalMetric(Pictured):
 
     @property
     def shape(self) -> Shape:
+        """The shape whose deformations are measured."""
         return self.sobolev.shape
 
     def scores(self, fields: ArrayLike) -> Floats:
-        """How far each field goes along each mode, (..., k), in the shape's units."""
+        """How far each field goes along each mode.
+
+        Args:
+            fields: (..., n, 2).
+
+        Returns:
+            (..., k), in the shape's units.
+        """
         return self.sobolev.whiten(fields) @ self._axes.T
 
     def field(self, scores: ArrayLike) -> Floats:
-        """The deformation Σ scores[..., k] modes[k]. Scores left off the end are zero."""
+        """The deformation Σ scores[..., k] modes[k].
+
+        Args:
+            scores: (..., k). Those left off the end are zero.
+
+        Returns:
+            (..., n, 2).
+        """
         given = np.atleast_1d(np.asarray(scores, dtype=float))
         if given.shape[-1] > len(self.modes) or not np.isfinite(given).all():
             raise InputError(
@@ -73,28 +104,64 @@ class LocalMetric(Pictured):
         return np.tensordot(given, self.modes[: given.shape[-1]], axes=1)
 
     def outline(self, scores: ArrayLike) -> Shape:
-        """The shape moved by `field(scores)`, for one row of scores."""
+        """The shape moved by `field(scores)`.
+
+        Args:
+            scores: (k,).
+
+        Returns:
+            The moved shape.
+        """
         if np.ndim(scores) > 1:
             raise InputError(f"an outline takes one row of scores, got {np.shape(scores)}")
         return self.shape.with_points(self.shape.points + self.field(scores))
 
     def inner(self, f: ArrayLike, g: ArrayLike) -> Floats:
-        """The learned inner product, broadcast over leading axes."""
+        """The learned inner product.
+
+        Args:
+            f, g: (..., n, 2) fields, broadcast against each other.
+
+        Returns:
+            (...,) products.
+        """
         return np.vecdot(self.standardise(f), self.standardise(g))
 
     def norm(self, fields: ArrayLike) -> Floats:
-        """The learned norm: the number of standard deviations that each field amounts to."""
+        """The learned norm: the number of standard deviations that each field amounts to.
+
+        Args:
+            fields: (..., n, 2).
+
+        Returns:
+            (...,) norms.
+        """
         return np.linalg.norm(self.standardise(fields), axis=-1)
 
     def log_probability(self, fields: ArrayLike) -> Floats:
-        """The log density of the Gaussian ∝ exp(-‖f‖²/2), in H¹-orthonormal coordinates."""
+        """The log density of the Gaussian ∝ exp(-‖f‖²/2), in H¹-orthonormal coordinates.
+
+        Args:
+            fields: (..., n, 2).
+
+        Returns:
+            (...,) log densities.
+        """
         dimension = self.shape.points.size
         volume = dimension * np.log(2 * np.pi * self.floor)
         volume += np.log(self.variances / self.floor).sum()
         return -0.5 * (self.norm(fields) ** 2 + volume)
 
     def sample(self, count: int = 1, seed: Seed = 0) -> Floats:
-        """Deformations drawn from the Gaussian, (count, n, 2)."""
+        """Deformations drawn from the Gaussian.
+
+        Args:
+            count: how many to draw.
+            seed: a number or a NumPy generator.
+
+        Returns:
+            (count, n, 2).
+        """
         check_count(count, "count", least=0)
         noise = as_generator(seed).standard_normal((count, self.shape.points.size))
         return self.sobolev.unwhiten(self._scale(noise, 0.5))
@@ -103,12 +170,25 @@ class LocalMetric(Pictured):
         """The field u with `inner(u, f)` = the mean over the outline of l2_gradient·f, for all f.
 
         A step against u lowers an energy by the most probable deformation.
+
+        Args:
+            l2_gradient: (..., n, 2), an energy's gradient in L².
+
+        Returns:
+            (..., n, 2), its gradient under this metric.
         """
         smooth = self.sobolev.gradient(l2_gradient)
         return self.floor * smooth + self.field(self.scores(smooth) * (self.variances - self.floor))
 
     def standardise(self, fields: ArrayLike) -> Floats:
-        """Coordinates (..., 2n) in which the learned inner product is the dot product."""
+        """Coordinates in which the learned inner product is the dot product.
+
+        Args:
+            fields: (..., n, 2).
+
+        Returns:
+            (..., 2n).
+        """
         return self._scale(self.sobolev.whiten(fields), -0.5)
 
     @cached_property
@@ -142,31 +222,12 @@ def weighted_pca(
     return metric_from_axes(sobolev, *principal_axes(rows, n_modes + 1), n_modes)
 
 
-def principal_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
-    """The top eigenvalues of rowsᵀ rows, at most `count`, and their unit eigenvectors as rows."""
-    size = min(rows.shape)
-    if not size:
-        return np.empty(0), rows
-    wide = size < rows.shape[1]
-    gram = rows @ rows.T if wide else rows.T @ rows
-    # Finding only some eigenvectors pays if they are few.
-    if 2 * count < size:
-        values, vectors = eigh(gram, subset_by_index=(size - count, size - 1))
-    else:
-        values, vectors = np.linalg.eigh(gram)
-    values, axes = np.maximum(values[::-1][:count], 0), vectors.T[::-1][:count]
-    if wide:
-        axes = axes @ rows
-        axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), np.finfo(axes.dtype).tiny)
-    return values, axes
-
-
 def metric_from_axes(sobolev: Sobolev, values: Floats, axes: Floats, n_modes: int) -> LocalMetric:
     """The metric with the given variances along H¹-orthonormal axes, cut or filled to `n_modes`."""
     shape = sobolev.shape
     n_modes = min(n_modes, shape.points.size)
-    if values.max(initial=0) > (_LEAST_MOTION * shape.size) ** 2:
-        floor = values[n_modes:].max(initial=_LEAST_SHARE * values[0])
+    if values.max(initial=0) > (_MIN_MOTION * shape.size) ** 2:
+        floor = values[n_modes:].max(initial=_MIN_SHARE * values[0])
     else:
         floor = (_PLAIN_MOTION * shape.size) ** 2
     axes = axes[values > floor]

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats
@@ -15,24 +15,31 @@ from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.core.seeds import Seed, as_generator
+from pullback.data.shapes.aliases import ShapeLike, ShapesLike
 from pullback.data.shapes.inputs import as_shape, as_shapes
 from pullback.data.shapes.shape import Shape
 from pullback.metrics.euclidean import EmbeddedDistance
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.matching.knots import ADVANCE, LANDING_RING
 from pullback.shapes.matching.pairs import match, match_pairs
-from pullback.shapes.metric.graph.nodes import Nodes
+from pullback.shapes.matching.result import Match
+from pullback.shapes.matching.samples import REFINEMENT
 from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.sobolev import as_complex, as_vectors
 
 _ROUNDS = 3
+# A match has failed if it reaches less than this share of the shape's longest ring.
+_MIN_COVERAGE = 0.9
 
 
-class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
+class MeanModes(
+    PicturedEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     """A mean outline, and the PCA of the deformations that take it to each training shape.
 
-    The mean starts as the most typical shape, and is moved by its average match to all of them.
-    That is done three times, with no check that the mean has stopped moving.
-    The result is the same, to the last digit, in whatever order the shapes come.
+    The mean starts as the most typical shape, and is moved three times by its average match to all
+    of them, after Procrustes alignment. The PCA is in H¹. The order of the shapes changes no digit.
 
     Args:
         n_modes: how many modes are kept.
@@ -42,9 +49,20 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
     Attributes:
         mean_: the mean `Shape`.
         metric_: the `LocalMetric` at the mean, with `modes` and `variances`.
-        explained_variance_ratio_: each mode's share of the training shapes' variance.
+        explained_variance_ratio_: (n_modes,), each mode's share of the training shapes' variance.
         template_: the outline that is matched to new shapes. `mean_` has the same points, moved.
+
+    Examples:
+        >>> t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        >>> ovals = [np.c_[np.cos(t), width * np.sin(t)] for width in (0.5, 0.55, 0.6, 0.65)]
+        >>> model = pb.MeanModes(n_modes=2).fit(ovals)
+        >>> model.transform(ovals).shape
+        (4, 2)
+        >>> print(model.explained_variance_ratio_[0] > 0.95)
+        True
     """
+
+    takes = "shapes"
 
     mean_: Shape
     template_: Shape
@@ -62,7 +80,16 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     @one_blas_thread
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ShapesLike, y: object = None) -> Self:
+        """Find the mean and the modes.
+
+        Args:
+            X: shapes, masks or outlines.
+            y: ignored.
+
+        Returns:
+            The model itself.
+        """
         check_count(self.n_modes, "n_modes")
         checked_invariance(self.invariance, SIMILARITIES)
         shapes = sorted(as_shapes(X, self.n_jobs), key=lambda shape: shape.points.tobytes())
@@ -83,19 +110,40 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         self.explained_variance_ratio_ = (self.metric_.scores(fields) ** 2).sum(0) / (total or 1)
         return self
 
-    def deformations(self, X: Any) -> Floats:
-        """The field from the mean to each shape, once it is laid on the mean, as (shapes, n, 2)."""
+    def deformations(self, X: ShapesLike) -> Floats:
+        """The field from the mean to each shape, once that is laid on the mean.
+
+        Args:
+            X: shapes, masks or outlines.
+
+        Returns:
+            (shapes, n, 2) displacements of `mean_.points`.
+        """
         check_is_fitted(self)
         shapes = self._lay_on(self.template_, as_shapes(X, self.n_jobs), self.invariance)[1]
         return self._lay_on(self.template_, list(shapes), ())[0] - self.mean_.points
 
-    def transform(self, X: Any) -> Floats:
-        """Each shape's scores along the modes, (shapes, n_modes), in the mean's units."""
+    def transform(self, X: ShapesLike) -> Floats:
+        """Each shape's scores along the modes.
+
+        Args:
+            X: shapes, masks or outlines.
+
+        Returns:
+            (shapes, n_modes), in the mean's units.
+        """
         fields = self.deformations(X)
         return self.metric_.scores(fields)
 
     def inverse_transform(self, scores: ArrayLike) -> list[Shape]:
-        """The outline for each row of scores, where the mean lies."""
+        """The outlines that have given scores.
+
+        Args:
+            scores: (shapes, k) with k up to `n_modes`; the rest are zero.
+
+        Returns:
+            An outline for each row, where the mean lies.
+        """
         check_is_fitted(self)
         try:
             rows = np.array(scores, float, ndmin=2)
@@ -103,28 +151,58 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
             raise InputError("scores must be numbers, in rows of one length") from error
         return [self.metric_.outline(row) for row in rows]
 
-    def project(self, shape: Any) -> Shape:
-        """The model's nearest outline to one shape, in that shape's own place, size and pose."""
+    def project(self, shape: ShapeLike) -> Shape:
+        """The model's nearest outline to one shape.
+
+        Args:
+            shape: a shape, mask or outline.
+
+        Returns:
+            The outline, in that shape's own place, size and pose.
+        """
+        check_is_fitted(self)
         given = as_shape(shape)
-        (outline,) = self.inverse_transform(self.transform([given]))
+        outline = self.metric_.outline(self.metric_.scores(self.deformations([given])[0]))
         found = match(self.template_, given, invariance=self.invariance)
-        landings = self.template_.points + found.field
+        landings = _landings(found, "rotation" in self.invariance)
         if np.linalg.det(found.alignment[:, :2]) < 0:
             outline, landings = outline.transform(np.diag([1, -1])), landings[outline.reversal]
         return outline.transform(*self._similarity(outline.points, landings, outline.weights))
 
-    def mahalanobis(self, X: Any) -> Floats:
-        """How many standard deviations each shape is from the mean, off the modes' span too."""
+    def mahalanobis(self, X: ShapesLike) -> Floats:
+        """How many standard deviations each shape is from the mean, off the modes' span too.
+
+        Args:
+            X: shapes, masks or outlines.
+
+        Returns:
+            (shapes,) distances.
+        """
         fields = self.deformations(X)
         return self.metric_.norm(fields)
 
-    def score_samples(self, X: Any) -> Floats:
-        """The log density of each shape under the Gaussian prior."""
+    def score_samples(self, X: ShapesLike) -> Floats:
+        """The log density of each shape under the Gaussian prior.
+
+        Args:
+            X: shapes, masks or outlines.
+
+        Returns:
+            (shapes,) log densities, as in `LocalMetric.log_probability`.
+        """
         fields = self.deformations(X)
         return self.metric_.log_probability(fields)
 
     def sample(self, count: int = 1, seed: Seed = 0) -> list[Shape]:
-        """Outlines with scores drawn from the prior."""
+        """Outlines with scores drawn from the prior.
+
+        Args:
+            count: how many to draw.
+            seed: a number or a NumPy generator.
+
+        Returns:
+            `count` outlines, where the mean lies.
+        """
         check_is_fitted(self)
         check_count(count, "count", least=0)
         noise = as_generator(seed).standard_normal((count, len(self.metric_.modes)))
@@ -135,16 +213,21 @@ class MeanModes(PicturedEstimator, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return EmbeddedDistance(_Standardised(self))
 
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.metric_.modes)
+
     def _lay_on(
         self, template: Shape, shapes: Sequence[Shape], search: Collection[str]
     ) -> tuple[Floats, Iterator[Shape]]:
         """Move each shape onto the template. Returns where its points land, and the shapes."""
         pairs = [(0, 1 + index) for index in range(len(shapes))]
         matches = match_pairs([template, *shapes], pairs, self.n_jobs, invariance=search)
-        fields, poses = zip(*((found.field, found.alignment) for found in matches), strict=True)
+        placed = ((_landings(found, "rotation" in search), found.alignment) for found in matches)
+        landings, poses = zip(*placed, strict=True)
         flips = np.ones((len(shapes), 1, 2))
         flips[:, 0, 1] = np.sign(np.linalg.det(np.array(poses)[..., :2]))
-        points = (template.points + np.array(fields)) * flips
+        points = np.array(landings) * flips
         matrices, shifts = self._similarity(points, template.points, template.weights)
         moved = map(Shape.transform, shapes, matrices * flips, shifts)
         return points @ matrices.mT + shifts[:, None], moved
@@ -173,8 +256,35 @@ class _Standardised:
 
     model: MeanModes
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: ShapesLike) -> Floats:
         return self.model.metric_.standardise(self.model.deformations(X))
+
+
+def _landings(found: Match, may_turn: bool) -> Floats:
+    """Where the template's points go on a shape, reaching all of the shape's longest ring.
+
+    A match pays nothing for what it skips on its target. On an outline that is much more ragged
+    than the template it skips most, or shrinks to a point. Then equal shares of the two longest
+    rings correspond, from the start that fits best.
+    """
+    source, target, knots = found.source, found.target, found.knots
+    landings, lengths = source.points + found.field, target.ring_lengths
+    advances = knots[knots[:, LANDING_RING] == lengths.argmax(), ADVANCE]
+    if np.nansum(abs(advances)) >= _MIN_COVERAGE * lengths.max():
+        return landings
+    own = source.ring_index == source.ring_lengths.argmax()
+    ring, count = target.select_rings(np.arange(len(lengths)) == lengths.argmax()), own.sum()
+    if target.closed:
+        places = np.arange(REFINEMENT * count)
+        way = REFINEMENT if np.linalg.det(found.alignment[:, :2]) > 0 else -REFINEMENT
+        orders = (places[:, None] + way * np.arange(count)) % len(places)
+    else:
+        orders = np.array([np.arange(count), np.arange(count)[::-1]])
+    candidates = as_complex(ring.resample(orders.max() + 1).points)[orders]
+    aligned = as_complex(source.points[own] @ found.alignment[:, :2].T)
+    fits = candidates @ (aligned - aligned.mean()).conj()
+    landings[own] = as_vectors(candidates[np.argmax(abs(fits) if may_turn else fits.real)])
+    return landings
 
 
 def _most_typical(shapes: Sequence[Shape]) -> Shape:

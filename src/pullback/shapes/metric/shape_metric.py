@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,24 +14,25 @@ from pullback.core.blas import one_blas_thread
 from pullback.core.counts import check_count, check_positive
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
+from pullback.data.shapes.aliases import SequencesLike, ShapeLike, ShapesLike
 from pullback.data.shapes.inputs import as_sequences, as_shape, as_shape_set
 from pullback.data.shapes.shape import Shape
-from pullback.shapes.metric.connection import carry_field
-from pullback.shapes.metric.graph.correspondence import Correspondence, correspond
-from pullback.shapes.metric.graph.distance import GraphDistance
-from pullback.shapes.metric.graph.frames import runs_of, training_frames
-from pullback.shapes.metric.graph.nodes import Nodes
-from pullback.shapes.metric.graph.reference_basis import ReferenceBasis
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
-from pullback.shapes.metric.graph.thumbnails import thumbnails
-from pullback.shapes.metric.graph.transport import ENTRIES, Neighbourhood
-from pullback.shapes.metric.graph.transport_choice import (
+from pullback.shapes.graph.connection import carry_field
+from pullback.shapes.graph.correspondence import Correspondence, correspond
+from pullback.shapes.graph.frames import runs_of, training_frames
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import ENTRIES, ShapeGraph
+from pullback.shapes.graph.thumbnails import thumbnails
+from pullback.shapes.metric.distance import GraphDistance
+from pullback.shapes.metric.kernel_density import KernelDensity
+from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
+from pullback.shapes.metric.reference_basis import ReferenceBasis
+from pullback.shapes.metric.transport import Neighbourhood
+from pullback.shapes.metric.transport_choice import (
     best_turning,
     held_out_scores,
     motion_explained,
 )
-from pullback.shapes.metric.kernel_density import KernelDensity
-from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.morphing.morph import morph
 from pullback.shapes.sobolev import Sobolev
 
@@ -40,8 +41,7 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
     """Learns how shapes deform, and gives the metric that says so at any shape.
 
     Close shapes are matched into a graph. The metric at a shape is the weighted H¹ PCA of the
-    deformations observed near it, each transported along its most reliable path (Charpiat,
-    "Estimating metrics suitable to an empirical manifold of shapes", 2011). Position and size
+    deformations observed near it, each transported along its most reliable path. Position and size
     do not matter; orientation does.
 
     Args:
@@ -59,7 +59,18 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         frame_nodes_: the graph's node for each training frame, or -1 if it is empty.
         turning_: the transport in use, as `turning`.
         turning_scores_: with "auto", (turning, share of held-out motion explained) for each tried.
+
+    Examples:
+        >>> walk = pb.Walker().masks(12, size=64)
+        >>> metric = pb.ShapeMetric(n_modes=5).fit([walk])
+        >>> metric.at(walk[3])
+        LocalMetric(5 modes at Shape(...))
+
+    References:
+        Charpiat, "Estimating metrics suitable to an empirical manifold of shapes", 2011.
     """
+
+    takes = "shapes"
 
     def __init__(
         self,
@@ -74,30 +85,55 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         self.n_jobs = n_jobs
 
     @one_blas_thread
-    def fit(self, sequences: Any, y: Any = None) -> Self:
-        """Learn from a list of sequences, or from one flat unordered list; masks or outlines.
+    def fit(self, sequences: SequencesLike, y: object = None) -> Self:
+        """Learn how the shapes deform. An empty frame is a gap, across which nothing is learned.
 
-        An empty frame is a gap, across which nothing is learned.
+        Args:
+            sequences: a list of sequences of masks or outlines, or one flat list in no order.
+            y: ignored.
+
+        Returns:
+            The metric itself.
         """
         return self._learn(sequences, None)
 
-    def partial_fit(self, sequences: Any, y: Any = None) -> Self:
-        """Add sequences or shapes, without matching the old ones again."""
+    def partial_fit(self, sequences: SequencesLike, y: object = None) -> Self:
+        """Add sequences or shapes, without matching the old ones again.
+
+        Args:
+            sequences: as in `fit`.
+            y: ignored.
+
+        Returns:
+            The metric itself.
+        """
         return self._learn(sequences, getattr(self, "graph_", None))
 
     @one_blas_thread
-    def at(self, shape: Any) -> LocalMetric:
-        """The metric at any shape, seen or not, on its own points and in its own units."""
+    def at(self, shape: ShapeLike) -> LocalMetric:
+        """The metric at any shape, seen or not.
+
+        Args:
+            shape: a shape, mask or outline.
+
+        Returns:
+            The local metric, on the shape's own points and in its own units.
+        """
         check_is_fitted(self)
         given = as_shape(shape)
         place, near = self._near(given)
         fields, weights = near.main_deformations(self.turning_, self.smoothing, self.n_modes)
         return weighted_pca(given, _on_shape(fields, place, given), weights, self.n_modes)
 
-    def distribution(self, shape: Any, bandwidth: float | None = None) -> KernelDensity:
+    def distribution(self, shape: ShapeLike, bandwidth: float | None = None) -> KernelDensity:
         """The deformations transported to a shape, as a kernel density.
 
-        `bandwidth` is in the shape's units; by default, the root of the local metric's floor.
+        Args:
+            shape: a shape, mask or outline.
+            bandwidth: in the shape's units; by default, the root of the local metric's floor.
+
+        Returns:
+            The density, with `log_probability`, `sample` and `metric`.
         """
         check_is_fitted(self)
         if bandwidth is not None:
@@ -111,29 +147,58 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         bandwidth = bandwidth or weighted_pca(given, fields, weights, self.n_modes).floor ** 0.5
         return KernelDensity(Sobolev(given), fields, weights, bandwidth)
 
-    def correspond(self, a: Any, b: Any) -> Correspondence:
-        """Where each place on `a` goes on `b`, along the most reliable path through the graph."""
+    def correspond(self, a: ShapeLike, b: ShapeLike) -> Correspondence:
+        """Where each place on `a` goes on `b`, along the most reliable path through the graph.
+
+        Args:
+            a, b: shapes, masks or outlines.
+
+        Returns:
+            The correspondence, which maps points and transports fields.
+        """
         check_is_fitted(self)
         return correspond(self.graph_, as_shape(a), as_shape(b), self.turning_)
 
-    def morph(self, a: Any, b: Any, steps: int = 10) -> list[Shape]:
-        """The path from `a` to `b` by way of the training shapes, ends included; see `morph`."""
+    def morph(self, a: ShapeLike, b: ShapeLike, steps: int = 10) -> list[Shape]:
+        """The path from `a` to `b` by way of the training shapes; see `morph`.
+
+        Args:
+            a, b: shapes, masks or outlines.
+            steps: how many shapes, both ends included.
+
+        Returns:
+            The shapes on the way.
+        """
         return morph(a, b, steps, self)
 
-    def distance(self, a: Any, b: Any) -> float:
+    def distance(self, a: ShapeLike, b: ShapeLike) -> float:
         """The length, under the learned metric, of the shortest path from `a` to `b` in the graph.
 
         For many pairs, pass the fitted metric to `pairwise_distances`.
+
+        Args:
+            a, b: shapes, masks or outlines.
+
+        Returns:
+            The length, in standard deviations of the motion between frames.
         """
         distance = self.as_distance()
         return float(distance.paired(*distance.prepare([as_shape(a)], [as_shape(b)]))[0])
 
     def as_distance(self) -> GraphDistance:
+        """`distance` as a `Distance`, for `pairwise_distances` and its kin."""
         check_is_fitted(self)
         return self._distance
 
-    def coefficients(self, sequence: Any) -> Floats:
-        """Each step of any sequence in `reference_basis`, as (frames - 1, n_modes); NaN at gaps."""
+    def coefficients(self, sequence: ShapesLike) -> Floats:
+        """Each step of a sequence, seen or not, in `reference_basis`.
+
+        Args:
+            sequence: masks or outlines of one object.
+
+        Returns:
+            (frames - 1, n_modes), with NaN at gaps.
+        """
         return self.reference_basis.transform(sequence, self.n_jobs)
 
     @cached_property
@@ -142,14 +207,29 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         check_is_fitted(self)
         return ReferenceBasis.of(self.graph_, self.n_modes, self.n_jobs)
 
-    def score(self, sequences: Any, y: Any = None) -> float:
-        """The share of the sequences' next-frame normal motion that the local modes explain."""
+    def score(self, sequences: SequencesLike, y: object = None) -> float:
+        """The share of the sequences' next-frame normal motion that the local modes explain.
+
+        Args:
+            sequences: a list of sequences of masks or outlines.
+            y: ignored.
+
+        Returns:
+            A share from 0 to 1, pooled over all steps.
+        """
         runs = (run for each in as_sequences(sequences, self.n_jobs) for run in runs_of(each))
         steps = (step for run in runs for step in pairwise(run))
         return motion_explained(steps, lambda shape: self.at(shape).modes)
 
     def training_shape(self, sequence: int = 0, frame: int = 0) -> Shape:
-        """A shape that was trained on, as the graph keeps it: resampled, and without specks."""
+        """A shape that was trained on, as the graph keeps it: resampled, and without specks.
+
+        Args:
+            sequence, frame: which one, counted from 0.
+
+        Returns:
+            The shape, in its own place and units.
+        """
         check_is_fitted(self)
         check_count(sequence, "sequence", least=0)
         check_count(frame, "frame", least=0)
@@ -169,7 +249,7 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
     def _distance(self) -> GraphDistance:
         return GraphDistance(self.graph_, self.n_modes, self.turning_, self.smoothing, self.n_jobs)
 
-    def _learn(self, sequences: Any, old: ShapeGraph | None) -> Self:
+    def _learn(self, sequences: SequencesLike, old: ShapeGraph | None) -> Self:
         self._check_parameters()
         cases = as_shape_set(sequences)
         names, lengths = cases.names, cases.lengths

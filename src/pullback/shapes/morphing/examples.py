@@ -8,10 +8,10 @@ import numpy as np
 from pullback.core.arrays import Bools, Ints
 from pullback.data.shapes.shape import Shape
 from pullback.metrics.euclidean import squared_distances, squared_norms
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import ShapeGraph
+from pullback.shapes.graph.thumbnails import thumbnails
 from pullback.shapes.matching.pairs import match, match_pairs
-from pullback.shapes.metric.graph.nodes import Nodes
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
-from pullback.shapes.metric.graph.thumbnails import thumbnails
 from pullback.shapes.sobolev import Sobolev
 
 _SHORTLIST = 256

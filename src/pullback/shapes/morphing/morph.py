@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,21 +10,18 @@ from pullback.core import limits
 from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import as_shape
 from pullback.data.shapes.shape import Shape
+from pullback.shapes.graph.correspondence import correspond
+from pullback.shapes.graph.shape_graph import HasGraph, ShapeGraph
 from pullback.shapes.matching.pairs import match_energies
-from pullback.shapes.metric.graph.correspondence import correspond
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
 from pullback.shapes.morphing.examples import Example, find_clips
 from pullback.shapes.morphing.parts import pair_outlines
 from pullback.shapes.morphing.swing import Swing
-
-if TYPE_CHECKING:
-    from pullback.shapes.metric.shape_metric import ShapeMetric
 
 # A clip that guides a morph is from 2 to 32 steps long.
 _USUAL_STEPS, _LEEWAY = 8, 4
 
 
-def morph(a: Any, b: Any, steps: int = 10, metric: "ShapeMetric | None" = None) -> list[Shape]:
+def morph(a: Any, b: Any, steps: int = 10, metric: HasGraph | None = None) -> list[Shape]:
     """The path from `a` to `b` as `steps` shapes, of which the first is `a` and the last `b`.
 
     Limbs swing, parts that split or merge move apart or together, and holes open and close.

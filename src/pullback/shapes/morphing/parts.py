@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.data.shapes.shape import Shape
-from pullback.shapes.metric.graph.nodes import starts_of
+from pullback.shapes.graph.nodes import starts_of
 from pullback.shapes.morphing.rings import pair_points
 
 _MAX_RINGS = 1_000

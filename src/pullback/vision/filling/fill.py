@@ -11,7 +11,7 @@ from pullback.core import limits
 from pullback.core.errors import InputError
 from pullback.core.progress import track
 from pullback.data.shapes.inputs import naming
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.morphing.morph import graph_of
 from pullback.vision.filling.keys import Keys
 from pullback.vision.filling.passage import Passage

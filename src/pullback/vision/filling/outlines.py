@@ -13,9 +13,9 @@ from scipy.interpolate import CubicSpline
 
 from pullback.core.arrays import Bools, Floats
 from pullback.data.shapes.shape import Shape
+from pullback.shapes.graph.nodes import main_rings
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.matching.pairs import match
-from pullback.shapes.metric.graph.nodes import main_rings
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
 from pullback.shapes.morphing.examples import Example, find_clips
 from pullback.shapes.morphing.parts import pair_outlines
 from pullback.shapes.morphing.swing import Swing

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Bools, Floats
 from pullback.data.shapes.packed import PackedMask
 from pullback.data.shapes.shape import Shape, outlines
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.vision.filling.keys import Keys
 from pullback.vision.filling.outlines import OutlineVote, mask_error
 from pullback.vision.filling.tracking import Pursuit, lab_pictures

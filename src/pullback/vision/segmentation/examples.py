@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
 from pullback.data.shapes.shape import Shape
-from pullback.shapes.metric.graph.nodes import Nodes
+from pullback.shapes.graph.nodes import Nodes
 from pullback.vision.pictures import blur, resize
 
 # A picture has this many cells a side, each drawn on this many pixels a side.

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.data.shapes.shape import Shape
+from pullback.shapes.graph.connection import carry_field
 from pullback.shapes.matching.pairs import match
-from pullback.shapes.metric.connection import carry_field
 from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.metric.mean_modes import MeanModes
 from pullback.shapes.metric.shape_metric import ShapeMetric

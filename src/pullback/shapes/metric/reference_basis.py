@@ -13,16 +13,16 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import as_sequences
 from pullback.data.shapes.shape import Shape
+from pullback.shapes.graph.frames import Frames, runs_of
+from pullback.shapes.graph.maps import PARTS, compose, stored
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import ShapeGraph
+from pullback.shapes.graph.thumbnails import thumbnails
 from pullback.shapes.matching.pairs import match_pairs
-from pullback.shapes.metric.graph.frames import Frames, runs_of
-from pullback.shapes.metric.graph.maps import PARTS, compose, stored
-from pullback.shapes.metric.graph.nodes import Nodes
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
-from pullback.shapes.metric.graph.thumbnails import thumbnails
 from pullback.shapes.metric.local_metric import weighted_pca
 from pullback.shapes.sobolev import Sobolev
 
-_MOST_FIELDS = 4096
+_MAX_FIELDS = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +55,7 @@ class ReferenceBasis:
             to_root[nodes.starts[node] : nodes.starts[node + 1]] = stored(landed)
 
         observed = np.flatnonzero(graph.edges.is_observed)
-        observed = observed[:: len(observed) // _MOST_FIELDS + 1]
+        observed = observed[:: len(observed) // _MAX_FIELDS + 1]
         sobolev = Sobolev(nodes[root])
         loads = np.zeros((len(observed), *sobolev.shape.points.shape))
         for load, edge in zip(loads, observed.tolist(), strict=True):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.shapes.metric.graph.nodes import starts_of
+from pullback.shapes.graph.nodes import starts_of
 
 
 @dataclass(frozen=True, eq=False)

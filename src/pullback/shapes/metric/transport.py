@@ -6,27 +6,25 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Complexes, Floats, Ints
 from pullback.data.shapes.shape import Shape
+from pullback.shapes.graph.connection import turns
+from pullback.shapes.graph.maps import PARTS, compose, read_vectors, stored
+from pullback.shapes.graph.paths import Paths
+from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.shapes.matching.outlines import Outlines
 from pullback.shapes.matching.pairs import Matcher
-from pullback.shapes.metric.connection import turns
-from pullback.shapes.metric.graph.maps import PARTS, compose, read_vectors, stored
-from pullback.shapes.metric.graph.paths import Paths
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
-from pullback.shapes.metric.graph.unseen_motion import (
+from pullback.shapes.metric.unseen_motion import (
     SMALL,
     mean_squares,
     normal_parts,
     with_unseen_motion,
 )
-from pullback.shapes.metric.local_metric import principal_axes
+from pullback.shapes.pca import principal_axes
 from pullback.shapes.sobolev import Sobolev, as_complex, as_vectors
 
-#: Look-alikes by which a shape enters the graph.
-ENTRIES = 8
 # Nodes from which deformations are brought.
 _REACH = 64
 # Components of the normal motion that are kept, at the least and beyond the modes asked for.
-_FEWEST_SEEN, _SPARE = 24, 4
+_MIN_SEEN, _SPARE = 24, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +130,7 @@ class Neighbourhood:
             return fields, weights
         roots = np.sqrt(weights)[:, None]
         normal = (normal_parts(as_complex(fields), self.node) * roots).astype(np.float32)
-        axes = principal_axes(normal, max(n_modes + _SPARE, _FEWEST_SEEN))[1]
+        axes = principal_axes(normal, max(n_modes + _SPARE, _MIN_SEEN))[1]
         mixtures = np.linalg.qr((normal @ axes.T).astype(float)).Q * roots
         count = len(axes)
         return np.tensordot(mixtures * count**0.5, fields, (0, 0)), np.full(count, 1 / count)

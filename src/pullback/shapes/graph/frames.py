@@ -9,7 +9,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.data.shapes.shape import Shape
-from pullback.shapes.metric.graph.nodes import Nodes, indices_in, starts_of
+from pullback.shapes.graph.nodes import Nodes, indices_in, starts_of
 
 # This many successive frames count as near copies of each other.
 _GROUP = 16

@@ -14,8 +14,8 @@ from pullback.shapes.matching.outlines import Outlines
 from pullback.shapes.matching.samples import REFINEMENT, SIZE, X, Y, sample
 
 # With at most this many rings, a node has under 1,024 points, so a position fits 16 bits.
-_MOST_RINGS = 64
-_SHAPES_A_TASK = 256
+_MAX_RINGS = 64
+_SHAPES_PER_TASK = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +32,8 @@ class Nodes(Sequence[Shape]):
     @classmethod
     def of(cls, shapes: Sequence[Shape], n_jobs: int | None = 1) -> "Nodes":
         """The nodes for some shapes. Specks are left out."""
-        if len(shapes) > _SHAPES_A_TASK:
-            tasks = [(shapes[span],) for span in spans(len(shapes), _SHAPES_A_TASK)]
+        if len(shapes) > _SHAPES_PER_TASK:
+            tasks = [(shapes[span],) for span in spans(len(shapes), _SHAPES_PER_TASK)]
             return cls.joined(list(run_tasks(cls.of, tasks, n_jobs, local=True)))
         samples = sample(Outlines.of([main_rings(shape) for shape in shapes]), None)
         return cls(
@@ -124,7 +124,7 @@ def main_rings(shape: Shape) -> Shape:
     """The shape without specks, and on its longest rings if it has very many."""
     if shape.closed:
         shape = shape.without_specks()
-    if len(shape.offsets) - 1 <= _MOST_RINGS:
+    if len(shape.offsets) - 1 <= _MAX_RINGS:
         return shape
     ranks = np.argsort(np.argsort(-shape.ring_lengths, kind="stable"))
-    return shape.select_rings(ranks < _MOST_RINGS)
+    return shape.select_rings(ranks < _MAX_RINGS)

@@ -2,23 +2,26 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.parallel import run_tasks, spans
-from pullback.shapes.matching.pairs import PAIRS_A_TASK, Matcher, renumbered
-from pullback.shapes.metric.graph.frames import Frames
-from pullback.shapes.metric.graph.maps import stored
-from pullback.shapes.metric.graph.nodes import Nodes, indices_in, starts_of
-from pullback.shapes.metric.graph.paths import Links
-from pullback.shapes.metric.graph.thumbnails import ThumbnailIndex
+from pullback.shapes.graph.frames import Frames
+from pullback.shapes.graph.maps import stored
+from pullback.shapes.graph.nodes import Nodes, indices_in, starts_of
+from pullback.shapes.graph.paths import Links
+from pullback.shapes.graph.thumbnails import ThumbnailIndex
+from pullback.shapes.matching.pairs import PAIRS_PER_TASK, Matcher, renumbered
 
 #: Look-alikes that each node is matched to.
 LOOKALIKES = 4
+#: Look-alikes by which a shape enters the graph.
+ENTRIES = 8
 # The reliability scale spans at least this many typical frame steps.
 _STEPS_IN_SCALE = 3.0
-_LEAST_SCALE = 1e-9
+_MIN_SCALE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ class Edges:
         maps = np.empty(map_starts[-1], np.uint16)
         fields = np.empty((field_starts[-1], 2), np.float32)
         energies = np.empty(len(pairs))
-        tiles = spans(len(pairs), PAIRS_A_TASK)
+        tiles = spans(len(pairs), PAIRS_PER_TASK)
         tasks = (_task(frames, pairs[tile], is_observed[tile]) for tile in tiles)
         results = run_tasks(_match_tile, tasks, n_jobs, "Matching outlines", len(tiles))
         for tile, found in zip(tiles, results, strict=True):
@@ -114,7 +117,7 @@ class ShapeGraph:
         is_step = (np.abs(sources - targets) == 1) & (runs[sources] == runs[targets])
         steps, others = self.edges.energies[is_step], self.edges.energies[~is_step]
         typical = [np.median(each) for each in (_STEPS_IN_SCALE * steps, others) if len(each)]
-        return float(max([_LEAST_SCALE, *typical]))
+        return float(max([_MIN_SCALE, *typical]))
 
     @cached_property
     def outgoing(self) -> Ints:
@@ -148,6 +151,12 @@ class ShapeGraph:
         starts = self.links.starts
         places = np.repeat(np.arange(len(nodes)), starts[nodes + 1] - starts[nodes])
         return self.outgoing[indices_in(starts, nodes)], places
+
+
+class HasGraph(Protocol):
+    """A fitted `ShapeMetric`, for code that needs only its training shapes."""
+
+    graph_: ShapeGraph
 
 
 def _candidate_pairs(

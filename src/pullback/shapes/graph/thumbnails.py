@@ -6,8 +6,8 @@ from scipy.spatial import KDTree
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
 from pullback.core.parallel import run_in_place, run_tasks, spans
-from pullback.shapes.metric.graph.nodes import Nodes
-from pullback.shapes.metric.local_metric import principal_axes
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.pca import principal_axes
 
 _GRID = 16
 # Half the thumbnail's width, in sizes. A straight bar reaches √3.
@@ -16,7 +16,7 @@ _DIMENSIONS = 16
 _SHORTLIST = 64
 # A neighbour on the shortlist is at most 1 + this times as far as the true one of its rank.
 _SLACK = 1.0
-_PICTURES_A_TASK, _QUERIES_A_TASK = 512, 128
+_PICTURES_PER_TASK, _QUERIES_PER_TASK = 512, 128
 # What a node on the shortlist is, in the order of preference.
 _FRESH, _OF_A_CHOSEN_GROUP, _CHOSEN = range(3)
 
@@ -32,7 +32,7 @@ def thumbnails(nodes: Nodes, n_jobs: int | None = 1) -> Floats:
             nodes.closed[span],
             pictures[span],
         )
-        for span in spans(len(nodes), _PICTURES_A_TASK)
+        for span in spans(len(nodes), _PICTURES_PER_TASK)
     ]
     run_in_place(_draw, tasks, n_jobs)
     return pictures
@@ -56,7 +56,7 @@ class ThumbnailIndex:
 
         If the shortlist holds too few groups, other nodes follow.
         """
-        tasks = [(pictures[span], count) for span in spans(len(pictures), _QUERIES_A_TASK)]
+        tasks = [(pictures[span], count) for span in spans(len(pictures), _QUERIES_PER_TASK)]
         return np.concatenate(list(run_tasks(self._search, tasks, n_jobs, local=True)))
 
     def nearest_among(self, node: int, others: Ints, count: int) -> Ints:

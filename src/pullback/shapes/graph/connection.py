@@ -7,7 +7,6 @@ the shape's size: a small scale follows each limb, and a large one the shape as 
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.counts import check_positive
 from pullback.core.errors import InputError
+from pullback.data.shapes.aliases import ShapesLike
 from pullback.data.shapes.inputs import as_shapes
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.matching.pairs import match
@@ -45,12 +45,26 @@ def carry_field(
 
 
 def covariant_derivative(
-    shapes: Any, fields: Sequence[ArrayLike], turning: float | None = None
+    shapes: ShapesLike, fields: Sequence[ArrayLike], turning: float | None = None
 ) -> list[Floats]:
     """How a field changes along a sequence of shapes, apart from being carried by them.
 
-    ∇V at frame t is T(V[t + 1]) - V[t], with T the transport back to frame t. There is one field
-    on each shape, and one derivative on each but the last, per frame.
+    ∇V at frame t is T(V[t + 1]) - V[t], with T the transport back to frame t.
+
+    Args:
+        shapes: a sequence of shapes, masks or outlines.
+        fields: an (n, 2) field on each shape.
+        turning: the transport, as in `ShapeMetric`; None keeps directions.
+
+    Returns:
+        An (n, 2) derivative, per frame, on each shape but the last.
+
+    Examples:
+        >>> t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        >>> ovals = [np.c_[np.cos(t), width * np.sin(t)] for width in (0.5, 0.55, 0.6, 0.65)]
+        >>> fields = [np.full((100, 2), frame) for frame in range(4)]
+        >>> print(pb.covariant_derivative(ovals, fields)[0][0])
+        [1. 1.]
     """
     if turning is not None:
         check_positive(turning, "turning")
@@ -63,8 +77,26 @@ def covariant_derivative(
     ]
 
 
-def parallel_transport(shapes: Any, field: ArrayLike, connection: Connection) -> list[Floats]:
-    """A field on the first of a sequence of shapes, carried to each by solving ∇V = 0."""
+def parallel_transport(
+    shapes: ShapesLike, field: ArrayLike, connection: Connection
+) -> list[Floats]:
+    """A field on the first of a sequence of shapes, carried to each by solving ∇V = 0.
+
+    Args:
+        shapes: a sequence of shapes, masks or outlines.
+        field: (n, 2) on the first shape.
+        connection: Γ(shape, velocity, field), such as a `turning_connection`.
+
+    Returns:
+        An (n, 2) field on each shape.
+
+    Examples:
+        >>> t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        >>> ovals = [np.c_[np.cos(t), width * np.sin(t)] for width in (0.5, 0.55, 0.6, 0.65)]
+        >>> flat = lambda shape, velocity, field: 0 * field
+        >>> print(pb.parallel_transport(ovals, np.ones((100, 2)), flat)[-1][0])
+        [1. 1.]
+    """
     frames = as_shapes(shapes)
     carried = [as_fields(field, frames[0])]
     for a, b in pairwise(frames):
@@ -81,7 +113,20 @@ def parallel_transport(shapes: Any, field: ArrayLike, connection: Connection) ->
 
 
 def turning_connection(turning: float) -> Connection:
-    """The connection of turning transport: Γ = -ω J V, ω being the outline's rate of turning."""
+    """The connection of turning transport: Γ = -ω J V, ω being the outline's rate of turning.
+
+    Args:
+        turning: the share of the shape's size over which the outline's turning is averaged.
+
+    Returns:
+        The function Γ(shape, velocity, field), for `parallel_transport`.
+
+    Examples:
+        >>> square = pb.Shape.from_points([(0, 0), (4, 0), (4, 4), (0, 4)])
+        >>> spin = square.points[:, ::-1] * (-1, 1)
+        >>> print(pb.turning_connection(0.5)(square, spin, np.ones((4, 2)))[0].round(6))
+        [ 1. -1.]
+    """
     check_positive(turning, "turning")
 
     def connection(shape: Shape, velocity: Floats, field: Floats) -> Floats:

@@ -11,13 +11,12 @@ from pullback.core.arrays import Floats
 from pullback.core.display import Pictured
 from pullback.core.errors import InputError
 from pullback.data.shapes.shape import Shape
+from pullback.shapes.graph.connection import carry_field
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.shape_graph import ENTRIES, ShapeGraph
+from pullback.shapes.graph.thumbnails import thumbnails
 from pullback.shapes.matching.pairs import Matcher, match_pairs
 from pullback.shapes.matching.result import Match
-from pullback.shapes.metric.connection import carry_field
-from pullback.shapes.metric.graph.nodes import Nodes
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
-from pullback.shapes.metric.graph.thumbnails import thumbnails
-from pullback.shapes.metric.graph.transport import ENTRIES
 
 # A match with less than this share of the reliability scale is between copies of one shape.
 _SAME = 1e-4
@@ -31,6 +30,13 @@ class Correspondence(Pictured):
         path: the shapes passed, from source to target, moved and scaled to lie between those two.
         reliability: the product of exp(-energy / τ) over the steps; 1 for equal shapes.
         turning: the scale at which `transport` turns vectors, or None if it does not.
+
+    Examples:
+        >>> t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        >>> ovals = [np.c_[np.cos(t), width * np.sin(t)] for width in (0.5, 0.55, 0.6, 0.65)]
+        >>> found = pb.ShapeMetric().fit(ovals).correspond(ovals[0], ovals[3])
+        >>> print(found.map([[0, 0.5]])[0, 1].round(2))
+        0.65
     """
 
     path: list[Shape]
@@ -42,19 +48,35 @@ class Correspondence(Pictured):
 
     @property
     def source(self) -> Shape:
+        """The first shape of the path."""
         return self.path[0]
 
     @property
     def target(self) -> Shape:
+        """The last shape of the path."""
         return self.path[-1]
 
     def map(self, points: ArrayLike) -> Floats:
-        """Points on the source, (..., 2), as points on the target, in the target's coordinates."""
+        """Points on the source as points on the target.
+
+        Args:
+            points: (..., 2), each taken to the nearest place on the source.
+
+        Returns:
+            (..., 2), in the target's coordinates.
+        """
         positions = self.map_positions(self.source.locate(points))
         return self.target.interpolate(self.target.points, positions)
 
     def map_positions(self, positions: ArrayLike) -> Floats:
-        """Positions on the source as positions on the target."""
+        """Positions on the source as positions on the target.
+
+        Args:
+            positions: an array of any shape; see `Shape` for what a position is.
+
+        Returns:
+            An array of the same shape.
+        """
         return _follow(self._steps, np.asarray(positions, float))
 
     @cached_property
@@ -64,7 +86,14 @@ class Correspondence(Pictured):
         return self.target.interpolate(self.target.points, positions) - self.source.points
 
     def transport(self, field: ArrayLike) -> Floats:
-        """Deformations of the source, (..., n, 2), as deformations of the target, at its size."""
+        """Deformations of the source as deformations of the target, at its size.
+
+        Args:
+            field: (..., n, 2) on the source's points.
+
+        Returns:
+            (..., m, 2) on the target's points.
+        """
         carried = carry_field(field, self.source, self.target, self._origins, self.turning)
         source_size, target_size = Nodes.of([self.source, self.target]).sizes
         return carried * (target_size / source_size)
@@ -73,6 +102,12 @@ class Correspondence(Pictured):
         """One value for each of the source's points, as one for each of the target's.
 
         Floats are interpolated. Anything else, such as part labels, comes from the nearest point.
+
+        Args:
+            values: (n, ...).
+
+        Returns:
+            (m, ...), of the same type.
         """
         given = np.asarray(values)
         if given.shape[:1] != (len(self.source.points),):

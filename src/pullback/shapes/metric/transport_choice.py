@@ -9,10 +9,10 @@ from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
 from pullback.core.sampling import evenly
 from pullback.data.shapes.shape import Shape
+from pullback.shapes.graph.shape_graph import ENTRIES, ShapeGraph
 from pullback.shapes.matching.pairs import match
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
-from pullback.shapes.metric.graph.transport import ENTRIES, Neighbourhood
-from pullback.shapes.metric.graph.unseen_motion import normal_parts
+from pullback.shapes.metric.transport import Neighbourhood
+from pullback.shapes.metric.unseen_motion import normal_parts
 from pullback.shapes.sobolev import as_complex
 
 #: The transports compared: plain, then turning at three scales.

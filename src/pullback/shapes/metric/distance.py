@@ -12,16 +12,16 @@ from pullback.core.parallel import run_tasks, spans
 from pullback.data.shapes.inputs import as_shapes
 from pullback.data.shapes.shape import Shape
 from pullback.metrics.distance import Distance
+from pullback.shapes.graph.maps import PARTS
+from pullback.shapes.graph.nodes import Nodes
+from pullback.shapes.graph.paths import Links
+from pullback.shapes.graph.shape_graph import ENTRIES, ShapeGraph
+from pullback.shapes.graph.thumbnails import thumbnails
 from pullback.shapes.matching.pairs import match
-from pullback.shapes.metric.graph.maps import PARTS
-from pullback.shapes.metric.graph.nodes import Nodes
-from pullback.shapes.metric.graph.paths import Links
-from pullback.shapes.metric.graph.shape_graph import ShapeGraph
-from pullback.shapes.metric.graph.thumbnails import thumbnails
-from pullback.shapes.metric.graph.transport import ENTRIES, Neighbourhood
 from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
+from pullback.shapes.metric.transport import Neighbourhood
 
-_NODES_A_TASK = 64
+_NODES_PER_TASK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class GraphDistance(Distance):
     def links(self) -> Links:
         """The graph's edges, with their learned lengths as costs."""
         graph = self.graph
-        tasks = [(span,) for span in spans(len(graph.nodes), _NODES_A_TASK)]
+        tasks = [(span,) for span in spans(len(graph.nodes), _NODES_PER_TASK)]
         lengths = run_tasks(
             self._edge_lengths, tasks, self.n_jobs, "Measuring the graph", local=True
         )
