@@ -59,7 +59,7 @@ def generated_identity():
 @with_own_page
 def signals():
     """The table in docs/motion.md. Models are fitted once, and only the metric in each fold."""
-    from pullback.learning.whitening import WithinClassMap, mirror_squares
+    from pullback.learning.whitening import WithinClassMap, mirror_sq_distances
 
     kinds = ["width", "bands", "deformation", "occupancy", "edges"]
     default = list(pb.MotionClassifier().signals)
@@ -81,7 +81,7 @@ def signals():
                     learned = WithinClassMap.learned(
                         table[~held], drift[~held], codes[~held], family, bank.shares_[used]
                     )
-                    squares = mirror_squares(learned(table[held]), learned(table[~held]))
+                    squares = mirror_sq_distances(learned(table[held]), learned(table[~held]))
                     count += np.sum(codes[~held][squares.argmin(axis=1)] == codes[held])
                 counts.append(f"{count}/{len(y)}")
     for choice, counts in zip(choices, right, strict=True):

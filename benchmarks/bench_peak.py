@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import numpy as np
 from harness import Figure, benchmark, seconds
+from pullback.metrics.rounded_rows import rough_squares, rounded
 
 import pullback as pb
 from pullback.core.compiled.jit import kernel
@@ -18,7 +19,6 @@ from pullback.core.compiled.simd import (
     integer_sum,
     lane_sum,
 )
-from pullback.metrics.rounded_rows import rough_squares, rounded
 from pullback.shapes.matching import programme, solver
 from pullback.shapes.matching.blocks import FEATURES, STEPS
 

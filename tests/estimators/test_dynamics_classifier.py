@@ -156,12 +156,8 @@ def test_labels_are_kept_as_written_and_a_class_may_have_one_case():
 
 
 def test_a_large_training_set_is_streamed(monkeypatch):
-    from pullback.estimators import dynamics_classifier
-
-    for module in (discriminant, dynamics_classifier):
-        monkeypatch.setattr(module, "MOST_EXACT_CASES", 50)
-        monkeypatch.setattr(module, "_CHUNK", 64)
-    monkeypatch.setattr(discriminant, "_STREAMED_ANCHORS", 40)
+    monkeypatch.setattr(discriminant, "MAX_ANCHORS", 40)
+    monkeypatch.setattr(discriminant, "_CHUNK", 64)
     many, labels = recordings(2, 300)
     labels[::20] = (labels[::20] + 1) % 3
     fit = pb.DynamicsClassifier().fit(many, labels)

@@ -4,7 +4,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import pullback as pb
-from pullback.estimators.motion_classifier import NearestMeanSilhouette
+from pullback.estimators.baselines import NearestMeanSilhouette
 from pullback.estimators.timeline import Timeline
 
 GAITS = ["slow", "ball", "incline"]
@@ -101,7 +101,7 @@ def test_merged_windows_meet_halfway():
 
 
 def test_the_weizmann_figures(real_data):
-    from pullback.learning.whitening import WithinClassMap, mirror_squares
+    from pullback.learning.whitening import WithinClassMap, mirror_sq_distances
 
     cases = pb.read_shapes(real_data / "shapes" / "weizmann_actions" / "labels.csv")
     bank = pb.MotionBank().fit(cases)
@@ -112,6 +112,8 @@ def test_the_weizmann_figures(real_data):
         for held in np.unique(groups)[:, None] == groups:
             training = table[~held], drift[~held], codes[~held]
             learned = WithinClassMap.learned(*training, bank.family_, bank.shares_)
-            nearest = mirror_squares(learned(table[held]), learned(table[~held])).argmin(axis=1)
+            nearest = mirror_sq_distances(learned(table[held]), learned(table[~held])).argmin(
+                axis=1
+            )
             right += np.sum(codes[~held][nearest] == codes[held])
         assert right >= least

@@ -1,12 +1,12 @@
 """What recordings and shapes have in common: names, labels, notes, and where cases come from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
@@ -87,6 +87,10 @@ class Cases(ABC):
             events=self.events and take(self.events, index),
             **own,
         )
+
+
+#: Recordings, shapes or sequences: as a reader gives them, as arrays, or as a list of cases.
+CasesLike = Cases | ArrayLike | Iterable[Any]
 
 
 def take(items: Any, index: Any) -> Any:

@@ -4,11 +4,13 @@ Estimators are imported where they are made, so that each half of the library lo
 """
 
 import os
+import pkgutil
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from pullback.core.errors import InputError
+from pullback.data.cases import Cases
 from pullback.data.recordings import Recordings
 from pullback.io.inputs import as_recordings
 from pullback.io.kinds import crossings, is_shape_not_recording, is_shape_object
@@ -16,83 +18,56 @@ from pullback.io.kinds import crossings, is_shape_not_recording, is_shape_object
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
+    from pullback.estimators.classifier import NeighborClassifier
+
 _CASES_ASKED = 9
 #: A drawn outline may cross itself this often.
 _CHANCE_CROSSINGS = 2
 
 
-class RecordingsTask:
-    """Learning from recordings."""
-
-    def classifier(self, n_jobs: int | None) -> "BaseEstimator":
-        from pullback.estimators.dynamics_classifier import DynamicsClassifier
-
-        return DynamicsClassifier(n_jobs=n_jobs)
-
-    def baselines(self, n_jobs: int | None) -> dict[str, "BaseEstimator"]:
-        from pullback.estimators.fixed_metric import FixedMetricClassifier
-
-        return {
-            "unlearned": self.classifier(n_jobs).set_params(learn=False),
-            "log_spectral": FixedMetricClassifier("log_spectral", n_jobs),
-            "martin": FixedMetricClassifier("martin", n_jobs),
-        }
-
-    def fit_metric(self, cases: Any, n_jobs: int | None) -> "BaseEstimator":
-        from pullback.dynamics.fitting.ar import fit_ar
-        from pullback.learning.pullback_metric import PullbackMetric
-
-        return PullbackMetric().fit(fit_ar(cases, n_jobs=n_jobs))
+def classifier_for(cases: Cases, n_jobs: int | None) -> "NeighborClassifier":
+    """The preset for `cases`, which come from a reader or from `as_cases`."""
+    name = {"recordings": "Dynamics", "sequences": "Motion", "shapes": "Shape"}[kind_of(cases)]
+    return _estimator(f"{name.lower()}_classifier:{name}Classifier")(n_jobs=n_jobs)
 
 
-class ShapesTask:
-    """Learning from single shapes."""
+def baselines_for(cases: Cases, n_jobs: int | None) -> dict[str, "NeighborClassifier"]:
+    """Nearest neighbours under the classical fixed metrics, by name."""
+    from pullback.estimators.baselines import NearestMeanSilhouette, NearestModels, NearestShape
 
-    def classifier(self, n_jobs: int | None) -> "BaseEstimator":
-        from pullback.estimators.shape_classifier import ShapeClassifier
-
-        return ShapeClassifier(n_jobs=n_jobs)
-
-    def baselines(self, n_jobs: int | None) -> dict[str, "BaseEstimator"]:
-        from pullback.estimators.shape_classifier import NearestShape
-
+    if kind_of(cases) == "shapes":
         return {name: NearestShape(name, n_jobs) for name in ("hausdorff", "symmetric_difference")}
-
-    def fit_metric(self, cases: Any, n_jobs: int | None) -> "BaseEstimator":
-        from pullback.shapes.metric.shape_metric import ShapeMetric
-
-        return ShapeMetric(n_jobs=n_jobs).fit(cases)
-
-
-class SequencesTask(ShapesTask):
-    """Learning from sequences of shapes."""
-
-    def classifier(self, n_jobs: int | None) -> "BaseEstimator":
-        from pullback.estimators.motion_classifier import MotionClassifier
-
-        return MotionClassifier(n_jobs=n_jobs)
-
-    def baselines(self, n_jobs: int | None) -> dict[str, "BaseEstimator"]:
-        from pullback.estimators.motion_classifier import NearestMeanSilhouette
-
-        return {
-            "unlearned": self.classifier(n_jobs).set_params(learn=False),
-            "mean_silhouette": NearestMeanSilhouette(n_jobs),
-        }
+    unlearned = {"unlearned": classifier_for(cases, n_jobs).set_params(learn=False)}
+    if kind_of(cases) == "sequences":
+        return unlearned | {"mean_silhouette": NearestMeanSilhouette(n_jobs)}
+    return unlearned | {name: NearestModels(name, n_jobs) for name in ("log_spectral", "martin")}
 
 
-def task_for(cases: Any) -> RecordingsTask | ShapesTask:
-    """How to learn from `cases`, which come from a reader or from `as_cases`."""
+def metric_for(cases: Any, groups: Any, n_jobs: int | None) -> "BaseEstimator":
+    """The metric that `cases` teach without labels, fitted."""
+    if kind_of(cases) == "recordings":
+        from pullback.learning.dynamics_metric import DynamicsMetric
+
+        return DynamicsMetric(n_jobs=n_jobs).fit(cases, groups=groups)
+    from pullback.shapes.metric.shape_metric import ShapeMetric
+
+    return ShapeMetric(n_jobs=n_jobs).fit(cases)
+
+
+def _estimator(name: str) -> Any:
+    return pkgutil.resolve_name(f"pullback.estimators.{name}")
+
+
+def kind_of(cases: Any) -> Literal["recordings", "sequences", "shapes"]:
+    """What `cases` are, in the words of an estimator's `takes`."""
     if isinstance(cases, Recordings):
-        return RecordingsTask()
-    return SequencesTask() if cases.has_sequences else ShapesTask()
+        return "recordings"
+    return "sequences" if cases.has_sequences else "shapes"
 
 
 def data_kind(model: Any) -> Literal["recordings", "shapes"]:
-    """What a fitted classifier reads."""
-    from pullback.estimators.dynamics_classifier import DynamicsClassifier
-
-    return "recordings" if isinstance(model, DynamicsClassifier) else "shapes"
+    """What a fitted model reads from files."""
+    return "recordings" if model.takes in ("recordings", "models") else "shapes"
 
 
 def describe_cases(cases: Any) -> str:

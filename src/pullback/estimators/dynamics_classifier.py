@@ -1,96 +1,77 @@
 """Classify recordings by their nearest neighbours under a learned metric between their models."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any, Self, TypeVar
+from copy import copy
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.blas import one_blas_thread
-from pullback.core.display import PicturedEstimator
-from pullback.core.parallel import run_tasks, spans
-from pullback.core.sampling import evenly_by_class
+from pullback.core.sampling import evenly
+from pullback.data.cases import CasesLike
+from pullback.data.recordings import Recordings
 from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
 from pullback.dynamics.bank.model_bank import ModelBank
-from pullback.learning.discriminant.map import MOST_EXACT_CASES, DiscriminantMap
-from pullback.learning.labels import encode_labels
-from pullback.metrics.euclidean import EmbeddedDistance, squared_distances, squared_norms
-from pullback.metrics.search import check_neighbor_count, smallest
-
-T = TypeVar("T")
-
-_CHUNK = 256
-_SQUARES_AT_ONCE = 1 << 25
-# The scores already hold what all cases teach, so a prediction need not cost more with more cases.
-_MOST_VOTERS = 8192
-# Squared distances to the classes that differ by this much make one class e times as probable.
-_TEMPERATURE = 0.2
+from pullback.estimators.calibration import Evidence
+from pullback.estimators.classifier import HeldOut, NeighborClassifier
+from pullback.learning.discriminant.map import DiscriminantMap, anchor_cases
+from pullback.metrics.euclidean import EmbeddedDistance, squared_distances
 
 
-class DynamicsClassifier(PicturedEstimator, ClassifierMixin, TransformerMixin, BaseEstimator):
+class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeighborClassifier):
     """Linear models of each recording, a metric between them learned from labels, and neighbours.
 
-    `X` is (cases, channels, times), (cases, times), or a list of (channels, times) arrays of any
-    lengths. Trailing NaN is padding, and other NaN is a missing sample.
+    `X` is (cases, channels, times), (cases, times), a list of (channels, times) arrays, or what
+    `read_recordings` returns. Trailing NaN is padding, and other NaN is a missing sample.
 
     A `ModelBank` gives the models' coordinates and a `DiscriminantMap` F is learned on them. The
     metric is ‖F(a) - F(b)‖, and a recording gets the class of the nearest training case.
 
     Args:
-        learn: if False, no map is learned and the bank's fixed metric is used, for comparison.
-        n_jobs: workers, as in joblib.
+        learn: If False, no map is learned and the bank's fixed metric is used, for comparison.
+        n_jobs: Workers, as in joblib.
+
+    Attributes:
+        classes_: The labels, sorted.
+        bank_: The fitted `ModelBank`.
+        map_: The fitted `DiscriminantMap`, or None.
+        window_: (length, step) if the training cases were `windows`, else None.
+
+    Examples:
+        >>> X, y = np.random.default_rng(0).normal(size=(40, 2, 100)), ["noise", "drift"] * 20
+        >>> X[1::2] = X[1::2].cumsum(axis=2)
+        >>> classifier = pb.DynamicsClassifier().fit(X[:36], y[:36])
+        >>> classifier.predict(X[36:]).tolist()
+        ['noise', 'drift', 'noise', 'drift']
+        >>> bool(classifier.familiarity(1000 * X[36:]).max() < 0.01)
+        True
+
+    References:
+        Cuzzolin, Learning pullback metrics for linear models, 2008.
     """
+
+    takes = "recordings"
+    _temperature = 0.2
+    _chunk = 256
+    _shares_chunks = True
 
     def __init__(self, learn: bool = True, n_jobs: int | None = None) -> None:
         self.learn = learn
         self.n_jobs = n_jobs
 
-    @one_blas_thread
-    def fit(self, X: Any, y: Any) -> Self:
-        recordings = checked_recordings(self, X, reset=True)
-        self.classes_, self.codes_ = encode_labels(y, len(recordings))
-        self.bank_ = ModelBank(self.n_jobs)
-        self.map_: DiscriminantMap | None = None
-        if not self.learn:
-            self.coordinates_ = self.bank_.fit_transform(recordings)
-            self.voters_: Ints = np.argsort(self.codes_, kind="stable")
-            return self
-        if len(recordings) <= MOST_EXACT_CASES:
-            table = self.bank_.fit_transform(recordings)
-            self.map_ = self._new_map().fit_rows(lambda _: table, self.codes_)
-        else:
-            bank = self.bank_.fit(recordings)
-            self.map_ = self._new_map().fit_rows(
-                lambda cases: bank.transform(recordings[cases]), self.codes_
-            )
-        self.voters_ = _voters(self.map_.images_[:, : len(self.classes_)], self.codes_)
-        return self
+    def transform(self, X: CasesLike) -> Floats:
+        """Points whose Euclidean distances are the learned metric.
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        nearest = self._class_squares(X).argmin(axis=1)
-        return self.classes_[nearest]
+        Args:
+            X: Recordings of the training channels.
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Probabilities that fall with the squared distance to each class's nearest case."""
-        return softmax(self._class_squares(X) / -_TEMPERATURE, axis=1)
-
-    def transform(self, X: Any) -> Floats:
-        """Points whose Euclidean distances are the learned metric, as float32."""
-        return np.concatenate(self._each_chunk(X, self._images), dtype=np.float32)
-
-    def kneighbors(self, X: Any, n_neighbors: int = 5, return_distance: bool = True) -> Any:
-        """The nearest training cases, as in scikit-learn: (distances, indices), nearest first."""
-        check_is_fitted(self)
-        check_neighbor_count(n_neighbors, len(self.codes_))
-        chunks = self._each_chunk(X, partial(self._nearest, n_neighbors), len(self.codes_))
-        found = tuple(map(np.concatenate, zip(*chunks, strict=True)))
-        return found if return_distance else found[1]
+        Returns:
+            (cases, coordinates) float32.
+        """
+        return np.concatenate(self._each_chunk(X, self._points), dtype=np.float32)
 
     def as_distance(self) -> EmbeddedDistance:
         """The learned metric between recordings, for `pairwise_distances` and its kin."""
@@ -99,57 +80,86 @@ class DynamicsClassifier(PicturedEstimator, ClassifierMixin, TransformerMixin, B
     def __sklearn_tags__(self) -> Tags:
         return recording_tags(super().__sklearn_tags__())
 
-    def _new_map(self) -> DiscriminantMap:
-        return DiscriminantMap(self.bank_.family_, self.n_jobs)
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.bank_.family_) if self.map_ is None else self.map_._n_features_out
 
-    def _each_chunk(self, X: Any, work: Callable[[Floats], T], compared: int = 1) -> list[T]:
-        """`work` on the coordinates of `X`, in chunks fit to compare with so many cases."""
-        check_is_fitted(self)
-        recordings = self.bank_.checked(checked_recordings(self, X, reset=False))
-        for part in (self.bank_, self.map_):
-            if part is not None:
-                part.n_jobs = self.n_jobs
+    def _cases(self, X: Any, reset: bool) -> Recordings:
+        recordings = checked_recordings(self, X, reset)
+        return recordings if reset else self.bank_.checked(recordings)
 
-        def on_chunk(cases: slice) -> T:
-            return work(self.bank_.transform(recordings[cases]))
+    def _learn(self, cases: Recordings, groups: Ints | None, units: Ints) -> HeldOut:
+        codes = self.codes_
+        self.bank_ = ModelBank(self.n_jobs)
+        self.map_: DiscriminantMap | None = None
+        self.gallery_, self.voters_ = None, np.arange(len(codes))
+        if not self.learn:
+            tested = evenly(np.arange(len(codes)), self._max_held_out)
+            return self._store(np.asarray(self.bank_.fit_transform(cases)), units, tested)
+        chosen = anchor_cases(codes)
+        some = cases if len(chosen) == len(cases) else cases[chosen]
+        table = np.require(self.bank_.fit_transform(some, codes[chosen]), requirements=["C", "W"])
+        self.map_ = DiscriminantMap(self.bank_.family_, self.n_jobs)
+        anchors = self.map_._fit_weights(
+            table, codes[chosen], None if groups is None else groups[chosen]
+        )
 
-        chunks = [
-            (s,) for s in spans(len(recordings), min(_CHUNK, _SQUARES_AT_ONCE // compared + 1))
-        ]
-        return list(run_tasks(on_chunk, chunks, self.n_jobs, "Comparing", local=True))
+        def rows(some: Ints) -> Floats:
+            return self._embed(cases[some])
 
-    def _nearest(self, count: int, coordinates: Floats) -> tuple[Floats, Ints]:
-        everyone = np.arange(len(self.codes_))
-        _, nearest = smallest(self._squares(coordinates, everyone), everyone, count)
-        # The matrix product loses the digits of small distances, so these are measured again.
-        images = self._images(coordinates)
-        squares = [squared_norms(images - self._training_images(each)) for each in nearest.T]
-        exact, nearest = smallest(np.transpose(squares), nearest, count)
-        return np.sqrt(exact, dtype=np.float64), nearest
+        return self._fit_scores(anchors, rows, units, None)
 
-    def _images(self, coordinates: Floats) -> Floats:
-        return coordinates if self.map_ is None else self.map_.transform(coordinates)
-
-    def _training_images(self, cases: Ints) -> Floats:
-        return self.coordinates_[cases] if self.map_ is None else self.map_.training_images(cases)
-
-    def _squares(self, coordinates: Floats, cases: Ints) -> Floats:
+    def _store(self, items: Any, units: Ints, tested: Ints, doubt: Floats | None = None) -> HeldOut:
         if self.map_ is None:
-            return squared_distances(coordinates, self.coordinates_, self.n_jobs)[:, cases]
-        return self.map_.training_squares(coordinates, cases)
+            return super()._store(items, units, tested)
+        self.map_ = copy(self.map_)
+        return self._fit_scores(items[anchor_cases(self.codes_)], items.__getitem__, units, doubt)
 
-    def _class_squares(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        starts = np.searchsorted(self.codes_[self.voters_], np.arange(len(self.classes_)))
+    def _fit_scores(self, anchors: Floats, rows: Callable[[Ints], Floats], units: Ints, doubt: Floats | None) -> HeldOut:
+        assert self.map_ is not None
+        held_out = self.map_._fit_scores(anchors, rows, self.codes_, units, doubt)
+        cases = self.map_.anchor_cases_
+        voters = _voters(self.map_._anchor_scores(), self.codes_[cases])
+        self.voters_ = cases[voters]
+        return cases, self._nearest_by_class(held_out[:, voters], self.codes_[self.voters_])
 
-        def least(coordinates: Floats) -> Floats:
-            return np.minimum.reduceat(self._squares(coordinates, self.voters_), starts, axis=1)
+    def _gallery(self) -> tuple[Ints, Any]:
+        if self.map_ is None:
+            return super()._gallery()
+        return self.map_.anchor_cases_, self.map_.anchors_
 
-        return np.concatenate(self._each_chunk(X, least, len(self.voters_)), dtype=np.float64)
+    def _embed(self, cases: Recordings) -> Floats:
+        table = np.asarray(self._with_jobs(self.bank_).transform(cases))
+        return table if self.map_ is None else self.map_._weighted(table)
+
+    def _metric(self) -> EmbeddedDistance:
+        return EmbeddedDistance(FunctionTransformer())
+
+    def _points(self, items: Floats) -> Floats:
+        return items if self.map_ is None else self.map_._image(items)
+
+    def _training_points(self) -> Floats:
+        return self.gallery_ if self.map_ is None else self.map_._training_images()
+
+    def _sq_distances(self, items: Floats) -> Floats:
+        return squared_distances(items, self._gallery()[1], self.n_jobs)
+
+    def _evidence(self, items: Floats) -> Evidence:
+        if self.map_ is None:
+            return super()._evidence(items)
+        cases, voters = self.map_.anchor_cases_, self.voters_
+        sq_distances = self.map_._sq_distances(items)
+        places = np.searchsorted(cases, voters).clip(max=len(cases) - 1)
+        if (cases[places] == voters).all():
+            return self._nearest_by_class(sq_distances[:, places], self.codes_[voters])
+        # In a large model of format 2, cases that are no anchors vote by their short images.
+        by_image = squared_distances(self.map_._image(items), self.map_.images_[voters])
+        costs = self._nearest_by_class(by_image, self.codes_[voters]).costs
+        return Evidence(costs, sq_distances.min(axis=1))
 
 
 def _voters(scores: Floats, codes: Ints) -> Ints:
-    """The training cases that may decide a prediction, grouped by class.
+    """The anchors that may decide a prediction.
 
     A case that the map places among another class is likely mislabelled, and does not vote, unless
     its class has no better one.
@@ -157,7 +167,4 @@ def _voters(scores: Floats, codes: Ints) -> Ints:
     margins = scores[np.arange(len(codes)), codes] - scores.max(axis=1)
     best = np.full(scores.shape[1], -np.inf)
     np.maximum.at(best, codes, margins)
-    voters = evenly_by_class(
-        np.flatnonzero(margins == best[codes]), codes, max(_MOST_VOTERS, len(best))
-    )
-    return voters[np.argsort(codes[voters], kind="stable")]
+    return np.flatnonzero(margins == best[codes])

@@ -1,37 +1,51 @@
 """Classify sequences of silhouettes by action, identity or any other label."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.preprocessing import FunctionTransformer
 
-from pullback.core.arrays import Floats
-from pullback.core.blas import one_blas_thread
-from pullback.core.display import PicturedEstimator
-from pullback.core.parallel import run_tasks, spans
-from pullback.learning.labels import encode_labels
-from pullback.learning.whitening import (
-    MirrorDistance,
-    WithinClassMap,
-    mirror_squares,
-    paired_squares,
-)
-from pullback.metrics.euclidean import squared_distances
-from pullback.metrics.search import check_neighbor_count, smallest
+from pullback.core.arrays import Floats, Ints
+from pullback.core.sampling import evenly_by_class
+from pullback.data.cases import CasesLike
+from pullback.data.shapes.collection import ShapeSet
+from pullback.estimators.classifier import HeldOut, NeighborClassifier
+from pullback.learning.whitening import MirrorDistance, WithinClassMap, mirror_sq_distances
 from pullback.motion.bank import DEFAULT_SIGNALS, MotionBank
-from pullback.motion.figure import COLUMNS, ROWS, Figure, pieces
+from pullback.motion.figure import pieces
+from pullback.motion.signals import ShapeSignals
 from pullback.vision.silhouettes.footage import as_tracks
 
-_CASES_AT_ONCE = 512
-# Squared distances to the classes that differ by this much make one class e times as probable.
-_TEMPERATURE = 0.05
+_FOLDS = 3
+_MAX_CALIBRATED = 256
 
 
-class MotionClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
+class MirroredNeighbors(NeighborClassifier):
+    """For items of shape (2, coordinates), whose second row a mirror negates."""
+
+    takes = "sequences"
+
+    def _cases(self, X: Any, reset: bool) -> ShapeSet:
+        cases = as_tracks(X)
+        # This refuses single shapes, before their length is remarked on.
+        pieces(cases[:1])
+        return cases
+
+    def _metric(self) -> MirrorDistance:
+        return MirrorDistance(FunctionTransformer())
+
+    def _sq_distances(self, items: Floats) -> Floats:
+        return mirror_sq_distances(items, self.gallery_)
+
+    def _positions(self, items: Floats) -> Floats:
+        return items[:, 0]
+
+    def _shifted(self, items: Floats, offset: Floats) -> Floats:
+        return items - np.stack([offset, 0 * offset]).astype(items.dtype)
+
+
+class MotionClassifier(MirroredNeighbors):
     """Signals of each sequence, linear models of them, a learned metric, and nearest neighbours.
 
     `X` is a list of sequences of any lengths and image sizes: (frames, height, width) masks, lists
@@ -39,105 +53,75 @@ class MotionClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator):
     Position, apparent size and facing left or right do not matter. An empty frame is a gap.
 
     Args:
-        signals: any of "width", "bands", "occupancy", "edges", "deformation", or `ShapeSignals`.
-        learn: if False, the metric between the models is not learned, for comparison.
-        n_jobs: workers, as in joblib.
+        signals: Any of "width", "bands", "occupancy", "edges", "deformation", or `ShapeSignals`.
+        learn: If False, the metric between the models is not learned, for comparison.
+        n_jobs: Workers, as in joblib.
+
+    Attributes:
+        classes_: The labels, sorted.
+        bank_: The fitted `MotionBank`.
+        window_: (length, step) if the training cases were `windows`, else None.
+
+    Examples:
+        >>> gaits = ["slow", "ball"]
+        >>> X = [pb.Walker.person(k).masks(30, gait, size=64) for k in range(3) for gait in gaits]
+        >>> pb.MotionClassifier().fit(X[:4], gaits * 2).predict(X[4:]).tolist()
+        ['slow', 'ball']
     """
 
+    _temperature = 0.05
+
     def __init__(
-        self, signals: Any = DEFAULT_SIGNALS, learn: bool = True, n_jobs: int | None = None
+        self,
+        signals: str | Sequence[str | ShapeSignals] = DEFAULT_SIGNALS,
+        learn: bool = True,
+        n_jobs: int | None = None,
     ) -> None:
         self.signals = signals
         self.learn = learn
         self.n_jobs = n_jobs
 
-    @one_blas_thread
-    def fit(self, X: Any, y: Any) -> Self:
-        cases = as_tracks(X)
-        self.classes_, self.codes_ = encode_labels(y, len(cases))
-        bank = self.bank_ = MotionBank(self.signals, self.n_jobs).fit(cases)
-        if self.learn:
-            table, drift = bank.transform_with_drift(cases)
-            self.map_ = WithinClassMap.learned(
-                table, drift, self.codes_, bank.family_, bank.shares_
-            )
-        else:
-            table = bank.transform(cases)
-            self.map_ = WithinClassMap.unlearned(table, bank.family_, bank.shares_)
-        self.points_ = self.map_(table)
-        return self
+    def transform(self, X: CasesLike) -> Floats:
+        """Each sequence as a point on the unit sphere.
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        nearest = self._class_squares(X).argmin(axis=1)
-        return self.classes_[nearest]
+        Args:
+            X: Sequences.
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Probabilities that fall with the squared distance to each class's nearest case."""
-        return softmax(self._class_squares(X) / -_TEMPERATURE, axis=1)
-
-    def kneighbors(self, X: Any, n_neighbors: int = 5, return_distance: bool = True) -> Any:
-        """The nearest training cases, as in scikit-learn: (distances, indices), nearest first."""
-        check_is_fitted(self)
-        check_neighbor_count(n_neighbors, len(self.codes_))
-        distances, indices = [], []
-        for points in self._points(X):
-            squares = mirror_squares(points, self.points_)
-            _, nearest = smallest(squares, np.arange(len(self.codes_)), n_neighbors)
-            exact = np.transpose([paired_squares(points, self.points_[k]) for k in nearest.T])
-            exact, nearest = smallest(exact, nearest, n_neighbors)
-            distances.append(np.sqrt(exact))
-            indices.append(nearest)
-        found = np.concatenate(distances), np.concatenate(indices)
-        return found if return_distance else found[1]
-
-    def transform(self, X: Any) -> Floats:
-        """Each sequence as (2, coordinates) on the unit sphere; a mirror negates the second row."""
-        return np.concatenate(list(self._points(X)))
+        Returns:
+            (cases, 2, coordinates); a mirror negates the second row.
+        """
+        return self._all_items(self._checked(X))
 
     def as_distance(self) -> MirrorDistance:
         """The learned metric between sequences, for `pairwise_distances` and its kin."""
         return MirrorDistance(self)
 
-    def _points(self, X: Any) -> Iterator[Floats]:
-        check_is_fitted(self)
-        cases = as_tracks(X)
-        self.bank_.n_jobs = self.n_jobs
-        for some in spans(len(cases), _CASES_AT_ONCE):
-            yield self.map_(self.bank_.transform(cases[some]))
+    def _learn(self, cases: ShapeSet, groups: Ints | None, units: Ints) -> HeldOut:
+        bank = self.bank_ = MotionBank(self.signals, self.n_jobs).fit(cases)
+        codes = self.codes_
+        tested = np.sort(evenly_by_class(np.arange(len(codes)), codes, _MAX_CALIBRATED))
+        if not self.learn:
+            table = bank.transform(cases)
+            self.map_ = WithinClassMap.unlearned(table, bank.family_, bank.shares_)
+            return self._store(self.map_(table), units, tested)
+        table, drift = bank.transform_with_drift(cases)
 
-    def _class_squares(self, X: Any) -> Floats:
-        squares = np.concatenate([mirror_squares(each, self.points_) for each in self._points(X)])
-        order = np.argsort(self.codes_)
-        starts = np.searchsorted(self.codes_[order], np.arange(len(self.classes_)))
-        return np.minimum.reduceat(squares[:, order], starts, axis=1).astype(float)
+        def learned(some: Any) -> WithinClassMap:
+            people = None if groups is None else groups[some]
+            return WithinClassMap.learned(
+                table[some], drift[some], codes[some], bank.family_, bank.shares_, people
+            )
 
+        self.map_ = learned(slice(None))
+        self.gallery_ = self.map_(table)
+        # The map draws its own training cases together, so calibration needs maps that lack them.
+        sq_distances = np.empty((len(tested), len(codes)), table.dtype)
+        _, first, ranks = np.unique(units[tested], return_index=True, return_inverse=True)
+        folds = np.argsort(np.argsort(codes[tested][first], kind="stable"))[ranks] % _FOLDS
+        for held in np.unique(folds)[:, None] == folds:
+            points = self.gallery_ if held.all() else learned(tested[~held])(table)
+            sq_distances[held] = mirror_sq_distances(points[tested[held]], points)
+        return tested, self._held_out(sq_distances, units, tested)
 
-class NearestMeanSilhouette(ClassifierMixin, BaseEstimator):
-    """The classical baseline: the nearest mean silhouette (gait energy image), mirrored or not."""
-
-    def __init__(self, n_jobs: int | None = None) -> None:
-        self.n_jobs = n_jobs
-
-    @one_blas_thread
-    def fit(self, X: Any, y: Any) -> Self:
-        self.means_ = self._means(X).reshape(-1, ROWS * COLUMNS)
-        self.classes_, self.codes_ = encode_labels(y, len(self.means_))
-        return self
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        means = self._means(X)
-        given, mirrored = (
-            squared_distances(way.reshape(len(way), -1), self.means_)
-            for way in (means, means[:, :, ::-1])
-        )
-        return self.classes_[self.codes_[np.minimum(given, mirrored).argmin(axis=1)]]
-
-    def _means(self, X: Any) -> Floats:
-        cases, _, runs = zip(*pieces(as_tracks(X)), strict=True)
-        means = list(run_tasks(_mean_picture, [(run,) for run in runs], self.n_jobs))
-        counts = np.bincount(cases)
-        return np.add.reduceat(means, counts.cumsum() - counts) / counts[:, None, None]
-
-
-def _mean_picture(run: Any) -> Floats:
-    return Figure.of(run).pictures.mean(axis=0)
+    def _embed(self, cases: ShapeSet) -> Floats:
+        return self.map_(self._with_jobs(self.bank_).transform(cases))

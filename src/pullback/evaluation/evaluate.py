@@ -13,7 +13,7 @@ from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.core.progress import track
 from pullback.data.cases import take
-from pullback.estimators.choice import as_cases, task_for
+from pullback.estimators.choice import as_cases, baselines_for, classifier_for
 from pullback.evaluation.scores import Evaluation
 from pullback.evaluation.splits import given_split, grouped_folds, stratified_folds
 from pullback.learning.labels import encode_column
@@ -62,8 +62,7 @@ def evaluate(
         split = _checked(split, len(cases), "split mark")
     fold_of, protocol = _hold_out(codes, groups, split, folds)
     if classifiers is None:
-        task = task_for(cases)
-        classifiers = {"learned": task.classifier(n_jobs), **task.baselines(n_jobs)}
+        classifiers = {"learned": classifier_for(cases, n_jobs), **baselines_for(cases, n_jobs)}
 
     predicted = {name: np.zeros_like(codes) for name in classifiers}
     unseen = 0

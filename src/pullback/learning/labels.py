@@ -23,6 +23,18 @@ def encode_labels(y: Any, cases: int) -> tuple[NDArray[Any], Ints]:
     return classes, codes
 
 
+def merge_labels(y: Any, cases: int, classes: NDArray[Any]) -> Ints:
+    """The place of each label among `classes`, and -1 where it is None, NaN, "" or -1."""
+    labels = [None] * cases if y is None else np.array(y, dtype=object).ravel().tolist()
+    if len(labels) != cases:
+        raise InputError(f"there are {cases} cases and {len(labels)} labels; give one label a case")
+    places = {-1: -1} | {label: place for place, label in enumerate(classes.tolist())}
+    for label in labels:
+        if not _is_missing(label) and label not in places:
+            raise InputError(f"the classifier has no class {label!r}; add new classes with enroll")
+    return np.array([-1 if _is_missing(label) else places[label] for label in labels])
+
+
 def encode_column(values: Any, cases: int, meaning: str) -> tuple[NDArray[Any], Ints]:
     """The distinct values as written, in sorted order, and the number of each case's value."""
     try:

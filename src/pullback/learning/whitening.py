@@ -8,8 +8,8 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.sampling import evenly_by_class
 from pullback.metrics.euclidean import EmbeddedDistance
 
-_MOST_CASES = 512
-_MOST_DIRECTIONS = 512
+_MAX_CASES = 512
+_MAX_DIRECTIONS = 512
 # The ridge, as a share of one case's squared deviation from its class.
 _RIDGE = 0.05
 _DRIFT_WEIGHT = 0.6
@@ -41,12 +41,18 @@ class WithinClassMap:
 
     @classmethod
     def learned(
-        cls, X: Floats, drift: Floats, codes: Ints, family: Ints, shares: Floats
+        cls,
+        X: Floats,
+        drift: Floats,
+        codes: Ints,
+        family: Ints,
+        shares: Floats,
+        groups: Ints | None = None,
     ) -> "WithinClassMap":
         """`drift` is the change within each sequence, which teaches even with one case a class."""
         fixed = cls.unlearned(X, family, shares)
-        chosen = evenly_by_class(np.arange(len(X)), codes, _MOST_CASES)
-        differences = _from_classmates(fixed._whitened(X), codes, chosen)
+        chosen = evenly_by_class(np.arange(len(X)), codes, _MAX_CASES)
+        differences = _from_classmates(fixed._whitened(X), codes, chosen, groups)
         differences = np.concatenate([differences, _DRIFT_WEIGHT * fixed.weights * drift[chosen]])
         # No family is trusted without limit, however steady it is in training.
         within = 2 * _variances(differences, family) / shares + 0.01
@@ -61,8 +67,8 @@ class WithinClassMap:
     ) -> "WithinClassMap":
         """The map whose S is the scatter of the weighted (halves, k, coordinates) `differences`."""
         variances, mixes = np.linalg.eigh((differences @ differences.mT).astype(float) / ridge)
-        variances = variances[:, None, -_MOST_DIRECTIONS:].clip(1e-6)
-        mixes = mixes[..., -_MOST_DIRECTIONS:] * np.sqrt((1 - (1 + variances) ** -0.5) / variances)
+        variances = variances[:, None, -_MAX_DIRECTIONS:].clip(1e-6)
+        mixes = mixes[..., -_MAX_DIRECTIONS:] * np.sqrt((1 - (1 + variances) ** -0.5) / variances)
         shrinkers = (mixes.mT / np.sqrt(ridge)).astype(X.dtype) @ differences
         return cls(centre, weights, shrinkers)._lifted(X)
 
@@ -88,20 +94,20 @@ class MirrorDistance(EmbeddedDistance):
     """The distance from one embedded sequence to another or to its mirror image, if nearer."""
 
     def paired(self, a: Floats, b: Floats) -> Floats:
-        return np.sqrt(paired_squares(a, b))
+        return np.sqrt(paired_sq_distances(a, b))
 
     def cross(self, a: Floats, b: Floats) -> Floats:
-        return np.sqrt(mirror_squares(a.astype(float), b.astype(float)))
+        return np.sqrt(mirror_sq_distances(a.astype(float), b.astype(float)))
 
 
-def mirror_squares(a: Floats, b: Floats) -> Floats:
+def mirror_sq_distances(a: Floats, b: Floats) -> Floats:
     """Squared distances between all of `a` and all of `b`, mirrored where that is nearer."""
     norms_a, norms_b = (np.vecdot(each, each).sum(axis=1) for each in (a, b))
     products = a[:, 0] @ b[:, 0].T + abs(a[:, 1] @ b[:, 1].T)
     return np.maximum(norms_a[:, None] + norms_b - 2 * products, 0)
 
 
-def paired_squares(a: Floats, b: Floats) -> Floats:
+def paired_sq_distances(a: Floats, b: Floats) -> Floats:
     """The same between a[i] and b[i], without the matrix product's loss of digits."""
     kept, given, mirrored = a[:, 0] - b[:, 0], a[:, 1] - b[:, 1], a[:, 1] + b[:, 1]
     least = np.minimum(np.vecdot(given, given), np.vecdot(mirrored, mirrored))
@@ -112,14 +118,16 @@ def _variances(deviations: Floats, family: Ints) -> Floats:
     return np.bincount(family, np.einsum("ijk,ijk->k", deviations, deviations)) / len(deviations)
 
 
-def _from_classmates(X: Floats, codes: Ints, chosen: Ints) -> Floats:
+def _from_classmates(X: Floats, codes: Ints, chosen: Ints, groups: Ints | None) -> Floats:
     """Each chosen case less a mean of its classmates, each mirrored to suit it.
 
     The nearest count most, so that a class may hold several views or actions.
     """
-    squares = mirror_squares(X[chosen], X).astype(float) + 1e-6
+    squares = mirror_sq_distances(X[chosen], X).astype(float) + 1e-6
     weights = (codes[chosen, None] == codes) / squares**2
     weights[np.arange(len(chosen)), chosen] = 0
+    if groups is not None:
+        weights[groups[chosen, None] == groups] *= 1e-6
     alone = ~weights.any(axis=1)
     weights[alone, chosen[alone]] = 1
     weights = (weights / weights.sum(axis=1, keepdims=True)).astype(X.dtype)

@@ -55,10 +55,10 @@ def _draw(thing: Any) -> Axes | None:
             return plot.weights(thing, ax=offscreen_axes(_MEDIUM))
         case DynamicsClassifier(map_=learned) if learned is not None:
             return plot.weights(thing, ax=offscreen_axes(_MEDIUM))
-        case ShapeClassifier(profiles_=shapes):
+        case ShapeClassifier(gallery_=shapes):
             cases = _some_cases(thing.codes_)
             return _training_cases(thing, cases, shapes[cases], thing.as_distance())
-        case MotionClassifier(points_=points):
+        case MotionClassifier(gallery_=points):
             cases = _some_cases(thing.codes_)
             return _training_cases(
                 thing, cases, points[cases], MirrorDistance(FunctionTransformer())

@@ -65,6 +65,7 @@ class Kind:
         return sorted({*(self.fields if is_fitted else self.declared)} - state.keys())
 
 
+_CLASSIFIER = "calibration_ classes_ codes_ gallery_ lengths_ offset_ transitions_ window_"
 _KINDS = (
     # Data
     Kind("Recordings", "data.recordings", upgrades=(migrations.cases_gain_origin,)),
@@ -114,7 +115,9 @@ _KINDS = (
     Kind(
         "DiscriminantMap",
         "learning.discriminant.map",
-        "anchors_ centre_ directions_ group_weights_ images_ n_features_in_ scores_ weights_",
+        "anchor_cases_ anchors_ centre_ directions_ group_weights_ images_ n_features_in_ noise_ "
+        "scores_ sq_norms_ weights_",
+        (migrations.map_knows_its_anchors,),
     ),
     Kind("Scores", "learning.discriminant.scores"),
     Kind("WithinClassMap", "learning.whitening"),
@@ -167,10 +170,22 @@ _KINDS = (
     Kind(
         "DynamicsClassifier",
         "estimators.dynamics_classifier",
-        "bank_ classes_ codes_ map_ voters_",
+        f"{_CLASSIFIER} bank_ map_ voters_",
+        (migrations.dynamics_classifier_on_one_core,),
     ),
-    Kind("MotionClassifier", "estimators.motion_classifier", "bank_ classes_ codes_ map_ points_"),
-    Kind("ShapeClassifier", "estimators.shape_classifier", "classes_ codes_ distance_ profiles_"),
+    Kind(
+        "MotionClassifier",
+        "estimators.motion_classifier",
+        f"{_CLASSIFIER} bank_ map_",
+        (migrations.motion_classifier_on_one_core,),
+    ),
+    Kind(
+        "ShapeClassifier",
+        "estimators.shape_classifier",
+        f"{_CLASSIFIER} distance_",
+        (migrations.shape_classifier_on_one_core,),
+    ),
+    Kind("Calibration", "estimators.calibration"),
     # Without labels
     Kind(
         "Clustering",

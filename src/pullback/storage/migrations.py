@@ -1,6 +1,12 @@
 """The steps from each earlier state of a saved kind to the next. Parts are upgraded first."""
 
+import pkgutil
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
+
+from pullback.core.sampling import evenly, evenly_by_class
 
 State = dict[str, Any]
 
@@ -11,3 +17,49 @@ def cases_gain_origin(state: State) -> State:
 
 def kernel_gains_items(state: State) -> State:
     return {"items_": None} | state if "landmarks_" in state else state
+
+
+def map_knows_its_anchors(state: State) -> State:
+    """The classifier that holds the map corrects both guesses, since it has the labels."""
+    if "anchors_" not in state:
+        return state
+    anchors = state["anchors_"]
+    cases, sq_norms = np.arange(len(anchors)), np.vecdot(anchors, anchors)
+    return state | {"anchor_cases_": cases, "noise_": 0.02, "sq_norms_": sq_norms}
+
+
+def dynamics_classifier_on_one_core(state: State) -> State:
+    state["gallery_"] = state.pop("coordinates_", None)
+    if (learned := state.get("map_")) is not None:
+        codes, duals = state["codes_"], learned.scores_.duals
+        if learned.directions_ is not None:
+            learned.anchor_cases_ = evenly_by_class(np.arange(len(codes)), codes, len(duals))
+        elif duals.any():
+            # What a ridge regression leaves of its targets is the noise times the duals.
+            residuals = np.eye(duals.shape[1])[codes] - learned.images_
+            learned.noise_ = float(np.vdot(residuals, duals) / np.vdot(duals, duals))
+    return _on_one_core(state, "dynamics_classifier:DynamicsClassifier")
+
+
+def motion_classifier_on_one_core(state: State) -> State:
+    state["gallery_"] = state.pop("points_", None)
+    return _on_one_core(state, "motion_classifier:MotionClassifier")
+
+
+def shape_classifier_on_one_core(state: State) -> State:
+    state["gallery_"] = state.pop("profiles_", None)
+    return _on_one_core(state, "shape_classifier:ShapeClassifier")
+
+
+def _on_one_core(state: State, name: str) -> State:
+    """A classifier gains familiarity, from the cases that it keeps; its probabilities stay."""
+    if "codes_" not in state:
+        return {key: value for key, value in state.items() if key != "gallery_"}
+    state |= dict.fromkeys(["lengths_", "offset_", "transitions_", "window_"])
+    trial = object.__new__(pkgutil.resolve_name(f"pullback.estimators.{name}"))
+    vars(trial).update(state)
+    cases, items = trial._gallery()
+    trial.codes_, units = trial.codes_[cases], np.arange(len(cases))
+    trial._calibrate(*trial._store(items, units, evenly(units, trial._max_held_out)))
+    fixed = replace(trial.calibration_, temperature=trial._temperature, slope=0.0, horizon=None)
+    return state | {"calibration_": fixed}

@@ -50,7 +50,7 @@ def command(
     if report is not None:
         check_file(report, source.files())
     data = source.read(label, group, split, output=output)
-    from pullback.estimators.choice import task_for
+    from pullback.estimators.choice import classifier_for
     from pullback.evaluation.evaluate import evaluate
 
     label = label or _only_label(source, data, (group, split, _OWN_SPLIT))
@@ -64,7 +64,7 @@ def command(
         groups=source.classes(data, group) if group else None,
         split=source.column(data, split) if split else None,
         folds=len(data) if leave_one_out else folds,
-        classifiers=None if baselines else {"learned": task_for(data).classifier(jobs)},
+        classifiers=None if baselines else {"learned": classifier_for(data, jobs)},
         neighbors=report is not None,
         n_jobs=jobs,
     )

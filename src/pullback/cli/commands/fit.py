@@ -21,14 +21,13 @@ def command(
     alone, for `distances`, `neighbors`, `cluster` and, with silhouettes, `modes`.
     """
     data = source.read(label, output=output)
-    from pullback.estimators.choice import describe_cases, task_for
+    from pullback.estimators.choice import classifier_for, describe_cases, metric_for
     from pullback.storage.archive import save
 
-    task = task_for(data)
     if label is None:
-        model = task.fit_metric(data, jobs)
+        model = metric_for(data, None, jobs)
     else:
-        model = task.classifier(jobs).fit(data, source.classes(data, label))
+        model = classifier_for(data, jobs).fit(data, source.classes(data, label))
     save(model, output, {"reading": source.reading(data, label)})
     note(f"Fitted a {type(model).__name__} on {describe_cases(data)}, and saved it as {output}.")
     if label is None and data.labels:

@@ -4,77 +4,63 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, get_lapack_funcs
 
-from pullback.core.arrays import Floats
-from pullback.core.parallel import run_in_place, spans
+from pullback.core.arrays import Floats, Ints
 
-_BLOCK = 256
+# Keeps anchors that are copies of each other solvable.
+_JITTER = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """score(x) = exp(-squares(x, anchors)) @ duals + priors, fitted to class indicators."""
+    """score(x) = exp(-‖x - anchors‖²) @ duals + priors, fitted to class indicators."""
 
     duals: Floats
     priors: Floats
 
-    def __call__(self, squares: Floats) -> Floats:
-        return np.exp(-squares) @ self.duals + self.priors
+    def __call__(self, sq_distances: Floats) -> Floats:
+        return np.exp(-sq_distances) @ self.duals + self.priors
 
     @classmethod
     def exact(
-        cls, squares: Floats, indicators: Floats, noise: float, n_jobs: int | None
-    ) -> "Scores":
-        """With every training case an anchor. Spoils `squares`."""
-        priors = indicators.mean(axis=0)
-        upper = _kernel_factor(squares, noise, n_jobs).T
-        return cls(cho_solve((upper, False), indicators - priors, check_finite=False), priors)
+        cls, kernel: Floats, targets: Floats, noise: Floats, units: Ints
+    ) -> tuple["Scores", Floats]:
+        """With every training case an anchor. Also each case's score without its own unit."""
+        priors = targets.mean(axis=0)
+        noisy = kernel.T.copy(order="F")
+        noisy[np.diag_indices(len(noisy))] += noise
+        potrf, trtri = get_lapack_funcs(["potrf", "trtri"], [noisy])
+        factor, failed = potrf(noisy, lower=True, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("the kernel of the training cases is not positive")
+        root = trtri(factor, lower=True, overwrite_c=True)[0].T
+        duals = root @ (root.T @ (targets - priors))
+        return cls(duals, priors), targets - held_out_residuals(root, duals, units)
 
     @classmethod
     def streamed(
-        cls,
-        anchor_squares: Floats,
-        batches: Iterable[tuple[Floats, Floats]],
-        priors: Floats,
-        noise: float,
+        cls, kernel: Floats, batches: Iterable[tuple[Floats, Floats]], priors: Floats, noise: float
     ) -> "Scores":
-        """With few anchors (Nyström), from the `normal_equations` of batches of cases."""
-        # The small extra diagonal keeps anchors that are copies of each other solvable.
-        normal = noise * (np.exp(-anchor_squares) + 1e-3 * np.eye(len(anchor_squares)))
+        """With more cases than anchors (Nyström), from each batch's kernel and targets."""
+        normal = noise * (kernel + _JITTER * np.eye(len(kernel)))
         moments = np.zeros((len(normal), len(priors)))
-        for own_normal, own_moments in batches:
-            normal += own_normal
-            moments += own_moments
+        for to_anchors, targets in batches:
+            to_anchors = to_anchors.astype(np.float64)
+            normal += to_anchors.T @ to_anchors
+            moments += to_anchors.T @ (targets - priors)
         duals = cho_solve(cho_factor(normal.T, overwrite_a=True), moments)
         return cls(duals.astype(priors.dtype), priors)
 
 
-def normal_equations(squares: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """(KᵀK, Kᵀ targets) for the kernel K from some cases to the anchors."""
-    kernel = np.exp(-squares).astype(np.float64)
-    return kernel.T @ kernel, kernel.T @ targets
+def held_out_residuals(root: Floats, duals: Floats, units: Ints) -> Floats:
+    """What a kernel ridge regression leaves of each target when the case's unit is left out.
 
-
-def _kernel_factor(squares: Floats, noise: float, n_jobs: int | None) -> Floats:
-    """Turn the lower triangle of `squares` into the Cholesky factor of exp(-squares) + noise I.
-
-    It goes by blocks on our threads, since LAPACK's own would make the rounding depend on `n_jobs`.
+    With P = root rootᵀ the inverse of the noisy kernel, those of a unit I are P[I, I]⁻¹ duals[I].
     """
-
-    def remainder(rows: slice, columns: slice) -> Floats:
-        done = slice(columns.start)
-        return np.exp(-squares[rows, columns]) - squares[rows, done] @ squares[columns, done].T
-
-    def fill(rows: slice, columns: slice, inverse: Floats) -> None:
-        squares[rows, columns] = remainder(rows, columns) @ inverse.T
-
-    blocks = spans(len(squares), _BLOCK)
-    for number, block in enumerate(blocks, 1):
-        identity = np.eye(block.stop - block.start, dtype=squares.dtype)
-        corner = remainder(block, block) + noise * identity
-        squares[block, block] = root = cho_factor(corner, lower=True, check_finite=False)[0]
-        if below := blocks[number:]:
-            inverse = solve_triangular(root, identity, lower=True, check_finite=False)
-            run_in_place(fill, [(rows, block, inverse) for rows in below], n_jobs)
-    return squares
+    residuals = duals / np.vecdot(root, root)[:, None]
+    for unit in np.flatnonzero(np.bincount(units) > 1):
+        members = np.flatnonzero(units == unit)
+        rows = root[members]
+        residuals[members] = np.linalg.solve(rows @ rows.T, duals[members])
+    return residuals

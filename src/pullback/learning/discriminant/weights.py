@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import run_tasks
-from pullback.metrics.rounded_rows import rough_squares, rounded
+from pullback.metrics.euclidean import squared_distances
 
 #: The noise variance that the scores start from, beside a kernel whose diagonal is 1.
 FIRST_NOISE = 0.02
@@ -56,7 +56,7 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
     count = len(X)
 
     def within(group: int) -> Floats:
-        return rough_squares(rounded(X.compress(groups == group, axis=1))).ravel()
+        return squared_distances(X.compress(groups == group, axis=1)).ravel()
 
     tasks = [(group,) for group in range(groups.max() + 1)]
     squares = np.stack(list(run_tasks(within, tasks, n_jobs, local=True)))

@@ -62,7 +62,10 @@ class Profiles:
             return shapes
         cases = as_shape_set(shapes, sequences=False).frames()
         tasks = [(cases[span],) for span in spans(len(cases), _SHAPES_PER_TASK)] or [(cases,)]
-        parts = list(run_tasks(_describe, tasks, n_jobs, "Describing outlines"))
+        return cls.concatenate(list(run_tasks(_describe, tasks, n_jobs, "Describing outlines")))
+
+    @classmethod
+    def concatenate(cls, parts: list["Profiles"]) -> "Profiles":
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
     def __len__(self) -> int:
