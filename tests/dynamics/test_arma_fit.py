@@ -12,7 +12,7 @@ from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistanc
 from pullback.dynamics.fitting import arma_search
 from pullback.dynamics.fitting.arma import fit_arma
 from pullback.dynamics.fitting.arma_likelihood import loss_and_gradient, prediction_errors
-from pullback.dynamics.fitting.arma_search import most_likely
+from pullback.dynamics.fitting.arma_search import maximum_likelihood
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.convert import as_models
 from pullback.metrics.distance import distance_pairs
@@ -94,7 +94,7 @@ def test_the_barrier_is_the_determinant_of_the_exact_likelihood(rng):
 
 def test_the_search_ends_at_a_minimum_even_for_a_zero_on_the_circle(rng):
     x, counted = np.diff(rng.normal(size=(1, 301))), np.arange(300) >= 2
-    (best,), settled = most_likely(x[None], counted[None], np.zeros((1, 4, 1, 1)), 2)
+    (best,), settled = maximum_likelihood(x[None], counted[None], np.zeros((1, 4, 1, 1)), 2)
     polished = minimize(
         lambda lags: loss(x, counted, lags.reshape(4, 1, 1), 2), best.ravel(), method="Nelder-Mead"
     )
@@ -114,7 +114,7 @@ def test_other_cases_and_pauses_change_nothing(rng, channels, monkeypatch):
 
 
 def test_a_search_that_is_cut_short_names_its_case(rng, monkeypatch):
-    monkeypatch.setattr(arma_search, "_MOST_ROUNDS", 1)
+    monkeypatch.setattr(arma_search, "_MAX_ROUNDS", 1)
     with pytest.raises(ConvergenceError, match="case 1 did not converge"):
         fit_arma([np.ones(200), np.diff(rng.normal(size=200))], (2, 2))
 

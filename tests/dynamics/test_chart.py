@@ -4,7 +4,7 @@ from random_models import awkward_recordings, random_ar, random_arma
 from scipy.spatial.distance import cdist
 
 import pullback as pb
-from pullback.dynamics.distances.chart import ChartDistance, accurate_squares
+from pullback.dynamics.distances.chart import ChartDistance, accurate_sq_distances
 from pullback.dynamics.models.chart import Chart
 
 SIZES = [(0, 1), (1, 1), (7, 1), (0, 2), (3, 3)]
@@ -57,4 +57,4 @@ def test_other_classes_are_refused_with_the_remedy(rng):
 def test_close_points_keep_their_digits(rng):
     a = 1e3 * rng.normal(size=(9, 4))
     b = np.vstack([a, a + 1e-6])
-    np.testing.assert_allclose(accurate_squares(a, b), cdist(a, b) ** 2, rtol=1e-5)
+    np.testing.assert_allclose(accurate_sq_distances(a, b), cdist(a, b) ** 2, rtol=1e-5)

@@ -83,7 +83,10 @@ def test_modes_and_angles_agree(rng, step, padding):
     b = ARModels(a.coefficients * (1 - step) ** np.arange(1, 4)[:, None, None])
     expected = measure("martin", to_arma(a), to_arma(b))
     found = measure("martin", a.padded(3 + padding), b.padded(3 + padding))
-    np.testing.assert_allclose(found, expected, rtol=1e-7)
+    # However small it is, an angle is only known to the rounding of its two bases, which their
+    # Gramians' condition amplifies.
+    rounding = np.finfo(float).eps * np.linalg.cond(a.lag_covariance())
+    assert (np.abs(found - expected) <= 1e-7 * expected + 100 * rounding).all()
 
 
 def test_a_trend_in_several_channels():

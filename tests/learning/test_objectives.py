@@ -120,7 +120,7 @@ def test_volume_flattens_the_space_unless_it_is_held(rng, objective):
 
 
 def test_a_search_that_does_not_converge_says_so(rng, monkeypatch):
-    monkeypatch.setattr(optimiser, "MOST_ITERATIONS", 1)
+    monkeypatch.setattr(optimiser, "MAX_ITERATIONS", 1)
     with pytest.raises(pb.ConvergenceError, match="without converging"):
         pb.PullbackMetric().fit(random_ar(rng, 40, 4), np.arange(40) % 2)
 

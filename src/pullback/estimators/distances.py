@@ -8,12 +8,12 @@ from pullback.core.errors import InputError
 from pullback.dynamics.distances.named import NAMES, model_distance
 from pullback.dynamics.models.convert import FIT_FIRST, as_models
 from pullback.io.kinds import are_shapes_not_models, is_bare_outline
-from pullback.metrics.distance import Distance, distance_matrix, distance_pairs
+from pullback.metrics.distance import Distance, Items, MetricLike, distance_matrix, distance_pairs
 from pullback.shapes.distances.named import is_shape_metric, shape_distance
 
 
 def pairwise_distances(
-    a: Any, b: Any = None, metric: Any = None, n_jobs: int | None = None
+    a: Items, b: Items = None, metric: MetricLike = None, n_jobs: int | None = None
 ) -> Floats:
     """The distance from every item of `a` to every item of `b` (or `a`), as (len(a), len(b)).
 
@@ -26,7 +26,9 @@ def pairwise_distances(
     return distance_matrix(distance, a, b, n_jobs)
 
 
-def paired_distances(a: Any, b: Any, metric: Any = None, n_jobs: int | None = None) -> Floats:
+def paired_distances(
+    a: Items, b: Items, metric: MetricLike = None, n_jobs: int | None = None
+) -> Floats:
     """The distance from `a[i]` to `b[i]`, for each i. See `pairwise_distances` for `metric`."""
     if b is None:
         raise InputError("paired distances need two batches; use pairwise_distances within one")
@@ -35,7 +37,7 @@ def paired_distances(a: Any, b: Any, metric: Any = None, n_jobs: int | None = No
 
 
 def resolve_metric(
-    metric: Any, a: Any, b: Any = None, n_jobs: int | None = None
+    metric: MetricLike, a: Items, b: Items = None, n_jobs: int | None = None
 ) -> tuple[Distance, Any, Any]:
     """The `Distance` that `metric` stands for, and `a` and `b` as the batches that it measures."""
     if isinstance(b, str) and (b in NAMES or is_shape_metric(b)):
@@ -67,7 +69,7 @@ def base_of(distance: Any) -> Distance:
     return base_of(distance.base_) if hasattr(distance, "base_") else distance
 
 
-def _between_shapes(name: str, a: Any, b: Any, n_jobs: int | None) -> tuple[Distance, Any, Any]:
+def _between_shapes(name: str, a: Items, b: Items, n_jobs: int | None) -> tuple[Distance, Any, Any]:
     from pullback.data.shapes.inputs import as_shapes
 
     a, b = as_shapes(a, n_jobs), None if b is None else as_shapes(b, n_jobs)
@@ -75,7 +77,7 @@ def _between_shapes(name: str, a: Any, b: Any, n_jobs: int | None) -> tuple[Dist
 
 
 def _between_likely_shapes(
-    name: str | None, a: Any, b: Any, n_jobs: int | None
+    name: str | None, a: Items, b: Items, n_jobs: int | None
 ) -> tuple[Distance, Any, Any]:
     """As `_between_shapes`, where only the form of the batches says that they are shapes."""
     # The models' default stands for the shapes' default, so that one call serves both kinds.

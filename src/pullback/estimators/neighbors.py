@@ -1,15 +1,17 @@
 """Nearest neighbours under any distance, without the full matrix."""
 
-from typing import Any
-
 from pullback.core.arrays import Floats, Ints
 from pullback.estimators.distances import resolve_metric
-from pullback.metrics.distance import prepared
+from pullback.metrics.distance import Items, MetricLike, prepared
 from pullback.metrics.search import nearest
 
 
 def nearest_neighbors(
-    queries: Any, among: Any = None, k: int = 1, metric: Any = None, n_jobs: int | None = None
+    queries: Items,
+    among: Items = None,
+    k: int = 1,
+    metric: MetricLike = None,
+    n_jobs: int | None = None,
 ) -> tuple[Floats, Ints]:
     """The `k` items of `among` nearest to each query, as (distances, indices), nearest first.
 

@@ -11,7 +11,7 @@ from pullback.core.errors import ConvergenceError
 #: Parameters to a value and its gradient.
 Loss = Callable[[Floats], tuple[float, Floats]]
 
-MOST_ITERATIONS = 1000
+MAX_ITERATIONS = 1000
 
 
 def penalised(loss: Loss, weight: float, centre: Floats) -> Loss:
@@ -28,7 +28,7 @@ def penalised(loss: Loss, weight: float, centre: Floats) -> Loss:
 def descend(loss: Loss, start: Floats, bounds: tuple[float, float], tolerance: float) -> Floats:
     """A local minimum by L-BFGS, reached when a step gains less than `tolerance`."""
     box = optimize.Bounds(*bounds) if np.isfinite(bounds).any() else None
-    options = {"ftol": tolerance, "maxiter": MOST_ITERATIONS, "maxls": 50}
+    options = {"ftol": tolerance, "maxiter": MAX_ITERATIONS, "maxls": 50}
     result = optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=box, options=options
     )

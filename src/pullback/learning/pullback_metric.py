@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,7 +15,10 @@ from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
 from pullback.dynamics.distances.named import NAMES, model_distance
+from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.chart import Chart, as_ar_models
+from pullback.dynamics.models.convert import ModelsLike
+from pullback.dynamics.models.table import as_rows, column_names
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.maps.linear import LinearMaps
 from pullback.learning.maps.nonlinear import NonlinearMaps
@@ -63,6 +67,8 @@ class PullbackMetric(PicturedEstimator, PulledBack, TransformerMixin, BaseEstima
         map_: F: its `family`, `parameters` and `chart`.
     """
 
+    takes = "models"
+
     base_: Distance
     map_: ModelMap
 
@@ -81,7 +87,7 @@ class PullbackMetric(PicturedEstimator, PulledBack, TransformerMixin, BaseEstima
     @one_blas_thread
     def fit(
         self,
-        models: Any,
+        models: ModelsLike,
         y: ArrayLike | None = None,
         *,
         similar: ArrayLike | None = None,
@@ -104,6 +110,30 @@ class PullbackMetric(PicturedEstimator, PulledBack, TransformerMixin, BaseEstima
         self.map_ = objective.choose(training)
         self.base_, self.objective_ = base, objective
         return self
+
+    def transform(self, models: ModelsLike) -> ARModels:
+        """Apply F.
+
+        Args:
+            models: AR or VAR models of the fitted channels, and of at most the fitted order.
+
+        Returns:
+            F(m) for each: stable models of the fitted order. Under `set_output`, a DataFrame with
+            a row for each, which is taken wherever models are.
+        """
+        images = self._forward(models)
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        is_plain = (chosen or get_config()["transform_output"]) == "default"
+        return images if is_plain else cast(ARModels, as_rows(images))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        """The columns of `transform` under `set_output`: "lag1_0_0", ..., "noise_0_0", ...
+
+        Args:
+            input_features: Ignored.
+        """
+        chart = self._parts()[1].chart
+        return np.array(column_names(chart.order, chart.channels), dtype=object)
 
     def _resolved(self, supervision: Supervision | None) -> tuple[Distance, MapFamily, Objective]:
         suited = {ClassLabels: "neighbors", KnownPairs: "pairs"}.get(type(supervision), "volume")

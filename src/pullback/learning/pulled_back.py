@@ -11,8 +11,9 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.dynamics.distances.chart import ChartDistance
 from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.convert import ModelsLike
 from pullback.learning.maps.family import ModelMap
-from pullback.metrics.distance import Distance
+from pullback.metrics.distance import Distance, Items, Prepared
 
 
 class PulledBack(Distance):
@@ -40,44 +41,43 @@ class PulledBack(Distance):
         base, mapping = self._parts()
         return None if base.lower_bound is None else FixedPullback(base.lower_bound, mapping)
 
-    def prepare(self, *batches: Any) -> tuple[Any, ...]:
+    def prepare(self, *batches: Items) -> tuple[Prepared, ...]:
         base, mapping = self._parts()
         if isinstance(base, ChartDistance):
             # The images need not be turned into models, only to be turned back into points.
             return tuple(mapping.moved(mapping.chart.points(each)) for each in batches)
         return base.prepare(*map(mapping.forward, batches))
 
-    def tile_for(self, a: Any) -> int:
+    def tile_for(self, a: Prepared) -> int:
         return self._parts()[0].tile_for(a)
 
-    def paired(self, a: Any, b: Any) -> Floats:
+    def paired(self, a: Prepared, b: Prepared) -> Floats:
         return self._parts()[0].paired(a, b)
 
-    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+    def indexed(self, a: Prepared, b: Prepared, rows: Ints, columns: Ints) -> Floats:
         return self._parts()[0].indexed(a, b, rows, columns)
 
-    def bounding_points(self, a: Any) -> Floats | None:
+    def bounding_points(self, a: Prepared) -> Floats | None:
         return self._parts()[0].bounding_points(a)
 
-    def cross(self, a: Any, b: Any) -> Floats:
+    def cross(self, a: Prepared, b: Prepared) -> Floats:
         return self._parts()[0].cross(a, b)
 
-    def within(self, a: Any) -> Floats:
+    def within(self, a: Prepared) -> Floats:
         return self._parts()[0].within(a)
 
-    def transform(self, models: Any) -> ARModels:
-        """F(m) for each model: stable models of the fitted order."""
+    def _forward(self, models: ModelsLike) -> ARModels:
         return self._parts()[1].forward(models)
 
-    def inverse_transform(self, models: Any) -> ARModels:
+    def inverse_transform(self, models: ModelsLike) -> ARModels:
         """The models that `transform` takes to these."""
         return self._parts()[1].backward(models)
 
-    def jacobian(self, models: Any) -> Floats:
+    def jacobian(self, models: ModelsLike) -> Floats:
         """The (n, m, m) derivative J of F at each model."""
         return self._parts()[1].jacobian(models)
 
-    def push_forward(self, models: Any, tangents: ArrayLike) -> Floats:
+    def push_forward(self, models: ModelsLike, tangents: ArrayLike) -> Floats:
         """J v, as (n, m): where F takes a tangent at each model."""
         from pullback.dynamics.distances.fisher.coordinates import checked_rows
 
@@ -87,36 +87,36 @@ class PulledBack(Distance):
             raise InputError(f"{len(models)} models have {len(vectors)} tangents; give one each")
         return (self.jacobian(models) @ vectors[:, :, None])[:, :, 0]
 
-    def metric_tensor(self, models: Any) -> Floats:
+    def metric_tensor(self, models: ModelsLike) -> Floats:
         """Jᵀ G(F(m)) J at each model, as (n, m, m), where G is the base's tensor."""
-        tensors = self._base_method("metric_tensor")(self.transform(models))
+        tensors = self._base_method("metric_tensor")(self._forward(models))
         jacobians = self.jacobian(models)
         return jacobians.mT @ tensors @ jacobians
 
-    def log_volume(self, models: Any) -> Floats:
+    def log_volume(self, models: ModelsLike) -> Floats:
         """The log of the volume element √det(Jᵀ G J) at each model."""
-        volumes = self._base_method("log_volume")(self.transform(models))
+        volumes = self._base_method("log_volume")(self._forward(models))
         return volumes + np.linalg.slogdet(self.jacobian(models)).logabsdet
 
-    def geodesic(self, a: Any, b: Any, steps: int = 10) -> ARModels:
+    def geodesic(self, a: ModelsLike, b: ModelsLike, steps: int = 10) -> ARModels:
         """`steps` evenly spaced models on the shortest path from the one model `a` to `b`."""
-        path = self._base_method("geodesic")(self.transform(a), self.transform(b), steps)
+        path = self._base_method("geodesic")(self._forward(a), self._forward(b), steps)
         return self.inverse_transform(path)
 
-    def log(self, a: Any, b: Any) -> Floats:
+    def log(self, a: ModelsLike, b: ModelsLike) -> Floats:
         """The (n, m) tangents at `a` whose geodesics reach `b` at time 1."""
-        pushed = self._base_method("log")(self.transform(a), self.transform(b))
+        pushed = self._base_method("log")(self._forward(a), self._forward(b))
         return np.linalg.solve(self.jacobian(a), pushed[:, :, None])[:, :, 0]
 
-    def exp(self, models: Any, tangents: ArrayLike) -> ARModels:
+    def exp(self, models: ModelsLike, tangents: ArrayLike) -> ARModels:
         """Where the geodesics along `tangents` are at time 1. None may leave the stable models."""
         follow = self._base_method("exp")
-        ends = follow(self.transform(models), self.push_forward(models, tangents))
+        ends = follow(self._forward(models), self.push_forward(models, tangents))
         return self.inverse_transform(ends)
 
-    def mean(self, models: Any, weights: ArrayLike | None = None) -> ARModels:
+    def mean(self, models: ModelsLike, weights: ArrayLike | None = None) -> ARModels:
         """The Fréchet mean, as a batch of one."""
-        return self.inverse_transform(self._base_method("mean")(self.transform(models), weights))
+        return self.inverse_transform(self._base_method("mean")(self._forward(models), weights))
 
     def _base_method(self, name: str) -> Any:
         base = self._parts()[0]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,11 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.memory import check_memory
 from pullback.core.parallel import run_tasks, spans
+
+#: A batch in whatever form a distance takes: models, shapes, recordings, or rows of numbers.
+Items: TypeAlias = Any
+#: What `Distance.prepare` makes of a batch. It supports `len`, slices and index arrays.
+Prepared: TypeAlias = Any
 
 
 class Distance(ABC):
@@ -29,7 +34,7 @@ class Distance(ABC):
     #: A cheaper distance that never exceeds this one; neighbour search prunes with it.
     lower_bound: "Distance | None" = None
 
-    def prepare(self, *batches: Any) -> tuple[Any, ...]:
+    def prepare(self, *batches: Items) -> tuple[Prepared, ...]:
         """Turn each batch into what `paired` and `cross` take.
 
         All batches of a call come together, so that they can be brought to one order or grid.
@@ -37,24 +42,24 @@ class Distance(ABC):
         """
         return batches
 
-    def tile_for(self, a: Any) -> int:
+    def tile_for(self, a: Prepared) -> int:
         """`tile`, for a distance whose cost depends on the prepared batch."""
         return self.tile
 
     @abstractmethod
-    def paired(self, a: Any, b: Any) -> Floats:
+    def paired(self, a: Prepared, b: Prepared) -> Floats:
         """Distances from `a[i]` to `b[i]`, for prepared batches of one length."""
 
-    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
+    def indexed(self, a: Prepared, b: Prepared, rows: Ints, columns: Ints) -> Floats:
         """Distances from `a[rows[i]]` to `b[columns[i]]`."""
         return self.paired(a[rows], b[columns])
 
-    def cross(self, a: Any, b: Any) -> Floats:
+    def cross(self, a: Prepared, b: Prepared) -> Floats:
         """Distances from every `a[i]` to every `b[j]`, as (len(a), len(b))."""
         rows, columns = np.divmod(np.arange(len(a) * len(b)), len(b))
         return self.indexed(a, b, rows, columns).reshape(len(a), len(b))
 
-    def within(self, a: Any) -> Floats:
+    def within(self, a: Prepared) -> Floats:
         """`cross(a, a)`, exactly zero on the diagonal, with each pair measured once."""
         measured = np.ones((len(a), len(a)), dtype=bool)
         np.fill_diagonal(measured, False)
@@ -64,14 +69,14 @@ class Distance(ABC):
             square[rows, columns] = self.indexed(a, a, rows, columns)
         return square + square.T if self.symmetric else square
 
-    def descriptors(self, a: Any) -> Floats | None:
+    def descriptors(self, a: Prepared) -> Floats | None:
         """A row for each prepared item, whose Euclidean distance is a cheap guide to this one.
 
         Neighbour search then measures only a shortlist, and so may miss a neighbour.
         """
         return None
 
-    def bounding_points(self, a: Any) -> Floats | None:
+    def bounding_points(self, a: Prepared) -> Floats | None:
         """A row for each prepared item, whose Euclidean distance never exceeds this one.
 
         Neighbour search then uses a tree, and stays exact.
@@ -83,9 +88,9 @@ class IndexedDistance(Distance):
     """A distance defined by `indexed`, so that no item is copied once for each of its pairs."""
 
     @abstractmethod
-    def indexed(self, a: Any, b: Any, rows: Ints, columns: Ints) -> Floats: ...
+    def indexed(self, a: Prepared, b: Prepared, rows: Ints, columns: Ints) -> Floats: ...
 
-    def paired(self, a: Any, b: Any) -> Floats:
+    def paired(self, a: Prepared, b: Prepared) -> Floats:
         return self.indexed(a, b, np.arange(len(a)), np.arange(len(a)))
 
 
@@ -95,24 +100,34 @@ class MatrixDistance(Distance):
     tile = 256
 
     @abstractmethod
-    def cross(self, a: Any, b: Any) -> Floats: ...
+    def cross(self, a: Prepared, b: Prepared) -> Floats: ...
 
-    def within(self, a: Any) -> Floats:
+    def within(self, a: Prepared) -> Floats:
         upper = np.triu(self.cross(a, a), 1)
         return upper + upper.T
 
 
-def prepared(distance: Distance, a: Any, b: Any | None) -> tuple[Any, Any | None]:
+class FittedMetric(Protocol):
+    """An estimator that has learned a distance."""
+
+    def as_distance(self) -> Distance: ...
+
+
+#: A distance, its name, or None for the default of the items' kind.
+MetricLike: TypeAlias = str | Distance | FittedMetric | None
+
+
+def prepared(distance: Distance, a: Items, b: Items | None) -> tuple[Prepared, Prepared | None]:
     """`a` and `b` as `distance` measures them; no `b` stays None."""
     return (distance.prepare(a)[0], None) if b is None else distance.prepare(a, b)
 
 
-def _measure_tile(distance: Distance, a: Any, b: Any | None) -> Floats:
+def _measure_tile(distance: Distance, a: Prepared, b: Prepared | None) -> Floats:
     return distance.within(a) if b is None else distance.cross(a, b)
 
 
 def distance_tiles(
-    distance: Distance, a: Any, b: Any | None, n_jobs: int | None
+    distance: Distance, a: Prepared, b: Prepared | None, n_jobs: int | None
 ) -> Iterator[tuple[slice, slice, Floats]]:
     """Yield (rows, columns, distances) until the matrix of prepared `a` to `b` is covered."""
     square = b is None
@@ -138,7 +153,7 @@ def distance_tiles(
             yield columns, rows, tile.T
 
 
-def distance_matrix(distance: Distance, a: Any, b: Any | None, n_jobs: int | None) -> Floats:
+def distance_matrix(distance: Distance, a: Items, b: Items | None, n_jobs: int | None) -> Floats:
     """All distances from batch `a` to batch `b`, or within `a`."""
     a, b = prepared(distance, a, b)
     shape = (len(a), len(a if b is None else b))
@@ -151,7 +166,7 @@ def distance_matrix(distance: Distance, a: Any, b: Any | None, n_jobs: int | Non
     return matrix
 
 
-def distance_pairs(distance: Distance, a: Any, b: Any, n_jobs: int | None) -> Floats:
+def distance_pairs(distance: Distance, a: Items, b: Items, n_jobs: int | None) -> Floats:
     """The distance from each item of batch `a` to the one at the same place in `b`."""
     a, b = distance.prepare(a, b)
     if len(a) != len(b):

@@ -32,15 +32,15 @@ def squares_from(
 ) -> Floats:
     """`squared_distances` from the rows' squared norms and a tile of their products at a time."""
     other = norms if other_norms is None else other_norms
-    squares = np.empty((len(norms), len(other)), dtype=np.result_type(norms, other))
+    sq_distances = np.empty((len(norms), len(other)), dtype=np.result_type(norms, other))
 
     def fill(rows: slice, columns: slice) -> None:
         tile = products(rows, columns)
         tile *= -2
         tile += norms[rows, None] + other[columns]
-        np.maximum(tile, 0, out=squares[rows, columns])
+        np.maximum(tile, 0, out=sq_distances[rows, columns])
         if other_norms is None and rows != columns:
-            squares[columns, rows] = squares[rows, columns].T
+            sq_distances[columns, rows] = sq_distances[rows, columns].T
 
     places = [
         (rows, columns)
@@ -50,8 +50,8 @@ def squares_from(
     ]
     run_in_place(fill, places, n_jobs)
     if other_norms is None:
-        np.fill_diagonal(squares, 0)
-    return squares
+        np.fill_diagonal(sq_distances, 0)
+    return sq_distances
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import run_tasks, spans
 from pullback.core.sampling import evenly
-from pullback.metrics.distance import Distance
+from pullback.metrics.distance import Distance, Prepared
 from pullback.metrics.ranking import NOBODY, Neighbors
 
 # A numerical distance may come out this far below its own lower bound.
@@ -26,14 +26,14 @@ _LEFT_OUT = 1e-3
 Ranking = Callable[[Ints, int], tuple[Floats, Floats, Ints]]
 
 
-def repays_a_tree(distance: Distance, a: Any, b: Any) -> bool:
+def repays_a_tree(distance: Distance, a: Prepared, b: Prepared) -> bool:
     return min(len(a), len(b)) >= _MIN_FOR_A_TREE and distance.bounding_points(a[:1]) is not None
 
 
 def pruned_neighbors(
     distance: Distance,
-    a: Any,
-    b: Any | None,
+    a: Prepared,
+    b: Prepared | None,
     k: int,
     n_jobs: int | None,
     bound: Distance,
@@ -107,8 +107,8 @@ class _Tree:
 
 def _search(
     distance: Distance,
-    a: Any,
-    b: Any,
+    a: Prepared,
+    b: Prepared,
     rank: Callable[[], Ranking],
     k: int,
     own_columns: slice | None,
@@ -136,8 +136,8 @@ def _search(
 
 def _measure_in_order(
     distance: Distance,
-    a: Any,
-    b: Any,
+    a: Prepared,
+    b: Prepared,
     rows: Ints,
     bounds: Floats,
     candidates: Ints,

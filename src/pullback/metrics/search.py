@@ -9,7 +9,13 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.memory import check_memory
 from pullback.core.parallel import run_tasks, spans
-from pullback.metrics.distance import Distance, MatrixDistance, distance_tiles, prepared
+from pullback.metrics.distance import (
+    Distance,
+    MatrixDistance,
+    Prepared,
+    distance_tiles,
+    prepared,
+)
 from pullback.metrics.euclidean import squared_norms
 from pullback.metrics.pruning import pruned_neighbors, repays_a_tree
 from pullback.metrics.ranking import Neighbors, smallest
@@ -23,8 +29,8 @@ _SCORES_AT_ONCE = 1 << 23
 
 def nearest(
     distance: Distance,
-    a: Any,
-    b: Any | None,
+    a: Prepared,
+    b: Prepared | None,
     k: int,
     n_jobs: int | None = None,
     candidates: int | None = None,
@@ -73,7 +79,7 @@ def check_neighbor_count(k: object, available: int) -> None:
 
 
 def _among_all(
-    distance: Distance, a: Any, b: Any | None, k: int, n_jobs: int | None
+    distance: Distance, a: Prepared, b: Prepared | None, k: int, n_jobs: int | None
 ) -> tuple[Floats, Ints]:
     best = Neighbors(len(a), k)
     for rows, columns, tile in distance_tiles(distance, a, b, n_jobs):
@@ -99,8 +105,8 @@ def shortlists(queries: Floats, among: Floats, count: int, own: Ints | None = No
 
 def measure(
     distance: Distance,
-    a: Any,
-    b: Any | None,
+    a: Prepared,
+    b: Prepared | None,
     rows: Ints,
     columns: Ints,
     n_jobs: int | None,

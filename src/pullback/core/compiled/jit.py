@@ -1,4 +1,4 @@
-"""The one way in which a function is compiled."""
+"""The one way in which a function is compiled, and the only use of Numba's private names."""
 
 import contextlib
 from collections.abc import Callable

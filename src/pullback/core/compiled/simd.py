@@ -10,14 +10,12 @@ give masks, which combine with `&` and `|`. Multiply-adds may be fused, but noth
 
 import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
+from llvmlite import binding, ir
+from numba import config, extending, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
@@ -75,11 +73,18 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), values)
+
+
+def _members(builder: Any, values: Any) -> list[Any]:
+    return [builder.extract_value(values, i) for i in range(len(values.type.elements))]
+
+
 def _llvm_function(name: str) -> Callable[..., Any]:
     def emit(builder: Any, x: Any) -> Any:
-        full_name = f"llvm.{name}.v{WIDTH}{x.type.element.intrinsic_name}"
-        kind = ir.FunctionType(x.type, [x.type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [x])
+        return _call(builder, f"llvm.{name}.v{WIDTH}{x.type.element.intrinsic_name}", x.type, x)
 
     return _lowering(emit)
 
@@ -172,6 +177,11 @@ def count_ones(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, signature, values: builder.ctpop(*values)
 
 
+@_intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, values: builder.cttz(*values, ir.IntType(1)(0))
+
+
 def _across_lanes(combine: Callable[..., Any]) -> Any:
     def emit(builder: Any, x: Any) -> Any:
         for shift in (8, 4, 2, 1):
@@ -199,10 +209,8 @@ def add_pair_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
     """
 
     def emit(builder: Any, sums: Any, *factors: Any) -> Any:
-        halves = ir.VectorType(ir.IntType(16), 2 * WIDTH)
-        kind = ir.FunctionType(sums.type, [halves, halves])
-        pairs = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.pmaddw.d.512")
-        return builder.add(sums, builder.call(pairs, [builder.bitcast(x, halves) for x in factors]))
+        halves = [builder.bitcast(x, ir.VectorType(ir.IntType(16), 2 * WIDTH)) for x in factors]
+        return builder.add(sums, _call(builder, "llvm.x86.avx512.pmaddw.d.512", sums.type, *halves))
 
     return sums(sums, a, b), _lowering(emit)
 
@@ -212,7 +220,7 @@ def least(_: Any, options: Any) -> Any:
     """Lane by lane, the least of a tuple of values."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        left = cgutils.unpack_tuple(builder, values[0])
+        left = _members(builder, values[0])
         # Pairing off from the front makes a tree, whose branches run side by side.
         while len(left) > 1:
             left = [*left[2:], _smaller(builder, *left[:2])]
@@ -248,9 +256,12 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     if isinstance(index_kind, types.Integer):
         start = builder.gep(array.data, [values[1]])
     else:
-        pairs = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
-        indices = [context.cast(builder, index, each, types.intp) for index, each in pairs]
-        start = cgutils.get_item_pointer(context, builder, kind, array, indices)
+        shape, offset = _members(builder, array.shape), context.get_constant(types.intp, 0)
+        for axis, index in enumerate(_members(builder, values[1])):
+            index = context.cast(builder, index, index_kind[axis], types.intp)
+            step = reduce(builder.mul, shape[axis + 1 :], context.get_constant(types.intp, 1))
+            offset = builder.add(offset, builder.mul(index, step))
+        start = builder.gep(array.data, [offset])
     return builder.bitcast(start, context.get_value_type(_VectorType(kind.dtype)).as_pointer())
 
 
@@ -279,7 +290,11 @@ def store(_: Any, array: Any, index: Any, x: Any) -> Any:
 @cache
 def has_avx512() -> bool:
     """Whether kernels are compiled for a processor with AVX-512's 16-bit instructions."""
-    return "+avx512bw" in cpu_target.target_context.codegen().magic_tuple()[2]
+    settings: Any = config
+    features = settings.CPU_FEATURES
+    if features is None:
+        features = binding.get_host_cpu_features().flatten() if settings.ENABLE_AVX else ""
+    return "+avx512bw" in features
 
 
 def aligned_zeros(count: int) -> NDArray[np.float32]:

@@ -91,7 +91,7 @@ def add_symmetric(out: Floats, sign: float, a: Floats, b: Floats) -> None:
 
 
 @subroutine
-def divide_by_root(stack: Floats) -> None:
+def cholesky_solve(stack: Floats) -> None:
     """For a square S = L Lᵀ stacked on any B, turn B into B L⁻ᵀ, and S's lower triangle into L.
 
     A lane in which S is not positive definite has NaN as the last entry of L.

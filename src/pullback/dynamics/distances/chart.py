@@ -1,7 +1,6 @@
 """The Euclidean distance in the chart: the base under which a learned metric is cheapest."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,7 @@ from pullback.core.arrays import Floats
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.batch import check_geodesic, checked_shares
 from pullback.dynamics.models.chart import Chart, as_ar_models
-from pullback.dynamics.models.convert import in_one_class
+from pullback.dynamics.models.convert import ModelsLike, in_one_class
 from pullback.metrics import euclidean
 from pullback.metrics.distance import MatrixDistance
 
@@ -24,7 +23,7 @@ class ChartDistance(MatrixDistance):
 
     tile = 512
 
-    def prepare(self, *batches: Any) -> tuple[Floats, ...]:
+    def prepare(self, *batches: ModelsLike) -> tuple[Floats, ...]:
         models = in_one_class(*map(as_ar_models, batches))
         return tuple(Chart.of(each).points(each) for each in models)
 
@@ -32,28 +31,28 @@ class ChartDistance(MatrixDistance):
         return np.linalg.norm(a - b, axis=1)
 
     def cross(self, a: Floats, b: Floats) -> Floats:
-        return np.sqrt(accurate_squares(a, b))
+        return np.sqrt(accurate_sq_distances(a, b))
 
-    def geodesic(self, a: Any, b: Any, steps: int = 10) -> ARModels:
+    def geodesic(self, a: ModelsLike, b: ModelsLike, steps: int = 10) -> ARModels:
         """`steps` evenly spaced models on the straight line from the one model `a` to `b`."""
         a, b = in_one_class(as_ar_models(a), as_ar_models(b))
         check_geodesic(len(a), len(b), steps)
         chart = Chart.of(as_ar_models(a))
         return chart.models(np.linspace(chart.points(a)[0], chart.points(b)[0], steps))
 
-    def mean(self, models: Any, weights: ArrayLike | None = None) -> ARModels:
+    def mean(self, models: ModelsLike, weights: ArrayLike | None = None) -> ARModels:
         """The model that minimises the weighted sum of squared distances, as a batch of one."""
         models = as_ar_models(models)
         shares, chart = checked_shares(weights, len(models)), Chart.of(models)
         return chart.models(shares[None] @ chart.points(models))
 
 
-def accurate_squares(a: Floats, b: Floats) -> Floats:
+def accurate_sq_distances(a: Floats, b: Floats) -> Floats:
     """All squared distances between rows, by a matrix product; equal rows give exactly 0."""
     origin = a[:1].sum(axis=0)
     a, b = a - origin, b - origin
-    squares = euclidean.squared_distances(a, b)
-    close = squares <= _CANCELLED * euclidean.squared_norms(a)[:, None]
+    sq_distances = euclidean.squared_distances(a, b)
+    close = sq_distances <= _CANCELLED * euclidean.squared_norms(a)[:, None]
     for row in np.flatnonzero(close.any(axis=1)):
-        squares[row, close[row]] = euclidean.squared_norms(b[close[row]] - a[row])
-    return squares
+        sq_distances[row, close[row]] = euclidean.squared_norms(b[close[row]] - a[row])
+    return sq_distances

@@ -53,19 +53,21 @@ def checked_order(order: Any, name: str) -> int:
     return int(order)
 
 
-def refuse_short(recordings: Recordings, windows: Ints, order: int, fewest: int) -> None:
-    """Refuse the first case with fewer than `fewest` whole windows of `order` + 1 samples."""
-    short = np.flatnonzero(windows < fewest)
+def refuse_short(recordings: Recordings, windows: Ints, order: int, min_windows: int) -> None:
+    """Refuse the first case with fewer than `min_windows` whole windows of `order` + 1 samples."""
+    short = np.flatnonzero(windows < min_windows)
     if len(short) == 0:
         return
     case = int(short[0])
     length, channels = int(recordings.lengths[case]), recordings.n_channels
-    has = f"{length} samples" if length < fewest + order else "too few samples between its gaps"
+    has = (
+        f"{length} samples" if length < min_windows + order else "too few samples between its gaps"
+    )
     others = f" ({len(short) - 1} more cases are too short)" if len(short) > 1 else ""
     shape = ", as (cases, channels, times)" if channels > length else ""
     raise InputError(
         f"{recordings.describe(case)} has {has}, and {order} lags of {channels} "
-        f"channel{'s' * (channels > 1)} need {fewest + order} in a row{others}; "
+        f"channel{'s' * (channels > 1)} need {min_windows + order} in a row{others}; "
         f"use a lower order or longer recordings{shape}"
     )
 
@@ -78,7 +80,7 @@ def fit_block(recordings: Recordings, order: int, adapt: bool) -> tuple[Floats, 
     else:
         matrices, noise, windows = solve_moments(window_moments(recordings, order), channels)
         matrices = stabilised(matrices, noise)
-    short = np.flatnonzero(windows < 2 * _fewest_windows(order, channels))
+    short = np.flatnonzero(windows < 2 * _min_windows(order, channels))
     if adapt and order > 1 and len(short):
         lower, noise[short], windows[short] = fit_block(recordings[short], 2 * order // 3, adapt)
         matrices[short] = padded_lags(lower, order)
@@ -90,9 +92,7 @@ def _fit_all(recordings: Recordings, order: int | None, n_jobs: int | None) -> A
     adapt = order is None
     order = choose_order(recordings) if order is None else checked_order(order, "order")
     if not adapt:
-        refuse_short(
-            recordings, recordings.lengths - order, order, _fewest_windows(order, channels)
-        )
+        refuse_short(recordings, recordings.lengths - order, order, _min_windows(order, channels))
     limits.STATE_SIZE.check(order * channels, "Each model")
     # The moments of a short case can take more memory than its samples.
     swell = 1 if channels == 1 else channels * (order + 1) ** 2 // int(recordings.lengths.min()) + 1
@@ -111,11 +111,11 @@ def _fit_all(recordings: Recordings, order: int | None, n_jobs: int | None) -> A
     if adapt:
         refuse_short(recordings, windows, 1, 1)
     else:
-        refuse_short(recordings, windows, order, _fewest_windows(order, channels))
+        refuse_short(recordings, windows, order, _min_windows(order, channels))
     return ARModels.from_matrices(matrices, noise)
 
 
-def _fewest_windows(order: int, channels: int) -> int:
+def _min_windows(order: int, channels: int) -> int:
     """More equations than unknowns. Burg's method has two a window, one in each direction.
 
     Below order 1 there is nothing to fall back on, so there shrinkage makes up for short cases.

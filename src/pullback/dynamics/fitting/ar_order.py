@@ -14,7 +14,7 @@ from pullback.dynamics.fitting.least_squares import (
 )
 from pullback.io.inputs import as_recordings
 
-_MOST_CASES = 256
+_MAX_CASES = 256
 
 
 def choose_order(recordings: Recordings) -> int:
@@ -23,14 +23,14 @@ def choose_order(recordings: Recordings) -> int:
     A coefficient costs log T for one recording (BIC), which rarely overfits. As recordings are
     added their chance gains average out, and the cost falls to 2 (AIC), which predicts best.
     """
-    cases = np.linspace(0, len(recordings) - 1, min(len(recordings), _MOST_CASES)).astype(int)
+    cases = np.linspace(0, len(recordings) - 1, min(len(recordings), _MAX_CASES)).astype(int)
     sample = _ends(recordings, cases)
-    most = int(_highest_orders(np.median(sample.lengths), sample.n_channels))
-    while most > 1:
-        usable, criteria = _criteria(sample, most, is_summed=True)
+    max_order = int(_highest_orders(np.median(sample.lengths), sample.n_channels))
+    while max_order > 1:
+        usable, criteria = _criteria(sample, max_order, is_summed=True)
         if usable.mean() >= 0.5:
             return 1 + int(criteria.sum(axis=0).argmin())
-        most = 2 * most // 3
+        max_order = 2 * max_order // 3
     return 1
 
 
@@ -38,11 +38,11 @@ def own_orders(recordings: Recordings) -> Ints:
     """For each case, what `choose_order` gives it alone."""
     ends, orders = _ends(recordings, np.arange(len(recordings))), np.ones(len(recordings), int)
     highest = _highest_orders(ends.lengths, ends.n_channels)
-    while (most := int(highest.max())) > 1:
-        cases = np.flatnonzero(highest == most)
-        usable, criteria = _criteria(ends[cases], most, is_summed=False)
+    while (max_order := int(highest.max())) > 1:
+        cases = np.flatnonzero(highest == max_order)
+        usable, criteria = _criteria(ends[cases], max_order, is_summed=False)
         orders[cases[usable]] = 1 + criteria.argmin(axis=1)
-        highest[cases] = np.where(usable, 0, 2 * most // 3)
+        highest[cases] = np.where(usable, 0, 2 * max_order // 3)
     return orders
 
 
@@ -55,35 +55,35 @@ def _ends(recordings: Recordings, cases: Ints) -> Recordings:
 
 
 def _highest_orders(lengths: Ints | np.floating, channels: int) -> Ints:
-    most = np.minimum(10 * np.log10(lengths) / np.sqrt(channels), lengths / (2 * channels + 1))
-    return np.minimum(most.astype(int), limits.STATE_SIZE.most // channels)
+    max_order = np.minimum(10 * np.log10(lengths) / np.sqrt(channels), lengths / (2 * channels + 1))
+    return np.minimum(max_order.astype(int), limits.STATE_SIZE.most // channels)
 
 
-def _criteria(recordings: Recordings, most: int, is_summed: bool) -> tuple[Bools, Floats]:
-    """Which cases have windows enough, and for those the criterion at orders 1..most."""
-    channels, batches = recordings.n_channels, recordings.batches(BLOCK_VALUES // most)
-    parts = [_log_errors(recordings[span], most) for span in batches]
+def _criteria(recordings: Recordings, max_order: int, is_summed: bool) -> tuple[Bools, Floats]:
+    """Which cases have windows enough, and for those the criterion at orders 1..max_order."""
+    channels, batches = recordings.n_channels, recordings.batches(BLOCK_VALUES // max_order)
+    parts = [_log_errors(recordings[span], max_order) for span in batches]
     log_errors, windows = (np.concatenate(each) for each in zip(*parts, strict=True))
-    usable = (windows >= 2 * most * channels) & np.isfinite(log_errors).all(axis=1)
-    windows, inputs = windows[usable, None], channels * np.arange(1, most + 1)
+    usable = (windows >= 2 * max_order * channels) & np.isfinite(log_errors).all(axis=1)
+    windows, inputs = windows[usable, None], channels * np.arange(1, max_order + 1)
     cost = 2 + np.maximum(np.log(windows) - 2, 0) / np.sqrt(len(windows) if is_summed else 1)
     few_samples = windows / np.maximum(windows - inputs - channels - 1, 1)
     return usable, windows * log_errors[usable] + cost * channels * inputs * few_samples
 
 
-def _log_errors(recordings: Recordings, most: int) -> tuple[Floats, Ints]:
-    """log det of the prediction error at orders 1..most, up to a constant, and window counts."""
+def _log_errors(recordings: Recordings, max_order: int) -> tuple[Floats, Ints]:
+    """log det of the prediction error at each order, up to a constant, and window counts."""
     channels = recordings.n_channels
     if channels == 1:
-        reflections, _, windows = burg(recordings.block(), recordings.lengths, most)
+        reflections, _, windows = burg(recordings.block(), recordings.lengths, max_order)
         return np.log(np.maximum(1 - reflections**2, 1e-16)).cumsum(axis=1), windows
-    moments = window_moments(recordings, most)
+    moments = window_moments(recordings, max_order)
     windows = moments[:, 0, 0].astype(int)
     add_ridge(moments, channels)
     # With the latest lag first and the target last, one factorisation holds every order.
-    lags = 1 + np.arange((most + 1) * channels).reshape(-1, channels)
+    lags = 1 + np.arange((max_order + 1) * channels).reshape(-1, channels)
     places = np.concatenate([[0], *lags[-2::-1], lags[-1]])
     targets = np.linalg.cholesky(symmetric_moments(moments, places))[:, -channels:, 1:]
-    shares = targets.reshape(len(targets), channels, most + 1, channels).transpose(0, 2, 1, 3)
+    shares = targets.reshape(len(targets), channels, max_order + 1, channels).transpose(0, 2, 1, 3)
     unexplained = (shares @ shares.mT)[:, :0:-1].cumsum(axis=1)[:, ::-1]
     return np.linalg.slogdet(unexplained)[1], windows

@@ -15,7 +15,7 @@ from pullback.dynamics.fitting.arma_likelihood import prediction_errors
 from pullback.dynamics.fitting.arma_search import (
     SLOPES_AT_ONCE,
     error_covariance,
-    most_likely,
+    maximum_likelihood,
     with_ridge,
 )
 from pullback.dynamics.fitting.least_squares import RIDGE
@@ -27,7 +27,7 @@ from pullback.dynamics.models.linear import stored_noise
 from pullback.io.inputs import as_recordings
 
 _START_RADIUS = 0.99
-_SLOPES_A_TASK = SLOPES_AT_ONCE // 32
+_SLOPES_PER_TASK = SLOPES_AT_ONCE // 32
 
 
 def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAModels:
@@ -46,7 +46,7 @@ def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAM
     channels = recordings.n_channels
     limits.STATE_SIZE.check((p + q) * channels**2, "The derivative of each prediction")
     limits.MA_STATES.check(q * channels, "The moving average")
-    batches = recordings.batches(_SLOPES_A_TASK // (max(p + q, 1) * channels**2))
+    batches = recordings.batches(_SLOPES_PER_TASK // (max(p + q, 1) * channels**2))
     tasks = [(recordings[span], p, q) for span in batches]
     windows = np.concatenate([*run_tasks(_count_windows, tasks, n_jobs, local=True)])
     refuse_short(recordings, windows, p + q, (p + q + 1) * channels + 1)
@@ -119,7 +119,7 @@ def _fit_components(samples: Floats, ages: Ints, p: int, q: int) -> tuple[Floats
     for _ in range(q):
         counted[:, :-1] |= counted[:, 1:]
     start = _hannan_rissanen(samples, ages, p, q)
-    lags, settled = most_likely(samples, counted, start, p)
+    lags, settled = maximum_likelihood(samples, counted, start, p)
     noise = error_covariance(prediction_errors(samples, counted, lags, p), counted)
     lags[:, :p] = stabilised(lags[:, :p], noise)
     equations = counted.sum(axis=1)[:, None, None]
@@ -144,12 +144,12 @@ def _hannan_rissanen(samples: Floats, ages: Ints, p: int, q: int) -> Floats:
     return lags
 
 
-def _innovations(samples: Floats, ages: Ints, least: int) -> tuple[Floats, Ints]:
+def _innovations(samples: Floats, ages: Ints, min_order: int) -> tuple[Floats, Ints]:
     """The errors of long AR models, which stand in for the noise, and the orders of those."""
     count, channels, _ = samples.shape
     recordings = as_recordings(np.where(ages[:, None] >= 0, samples, np.nan))
     affordable = (ages.max(axis=1) + 1) // (3 * channels + 1)
-    orders = np.minimum(2 * np.maximum(own_orders(recordings), least), affordable).clip(1)
+    orders = np.minimum(2 * np.maximum(own_orders(recordings), min_order), affordable).clip(1)
     lags = np.zeros((count, orders.max(), channels, channels))
     for order in set(orders.tolist()):
         lags[orders == order, :order] = fit_block(recordings[orders == order], order, False)[0]

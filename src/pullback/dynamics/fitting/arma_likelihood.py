@@ -20,7 +20,7 @@ import numpy as np
 from pullback.core.arrays import Bools, Floats
 from pullback.core.compiled.jit import fast_kernel, kernel
 from pullback.dynamics.fitting.least_squares import RIDGE
-from pullback.dynamics.models.stein import MOST_SQUARINGS
+from pullback.dynamics.models.stein import MAX_SQUARINGS
 
 # A literal 0 would have the callees compiled twice.
 _NO_LAG = np.intp(0)
@@ -156,7 +156,7 @@ def _barrier(ma: Floats, weight: float, gradient: Floats) -> float:
 def _accumulate(moves: Floats, total: Floats) -> bool:
     """Turn X into Σ_k A^k X (Aᵀ)^k by doubling, and tell whether the powers of A vanished."""
     power, spare, size = moves.copy(), np.empty(moves.shape), 0.0
-    for _ in range(MOST_SQUARINGS):
+    for _ in range(MAX_SQUARINGS):
         size = 0.0
         for i in range(len(power)):
             for j in range(len(power)):

@@ -16,18 +16,20 @@ from pullback.dynamics.fitting.least_squares import RIDGE
 SLOPES_AT_ONCE = 1 << 22
 # A gain in log-likelihood that no test could detect.
 _NEGLIGIBLE_GAIN = 1e-3
-_MOST_ROUNDS, _STEPS_A_ROUND = 50, 200
-_PRODUCTS_A_CALL = 1 << 28
+_MAX_ROUNDS, _STEPS_PER_ROUND = 50, 200
+_PRODUCTS_PER_CALL = 1 << 28
 
 
-def most_likely(samples: Floats, counted: Bools, lags: Floats, p: int) -> tuple[Floats, Bools]:
+def maximum_likelihood(
+    samples: Floats, counted: Bools, lags: Floats, p: int
+) -> tuple[Floats, Bools]:
     """The lags at a minimum of each case's loss, from these, and whether it was reached.
 
     Each round of BFGS starts from the Gauss-Newton matrix. Updates can come to underrate what is
     left to gain, so only a whole round that gains nothing ends the search.
     """
     lags, settled = lags.copy(), np.zeros(len(lags), dtype=bool)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         rest = np.flatnonzero(~settled)
         lags[rest], gains = _round(samples[rest], counted[rest], lags[rest], p)
         settled[rest] = gains < _NEGLIGIBLE_GAIN
@@ -52,7 +54,7 @@ def _round(samples: Floats, counted: Bools, lags: Floats, p: int) -> tuple[Float
     count, order, channels, _ = lags.shape
     inverse = np.linalg.inv(_gauss_newton(samples, counted, lags, p))
     gradient, step = np.zeros((2, *inverse.shape[:2]))
-    loss, steps_left = np.full(count, np.inf), np.full(count, _STEPS_A_ROUND)
+    loss, steps_left = np.full(count, np.inf), np.full(count, _STEPS_PER_ROUND)
     state = samples, counted, p, lags, loss, gradient, inverse, step, steps_left
     _advance(*state, 1)
     before = loss.copy()
@@ -60,7 +62,7 @@ def _round(samples: Floats, counted: Bools, lags: Floats, p: int) -> tuple[Float
     products = 4 * order * channels * samples.size + 2 * inverse.size
     products += 100 * count * ((order - p) * channels) ** 3
     while steps_left.any():
-        _advance(*state, max(_PRODUCTS_A_CALL // products, 1))
+        _advance(*state, max(_PRODUCTS_PER_CALL // products, 1))
     with np.errstate(invalid="ignore"):
         return lags, before - loss
 

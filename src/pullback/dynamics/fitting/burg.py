@@ -4,7 +4,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.dynamics.fitting.lag_products import LAGS_A_PASS, add_lag_products, shift_and_sum
+from pullback.dynamics.fitting.lag_products import LAGS_PER_PASS, add_lag_products, shift_and_sum
 
 # Lag sums lose digits as the prediction error falls; below this share the samples are filtered.
 _TRUSTED_SHARE = 1e-8
@@ -31,7 +31,7 @@ def _from_lag_sums(block: Floats, lengths: Ints, reflections: Floats, noise: Flo
     adds to them comes from the two ends alone, which go through the lattice and are subtracted.
     """
     p = reflections.shape[1]
-    sums = np.zeros((p // LAGS_A_PASS + 1) * LAGS_A_PASS)
+    sums = np.zeros((p // LAGS_PER_PASS + 1) * LAGS_PER_PASS)
     y = np.zeros(block.shape[2] + len(sums))
     filtered, a = np.zeros(2 * p + 1), np.zeros(p + 1)
     forward, backward = np.zeros(3 * p + 1), np.zeros(3 * p + 1)

@@ -6,13 +6,13 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
 
 #: Lags that one pass over the samples takes, so that each load of x serves several products.
-LAGS_A_PASS = 4
+LAGS_PER_PASS = 4
 
 
 @fast_kernel
 def add_lag_products(x: Floats, y: Floats, sums: Floats) -> None:
-    """sums[k] += Σ_t x[t] y[t + k]. `len(sums)` is a multiple of `LAGS_A_PASS`."""
-    for k in range(0, len(sums), LAGS_A_PASS):
+    """sums[k] += Σ_t x[t] y[t + k]. `len(sums)` is a multiple of `LAGS_PER_PASS`."""
+    for k in range(0, len(sums), LAGS_PER_PASS):
         y0, y1, y2, y3 = y[k:], y[k + 1 :], y[k + 2 :], y[k + 3 :]
         s0 = s1 = s2 = s3 = 0.0
         for t in range(len(x)):
@@ -46,8 +46,8 @@ def add_window_moments(block: Floats, lengths: Ints, origins: Floats, moments: F
     count, channels, times = block.shape
     size = moments.shape[1]
     order = (size - 1) // channels - 1
-    y = np.zeros((channels, times + LAGS_A_PASS))
-    products = np.zeros((channels, channels, (order // LAGS_A_PASS + 1) * LAGS_A_PASS))
+    y = np.zeros((channels, times + LAGS_PER_PASS))
+    products = np.zeros((channels, channels, (order // LAGS_PER_PASS + 1) * LAGS_PER_PASS))
     own, ends = np.zeros((size, size)), np.zeros((2, size))
     for case in range(count):
         length, total = lengths[case], 0.0
@@ -61,7 +61,7 @@ def add_window_moments(block: Floats, lengths: Ints, origins: Floats, moments: F
             if stop - start > order:
                 _add_run(y, start, stop, order, products, own, ends)
             start = stop + 1
-        _spread(products, own, moments[case])
+        _fill_triangle(products, own, moments[case])
 
 
 @fast_kernel
@@ -99,7 +99,7 @@ def _add_run(
 
 
 @fast_kernel
-def _spread(products: Floats, own: Floats, moments: Floats) -> None:
+def _fill_triangle(products: Floats, own: Floats, moments: Floats) -> None:
     """Fill the lower triangle by running sums along the block diagonals, and add it."""
     channels = len(products)
     moments[0, 0] += own[0, 0]

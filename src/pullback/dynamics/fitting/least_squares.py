@@ -47,12 +47,12 @@ def add_ridge(moments: Floats, channels: int, prior_windows: Ints | int = 0) -> 
     diagonal = np.einsum("nii->ni", moments)
     diagonal[:, 0] = np.maximum(diagonal[:, 0], 1)
     windows, raw = diagonal[:, :1], diagonal[:, 1:]
-    spread = np.maximum(raw - moments[:, 1:, 0] ** 2 / windows, _ROUNDING / RIDGE * raw)
-    spread = spread.reshape(len(moments), -1, channels).max(axis=1)
+    scatter = np.maximum(raw - moments[:, 1:, 0] ** 2 / windows, _ROUNDING / RIDGE * raw)
+    scatter = scatter.reshape(len(moments), -1, channels).max(axis=1)
     # A constant channel has no scale of its own.
-    typical = spread.mean(axis=1, keepdims=True)
-    spread = np.where(spread > 0, spread, np.where(typical > 0, typical, windows))
-    ridge = spread * (RIDGE + np.reshape(prior_windows, (-1, 1)) / windows)
+    typical = scatter.mean(axis=1, keepdims=True)
+    scatter = np.where(scatter > 0, scatter, np.where(typical > 0, typical, windows))
+    ridge = scatter * (RIDGE + np.reshape(prior_windows, (-1, 1)) / windows)
     raw += np.tile(ridge, raw.shape[1] // channels)
 
 

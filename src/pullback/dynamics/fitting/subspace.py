@@ -21,9 +21,9 @@ from pullback.dynamics.models.spectral_factor import innovation_form
 from pullback.dynamics.models.state_space import StateSpaceModels
 from pullback.io.inputs import as_recordings
 
-_MOST_FULL_CHANNELS = 64
-_SAMPLES_A_FULL_CHANNEL = 8
-_VALUES_A_TASK = 1 << 17
+_MAX_FULL_CHANNELS = 64
+_SAMPLES_PER_FULL_CHANNEL = 8
+_VALUES_PER_TASK = 1 << 17
 
 
 def fit_state_space(X: Any, order: int, n_jobs: int | None = None) -> StateSpaceModels:
@@ -41,13 +41,13 @@ def fit_state_space(X: Any, order: int, n_jobs: int | None = None) -> StateSpace
         raise InputError("order must be at least 1; for white noise use fit_ar with order 0")
     limits.STATE_SIZE.check(2 * order, "The past and future of each model")
     channels = recordings.n_channels
-    full = min(_MOST_FULL_CHANNELS, recordings.lengths.min() // _SAMPLES_A_FULL_CHANNEL)
+    full = min(_MAX_FULL_CHANNELS, recordings.lengths.min() // _SAMPLES_PER_FULL_CHANNEL)
     if channels > max(full, order):
         fit, batches = _fit_texture, spans(len(recordings), 1)
     else:
         # The covariances of a short case take more memory than its samples.
         swell = 4 * order**2 // (channels * int(recordings.lengths.min())) + 1
-        fit, batches = _fit_canonical_variates, recordings.batches(_VALUES_A_TASK // swell)
+        fit, batches = _fit_canonical_variates, recordings.batches(_VALUES_PER_TASK // swell)
     # Without names, each task's messages would count its cases from 0.
     names = np.array([recordings.describe(case) for case in range(len(recordings))])
     recordings = replace(recordings, names=names)
@@ -107,19 +107,19 @@ def _past_and_future(recordings: Recordings, order: int) -> Iterator[tuple[Ints,
     A window reaches as far each way as the model remembers, if the case has enough of those.
     """
     channels = recordings.n_channels
-    least = -(-order // channels)
-    horizons = 2 * np.maximum(own_orders(recordings), least)
-    horizons = np.minimum(horizons, limits.STATE_SIZE.most // (2 * channels)).clip(least)
+    min_horizon = -(-order // channels)
+    horizons = 2 * np.maximum(own_orders(recordings), min_horizon)
+    horizons = np.minimum(horizons, limits.STATE_SIZE.most // (2 * channels)).clip(min_horizon)
     while horizon := int(horizons.max()):
         cases = np.flatnonzero(horizons == horizon)
         # Indexing would copy a case that is long enough to be a task by itself.
         group = recordings if len(cases) == len(recordings) else recordings[cases]
         moments = window_moments(group, 2 * horizon - 1)
         windows = moments[:, 0, 0].astype(int)
-        if horizon == least:
+        if horizon == min_horizon:
             refuse_short(group, windows, 2 * horizon - 1, 2 * horizon * channels + 1)
-        enough = (windows >= 6 * horizon * channels) | (horizon == least)
-        horizons[cases] = np.where(enough, 0, max(3 * horizon // 4, least))
+        enough = (windows >= 6 * horizon * channels) | (horizon == min_horizon)
+        horizons[cases] = np.where(enough, 0, max(3 * horizon // 4, min_horizon))
         if enough.any():
             add_ridge(moments, channels)
             means = symmetric_moments(moments[enough], np.arange(moments.shape[1]))

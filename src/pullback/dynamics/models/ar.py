@@ -44,9 +44,6 @@ class ARModels(LinearModels):
         )
         self._store(lags, checked_noise(noise, len(lags), as_matrices(lags).shape[2]))
 
-    def __repr__(self) -> str:
-        return f"ARModels({len(self)} of order {self.order}, channels={self.n_channels})"
-
     @classmethod
     def from_matrices(cls, matrices: Floats, covariances: Floats) -> Self:
         """Build from (n, p, d, d) and (n, d, d) arrays that are known to be valid."""

@@ -44,9 +44,6 @@ class ARMAModels(LinearModels):
         refuse_where(~are_stable(-ma), f"{NOT_INVERTIBLE}; replace each such zero z by 1/z")
         self._store(ar, ma, checked_noise(noise, len(ar), as_matrices(ar).shape[2]))
 
-    def __repr__(self) -> str:
-        return f"ARMAModels({len(self)} of orders {self.orders}, channels={self.n_channels})"
-
     @property
     def orders(self) -> tuple[int, int]:
         """(p, q): the numbers of AR and MA lags."""

@@ -1,5 +1,6 @@
 """What every frozen batch of models shares: indexing, joining, and checks of its arrays."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pullback.core.arrays import Bools, Floats
+from pullback.core.arrays import Bools, Complexes, Floats
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 
@@ -62,31 +63,49 @@ class Batch:
                 same &= (own == theirs).all(axis=tuple(range(1, own.ndim)))
         return same
 
+
+class ModelBatch(Batch, ABC):
+    """The base of every batch of models or systems. It takes `len`, slices, indices and masks."""
+
+    @property
+    @abstractmethod
+    def n_channels(self) -> int:
+        """The number of output channels."""
+
+    @abstractmethod
+    def poles(self) -> Complexes:
+        """The poles of each model, as (models, poles)."""
+
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
-        """Join batches whose items have one shape."""
-        if len({tuple(np.shape(a)[1:] for a in batch._arrays()) for batch in batches}) > 1:
-            raise InputError("models with different numbers of channels cannot be joined")
-        columns = zip(*(batch._arrays() for batch in batches), strict=True)
-        return cls.unchecked(*(None if c[0] is None else np.concatenate(c) for c in columns))
+        """Join batches of this class and of the same channels.
 
+        Args:
+            batches: One or more batches, of any orders.
 
-class OrderedBatch(Batch):
-    """A batch of models that `padded` writes in any higher `order`, or `orders` if it has two."""
-
-    @classmethod
-    def concatenate(cls, batches: Sequence[Self]) -> Self:
-        """Join batches, in the largest of their orders."""
+        Returns:
+            All of their models, in the largest of the orders.
+        """
         if not len(batches) or not all(isinstance(batch, cls) for batch in batches):
             raise InputError(f"expected a list of {cls.__name__}; as_models joins other kinds")
-        return super().concatenate(in_one_order(batches))
+        rows = [batch._arrays() for batch in in_one_order(batches)]
+        if len({tuple(np.shape(array)[1:] for array in row) for row in rows}) > 1:
+            raise InputError("models with different numbers of channels cannot be joined")
+        columns = zip(*rows, strict=True)
+        return cls.unchecked(*(None if c[0] is None else np.concatenate(c) for c in columns))
 
     def _orders(self: Any) -> tuple[int, ...]:
+        """What `padded` takes."""
         return (self.order,)
+
+    def __repr__(self) -> str:
+        orders = self._orders()
+        size = f"orders {orders}" if orders[1:] else f"order {orders[0]}"
+        return f"{type(self).__name__}({len(self)} of {size}, channels={self.n_channels})"
 
 
 def in_one_order(batches: Sequence[Any]) -> tuple[Any, ...]:
-    """Ordered batches of one class, each in the largest of their orders."""
+    """Batches of one class, each in the largest of their orders."""
     orders = np.max([batch._orders() for batch in batches], axis=0).tolist()
     return tuple(batch.padded(*orders) for batch in batches)
 

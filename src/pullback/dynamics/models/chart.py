@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from pullback.core.errors import InputError
 from pullback.core.parallel import spans
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.batch import refuse_where
-from pullback.dynamics.models.convert import as_processes
+from pullback.dynamics.models.convert import ModelsLike, as_processes
 from pullback.dynamics.models.lags import as_stored
 from pullback.dynamics.models.reflections import from_reflections, to_reflections
 from pullback.dynamics.models.stability import are_stable
@@ -27,7 +27,7 @@ _TOO_EXTREME = (
 )
 
 
-def as_ar_models(source: Any) -> ARModels:
+def as_ar_models(source: ModelsLike) -> ARModels:
     """Whatever `as_models` takes, provided that it is autoregressive."""
     models = as_processes(source)
     if not isinstance(models, ARModels):
@@ -67,7 +67,7 @@ class Chart:
     def width(self) -> int:
         return self.order * self.channels**2 + self.channels * (self.channels + 1) // 2
 
-    def admit(self, source: Any) -> ARModels:
+    def admit(self, source: ModelsLike) -> ARModels:
         """The models of `source`, written in this chart's order."""
         models = as_ar_models(source)
         if models.n_channels != self.channels:
@@ -82,7 +82,7 @@ class Chart:
             )
         return models.padded(self.order)
 
-    def points(self, source: Any) -> Floats:
+    def points(self, source: ModelsLike) -> Floats:
         """The (n, width) coordinates of models."""
         models = self.admit(source)
         points = np.empty((len(models), self.width))

@@ -1,16 +1,17 @@
 """Conversions between the classes of models, and from whatever a user holds."""
 
 import os
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pullback.core import limits
 from pullback.core.arrays import Floats
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
-from pullback.data.recordings import Recordings
+from pullback.data.recordings import Recordings, is_data_frame
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.batch import in_one_order
@@ -20,15 +21,20 @@ from pullback.dynamics.models.linear import LinearModels
 from pullback.dynamics.models.state_space import StateSpaceModels
 from pullback.dynamics.models.stein import solve_stein
 from pullback.dynamics.models.systems import LinearSystems
+from pullback.dynamics.models.table import from_table
 
 Models = LinearModels | LinearSystems
+#: A result or system of statsmodels, scipy.signal or python-control, known by its attributes.
+ForeignModel: TypeAlias = object
+#: Whatever `as_models` takes.
+ModelsLike: TypeAlias = Models | ArrayLike | ForeignModel | Iterable[Models | ForeignModel]
 
 FIT_FIRST = "if these are recordings, pass fit_ar(X)"
 
 _WORST_OBSERVABILITY = 1e8
 
 
-def as_models(source: Any) -> Models:
+def as_models(source: ModelsLike) -> Models:
     """A batch of models from any of these, or from a list of them.
 
     - A batch, returned as it is.
@@ -51,12 +57,12 @@ def as_models(source: Any) -> Models:
             return _joined(in_one_class(*batches))
         return _joined(batches)
     try:
-        return ARModels(source)
+        return ARModels(cast(ArrayLike, source))
     except InputError as error:
         raise type(error)(f"{error}; or, {FIT_FIRST}") from error
 
 
-def as_processes(source: Any) -> LinearModels:
+def as_processes(source: ModelsLike) -> LinearModels:
     """Like `as_models`, but a system becomes the process that it makes of unit white noise."""
     models = as_models(source)
     if isinstance(models, LinearModels):
@@ -66,7 +72,7 @@ def as_processes(source: Any) -> LinearModels:
     return _joined(in_one_class(*(driven_by_noise(models, i) for i in range(len(models)))))
 
 
-def as_systems(source: Any) -> LinearSystems:
+def as_systems(source: ModelsLike) -> LinearSystems:
     """Like `as_models`, but a model becomes its filter H, with H(∞) = I."""
     models = as_models(source)
     if isinstance(models, LinearSystems):
@@ -76,7 +82,7 @@ def as_systems(source: Any) -> LinearSystems:
     return LinearSystems.unchecked(A, K, C, passed, np.ones(len(A)))
 
 
-def comparable(*sources: Any) -> list[LinearModels]:
+def comparable(*sources: ModelsLike) -> list[LinearModels]:
     """`as_processes` of each source, checked to have the same channels."""
     batches = [as_processes(source) for source in sources]
     counts = sorted({batch.n_channels for batch in batches})
@@ -88,7 +94,7 @@ def comparable(*sources: Any) -> list[LinearModels]:
     return batches
 
 
-def in_one_class(*sources: Any) -> tuple[Any, ...]:
+def in_one_class(*sources: ModelsLike) -> tuple[Any, ...]:
     """The same models, all in the narrowest class and the lowest order that holds every one."""
     batches: list[Any] = comparable(*sources)
     if any(isinstance(batch, StateSpaceModels) for batch in batches):
@@ -98,7 +104,7 @@ def in_one_class(*sources: Any) -> tuple[Any, ...]:
     return in_one_order(batches)
 
 
-def in_arma_form(*sources: Any) -> tuple[ARMAModels, ...]:
+def in_arma_form(*sources: ModelsLike) -> tuple[ARMAModels, ...]:
     """The same models, as ARMA models of one pair of orders."""
     return in_one_order([to_arma(batch) for batch in comparable(*sources)])
 
@@ -116,7 +122,7 @@ def refuse_textures(*batches: Models) -> None:
         )
 
 
-def to_state_space(source: Any) -> StateSpaceModels:
+def to_state_space(source: ModelsLike) -> StateSpaceModels:
     """The same models in innovation form. AR and ARMA models take the observer canonical form."""
     models = as_processes(source)
     if isinstance(models, StateSpaceModels):
@@ -124,7 +130,7 @@ def to_state_space(source: Any) -> StateSpaceModels:
     return StateSpaceModels.unchecked(*models.realization(), models.noise, None)
 
 
-def to_arma(source: Any) -> ARMAModels:
+def to_arma(source: ModelsLike) -> ARMAModels:
     """The same models as ARMA models, in a form that does not depend on the state basis.
 
     m states and d channels give orders (m/d, m/d) where the first m/d outputs determine the state.
@@ -148,7 +154,7 @@ def to_arma(source: Any) -> ARMAModels:
     )
 
 
-def to_ar(source: Any, order: int) -> ARModels:
+def to_ar(source: ModelsLike, order: int) -> ARModels:
     """The AR models of `order` that predict these models best: always stable, and exact if AR."""
     check_count(order, "order", least=0)
     models = as_processes(source)
@@ -172,8 +178,10 @@ def to_ar(source: Any, order: int) -> ARModels:
     return ARModels(matrices, (residual + residual.mT) / 2)
 
 
-def _recognised(source: Any) -> Models | None:
-    return source if isinstance(source, Models) else from_foreign(source)
+def _recognised(source: ModelsLike) -> Models | None:
+    if isinstance(source, Models):
+        return source
+    return from_table(source) if is_data_frame(source) else from_foreign(source)
 
 
 def _joined(batches: Any) -> Any:

@@ -6,7 +6,7 @@ from pullback.core.arrays import Floats
 from pullback.core.compiled.jit import fast_kernel
 from pullback.core.parallel import spans
 
-_STEPS_A_CALL = 1 << 27
+_STEPS_PER_CALL = 1 << 27
 
 
 def run_filters(A: Floats, K: Floats, C: Floats, states: Floats, innovations: Floats) -> Floats:
@@ -15,7 +15,7 @@ def run_filters(A: Floats, K: Floats, C: Floats, states: Floats, innovations: Fl
     passed = np.broadcast_to(np.eye(channels), (count, channels, channels))
     steps = np.ascontiguousarray(np.block([[A, K], [C, passed]]))
     signals, states = innovations.copy(), states.copy()
-    for span in spans(length, max(_STEPS_A_CALL // max(steps.size, 1), 1)):
+    for span in spans(length, max(_STEPS_PER_CALL // max(steps.size, 1), 1)):
         _run(steps, states, signals, span.start, span.stop)
     return signals
 

@@ -1,6 +1,6 @@
 """What AR, ARMA and state-space models have in common: white noise through a stable filter."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Self
 
 import numpy as np
@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.counts import check_count
 from pullback.core.seeds import Seed, as_generator
-from pullback.dynamics.models.batch import OrderedBatch, checked_noise
+from pullback.dynamics.models.batch import ModelBatch, checked_noise
 from pullback.dynamics.models.stein import solve_stein
 
 
-class LinearModels(OrderedBatch, ABC):
+class LinearModels(ModelBatch):
     """A frozen batch of models y = H(z) e, where H and its inverse are stable and H(∞) = I.
 
     Batches support `len`, slices, index arrays and masks.
@@ -32,10 +32,6 @@ class LinearModels(OrderedBatch, ABC):
 
         `frequencies` is one list for all models, or has a row for each.
         """
-
-    @abstractmethod
-    def poles(self) -> Complexes:
-        """The poles of each model, as (models, poles)."""
 
     @abstractmethod
     def zeros(self) -> Complexes:

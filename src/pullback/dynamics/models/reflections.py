@@ -1,6 +1,7 @@
-"""Reflection coefficients: a chart in which the stable AR models fill a product of balls."""
+"""Reflection coefficients: coordinates in which the stable AR models fill a product of balls."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
@@ -59,7 +60,7 @@ def to_reflections(models: ARModels) -> Floats:
     return reflections
 
 
-def from_reflections(reflections: Floats, noise: Floats | None = None) -> ARModels:
+def from_reflections(reflections: ArrayLike, noise: ArrayLike | None = None) -> ARModels:
     """The models with these partial autocorrelations and this noise: undoes `to_reflections`."""
     reflections = checked_lags(reflections, "reflection coefficients")
     scalar = reflections.ndim == 2

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.errors import InputError
+from pullback.core.seeds import Seed
 from pullback.dynamics.models.ar import UNSTABLE
 from pullback.dynamics.models.arma import NOT_INVERTIBLE
 from pullback.dynamics.models.batch import (
@@ -66,9 +67,6 @@ class StateSpaceModels(LinearModels):
             refuse_where(skewed, "has a basis that is not orthonormal; take its QR factor")
         self._store(A, K, C, checked_noise(noise, count, channels), basis)
 
-    def __repr__(self) -> str:
-        return f"StateSpaceModels({len(self)} of order {self.order}, channels={self.n_channels})"
-
     @property
     def order(self) -> int:
         """The number of states."""
@@ -99,6 +97,6 @@ class StateSpaceModels(LinearModels):
     def zeros(self) -> Complexes:
         return np.linalg.eigvals(self.A - self.K @ self.C).astype(np.complex128)
 
-    def simulate(self, length: int, seed: int | np.random.Generator | None = 0) -> Floats:
+    def simulate(self, length: int, seed: Seed = 0) -> Floats:
         outputs = super().simulate(length, seed)
         return outputs if self.basis is None else self.basis @ outputs

@@ -5,8 +5,8 @@ import numpy as np
 from pullback.core.arrays import Floats
 from pullback.core.errors import ConvergenceError
 
-MOST_DOUBLINGS = 64
-MOST_SQUARINGS = 48
+MAX_DOUBLINGS = 64
+MAX_SQUARINGS = 48
 TOO_CLOSE = "a model is too close to instability for its covariance to be found; lower its order"
 # Squaring a matrix whose powers swell past this squared norm leaves fewer than nine digits.
 _TRUSTED_SWELL = 1e5
@@ -35,7 +35,7 @@ def solve_stein(left: Floats, right: Floats, constant: Floats) -> Floats:
 def squarings(moves: Floats) -> list[Floats]:
     """A, A², A⁴, ... while they matter; a single matrix of NaN if any A is unstable."""
     powers = [moves]
-    while len(powers) < MOST_SQUARINGS and (size := np.abs(powers[-1]).max(initial=0)) < 1e30:
+    while len(powers) < MAX_SQUARINGS and (size := np.abs(powers[-1]).max(initial=0)) < 1e30:
         if size < 1e-9:
             return powers[:-1]
         powers.append(powers[-1] @ powers[-1])
@@ -67,7 +67,7 @@ def _sum_by_doubling(left: Floats, right: Floats, total: Floats) -> tuple[Floats
     shared, swell = left is right, np.zeros(total.shape[:-2])
     right = np.ascontiguousarray(right.mT)
     with np.errstate(over="ignore", invalid="ignore"):
-        for _ in range(MOST_DOUBLINGS):
+        for _ in range(MAX_DOUBLINGS):
             total = total + left @ total @ right
             left = left @ left
             right = np.ascontiguousarray(left.mT) if shared else right @ right

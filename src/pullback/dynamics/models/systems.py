@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.errors import InputError
-from pullback.dynamics.models.batch import OrderedBatch, finite_copy, refuse_where
+from pullback.dynamics.models.batch import ModelBatch, finite_copy, refuse_where
 
 _NEGLIGIBLE = 1e-10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LinearSystems(OrderedBatch):
+class LinearSystems(ModelBatch):
     """A frozen batch of systems x' = A x + B u, y = C x + D u, stable or not.
 
     Each matrix has a leading axis of systems. `dt` is the sampling period, for all or for each,

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.chart import Chart
+from pullback.dynamics.models.convert import ModelsLike
 from pullback.learning.differences import central_differences
 
 
@@ -75,14 +76,14 @@ class ModelMap:
         head, tail = np.hsplit(points, [self.width])
         return np.hstack([self.family.apply(self.parameters, head), tail])
 
-    def forward(self, models: Any) -> ARModels:
+    def forward(self, models: ModelsLike) -> ARModels:
         return self.chart.models(self.moved(self.chart.points(models)))
 
-    def backward(self, models: Any) -> ARModels:
+    def backward(self, models: ModelsLike) -> ARModels:
         head, tail = np.hsplit(self.chart.points(models), [self.width])
         return self.chart.models(np.hstack([self.family.invert(self.parameters, head), tail]))
 
-    def jacobian(self, models: Any) -> Floats:
+    def jacobian(self, models: ModelsLike) -> Floats:
         """The (n, m, m) derivative of `forward`, in the coordinates of the Fisher distance."""
         from pullback.dynamics.distances.fisher.coordinates import to_coordinates
 

@@ -11,7 +11,7 @@ from pullback.dynamics.models.chart import Chart
 from pullback.learning.maps.family import MapFamily
 
 #: The log of the most by which the symmetric factor stretches or shrinks any direction.
-_MOST_LOG_STRETCH = 8.0
+_MAX_LOG_STRETCH = 8.0
 #: Mixing coordinates has far more freedom to overfit than weighting them, so it is made dearer.
 _MIXING_UNIT = 0.5
 
@@ -37,8 +37,8 @@ class LinearMaps(MapFamily):
 
     def resembling(self, matrix: Floats) -> Floats:
         stretches, axes = np.linalg.eigh(matrix)
-        shares = (np.log(stretches) / _MOST_LOG_STRETCH).clip(-0.9, 0.9)
-        exponent = (axes * _MOST_LOG_STRETCH * np.arctanh(shares)) @ axes.T
+        shares = (np.log(stretches) / _MAX_LOG_STRETCH).clip(-0.9, 0.9)
+        exponent = (axes * _MAX_LOG_STRETCH * np.arctanh(shares)) @ axes.T
         return np.concatenate([np.zeros(len(matrix)), exponent.ravel() / _MIXING_UNIT])
 
     def matrix(self, parameters: Floats, width: int) -> Floats:
@@ -101,8 +101,8 @@ class _Factors:
 
 
 def _squash(values: Floats) -> Floats:
-    return _MOST_LOG_STRETCH * np.tanh(values / _MOST_LOG_STRETCH)
+    return _MAX_LOG_STRETCH * np.tanh(values / _MAX_LOG_STRETCH)
 
 
 def _squash_slope(squashed: Floats) -> Floats:
-    return 1 - (squashed / _MOST_LOG_STRETCH) ** 2
+    return 1 - (squashed / _MAX_LOG_STRETCH) ** 2

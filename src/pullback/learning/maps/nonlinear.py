@@ -12,7 +12,7 @@ from pullback.learning.maps.linear import LinearMaps
 
 #: Beyond this many spreads a warp is a shift to machine precision, and sinh could overflow.
 _STRAIGHT = 60.0
-_LEAST_SPREAD = 0.05
+_MIN_SPREAD = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class NonlinearMaps(MapFamily):
     bounds = (-12.0, 12.0)
 
     def adapted(self, chart: Chart, points: Floats) -> Self:
-        spreads = np.maximum(points.std(axis=0), _LEAST_SPREAD)
+        spreads = np.maximum(points.std(axis=0), _MIN_SPREAD)
         return replace(self, linear=self.linear.adapted(chart, points), spreads=spreads)
 
     def n_parameters(self, width: int) -> int:

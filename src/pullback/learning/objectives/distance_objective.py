@@ -14,7 +14,7 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.progress import listen
-from pullback.dynamics.distances.chart import ChartDistance, accurate_squares
+from pullback.dynamics.distances.chart import ChartDistance, accurate_sq_distances
 from pullback.learning.maps.family import MapFamily, ModelMap
 from pullback.learning.objectives.first_guess import first_guess
 from pullback.learning.objectives.objective import Objective, Training
@@ -34,7 +34,7 @@ _COMPASS_PENALTY = 18.0
 _FEW_PARAMETERS = 12
 #: A whole map must lower the loss by this share of it over √models, or the gain may be chance.
 _MARGIN = 0.5
-#: The unit of the squares spans this many neighbours, which keeps the loss smooth.
+#: The unit of the squared distances spans this many neighbours, which keeps the loss smooth.
 _NEIGHBOURS = 5
 
 
@@ -42,13 +42,17 @@ class DistanceObjective(Objective):
     """An objective defined by `loss`."""
 
     @abstractmethod
-    def loss(self, squares: Floats, relations: Ints) -> tuple[float, Floats]:
-        """A value to minimise, of order 1, and its (n, n) gradient in `squares`.
+    def loss(self, sq_distances: Floats, relations: Ints) -> tuple[float, Floats]:
+        """What to minimise.
 
-        `squares` holds the squared distances between n training models. Their mean is held fixed,
-        so that no map gains by scale, in a unit that starts as the typical one between near
-        neighbours. `relations` is 1 for pairs that are alike, -1 for unlike ones, and 0 for
-        unknown ones and on the diagonal.
+        Args:
+            sq_distances: (n, n), between training models. Their mean is held fixed, so that no map
+                gains by scale, in a unit that starts as the typical one between near neighbours.
+            relations: (n, n): 1 for pairs that are alike, -1 for unlike ones, and 0 for unknown
+                ones and on the diagonal.
+
+        Returns:
+            A value of order 1, and its (n, n) gradient in `sq_distances`.
         """
 
     def choose(self, training: Training) -> ModelMap:
@@ -65,18 +69,18 @@ class DistanceObjective(Objective):
     ) -> Loss:
         """The loss as a function of the parameters, under the stand-in with these `weights`."""
         first = family.apply(start, points) * weights
-        size = _mean_in_neighbour_units(accurate_squares(first, first))
+        size = _mean_in_neighbour_units(accurate_sq_distances(first, first))
 
         def value_and_gradient(parameters: Floats) -> tuple[float, Floats]:
             images = family.apply(parameters, points) * weights
             images -= images.mean(axis=0)
             # About their mean, the mean squared distance of points is twice their mean square.
             scale = size / (2 * float(np.vdot(images, images)) / len(images) or 1.0)
-            squares = squared_distances(np.sqrt(scale) * images)
-            value, slopes = self.loss(squares, relations)
+            sq_distances = squared_distances(np.sqrt(scale) * images)
+            value, slopes = self.loss(sq_distances, relations)
             # The last term is that of holding the mean fixed.
             pulls = slopes.sum(axis=0) + slopes.sum(axis=1)
-            pulls -= 2 * np.vdot(slopes, squares) / (size * len(images))
+            pulls -= 2 * np.vdot(slopes, sq_distances) / (size * len(images))
             by_images = 2 * scale * (pulls[:, None] * images - slopes @ images - slopes.T @ images)
             return value, family.gradient(parameters, points, by_images * weights)
 
@@ -118,21 +122,21 @@ class DistanceObjective(Objective):
     def _exact_loss(self, training: Training, relations: Ints) -> Callable[[Floats], float]:
         judge, family = _judge(training), training.family
 
-        def squares_under(parameters: Floats) -> Floats:
+        def sq_distances_under(parameters: Floats) -> Floats:
             images = family.apply(parameters, training.points)
             return distance_matrix(judge, training.chart.models(images), None, None) ** 2
 
         size = _mean_in_neighbour_units(
-            squares_under(np.zeros(family.n_parameters(training.chart.width)))
+            sq_distances_under(np.zeros(family.n_parameters(training.chart.width)))
         )
 
         def value(parameters: Floats) -> float:
             try:
-                squares = squares_under(parameters)
+                sq_distances = sq_distances_under(parameters)
             except InputError:
                 # This map throws a model onto the edge of stability.
                 return np.inf
-            return self.loss(squares * (size / (squares.mean() or 1.0)), relations)[0]
+            return self.loss(sq_distances * (size / (sq_distances.mean() or 1.0)), relations)[0]
 
         return value
 
@@ -167,9 +171,12 @@ def _weights(training: Training) -> Floats:
     return distance_pairs(_judge(training), *ends, None)
 
 
-def _mean_in_neighbour_units(squares: Floats) -> float:
-    apart, rank = np.where(squares > 0, squares, squares.max()), min(_NEIGHBOURS, len(squares) // 4)
+def _mean_in_neighbour_units(sq_distances: Floats) -> float:
+    apart, rank = (
+        np.where(sq_distances > 0, sq_distances, sq_distances.max()),
+        min(_NEIGHBOURS, len(sq_distances) // 4),
+    )
     apart.partition(rank, axis=1)
     nearest, further = apart[:, : rank + 1].min(axis=1), apart[:, rank]
     unit = max(np.median(nearest), np.median(further - nearest))
-    return float(squares.mean() / unit) if unit else 1.0
+    return float(sq_distances.mean() / unit) if unit else 1.0

@@ -22,9 +22,9 @@ def first_guess(points: Floats, within: Floats) -> Floats:
     centred = points - points.mean(axis=0)
     total = centred.T @ centred / len(points)
     identity = np.eye(len(total))
-    spread = np.trace(total) / len(total)
+    mean_variance = np.trace(total) / len(total)
     # The floor gives a coordinate that never varies a weight like that of any useless one.
-    floor = 1e-3 * spread
+    floor = 1e-3 * mean_variance
     between = total - within
     variances = np.diag(within) + floor
     relevance = (np.diag(between).clip(0) / variances + 0.01) ** _RELEVANCE_POWER

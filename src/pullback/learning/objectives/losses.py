@@ -20,18 +20,18 @@ class SoftNeighbors(DistanceObjective):
     chance that it picks one of its own kind.
     """
 
-    def loss(self, squares: Floats, relations: Ints) -> tuple[float, Floats]:
+    def loss(self, sq_distances: Floats, relations: Ints) -> tuple[float, Floats]:
         known = relations != 0
-        nearest = squares.min(axis=1, keepdims=True, where=known, initial=squares.max())
+        nearest = sq_distances.min(axis=1, keepdims=True, where=known, initial=sq_distances.max())
         # The time goes into passes over these matrices, so they are few and in place.
-        picks = nearest - squares
+        picks = nearest - sq_distances
         np.exp(picks.clip(-60, 0, out=picks), out=picks)
         picks *= known
         alike, totals = (relations > 0).astype(picks.dtype), picks.sum(axis=1).clip(1)
         chances = np.vecdot(picks, alike) / totals
         alike -= chances[:, None]
         picks *= alike
-        picks *= (1 / (len(squares) * totals * (chances + _CHANCE_FLOOR)))[:, None]
+        picks *= (1 / (len(sq_distances) * totals * (chances + _CHANCE_FLOOR)))[:, None]
         return -np.log(chances + _CHANCE_FLOOR).mean(), picks
 
 
@@ -43,9 +43,9 @@ class SimilarPairs(DistanceObjective):
     1 / (1 + r). The loss is the mean of -log of the right call's chance, for each kind of pair.
     """
 
-    def loss(self, squares: Floats, relations: Ints) -> tuple[float, Floats]:
-        threshold = squares.mean() / 2
-        ratios = squares / threshold
+    def loss(self, sq_distances: Floats, relations: Ints) -> tuple[float, Floats]:
+        threshold = sq_distances.mean() / 2
+        ratios = sq_distances / threshold
         alike, unlike = (kind / max(1, kind.sum()) for kind in (relations > 0, relations < 0))
         value = np.vdot(alike + unlike, np.log1p(ratios))
         value -= np.vdot(unlike, np.log(ratios + _TOUCHING))

@@ -16,7 +16,14 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, broadcast, count_ones, lane_min, load, store
+from pullback.core.compiled.simd import (
+    WIDTH,
+    broadcast,
+    count_ones,
+    lane_min,
+    load,
+    store,
+)
 from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW, STEPS, boxes_within, relax_block
 
 #: Paths whose costs differ by less than this share are told apart only by float32 rounding.

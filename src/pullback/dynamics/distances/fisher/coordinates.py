@@ -11,7 +11,7 @@ from pullback.dynamics.distances.fisher.noise import Noise
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.batch import finite_copy, refuse_where
-from pullback.dynamics.models.convert import as_processes, refuse_textures
+from pullback.dynamics.models.convert import ModelsLike, as_processes, refuse_textures
 from pullback.dynamics.models.linear import LinearModels, stored_noise
 from pullback.dynamics.models.state_space import StateSpaceModels
 
@@ -65,7 +65,7 @@ def unflattened(rows: Floats, shapes: list[tuple[int, ...]]) -> list[Floats]:
     return [p.reshape(len(rows), *shape) for p, shape in zip(parts, shapes, strict=True)] + [rest]
 
 
-def to_coordinates(models: LinearModels) -> Floats:
+def to_coordinates(models: ModelsLike) -> Floats:
     """One row of coordinates for each model: those of its filter, then those of its noise.
 
     The filter is `coefficients`, or `ar` and `ma`, flattened in C order. A state-space model is
@@ -88,7 +88,7 @@ def checked_rows(values: ArrayLike, like: LinearModels, name: str) -> Floats:
     return rows
 
 
-def from_coordinates(coordinates: ArrayLike, like: LinearModels) -> LinearModels:
+def from_coordinates(coordinates: ArrayLike, like: ModelsLike) -> LinearModels:
     """Undo `to_coordinates` for models of the class, order and channels of `like`."""
     like = as_processes(like)
     rows = checked_rows(coordinates, like, "coordinates")

@@ -19,7 +19,7 @@ from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistanc
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.batch import check_geodesic, checked_shares
-from pullback.dynamics.models.convert import in_one_class, refuse_textures
+from pullback.dynamics.models.convert import ModelsLike, in_one_class, refuse_textures
 from pullback.dynamics.models.linear import LinearModels
 from pullback.metrics.distance import Distance
 
@@ -78,7 +78,7 @@ class FisherDistance(Distance):
         orders = (self.order,) * (2 if isinstance(batches[0], ARMAModels) else 1)
         return tuple(batch.padded(*orders) for batch in batches)
 
-    def prepare(self, *batches: Any) -> tuple[_Prepared, ...]:
+    def prepare(self, *batches: ModelsLike) -> tuple[_Prepared, ...]:
         return tuple(map(_Prepared.of, self._in_ambient_order(*batches)))
 
     def tile_for(self, a: _Prepared) -> int:
@@ -108,30 +108,30 @@ class FisherDistance(Distance):
         upper = np.triu(self.cross(a, a), 1)
         return upper + upper.T
 
-    def metric_tensor(self, models: Any) -> Floats:
+    def metric_tensor(self, models: ModelsLike) -> Floats:
         """The Fisher information per sample, as (models, coordinates, coordinates)."""
         (models,) = self._in_ambient_order(models)
         return geometry.space_of(models).tensor(to_coordinates(models))
 
-    def log_volume(self, models: Any) -> Floats:
+    def log_volume(self, models: ModelsLike) -> Floats:
         """The log of the volume element at each model: ½ log det of `metric_tensor`."""
         (models,) = self._in_ambient_order(models)
         return geometry.space_of(models).log_volume(to_coordinates(models))
 
-    def geodesic(self, a: Any, b: Any, steps: int = 10) -> LinearModels:
+    def geodesic(self, a: ModelsLike, b: ModelsLike, steps: int = 10) -> LinearModels:
         """`steps` evenly spaced models on the shortest path from `a` to `b`, both included."""
         a, b = self._in_ambient_order(a, b)
         check_geodesic(len(a), len(b), steps)
         return geometry.path(a, b, steps)
 
-    def log(self, a: Any, b: Any) -> Floats:
+    def log(self, a: ModelsLike, b: ModelsLike) -> Floats:
         """The tangents at `a` whose `exp` is `b`, one a row. One model goes with all others."""
         a, b = self._in_ambient_order(a, b)
         rows, columns = cases = _paired_cases(len(a), len(b))
         starts, ends = to_coordinates(a)[rows], to_coordinates(b)[columns]
         return geometry.departures(geometry.space_of(a), starts, ends, cases)[1]
 
-    def exp(self, models: Any, tangents: ArrayLike) -> LinearModels:
+    def exp(self, models: ModelsLike, tangents: ArrayLike) -> LinearModels:
         """Follow each model's geodesic along its tangent. A single one goes with all others.
 
         The edge of stability is at a finite distance. Reaching it raises `InputError`.
@@ -143,7 +143,7 @@ class FisherDistance(Distance):
         rows, columns = _paired_cases(len(models), len(tangents))
         return exponential(models[rows], tangents[columns])
 
-    def mean(self, models: Any, weights: ArrayLike | None = None) -> LinearModels:
+    def mean(self, models: ModelsLike, weights: ArrayLike | None = None) -> LinearModels:
         """The model with the least weighted sum of squared distances, as a batch of one."""
         (models,) = self._in_ambient_order(models)
         return frechet_mean(models, checked_shares(weights, len(models)))

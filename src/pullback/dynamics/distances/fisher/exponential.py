@@ -13,7 +13,7 @@ from pullback.dynamics.models.linear import LinearModels
 # A geodesic that comes this near the unit circle is taken to have reached it. It cannot be seen to
 # cross: in the coefficients it touches the edge and turns back, as sin t does at 1.
 _EDGE = 1e-8
-_MOST_STEPS = 2_000
+_MAX_STEPS = 2_000
 _TOGETHER = 64
 
 
@@ -36,7 +36,7 @@ def _follow(models: LinearModels, tangents: Floats, first_case: int) -> Floats:
     sizes = np.where(sizes > 0, sizes, 1)
     tolerances = 1e-10 * np.ravel([1 / sizes, sizes])
     solver = DOP853(rates, 0, np.ravel([points, momenta]), 1, rtol=1e-10, atol=tolerances)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         solver.step()
         reached = solver.y.reshape(2, *points.shape)[0]
         clearances = _margins(reached, models) / edges

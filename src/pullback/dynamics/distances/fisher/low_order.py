@@ -28,7 +28,7 @@ _PLUS, _PLUS_REST, _PLUS_ROOT, _MINUS, _MINUS_REST, _MINUS_ROOT = range(6)
 _A2, _T, _SINE, _COSINE, _GAIN, _NOISE, _LOG_NOISE = range(6, 13)
 # What is left of the root's error enters the length in the third power.
 _ROOT_TOLERANCE = 5e-4
-_MOST_STEPS = 100
+_MAX_STEPS = 100
 
 
 def _exact_sum(x: Floats | float, y: Floats) -> tuple[Floats, Floats]:
@@ -94,7 +94,7 @@ def _second_order_length(a: Floats, i: int, b: Floats, j: int, target: Lanes) ->
     low, high = broadcast(0.0), broadcast(math.inf)
     done = rise * rise + target * target < 1e-280
     length = where(done, 0.0, math.nan)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         sine = 2.0 * tangent / (1.0 + tangent * tangent)
         versine = tangent * sine
         chord = sqrt(rise * rise + 2.0 * product * versine)

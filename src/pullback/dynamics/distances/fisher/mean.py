@@ -38,19 +38,19 @@ def frechet_mean(models: LinearModels, weights: Floats) -> LinearModels:
     # A start at the edge of stability would have a poorly defined gradient.
     while not _is_model(space.contracted(point, np.array([1.001])), models):
         point = space.contracted(point, np.array([0.97]))
-    (spread, descent, momentum), stride = examine(point), 1.0
+    (variance, descent, momentum), stride = examine(point), 1.0
     for _ in range(_MEAN_STEPS):
         slope = np.vdot(descent, momentum)
-        if slope <= _MEAN_TOLERANCE**2 * spread + 1e-24:
+        if slope <= _MEAN_TOLERANCE**2 * variance + 1e-24:
             return from_coordinates(point, models)
         trial = point + stride * descent
         if _is_model(trial, models):
-            new_spread, new_descent, new_momentum = examine(trial)
-            # Near the mean, the change of the spread is below the accuracy of the distances.
+            new_variance, new_descent, new_momentum = examine(trial)
+            # Near the mean, the change of the variance is below the accuracy of the distances.
             flatter = np.vdot(new_descent, new_momentum) < slope
-            if new_spread < spread or (flatter and new_spread < spread * (1 + 1e-4)):
+            if new_variance < variance or (flatter and new_variance < variance * (1 + 1e-4)):
                 curvature = (1 - np.vdot(descent, new_momentum) / slope) / stride
-                point, spread, descent, momentum = trial, new_spread, new_descent, new_momentum
+                point, variance, descent, momentum = trial, new_variance, new_descent, new_momentum
                 stride = 1 / max(curvature, 0.5)
                 continue
         stride /= 3

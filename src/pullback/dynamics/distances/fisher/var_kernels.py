@@ -21,7 +21,7 @@ from pullback.core.compiled.simd_matrices import (
     transposed,
     zeros,
 )
-from pullback.dynamics.models.stein import MOST_SQUARINGS
+from pullback.dynamics.models.stein import MAX_SQUARINGS
 
 # The squared norm of a power of A at which the rest of a Gramian's sum is left out. The
 # second Gramian costs more, and serves only the gradient.
@@ -105,7 +105,7 @@ def _gramians(tall: Floats, root: Floats, output: Floats) -> tuple[Floats, Float
     add_outer(lagged[:d], 1.0, root, root)
     add_symmetric(seen, 1.0, columns, columns)
     root, size = transposed(root), math.inf
-    for _ in range(MOST_SQUARINGS):
+    for _ in range(MAX_SQUARINGS):
         backward = transposed(power)
         add_outer(lagged[:d], 1.0, outer(power[:d], lagged), power)
         if size > _VANISHED_FOR_GRADIENT:

@@ -13,7 +13,7 @@ from pullback.core.compiled.jit import subroutine
 from pullback.core.compiled.simd import WIDTH, broadcast, lane_sum, load, store
 from pullback.core.compiled.simd_matrices import (
     add_symmetric,
-    divide_by_root,
+    cholesky_solve,
     outer,
     place,
     transposed,
@@ -48,7 +48,7 @@ def preconditioner(d: int, metric: tuple[Floats, Floats], weights: Floats) -> Co
         for i in range(n):
             store(stack, (i, i, 0), load(stack, (i, i, 0)) * (1 + 1e-13))
             store(stack, (n + i, i, 0), broadcast(1.0))
-        divide_by_root(stack)
+        cholesky_solve(stack)
         add_symmetric(precisions[group], 1.0, stack[n:], stack[n:])
 
         weight = load(weights, group * WIDTH)

@@ -16,9 +16,9 @@ from pullback.dynamics.models.stein import gramian, squarings
 
 # The multiply-adds that the first grid may take in compiled code, which Ctrl-C cannot stop. The
 # n-th gets an n-th of them, and a search that needs more is made in NumPy.
-_WORK_A_GRID = 1e10
-_FEWEST_TRIALS, _MOST_TRIALS = 30, 200
-_MOST_PAIRS_A_CALL = 8
+_WORK_PER_GRID = 1e10
+_MIN_TRIALS, _MAX_TRIALS = 30, 200
+_MAX_PAIRS_PER_CALL = 8
 
 
 def _side_by_side(rows: Floats, channels: int) -> Floats:
@@ -67,16 +67,16 @@ class VARSpace(LagSpace):
         """Paths from starts of unit noise; NaN where the kernel's share of work is too small."""
         # Those of one trial at one node, with a third of a preconditioner and with overheads.
         work = 30 * (self.p * self.channels) ** 3 + self.size**3 / 100 + 4e4
-        trials = _WORK_A_GRID / work
-        if self.size == 0 or trials < _FEWEST_TRIALS * len(grids()[0].times):
+        trials = _WORK_PER_GRID / work
+        if self.size == 0 or trials < _MIN_TRIALS * len(grids()[0].times):
             return ((np.nan, starts[:0]) for _ in starts)
         shares = [trials / (n * len(grid.times)) for n, grid in enumerate(grids(), 1)]
         # A grid's detours alone take six trials.
         limited = tuple(
-            grid._replace(patience=min(grid.patience, _MOST_TRIALS, int(share) if share > 6 else 0))
+            grid._replace(patience=min(grid.patience, _MAX_TRIALS, int(share) if share > 6 else 0))
             for grid, share in zip(grids(), shares, strict=True)
         )
-        together = int(np.clip(trials // 2e4, 1, _MOST_PAIRS_A_CALL))
+        together = int(np.clip(trials // 2e4, 1, _MAX_PAIRS_PER_CALL))
         return compiled_paths(self.channels, starts, ends, limited, tolerance, together)
 
     def _search(self, start: Floats, end: Floats, tolerance: float) -> tuple[float, Floats]:

@@ -12,9 +12,9 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
 from pullback.core.parallel import spans
 
-_POINTS_A_LAG = 16
-_MOST_TABLE_ENTRIES = 1 << 19
-_TABLE_ENTRIES_A_CALL = 1 << 29
+_POINTS_PER_LAG = 16
+_MAX_TABLE_ENTRIES = 1 << 19
+_TABLE_ENTRIES_PER_CALL = 1 << 29
 # The grid resolves v if no step changes it by more than this share of its length.
 _LARGEST_STEP = 0.4
 # A resolved peak is at most this share of its height above the grid.
@@ -22,7 +22,7 @@ _OVERSHOOT = 0.2
 # Three points that bend by less than this share are at the top of a peak.
 _FLAT = 1e-6
 _ROUNDING = 1e-14
-_MOST_CLIMBS = 50
+_MAX_CLIMBS = 50
 
 Ratios = tuple[Floats, Floats]
 
@@ -31,10 +31,10 @@ def chordal_peaks(a: Ratios, b: Ratios, rows: Ints, columns: Ints) -> Floats:
     """Nu-gaps between (numerators, denominators); NaN where no affordable grid resolves a pair."""
     terms = max(polynomials.shape[1] for polynomials in a)
     peaks, pending = np.full(len(rows), np.nan), np.arange(len(rows))
-    points = _POINTS_A_LAG * max(terms - 1, 2)
-    while len(pending) and points * terms <= _MOST_TABLE_ENTRIES:
+    points = _POINTS_PER_LAG * max(terms - 1, 2)
+    while len(pending) and points * terms <= _MAX_TABLE_ENTRIES:
         waves = _waves(terms, points)
-        for span in spans(len(pending), _TABLE_ENTRIES_A_CALL // waves.size):
+        for span in spans(len(pending), _TABLE_ENTRIES_PER_CALL // waves.size):
             pairs = pending[span]
             peaks[pairs] = _peaks(*a, *b, rows[pairs], columns[pairs], waves)
         pending, points = pending[np.isnan(peaks[pending])], 2 * points
@@ -141,7 +141,7 @@ def _refined_peak(n1: Floats, m1: Floats, n2: Floats, m2: Floats, grid: Floats) 
         if middle < max(before, after):
             continue
         frequency, reach, real, imag = k * spacing, spacing, x[k], y[k]
-        for climb in range(_MOST_CLIMBS):
+        for climb in range(_MAX_CLIMBS):
             bend = 2 * middle - before - after
             if middle < max(before, after) - _ROUNDING * np.sqrt(middle):
                 frequency += reach if after > before else -reach

@@ -11,7 +11,7 @@ from pullback.core.compiled.jit import kernel
 from pullback.core.compiled.simd import WIDTH, Lanes, bits, broadcast, load, sqrt, store, where
 from pullback.core.compiled.simd_matrices import zeros
 
-_MOST_SWEEPS = 30
+_MAX_SWEEPS = 30
 
 
 @kernel
@@ -71,7 +71,7 @@ def squared_singular_values(stack: Floats, top: int, count: int, squares: Floats
     They are NaN if the rotations do not settle.
     """
     d, settled = len(stack), False
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(_MAX_SWEEPS):
         for i in range(d):
             store(squares, (i, 0), inner(stack, i, top, stack, i, top, count)[0])
         if settled:

@@ -17,8 +17,8 @@ from pullback.metrics.distance import IndexedDistance
 # Polynomial coefficients cannot hold a spectrum that spans more than this.
 _WIDEST_RANGE = 1e9
 # The test for VAR models squares their coefficients, and holds sixteen matrices of twice the state.
-_LARGEST_COEFFICIENT, _MOST_STATES = 1e4, 256
-_WORK_A_CALL = 1 << 21
+_LARGEST_COEFFICIENT, _MAX_STATES = 1e4, 256
+_WORK_PER_CALL = 1 << 21
 _NU_GAP = NuGapDistance()
 
 
@@ -52,7 +52,7 @@ class GapDistance(IndexedDistance):
 
 def _of_several_channels(a: Any, b: Any, rows: Ints, columns: Ints, nu_gaps: Floats) -> Floats:
     gaps = np.full(len(rows), np.nan)
-    if a.order * a.n_channels <= _MOST_STATES:
+    if a.order * a.n_channels <= _MAX_STATES:
         own, other = (np.abs(each.matrices).max(axis=(1, 2, 3), initial=0) for each in (a, b))
         tame = np.maximum(own[rows], other[columns]) < _LARGEST_COEFFICIENT
         gaps[tame] = matrix_gaps(a.matrices[rows[tame]], b.matrices[columns[tame]], nu_gaps[tame])
@@ -64,7 +64,7 @@ def _of_one_channel(a: Any, b: Any, rows: Ints, columns: Ints, nu_gaps: Floats) 
     (n1, m1), (n2, m2) = ratios(a.padded(order, order)), ratios(b.padded(order, order))
     wide = _spectral_range(n1, m1)[rows] * _spectral_range(n2, m2)[columns] > _WIDEST_RANGE
     gaps, pending = np.full(len(rows), np.nan), np.flatnonzero(~wide)
-    for span in spans(len(pending), max(_WORK_A_CALL // max(order, 10) ** 3, 1)):
+    for span in spans(len(pending), max(_WORK_PER_CALL // max(order, 10) ** 3, 1)):
         pairs = pending[span]
         i, j = rows[pairs], columns[pairs]
         gaps[pairs] = polynomial_gaps(n1[i], m1[i], n2[j], m2[j], nu_gaps[pairs])

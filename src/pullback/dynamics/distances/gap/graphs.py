@@ -17,7 +17,7 @@ from pullback.dynamics.models.systems import LinearSystems
 
 _PEAK_TOLERANCE = 1e-7
 _GAP_TOLERANCE = 5e-6
-_MOST_LEVELS = 40
+_MAX_LEVELS = 40
 
 
 class _System(NamedTuple):
@@ -139,7 +139,7 @@ def _peak_gain(system: _System) -> float:
     """The largest gain over frequency, by the level sets of Bruinsma and Steinbuch (1990)."""
     corners = np.unique(np.abs(np.append(np.linalg.eigvals(system.A), 0)))
     peak = max(system.largest_gain(corners), float(np.linalg.norm(system.D, 2)))
-    for _ in range(_MOST_LEVELS):
+    for _ in range(_MAX_LEVELS):
         level = max(peak * (1 + _PEAK_TOLERANCE), 1e-12)
         zeros = np.linalg.eigvals(system.hamiltonian(level)[0])
         # A zero wrongly taken to be imaginary costs only time, so the test is lenient.

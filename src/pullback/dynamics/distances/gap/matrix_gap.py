@@ -19,7 +19,7 @@ from pullback.core.compiled.simd import WIDTH, bits, broadcast, load, store
 from pullback.core.compiled.simd_matrices import (
     add_outer,
     add_symmetric,
-    divide_by_root,
+    cholesky_solve,
     place,
     transposed,
     zeros,
@@ -30,7 +30,7 @@ from pullback.core.parallel import spans
 #: Relative accuracy.
 _TOLERANCE = 4e-6
 # Steps settle long before this, unless rounding has put a level on the nu-gap itself.
-_MOST_HALVINGS = 40
+_MAX_HALVINGS = 40
 # The share of a diagonal entry that the blocks not yet eliminated may still take from it.
 _NEGLIGIBLE = 1e-7
 
@@ -81,8 +81,8 @@ def _exceeds_gap(a: Floats, b: Floats, levels: Floats) -> Bools:
         for block in (first, diagonal, below)
     ]
     # A call does about 10⁹ multiply-adds at most, or one step, so that Ctrl-C is seen.
-    steps = int(np.clip(1e9 // (50 * (2 * n) ** 3), 1, _MOST_HALVINGS))
-    for _ in range(0, _MOST_HALVINGS, steps):
+    steps = int(np.clip(1e9 // (50 * (2 * n) ** 3), 1, _MAX_HALVINGS))
+    for _ in range(0, _MAX_HALVINGS, steps):
         settled, definite = _reduce(*blocks, steps)
         if settled:
             break
@@ -99,7 +99,7 @@ def _reduce(first: Floats, diagonal: Floats, below: Floats, steps: int) -> tuple
         place(diagonal, stack)
         place(below, down)
         place(transposed(below), up)
-        divide_by_root(stack)
+        cholesky_solve(stack)
         taken.fill(0.0)
         below.fill(0.0)
         add_symmetric(taken, 1.0, up, up)
@@ -116,5 +116,5 @@ def _reduce(first: Floats, diagonal: Floats, below: Floats, steps: int) -> tuple
         if settled:
             break
     place(first, taken)
-    divide_by_root(taken)
+    cholesky_solve(taken)
     return settled, bits(load(taken, (size - 1, size - 1, 0)) > 0.0)

@@ -29,7 +29,7 @@ from pullback.dynamics.models.ar import ARModels
 _LARGEST_TURN = 2.0
 # The most that the last Legendre terms may add to the phase over a panel, in radians.
 _PHASE_TOLERANCE = 0.05
-_MOST_PANELS = 512
+_MAX_PANELS = 512
 # A squared sine this near 1 makes the winding irrelevant.
 _RIGHT_ANGLE = 1 - 2e-7
 # A resolved peak is at most this share of its height above the nodes. Each zoom divides their
@@ -54,11 +54,11 @@ def matrix_peaks(own: ARModels, other: ARModels, rows: Ints, columns: Ints) -> F
         phases += np.bincount(pairs[fine], radii[fine] * (imag[fine] @ WEIGHTS), count)
         resolved.append((pairs[fine], frequencies[fine], sines[fine]))
         spent += np.bincount(pairs, minlength=count)
-        going = ~fine & ((peaks < _RIGHT_ANGLE) & (spent < _MOST_PANELS))[pairs]
+        going = ~fine & ((peaks < _RIGHT_ANGLE) & (spent < _MAX_PANELS))[pairs]
         pairs, panels = halved(pairs[going], panels[going])
 
-    gaps = np.where((peaks >= _RIGHT_ANGLE) | (spent < _MOST_PANELS), 1.0, np.nan)
-    unwound = (peaks < _RIGHT_ANGLE) & (spent < _MOST_PANELS) & (np.abs(phases) < np.pi / 2)
+    gaps = np.where((peaks >= _RIGHT_ANGLE) | (spent < _MAX_PANELS), 1.0, np.nan)
+    unwound = (peaks < _RIGHT_ANGLE) & (spent < _MAX_PANELS) & (np.abs(phases) < np.pi / 2)
     pairs, heights, low, high = _summits(*map(np.concatenate, zip(*resolved, strict=True)))
     for overshoot in _OVERSHOOTS:
         kept = unwound[pairs] & (heights >= (1 - overshoot) * peaks[pairs])

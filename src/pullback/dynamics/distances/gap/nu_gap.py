@@ -25,9 +25,9 @@ from pullback.dynamics.models.linear import LinearModels
 from pullback.metrics.distance import IndexedDistance
 
 _GRAPH_TILE = 6
-_GRAPH_PAIRS_A_CHUNK = 256
+_GRAPH_PAIRS_PER_CHUNK = 256
 # Pairs × lags × channels³ that take a fraction of a second.
-_WORK_A_CHUNK = 1 << 20
+_WORK_PER_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class NuGapDistance(IndexedDistance):
         if isinstance(a, ARMAModels):
             nu_gaps = chordal_peaks(ratios(a), ratios(b), rows, columns)
         elif isinstance(a, ARModels):
-            size = _WORK_A_CHUNK // (max(a.order, 1) * a.n_channels**3)
+            size = _WORK_PER_CHUNK // (max(a.order, 1) * a.n_channels**3)
             nu_gaps = in_chunks(matrix_peaks, a, b, rows, columns, size)
         else:
             nu_gaps = np.full(len(rows), np.nan)
@@ -96,5 +96,5 @@ def completed_by_graphs(
         return np.array([getattr(first(i), name)(second(j)) for i, j in pairs])
 
     rest = np.isnan(distances)
-    distances[rest] = in_chunks(measure, a, b, rows[rest], columns[rest], _GRAPH_PAIRS_A_CHUNK)
+    distances[rest] = in_chunks(measure, a, b, rows[rest], columns[rest], _GRAPH_PAIRS_PER_CHUNK)
     return distances

@@ -14,7 +14,7 @@ from pullback.dynamics.fitting.burg import subtract_mirror_image
 
 #: Relative accuracy. At the nu-gap s has roots on the circle, so levels start this far above it.
 TOLERANCE = 2e-6
-_MOST_STEPS = 60
+_MAX_STEPS = 60
 
 
 @fast_kernel
@@ -54,7 +54,7 @@ def _search(whole: Floats, apart: Floats, inner: Floats, powers: Floats, nu_gap:
     t = low = high = nu_gap * np.sqrt(2 * TOLERANCE)
     low_excess = high_excess = 0.0
     side = 0
-    for step in range(_MOST_STEPS):
+    for step in range(_MAX_STEPS):
         level = np.sqrt(nu_gap * nu_gap + t * t)
         for k in range(len(whole)):
             spectrum[k], factor[k] = level * level * whole[k] - apart[k], start[k]
@@ -93,7 +93,7 @@ def _factorise(spectrum: Floats, factor: Floats) -> bool:
     reduced, reflections, change = np.empty(size), np.empty(size), np.empty(size)
     if factor[0] == 0:
         factor[0] = np.sqrt(spectrum[0])
-    for step in range(_MOST_STEPS):
+    for step in range(_MAX_STEPS):
         for lag in range(size):
             later, total = factor[lag:], 0.0
             for i in range(len(later)):

@@ -28,9 +28,9 @@ _TOLERANCE, _ROUNDING = 1e-5, 1e-14
 # A panel is halved unseen if a root lies in the ellipse about it with this major axis.
 _CLEARANCE = 2.1
 _FINEST_PANEL = 1 << 44
-_MOST_PANELS_A_PAIR = 4096
+_MAX_PANELS_PER_PAIR = 4096
 # Pairs × channels³.
-_WORK_A_CHUNK = 1 << 18
+_WORK_PER_CHUNK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Spectra(Batch):
 
 
 def matrix_chords(a: Spectra, b: Spectra, rows: Ints, columns: Ints) -> Floats:
-    return in_chunks(_integrate, a, b, rows, columns, _WORK_A_CHUNK // a.models.n_channels**3)
+    return in_chunks(_integrate, a, b, rows, columns, _WORK_PER_CHUNK // a.models.n_channels**3)
 
 
 def _integrate(a: Spectra, b: Spectra, rows: Ints, columns: Ints) -> Floats:
@@ -79,7 +79,7 @@ def _integrate(a: Spectra, b: Spectra, rows: Ints, columns: Ints) -> Floats:
     panels: Ints = np.ones(count, dtype=np.int64)
     while len(pairs):
         pairs, panels = halved(pairs, panels)
-        if panels[0] > _FINEST_PANEL or len(pairs) > _MOST_PANELS_A_PAIR * count:
+        if panels[0] > _FINEST_PANEL or len(pairs) > _MAX_PANELS_PER_PAIR * count:
             raise ConvergenceError(
                 "the log-spectral integral did not settle, because a spectrum is singular to "
                 "within rounding; drop redundant channels or lower the order"

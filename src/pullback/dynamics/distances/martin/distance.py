@@ -20,9 +20,9 @@ from pullback.metrics.distance import IndexedDistance
 # A d² below this many times its rounding error is measured again, through the sines.
 _DOUBT = 1e7 * np.finfo(np.float64).eps
 # A right angle would make the distance infinite; its cosine counts as this.
-_LEAST_COSINE = 1e-16
+_MIN_COSINE = 1e-16
 _LANES = 256
-_MOST_MODES = 256
+_MAX_MODES = 256
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class MartinDistance(IndexedDistance):
             return tuple(_Roots.of(each) for each in in_arma_form(*models))
         # Modes need VAR models of one order, since padding would repeat the pole at zero.
         orders = {each.order if isinstance(each, ARModels) else 0 for each in models}
-        if len(orders) == 1 and 0 < orders.pop() * models[0].n_channels <= _MOST_MODES:
+        if len(orders) == 1 and 0 < orders.pop() * models[0].n_channels <= _MAX_MODES:
             return tuple(map(Modes.of, models))
         return model_spaces(*models)
 
@@ -57,10 +57,10 @@ class MartinDistance(IndexedDistance):
             errors += own_errors
         else:
             products = _products(a, b, rows, columns)
-        squares = a.norms[rows] + b.norms[columns] - 2 * products
-        close = np.flatnonzero(~(squares > _DOUBT * errors))
-        squares[close] = 0
-        distances = np.sqrt(squares)
+        sq_distances = a.norms[rows] + b.norms[columns] - 2 * products
+        close = np.flatnonzero(~(sq_distances > _DOUBT * errors))
+        sq_distances[close] = 0
+        distances = np.sqrt(sq_distances)
         distances[close] = in_chunks(
             _measure_close, a.models, b.models, rows[close], columns[close], 4096
         )
@@ -142,9 +142,9 @@ def _measure_close(a: Any, b: Any, rows: Ints, columns: Ints) -> Floats:
 def _from_angles(larger: OutputSpaces, smaller: OutputSpaces) -> Floats:
     overlap = overlaps(larger, smaller)
     square = overlap if larger.size == smaller.size else np.linalg.qr(overlap, mode="r")
-    squares = -2 * np.maximum(np.linalg.slogdet(square)[1], smaller.size * np.log(_LEAST_COSINE))
-    close = squares < 0.01
+    sq_distances = -2 * np.maximum(np.linalg.slogdet(square)[1], smaller.size * np.log(_MIN_COSINE))
+    close = sq_distances < 0.01
     if close.any():
         sines = squared_sines(larger[close], smaller[close], overlap[close])
-        squares[close] = np.abs(np.log1p(-sines).sum(axis=1))
-    return np.sqrt(squares)
+        sq_distances[close] = np.abs(np.log1p(-sines).sum(axis=1))
+    return np.sqrt(sq_distances)

@@ -12,7 +12,7 @@ from pullback.dynamics.models.batch import Batch
 from pullback.dynamics.models.convert import comparable, in_arma_form, is_texture, to_state_space
 from pullback.dynamics.models.lags import observer_form, step_down
 from pullback.dynamics.models.state_space import StateSpaceModels
-from pullback.dynamics.models.stein import MOST_DOUBLINGS, TOO_CLOSE, triangular_form
+from pullback.dynamics.models.stein import MAX_DOUBLINGS, TOO_CLOSE, triangular_form
 from pullback.dynamics.models.systems import reachable_basis
 
 
@@ -143,7 +143,7 @@ def _orthonormalised(A: Floats, C: Floats) -> Floats:
 def _gramian_roots(A: Floats, C: Floats) -> Floats:
     """Triangular roots of the observability Gramians."""
     root, power = np.pad(C, ((0, 0), (0, A.shape[1]), (0, 0))), A
-    for _ in range(MOST_DOUBLINGS):
+    for _ in range(MAX_DOUBLINGS):
         root = np.linalg.qr(np.concatenate([root, root @ power], axis=1)).R
         power = power @ power
         if np.abs(power).max(initial=0) < 1e-17:

@@ -13,7 +13,7 @@ from pullback.dynamics.distances.martin.output_spaces import ModelSpaces, Output
 from pullback.dynamics.models.stein import solve_stein
 from pullback.metrics.distance import IndexedDistance
 
-_ENTRIES_A_CHUNK = 1 << 16
+_ENTRIES_PER_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def by_angles(
 ) -> Floats:
     """`measure(larger, smaller)` of the two spaces of each pair of models."""
     entries = max(a.entries, b.entries, 1)
-    return in_chunks(partial(_measure, measure), a, b, rows, columns, _ENTRIES_A_CHUNK // entries)
+    return in_chunks(partial(_measure, measure), a, b, rows, columns, _ENTRIES_PER_CHUNK // entries)
 
 
 def overlaps(larger: OutputSpaces, smaller: OutputSpaces) -> Floats:
