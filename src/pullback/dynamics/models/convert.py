@@ -18,7 +18,8 @@ from pullback.dynamics.models.batch import in_one_order
 from pullback.dynamics.models.foreign import from_foreign
 from pullback.dynamics.models.lags import as_stored, characteristic_lags
 from pullback.dynamics.models.linear import LinearModels
-from pullback.dynamics.models.state_space import StateSpaceModels
+from pullback.dynamics.models.spectral_factor import driven_by_noise
+from pullback.dynamics.models.state_space import StateSpaceModels, suits_polynomials
 from pullback.dynamics.models.stein import solve_stein
 from pullback.dynamics.models.systems import LinearSystems
 from pullback.dynamics.models.table import from_table
@@ -67,8 +68,6 @@ def as_processes(source: ModelsLike) -> LinearModels:
     models = as_models(source)
     if isinstance(models, LinearModels):
         return models
-    from pullback.dynamics.models.spectral_factor import driven_by_noise
-
     return _joined(in_one_class(*(driven_by_noise(models, i) for i in range(len(models)))))
 
 
@@ -122,6 +121,15 @@ def refuse_textures(*batches: Models) -> None:
         )
 
 
+def refuse_clustered_roots(*batches: LinearModels) -> None:
+    """Stop work in coefficients, where they cannot hold a model of one channel."""
+    if batches[0].n_channels == 1 and not suits_polynomials(*batches, tolerance=1e-2):
+        raise InputError(
+            "a model's poles or zeros are too clustered for the coefficients of a polynomial; "
+            'keep it in state-space form, and compare by "log_spectral", "martin" or "nu_gap"'
+        )
+
+
 def to_state_space(source: ModelsLike) -> StateSpaceModels:
     """The same models in innovation form. AR and ARMA models take the observer canonical form."""
     models = as_processes(source)
@@ -144,6 +152,7 @@ def to_arma(source: ModelsLike) -> ARMAModels:
     refuse_textures(models)
     A, K, C = models.realization()
     if models.n_channels == 1:
+        refuse_clustered_roots(models)
         ar, ma = characteristic_lags(models.poles()), -characteristic_lags(models.zeros())
         return ARMAModels.unchecked(ar, ma, models.noise)
     return ARMAModels.concatenate(
@@ -162,6 +171,7 @@ def to_ar(source: ModelsLike, order: int) -> ARModels:
     if isinstance(models, ARModels) and order >= models.order:
         return models.padded(order)
     refuse_textures(models)
+    refuse_clustered_roots(models)
     A, K, C = models.realization()
     noise, channels = models.covariances, models.n_channels
     states = solve_stein(A, A, K @ noise @ K.mT)

@@ -1,7 +1,6 @@
 """The stable, invertible model that has the spectrum of a system driven by white noise."""
 
 import numpy as np
-from scipy.linalg import solve_discrete_are
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
@@ -9,7 +8,7 @@ from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.lags import characteristic_lags, spectral_radius
 from pullback.dynamics.models.linear import LinearModels
-from pullback.dynamics.models.state_space import StateSpaceModels
+from pullback.dynamics.models.state_space import StateSpaceModels, suits_polynomials
 from pullback.dynamics.models.systems import LinearSystems
 
 _ROUNDING = 1e-11
@@ -17,6 +16,8 @@ _ROUNDING = 1e-11
 
 def innovation_form(A: Floats, B: Floats, C: Floats, D: Floats) -> tuple[Floats, Floats]:
     """The Kalman gain and innovation covariance of x' = A x + B u, y = C x + D u, cov u = I."""
+    from scipy.linalg import solve_discrete_are
+
     # The Riccati solver is accurate only for outputs of about unit size.
     sizes = np.sqrt(np.sum((C @ B) ** 2 + D**2, axis=1, keepdims=True))
     sizes[sizes == 0] = 1.0
@@ -43,7 +44,7 @@ def driven_by_noise(systems: LinearSystems, index: int) -> LinearModels:
         raise InputError(
             f"system {index} has a spectrum that vanishes somewhere; {remedy}"
         ) from error
-    if models.n_channels > 1:
+    if not suits_polynomials(models):
         return models
     ar = _trimmed(characteristic_lags(models.poles()))
     ma = _trimmed(-characteristic_lags(models.zeros()))

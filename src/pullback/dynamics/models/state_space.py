@@ -17,7 +17,7 @@ from pullback.dynamics.models.batch import (
     finite_copy,
     refuse_where,
 )
-from pullback.dynamics.models.lags import spectral_radius
+from pullback.dynamics.models.lags import characteristic_lags, spectral_radius
 from pullback.dynamics.models.linear import LinearModels
 from pullback.dynamics.models.systems import with_idle_states
 
@@ -100,3 +100,19 @@ class StateSpaceModels(LinearModels):
     def simulate(self, length: int, seed: Seed = 0) -> Floats:
         outputs = super().simulate(length, seed)
         return outputs if self.basis is None else self.basis @ outputs
+
+
+def suits_polynomials(*batches: LinearModels, tolerance: float = 1e-5) -> bool:
+    """Whether models have one channel, and spectra that lag polynomials hold to this share.
+
+    The rounding of a polynomial's coefficients swamps its value near a cluster of roots.
+    """
+    if batches[0].n_channels > 1:
+        return False
+    for batch in batches:
+        for roots in (batch.poles(), batch.zeros()) if isinstance(batch, StateSpaceModels) else ():
+            rounding = np.finfo(float).eps * (1 + np.abs(characteristic_lags(roots)).sum(axis=1))
+            values = np.abs(np.exp(1j * np.angle(roots))[:, :, None] - roots[:, None]).prod(axis=2)
+            if (rounding[:, None] > tolerance * values).any():
+                return False
+    return True

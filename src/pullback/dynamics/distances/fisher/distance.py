@@ -19,7 +19,12 @@ from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistanc
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.batch import check_geodesic, checked_shares
-from pullback.dynamics.models.convert import ModelsLike, in_one_class, refuse_textures
+from pullback.dynamics.models.convert import (
+    ModelsLike,
+    in_one_class,
+    refuse_clustered_roots,
+    refuse_textures,
+)
 from pullback.dynamics.models.linear import LinearModels
 from pullback.metrics.distance import Distance
 
@@ -73,6 +78,7 @@ class FisherDistance(Distance):
     def _in_ambient_order(self, *sources: Any) -> tuple[LinearModels, ...]:
         batches = in_one_class(*sources)
         refuse_textures(*batches)
+        refuse_clustered_roots(*batches)
         if self.order is None:
             return batches
         orders = (self.order,) * (2 if isinstance(batches[0], ARMAModels) else 1)

@@ -22,6 +22,7 @@ from pullback.dynamics.models.convert import (
 )
 from pullback.dynamics.models.lags import with_leading_one
 from pullback.dynamics.models.linear import LinearModels
+from pullback.dynamics.models.state_space import suits_polynomials
 from pullback.metrics.distance import IndexedDistance
 
 _GRAPH_TILE = 6
@@ -48,7 +49,7 @@ class NuGapDistance(IndexedDistance):
         """ARMA models for one channel, AR models for several, and otherwise systems."""
         models = [as_models(batch) for batch in batches]
         refuse_textures(*models)
-        if all(isinstance(each, LinearModels) and each.n_channels == 1 for each in models):
+        if all(isinstance(each, LinearModels) and suits_polynomials(each) for each in models):
             return in_arma_form(*models)
         if all(isinstance(each, ARModels) for each in models):
             return tuple(each.with_unit_noise() for each in in_one_class(*models))

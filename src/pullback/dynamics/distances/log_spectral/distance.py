@@ -7,6 +7,7 @@ from pullback.core.arrays import Floats, Ints
 from pullback.dynamics.distances.log_spectral.cepstral_chord import Cepstra, cepstral_chords
 from pullback.dynamics.distances.log_spectral.matrix_chord import Spectra, matrix_chords
 from pullback.dynamics.models.convert import in_arma_form, in_one_class, refuse_textures
+from pullback.dynamics.models.state_space import suits_polynomials
 from pullback.metrics.distance import IndexedDistance
 
 
@@ -24,7 +25,7 @@ class LogSpectralDistance(IndexedDistance):
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         models = in_one_class(*batches)
         refuse_textures(*models)
-        if models[0].n_channels == 1:
+        if suits_polynomials(*models):
             return tuple(Cepstra.of(each) for each in in_arma_form(*models))
         return tuple(Spectra.of(each) for each in models)
 

@@ -15,6 +15,7 @@ from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.batch import Batch
 from pullback.dynamics.models.convert import comparable, in_arma_form
+from pullback.dynamics.models.state_space import suits_polynomials
 from pullback.metrics.distance import IndexedDistance
 
 # A d² below this many times its rounding error is measured again, through the sines.
@@ -40,7 +41,7 @@ class MartinDistance(IndexedDistance):
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         models: list[Any] = comparable(*batches)
-        if models[0].n_channels == 1:
+        if suits_polynomials(*models):
             return tuple(_Roots.of(each) for each in in_arma_form(*models))
         # Modes need VAR models of one order, since padding would repeat the pole at zero.
         orders = {each.order if isinstance(each, ARModels) else 0 for each in models}

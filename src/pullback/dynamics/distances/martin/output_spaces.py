@@ -11,7 +11,7 @@ from pullback.dynamics.models.arma import ARMAModels
 from pullback.dynamics.models.batch import Batch
 from pullback.dynamics.models.convert import comparable, in_arma_form, is_texture, to_state_space
 from pullback.dynamics.models.lags import observer_form, step_down
-from pullback.dynamics.models.state_space import StateSpaceModels
+from pullback.dynamics.models.state_space import StateSpaceModels, suits_polynomials
 from pullback.dynamics.models.stein import MAX_DOUBLINGS, TOO_CLOSE, triangular_form
 from pullback.dynamics.models.systems import reachable_basis
 
@@ -97,7 +97,7 @@ class ModelSpaces(Batch):
 
 def model_spaces(*sources: Any) -> tuple[ModelSpaces, ...]:
     batches: list[Any] = comparable(*sources)
-    if batches[0].n_channels == 1 or not any(isinstance(b, StateSpaceModels) for b in batches):
+    if suits_polynomials(*batches) or not any(isinstance(b, StateSpaceModels) for b in batches):
         return tuple(ModelSpaces.of_arma(models) for models in in_arma_form(*batches))
     textures = any(map(is_texture, batches))
     return tuple(_of_state_space(to_state_space(models), textures) for models in batches)
