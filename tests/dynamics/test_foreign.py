@@ -79,7 +79,9 @@ def test_sarimax_keeps_its_measurement_error(rng, d, simple):
     )
     found = pb.as_models(model.smooth([0.5, 0.2, 0.3, 3.0, 2.0])).spectrum(GRID).ravel()
     error = 3 * np.abs(1 - np.exp(1j * GRID)) ** (0 if simple else 2 * d)
-    assert_allclose(found, 2 * np.abs(signal.freqz([1, 0.3], [1, -0.5, -0.2], GRID)[1]) ** 2 + error)
+    assert_allclose(
+        found, 2 * np.abs(signal.freqz([1, 0.3], [1, -0.5, -0.2], GRID)[1]) ** 2 + error
+    )
 
 
 def test_varmax_keeps_its_measurement_error(rng):

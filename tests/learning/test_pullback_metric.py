@@ -163,3 +163,19 @@ def test_labels_pay_on_real_recordings(real_data):
     train, test = ((models[part], data["y"][part]) for part in (~data["is_test"], data["is_test"]))
     metric = pb.PullbackMetric().fit(*train)
     assert accuracy(metric, train, test) > accuracy(metric.base_, train, test) + 0.1
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_a_table_of_images_stands_for_the_models(rng, channels, kind):
+    models, y = pb.fit_ar(rng.normal(size=(20, channels, 80)), 2), np.arange(20) % 2
+    images = pb.PullbackMetric().fit_transform(models, y)
+    metric = pb.PullbackMetric().set_output(transform=kind)
+    table = metric.fit_transform(models, y)
+    assert list(table.columns) == list(metric.get_feature_names_out())
+    np.testing.assert_array_equal(table["lag2_0_0"], images.matrices[:, 1, 0, 0])
+    np.testing.assert_allclose(
+        pb.pairwise_distances(table, metric="chart"), pb.pairwise_distances(models, metric=metric)
+    )
+    back = metric.inverse_transform(table)
+    np.testing.assert_allclose(back.coefficients, models.coefficients, atol=1e-9)

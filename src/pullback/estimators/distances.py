@@ -15,12 +15,25 @@ from pullback.shapes.distances.named import is_shape_metric, shape_distance
 def pairwise_distances(
     a: Items, b: Items = None, metric: MetricLike = None, n_jobs: int | None = None
 ) -> Floats:
-    """The distance from every item of `a` to every item of `b` (or `a`), as (len(a), len(b)).
+    """The distance from every item of one batch to every item of another.
 
-    For models, `metric` is "fisher" (the default), "log_spectral", "martin", "subspace_angles",
-    "frobenius", "gap" or "nu_gap". For shapes, masks or outlines, it is "elastic" (the default),
-    "diffusion", "hausdorff" or "symmetric_difference", and may end in what to ignore, as in
-    "hausdorff:translation,scale". It may also be a fitted metric or classifier, or any `Distance`.
+    Args:
+        a: n items: models, or whatever `as_models` takes; shapes, masks or outlines; or what a
+            fitted `metric` was fitted on.
+        b: m items of the same kind. By default, `a`.
+        metric: For models, "fisher" (the default), "log_spectral", "martin", "subspace_angles",
+            "frobenius", "chart", "gap" or "nu_gap". For shapes, "elastic" (the default),
+            "diffusion", "hausdorff" or "symmetric_difference", which may end in what to ignore, as
+            in "hausdorff:translation,scale". Or a fitted metric or classifier, or any `Distance`.
+        n_jobs: Workers, as in joblib.
+
+    Returns:
+        (n, m) distances. A matrix that cannot fit in memory raises `LimitError`.
+
+    Examples:
+        >>> pb.pairwise_distances(pb.ARModels([[0.0], [0.5]])).round(3)
+        array([[0.   , 0.524],
+               [0.524, 0.   ]])
     """
     distance, a, b = resolve_metric(metric, a, b, n_jobs)
     return distance_matrix(distance, a, b, n_jobs)
@@ -29,7 +42,21 @@ def pairwise_distances(
 def paired_distances(
     a: Items, b: Items, metric: MetricLike = None, n_jobs: int | None = None
 ) -> Floats:
-    """The distance from `a[i]` to `b[i]`, for each i. See `pairwise_distances` for `metric`."""
+    """The distance from `a[i]` to `b[i]`, for each i.
+
+    Args:
+        a: n items, as in `pairwise_distances`.
+        b: n items of the same kind.
+        metric: As in `pairwise_distances`.
+        n_jobs: Workers, as in joblib.
+
+    Returns:
+        (n,) distances.
+
+    Examples:
+        >>> pb.paired_distances([[0.1], [0.2]], [[0.4], [0.2]], metric="frobenius")
+        array([0.3, 0. ])
+    """
     if b is None:
         raise InputError("paired distances need two batches; use pairwise_distances within one")
     distance, a, b = resolve_metric(metric, a, b, n_jobs)

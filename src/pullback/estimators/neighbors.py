@@ -13,12 +13,27 @@ def nearest_neighbors(
     metric: MetricLike = None,
     n_jobs: int | None = None,
 ) -> tuple[Floats, Ints]:
-    """The `k` items of `among` nearest to each query, as (distances, indices), nearest first.
+    """The items nearest to each query, found without the full matrix of distances.
 
-    With no `among`, each query's neighbours are sought among the other queries. `metric` is as in
-    `pairwise_distances`. Where it has a cheap lower bound, as the Fisher distance has in the
-    log-spectral chord, only the pairs that the bound cannot rule out are measured; the answer is
-    the same. Between shapes, only the 64 + 32k candidates of a cheap descriptor are measured.
+    Where the metric has a cheap lower bound, as the Fisher and log-spectral distances have, only
+    the pairs that it cannot rule out are measured; the answer is the same. Between shapes, only
+    the 64 + 32k candidates of a cheap descriptor are measured.
+
+    Args:
+        queries: n items, as in `pairwise_distances`.
+        among: The items to search. By default, the other queries.
+        k: The number of neighbours.
+        metric: As in `pairwise_distances`.
+        n_jobs: Workers, as in joblib.
+
+    Returns:
+        Distances and indices, each (n, k), nearest first.
+
+    Examples:
+        >>> models = pb.ARModels([[0.5, 0.2], [0.4, 0.2], [-0.7, 0.1]])
+        >>> distances, indices = pb.nearest_neighbors(models)
+        >>> indices.ravel()
+        array([1, 0, 1])
     """
     distance, queries, among = resolve_metric(metric, queries, among, n_jobs)
     a, b = prepared(distance, queries, among)

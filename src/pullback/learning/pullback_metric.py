@@ -63,8 +63,20 @@ class PullbackMetric(PicturedEstimator, PulledBack, TransformerMixin, BaseEstima
     labels; chart, linear and neighbors with labels; chart, linear and pairs with pairs.
 
     Attributes:
-        base_, objective_: The parts in use.
+        base_: The base in use.
+        objective_: The objective in use.
         map_: F: its `family`, `parameters` and `chart`.
+
+    Examples:
+        >>> points = np.random.default_rng(0).uniform(-1, 1, (60, 4))
+        >>> models, y = pb.Chart(order=3, channels=1).models(points), points[:, 1] > 0
+        >>> metric = pb.PullbackMetric().fit(models, y)
+        >>> _, nearest = pb.nearest_neighbors(models, metric=metric)
+        >>> bool(np.mean(y[nearest[:, 0]] == y) > 0.9)
+        True
+
+    References:
+        Cuzzolin, "Learning Pullback Metrics for Linear Models".
     """
 
     takes = "models"
@@ -93,9 +105,16 @@ class PullbackMetric(PicturedEstimator, PulledBack, TransformerMixin, BaseEstima
         similar: ArrayLike | None = None,
         dissimilar: ArrayLike | None = None,
     ) -> Self:
-        """Choose F from the models and their labels `y`, or from (pairs, 2) indices of models.
+        """Choose F. A search that does not settle raises `ConvergenceError`.
 
-        Raises `ConvergenceError` if the search does not settle.
+        Args:
+            models: n AR or VAR models.
+            y: (n,) labels.
+            similar: (pairs, 2) indices of models that are alike, in place of `y`.
+            dissimilar: (pairs, 2) indices of models that are not.
+
+        Returns:
+            The fitted metric.
         """
         if not (isinstance(self.regularization, Real) and 0 <= self.regularization < np.inf):
             raise InputError(f"regularization must be 0 or more, got {self.regularization!r}")

@@ -70,15 +70,37 @@ class PulledBack(Distance):
         return self._parts()[1].forward(models)
 
     def inverse_transform(self, models: ModelsLike) -> ARModels:
-        """The models that `transform` takes to these."""
+        """Undo F.
+
+        Args:
+            models: Images under F.
+
+        Returns:
+            The models that `transform` takes to these.
+        """
         return self._parts()[1].backward(models)
 
     def jacobian(self, models: ModelsLike) -> Floats:
-        """The (n, m, m) derivative J of F at each model."""
+        """The derivative J of F at each model.
+
+        Args:
+            models: Whatever `as_models` takes.
+
+        Returns:
+            (models, m, m), in the m coordinates of `to_coordinates`.
+        """
         return self._parts()[1].jacobian(models)
 
     def push_forward(self, models: ModelsLike, tangents: ArrayLike) -> Floats:
-        """J v, as (n, m): where F takes a tangent at each model."""
+        """J v: where F takes a tangent at each model.
+
+        Args:
+            models: Whatever `as_models` takes.
+            tangents: (models, m), in the coordinates of `to_coordinates`.
+
+        Returns:
+            (models, m) tangents at the images.
+        """
         from pullback.dynamics.distances.fisher.coordinates import checked_rows
 
         models = self._parts()[1].chart.admit(models)
@@ -88,34 +110,81 @@ class PulledBack(Distance):
         return (self.jacobian(models) @ vectors[:, :, None])[:, :, 0]
 
     def metric_tensor(self, models: ModelsLike) -> Floats:
-        """Jᵀ G(F(m)) J at each model, as (n, m, m), where G is the base's tensor."""
+        """Jᵀ G(F(m)) J at each model, where G is the base's tensor.
+
+        Args:
+            models: Whatever `as_models` takes.
+
+        Returns:
+            (models, m, m), in the m coordinates of `to_coordinates`.
+        """
         tensors = self._base_method("metric_tensor")(self._forward(models))
         jacobians = self.jacobian(models)
         return jacobians.mT @ tensors @ jacobians
 
     def log_volume(self, models: ModelsLike) -> Floats:
-        """The log of the volume element √det(Jᵀ G J) at each model."""
+        """The log of the volume element √det(Jᵀ G J) at each model.
+
+        Args:
+            models: Whatever `as_models` takes.
+
+        Returns:
+            (models,).
+        """
         volumes = self._base_method("log_volume")(self._forward(models))
         return volumes + np.linalg.slogdet(self.jacobian(models)).logabsdet
 
     def geodesic(self, a: ModelsLike, b: ModelsLike, steps: int = 10) -> ARModels:
-        """`steps` evenly spaced models on the shortest path from the one model `a` to `b`."""
+        """`steps` evenly spaced models on the shortest path from the one model `a` to `b`.
+
+        Args:
+            a: One model.
+            b: Another.
+            steps: The number of models, both ends included.
+
+        Returns:
+            A batch from `a` to `b`.
+        """
         path = self._base_method("geodesic")(self._forward(a), self._forward(b), steps)
         return self.inverse_transform(path)
 
     def log(self, a: ModelsLike, b: ModelsLike) -> Floats:
-        """The (n, m) tangents at `a` whose geodesics reach `b` at time 1."""
+        """The (n, m) tangents at `a` whose geodesics reach `b` at time 1.
+
+        Args:
+            a: The models at which the geodesics start.
+            b: As many models, or one.
+
+        Returns:
+            (models, m) tangents, in the coordinates of `to_coordinates`.
+        """
         pushed = self._base_method("log")(self._forward(a), self._forward(b))
         return np.linalg.solve(self.jacobian(a), pushed[:, :, None])[:, :, 0]
 
     def exp(self, models: ModelsLike, tangents: ArrayLike) -> ARModels:
-        """Where the geodesics along `tangents` are at time 1. None may leave the stable models."""
+        """Where the geodesics along `tangents` are at time 1. None may leave the stable models.
+
+        Args:
+            models: Whatever `as_models` takes.
+            tangents: (models, m), in the coordinates of `to_coordinates`.
+
+        Returns:
+            The models that are reached at time 1.
+        """
         follow = self._base_method("exp")
         ends = follow(self._forward(models), self.push_forward(models, tangents))
         return self.inverse_transform(ends)
 
     def mean(self, models: ModelsLike, weights: ArrayLike | None = None) -> ARModels:
-        """The Fréchet mean, as a batch of one."""
+        """The Fréchet mean.
+
+        Args:
+            models: Whatever `as_models` takes.
+            weights: (models,), none negative. By default they are equal.
+
+        Returns:
+            A batch of one.
+        """
         return self.inverse_transform(self._base_method("mean")(self._forward(models), weights))
 
     def _base_method(self, name: str) -> Any:

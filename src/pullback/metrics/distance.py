@@ -23,44 +23,97 @@ class Distance(ABC):
 
     A new distance needs only `paired`. A fast one also moves the work that belongs to one item
     into `prepare`, and overrides `cross`.
+
+    Attributes:
+        tile: Items on each side of one task's tile, which should take well under a second.
+        symmetric: Whether d(a, b) = d(b, a), in which case half of a square matrix is enough.
+        local: Whether tiles cost more to send to another machine than to measure on this one.
+        lower_bound: A cheaper distance that never exceeds this one, for neighbour search.
+
+    Examples:
+        >>> class Taxicab(pb.Distance):
+        ...     def paired(self, a, b):
+        ...         return np.abs(a - b).sum(axis=1)
+        >>> pb.pairwise_distances(np.eye(2), metric=Taxicab())
+        array([[0., 2.],
+               [2., 0.]])
     """
 
-    #: Items on each side of one task's tile; chosen so that a tile takes well under a second.
     tile: int = 64
-    #: Whether d(a, b) = d(b, a), in which case half of a square matrix is enough.
     symmetric: bool = True
-    #: Whether tiles cost more to send to another machine than to measure on this one.
     local: bool = False
-    #: A cheaper distance that never exceeds this one; neighbour search prunes with it.
     lower_bound: "Distance | None" = None
 
     def prepare(self, *batches: Items) -> tuple[Prepared, ...]:
         """Turn each batch into what `paired` and `cross` take.
 
-        All batches of a call come together, so that they can be brought to one order or grid.
-        Each result must support `len`, slices and index arrays.
+        Args:
+            *batches: All those of a call, so that they can be brought to one order or grid.
+
+        Returns:
+            One result for each, which supports `len`, slices and index arrays.
         """
         return batches
 
     def tile_for(self, a: Prepared) -> int:
-        """`tile`, for a distance whose cost depends on the prepared batch."""
+        """`tile`, for a distance whose cost depends on the prepared batch.
+
+        Args:
+            a: A prepared batch.
+
+        Returns:
+            The items on each side of a tile.
+        """
         return self.tile
 
     @abstractmethod
     def paired(self, a: Prepared, b: Prepared) -> Floats:
-        """Distances from `a[i]` to `b[i]`, for prepared batches of one length."""
+        """Distances from `a[i]` to `b[i]`.
+
+        Args:
+            a: n prepared items.
+            b: As many.
+
+        Returns:
+            (n,) distances.
+        """
 
     def indexed(self, a: Prepared, b: Prepared, rows: Ints, columns: Ints) -> Floats:
-        """Distances from `a[rows[i]]` to `b[columns[i]]`."""
+        """Distances from `a[rows[i]]` to `b[columns[i]]`.
+
+        Args:
+            a: Prepared items.
+            b: Prepared items.
+            rows: (pairs,) indices into `a`.
+            columns: (pairs,) indices into `b`.
+
+        Returns:
+            (pairs,) distances.
+        """
         return self.paired(a[rows], b[columns])
 
     def cross(self, a: Prepared, b: Prepared) -> Floats:
-        """Distances from every `a[i]` to every `b[j]`, as (len(a), len(b))."""
+        """Distances from every `a[i]` to every `b[j]`.
+
+        Args:
+            a: n prepared items.
+            b: m prepared items.
+
+        Returns:
+            (n, m) distances.
+        """
         rows, columns = np.divmod(np.arange(len(a) * len(b)), len(b))
         return self.indexed(a, b, rows, columns).reshape(len(a), len(b))
 
     def within(self, a: Prepared) -> Floats:
-        """`cross(a, a)`, exactly zero on the diagonal, with each pair measured once."""
+        """`cross(a, a)`, exactly zero on the diagonal, with each pair measured once.
+
+        Args:
+            a: n prepared items.
+
+        Returns:
+            (n, n) distances.
+        """
         measured = np.ones((len(a), len(a)), dtype=bool)
         np.fill_diagonal(measured, False)
         rows, columns = np.array(np.nonzero(np.triu(measured) if self.symmetric else measured))
@@ -73,6 +126,12 @@ class Distance(ABC):
         """A row for each prepared item, whose Euclidean distance is a cheap guide to this one.
 
         Neighbour search then measures only a shortlist, and so may miss a neighbour.
+
+        Args:
+            a: n prepared items.
+
+        Returns:
+            (n, width), or None if the distance has none.
         """
         return None
 
@@ -80,6 +139,12 @@ class Distance(ABC):
         """A row for each prepared item, whose Euclidean distance never exceeds this one.
 
         Neighbour search then uses a tree, and stays exact.
+
+        Args:
+            a: n prepared items.
+
+        Returns:
+            (n, width), or None if the distance has none.
         """
         return None
 

@@ -19,7 +19,15 @@ _CANCELLED = 1e-5
 
 @dataclass(frozen=True)
 class ChartDistance(MatrixDistance):
-    """‖x(a) - x(b)‖, for the coordinates x of `Chart`. It includes the noise."""
+    """‖x(a) - x(b)‖, for the coordinates x of `Chart`. It includes the noise.
+
+    Examples:
+        >>> models = pb.ARModels([[0.5, 0.2], [0.4, 0.2], [-0.7, 0.1]])
+        >>> pb.pairwise_distances(models, metric=pb.ChartDistance()).shape
+        (3, 3)
+        >>> pb.ChartDistance().mean(models)
+        ARModels(1 of order 2, channels=1)
+    """
 
     tile = 512
 
@@ -34,14 +42,31 @@ class ChartDistance(MatrixDistance):
         return np.sqrt(accurate_sq_distances(a, b))
 
     def geodesic(self, a: ModelsLike, b: ModelsLike, steps: int = 10) -> ARModels:
-        """`steps` evenly spaced models on the straight line from the one model `a` to `b`."""
+        """`steps` evenly spaced models on the straight line from the one model `a` to `b`.
+
+        Args:
+            a: One model.
+            b: Another.
+            steps: The number of models, both ends included.
+
+        Returns:
+            A batch from `a` to `b`.
+        """
         a, b = in_one_class(as_ar_models(a), as_ar_models(b))
         check_geodesic(len(a), len(b), steps)
         chart = Chart.of(as_ar_models(a))
         return chart.models(np.linspace(chart.points(a)[0], chart.points(b)[0], steps))
 
     def mean(self, models: ModelsLike, weights: ArrayLike | None = None) -> ARModels:
-        """The model that minimises the weighted sum of squared distances, as a batch of one."""
+        """The model with the least weighted sum of squared distances.
+
+        Args:
+            models: Whatever `as_models` takes.
+            weights: (models,), none negative. By default they are equal.
+
+        Returns:
+            A batch of one.
+        """
         models = as_ar_models(models)
         shares, chart = checked_shares(weights, len(models)), Chart.of(models)
         return chart.models(shares[None] @ chart.points(models))

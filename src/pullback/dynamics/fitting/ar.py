@@ -32,15 +32,24 @@ _FRAGILE_SHARE = 1e-5
 def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARModels:
     """Fit a stable model y[k] = Σ φ_i y[k-i] + e[k] to each recording, about its mean.
 
-    `X` is (cases, channels, times), (cases, times), or a list of (channels, times) arrays. Trailing
-    NaN is padding, and other NaN is a gap that no window of samples crosses.
-
     One channel is fitted by Burg's method. Several channels, and recordings of over a million
     samples, are fitted by least squares, with any unstable pole mirrored into the unit circle.
 
-    A case too short for a given `order` above 1 is refused; order 1 is shrunk towards white noise
-    where samples are few. With no `order`, one is chosen for the whole batch by an information
-    criterion, and a case too short for it gets a lower one, zero-padded.
+    Args:
+        X: (cases, channels, times), (cases, times), a list of (channels, times) arrays, or
+            `Recordings`. Trailing NaN is padding, and other NaN is a gap that no window crosses.
+        order: The number of lags. A case too short for one above 1 is refused; order 1 is shrunk
+            towards white noise where samples are few. By default an information criterion chooses
+            one for the batch, and a case too short for it gets a lower one, zero-padded.
+        n_jobs: Workers, as in joblib.
+
+    Returns:
+        A model for each recording.
+
+    Examples:
+        >>> X = pb.ARModels([[1.6, -0.9]]).simulate(20_000)
+        >>> pb.fit_ar(X).coefficients.round(1)
+        array([[ 1.6, -0.9]])
     """
     recordings = as_recordings(X, n_jobs=n_jobs)
     refuse_transposed(recordings, ", or use fit_state_space for video")

@@ -31,12 +31,27 @@ _SLOPES_PER_TASK = SLOPES_AT_ONCE // 32
 
 
 def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAModels:
-    """Fit a stable, invertible ARMA model of `order` (p, q) to each recording, about its mean.
+    """Fit a stable, invertible ARMA model to each recording, about its mean.
 
-    `X` is as in `fit_ar`. The estimate starts from Hannan and Rissanen's regression on the errors
-    of a long AR model. It then climbs to a peak of the conditional likelihood, with a term that
-    keeps zeros off the unit circle; a case that reaches none raises `ConvergenceError`. Unstable
-    poles are mirrored into the circle, as in `fit_ar`.
+    The estimate starts from Hannan and Rissanen's regression on the errors of a long AR model. It
+    then climbs to a peak of the conditional likelihood, with a term that keeps zeros off the unit
+    circle; a case that reaches none raises `ConvergenceError`. Unstable poles are mirrored into
+    the circle, as in `fit_ar`.
+
+    Args:
+        X: (cases, channels, times), (cases, times), a list of (channels, times) arrays, or
+            `Recordings`. Trailing NaN is padding, and other NaN is a gap that no window crosses.
+        order: (p, q), the numbers of AR and MA lags.
+        n_jobs: Workers, as in joblib.
+
+    Returns:
+        A model for each recording.
+
+    Examples:
+        >>> X = pb.ARMAModels([[0.8]], [[0.4]]).simulate(20_000)
+        >>> models = pb.fit_arma(X, (1, 1))
+        >>> models.ar.round(1), models.ma.round(1)
+        (array([[0.8]]), array([[0.4]]))
     """
     recordings = as_recordings(X, n_jobs=n_jobs)
     refuse_transposed(recordings)

@@ -27,14 +27,28 @@ _VALUES_PER_TASK = 1 << 17
 
 
 def fit_state_space(X: Any, order: int, n_jobs: int | None = None) -> StateSpaceModels:
-    """Fit a stable model with `order` states to each recording, about its mean.
+    """Fit a stable state-space model to each recording, about its mean.
 
-    `X` is as in `fit_ar`; for video, a channel is a pixel. The states are the combinations of past
-    samples that are most correlated with future ones (Larimore's canonical variate analysis).
+    The states are the combinations of past samples that are most correlated with future ones
+    (Larimore's canonical variate analysis).
 
     With more than 64 channels, or fewer than 8 samples a channel, the recordings are dynamic
-    textures (Doretto et al. 2003): the states are each recording's leading principal components,
-    whose axes are kept as the model's `basis`.
+    textures (Doretto et al. 2003), in which a channel is a pixel: the states are each recording's
+    leading principal components, whose axes are kept as the model's `basis`.
+
+    Args:
+        X: (cases, channels, times), (cases, times), a list of (channels, times) arrays, or
+            `Recordings`. Trailing NaN is padding, and other NaN is a gap that no window crosses.
+        order: The number of states.
+        n_jobs: Workers, as in joblib.
+
+    Returns:
+        A model for each recording.
+
+    Examples:
+        >>> X = pb.ARModels([[0.8]]).simulate(20_000)
+        >>> pb.fit_state_space(X, order=1).poles().real.round(1)
+        array([[0.8]])
     """
     recordings, order = as_recordings(X, n_jobs=n_jobs), checked_order(order, "order")
     if order == 0:

@@ -29,9 +29,22 @@ UNSTABLE = "is unstable: it has a pole on or outside the unit circle"
 class ARModels(LinearModels):
     """A frozen batch of stable models y[k] = Σ φ_i y[k-i] + e[k].
 
-    `coefficients` is (models, order) for one channel or (models, order, d, d) for several; a list
-    of unequal orders is padded with zeros. `noise` is the covariance of e: one variance, one for
-    each model, (d, d) or (models, d, d). None is 1.
+    Args:
+        coefficients: φ, as (models, order) for one channel or (models, order, d, d) for several.
+            A list of unequal orders is padded with zeros.
+        noise: The covariance of e: one variance, one for each model, (d, d) or (models, d, d).
+            None is 1.
+
+    Attributes:
+        coefficients: As given, read-only.
+        noise: (models,) for one channel, else (models, d, d).
+
+    Examples:
+        >>> models = pb.ARModels([[0.5], [1.6, -0.9]], noise=[1.0, 4.0])
+        >>> models
+        ARModels(2 of order 2, channels=1)
+        >>> models[1].simulate(100).shape
+        (1, 1, 100)
     """
 
     coefficients: Floats
@@ -46,11 +59,20 @@ class ARModels(LinearModels):
 
     @classmethod
     def from_matrices(cls, matrices: Floats, covariances: Floats) -> Self:
-        """Build from (n, p, d, d) and (n, d, d) arrays that are known to be valid."""
+        """Build from arrays that are known to be valid, with no check.
+
+        Args:
+            matrices: (models, order, d, d) coefficients.
+            covariances: (models, d, d) noise.
+
+        Returns:
+            The models, sharing the arrays' memory.
+        """
         return cls.unchecked(as_stored(matrices), stored_noise(covariances))
 
     @property
     def order(self) -> int:
+        """The number of lags."""
         return self.coefficients.shape[1]
 
     @property
@@ -59,7 +81,14 @@ class ARModels(LinearModels):
         return as_matrices(self.coefficients)
 
     def padded(self, order: int) -> Self:
-        """The same models, written in a higher order."""
+        """The same models, written in a higher order.
+
+        Args:
+            order: At least the models' own.
+
+        Returns:
+            A batch whose added lags are zero.
+        """
         return self._with(coefficients=padded_lags(self.coefficients, order))
 
     def lag_covariance(self) -> Floats:

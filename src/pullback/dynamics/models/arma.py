@@ -27,7 +27,20 @@ NOT_INVERTIBLE = "is not invertible: it has a zero on or outside the unit circle
 class ARMAModels(LinearModels):
     """A frozen batch of stable, invertible models y[k] = Σ φ_i y[k-i] + e[k] + Σ θ_i e[k-i].
 
-    `ar` holds φ and `ma` holds θ. They and `noise` are shaped as in `ARModels`.
+    Args:
+        ar: φ, as (models, p) for one channel or (models, p, d, d) for several.
+        ma: θ, as (models, q) or (models, q, d, d).
+        noise: The covariance of e, as in `ARModels`.
+
+    Attributes:
+        ar: As given, read-only.
+        ma: As given, read-only.
+        noise: (models,) for one channel, else (models, d, d).
+
+    Examples:
+        >>> models = pb.ARMAModels([[0.5]], [[0.2]])
+        >>> models.poles().real, models.zeros().real
+        (array([[0.5]]), array([[-0.2]]))
     """
 
     ar: Floats
@@ -50,7 +63,15 @@ class ARMAModels(LinearModels):
         return self.ar.shape[1], self.ma.shape[1]
 
     def padded(self, p: int, q: int) -> Self:
-        """The same models, written in higher orders."""
+        """The same models, written in higher orders.
+
+        Args:
+            p: At least the models' own number of AR lags.
+            q: The same for MA lags.
+
+        Returns:
+            A batch whose added lags are zero.
+        """
         return self._with(ar=padded_lags(self.ar, p), ma=padded_lags(self.ma, q))
 
     def realization(self) -> tuple[Floats, Floats, Floats]:

@@ -50,6 +50,16 @@ class Chart:
 
     Euclidean distance in them agrees with the Fisher distance near unit white noise, and does not
     depend on the channels' units.
+
+    Args:
+        order: The number of lags.
+        channels: The number of channels.
+
+    Examples:
+        >>> chart = pb.Chart(order=2, channels=1)
+        >>> models = chart.models(np.array([[3.0, -2.0, 0.0]]))  # any point is a stable model
+        >>> np.allclose(chart.points(models), [[3, -2, 0]])
+        True
     """
 
     order: int
@@ -57,18 +67,35 @@ class Chart:
 
     @classmethod
     def of(cls, models: ARModels) -> Self:
+        """The chart that holds some models.
+
+        Args:
+            models: AR or VAR models.
+
+        Returns:
+            The chart of their order and channels.
+        """
         return cls(models.order, models.n_channels)
 
     @property
     def own_width(self) -> int:
+        """How many coordinates are the channels' own partial autocorrelations."""
         return self.order * self.channels
 
     @property
     def width(self) -> int:
+        """The number of coordinates."""
         return self.order * self.channels**2 + self.channels * (self.channels + 1) // 2
 
     def admit(self, source: ModelsLike) -> ARModels:
-        """The models of `source`, written in this chart's order."""
+        """Write models of these channels, and of at most this order, in this order.
+
+        Args:
+            source: Whatever `as_models` takes.
+
+        Returns:
+            The same models, padded.
+        """
         models = as_ar_models(source)
         if models.n_channels != self.channels:
             raise InputError(
@@ -83,7 +110,14 @@ class Chart:
         return models.padded(self.order)
 
     def points(self, source: ModelsLike) -> Floats:
-        """The (n, width) coordinates of models."""
+        """The coordinates of models.
+
+        Args:
+            source: Whatever `as_models` takes.
+
+        Returns:
+            (models, width).
+        """
         models = self.admit(source)
         points = np.empty((len(models), self.width))
         for span in self._blocks(len(models)):
@@ -91,7 +125,14 @@ class Chart:
         return points
 
     def models(self, points: Floats) -> ARModels:
-        """The models at these coordinates: undoes `points`."""
+        """The models at these coordinates: undoes `points`.
+
+        Args:
+            points: (models, width).
+
+        Returns:
+            A stable model for each row.
+        """
         count, order, channels = len(points), self.order, self.channels
         entries = np.empty((count, order * channels**2))
         entries[:, self._entry_order()] = points[:, : entries.shape[1]]

@@ -36,12 +36,25 @@ _WORST_OBSERVABILITY = 1e8
 
 
 def as_models(source: ModelsLike) -> Models:
-    """A batch of models from any of these, or from a list of them.
+    """A batch of models from whatever holds some.
 
-    - A batch, returned as it is.
-    - An array of AR coefficients, (models, order) or (models, order, d, d), with unit noise.
-    - A statsmodels result (`AutoReg`, `ARDL`, `ARIMA`, `SARIMAX`, `VAR`, `VARMAX`) or process.
-    - A scipy.signal or python-control system, which becomes `LinearSystems`.
+    Args:
+        source: One of these, or a list of them:
+
+            - a batch, which is returned as it is;
+            - AR coefficients, (models, order) or (models, order, d, d), with unit noise;
+            - a statsmodels result (`AutoReg`, `ARDL`, `ARIMA`, `SARIMAX`, `VAR`, `VARMAX`) or
+              `ArmaProcess`;
+            - a scipy.signal or python-control system;
+            - the DataFrame that `PullbackMetric` gives under `set_output`.
+
+    Returns:
+        One batch, of the narrowest class that holds them all; `LinearSystems` for systems.
+
+    Examples:
+        >>> from scipy import signal
+        >>> pb.as_models(signal.dlti([2, 1], [1, -0.5]))
+        LinearSystems(1 of order 1, inputs=1, outputs=1)
     """
     if isinstance(source, str | os.PathLike | Recordings):
         raise InputError(
@@ -131,7 +144,19 @@ def refuse_clustered_roots(*batches: LinearModels) -> None:
 
 
 def to_state_space(source: ModelsLike) -> StateSpaceModels:
-    """The same models in innovation form. AR and ARMA models take the observer canonical form."""
+    """The same models in innovation form. AR and ARMA models take the observer canonical form.
+
+    Args:
+        source: Whatever `as_models` takes.
+
+    Returns:
+        One model for each, with the same spectrum.
+
+    Examples:
+        >>> pb.to_state_space(pb.ARModels([[0.5, 0.2]])).A
+        array([[[0.5, 1. ],
+                [0.2, 0. ]]])
+    """
     models = as_processes(source)
     if isinstance(models, StateSpaceModels):
         return models
@@ -143,6 +168,16 @@ def to_arma(source: ModelsLike) -> ARMAModels:
 
     m states and d channels give orders (m/d, m/d) where the first m/d outputs determine the state.
     Otherwise the orders are (m, m), and every channel has the characteristic polynomial as AR part.
+
+    Args:
+        source: Whatever `as_models` takes.
+
+    Returns:
+        One model for each, with the same spectrum.
+
+    Examples:
+        >>> pb.to_arma(pb.StateSpaceModels([[[0.5]]], [[[0.75]]], [[[1.0]]])).ma
+        array([[0.25]])
     """
     models = as_processes(source)
     if isinstance(models, ARMAModels):
@@ -164,7 +199,19 @@ def to_arma(source: ModelsLike) -> ARMAModels:
 
 
 def to_ar(source: ModelsLike, order: int) -> ARModels:
-    """The AR models of `order` that predict these models best: always stable, and exact if AR."""
+    """The AR models of `order` that predict these models best: always stable, and exact if AR.
+
+    Args:
+        source: Whatever `as_models` takes.
+        order: The number of lags.
+
+    Returns:
+        One model for each, whose noise is the error of its prediction.
+
+    Examples:
+        >>> pb.to_ar(pb.ARMAModels([[0.0]], [[0.5]]), order=1).coefficients.round(3)
+        array([[0.4]])
+    """
     check_count(order, "order", least=0)
     models = as_processes(source)
     limits.STATE_SIZE.check(order * models.covariances.shape[1], "Each model")

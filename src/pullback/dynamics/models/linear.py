@@ -24,13 +24,21 @@ class LinearModels(ModelBatch):
 
     @abstractmethod
     def realization(self) -> tuple[Floats, Floats, Floats]:
-        """(A, K, C) such that x[k+1] = A x[k] + K e[k] and y[k] = C x[k] + e[k]."""
+        """(A, K, C) such that x[k+1] = A x[k] + K e[k] and y[k] = C x[k] + e[k].
+
+        Returns:
+            Arrays of shapes (models, m, m), (models, m, d) and (models, d, m), for m states.
+        """
 
     @abstractmethod
     def transfer(self, frequencies: ArrayLike) -> Complexes:
-        """H(e^iω) as (models, frequencies, d, d), for ω in radians a sample.
+        """The frequency response H(e^iω).
 
-        `frequencies` is one list for all models, or has a row for each.
+        Args:
+            frequencies: ω in radians a sample: (frequencies,) for all models, or a row for each.
+
+        Returns:
+            (models, frequencies, d, d), complex.
         """
 
     @abstractmethod
@@ -51,13 +59,24 @@ class LinearModels(ModelBatch):
         return self._with(noise=checked_noise(None, len(self), self.covariances.shape[1]))
 
     def whitening(self, frequencies: ArrayLike) -> Complexes:
-        """(H L)⁻¹ with L Lᵀ the noise: the filter that turns y into unit white noise."""
+        """(H L)⁻¹ with L Lᵀ the noise: the filter that turns y into unit white noise.
+
+        Args:
+            frequencies: ω in radians a sample: (frequencies,) for all models, or a row for each.
+
+        Returns:
+            (models, frequencies, d, d), complex.
+        """
         return inverses(self.transfer(frequencies) @ self._noise_roots()[:, None])
 
     def spectrum(self, frequencies: ArrayLike) -> Complexes | Floats:
-        """S(ω) = H Σ H* as (models, frequencies, d, d); real for one channel.
+        """The spectral density S(ω) = H Σ H*, whose mean over (-π, π) is the covariance of y.
 
-        The mean of S over (-π, π) is the covariance of y.
+        Args:
+            frequencies: ω in radians a sample: (frequencies,) for all models, or a row for each.
+
+        Returns:
+            (models, frequencies, d, d); real for one channel.
         """
         transfer = self.transfer(frequencies)
         if transfer.shape[2] == 1:
@@ -66,7 +85,15 @@ class LinearModels(ModelBatch):
         return root @ root.conj().mT
 
     def simulate(self, length: int, seed: Seed = 0) -> Floats:
-        """One stationary Gaussian recording of each model, as (models, channels, length)."""
+        """One stationary Gaussian recording of each model.
+
+        Args:
+            length: The number of samples.
+            seed: A number or a NumPy generator.
+
+        Returns:
+            (models, channels, length).
+        """
         from pullback.dynamics.models.filters import run_filters
 
         check_count(length, "length", least=0)

@@ -40,6 +40,16 @@ def to_reflections(models: ARModels) -> Floats:
     With one channel each lies in (-1, 1). With several, each is the correlation matrix of the
     forward and backward prediction errors, whitened by their Cholesky factors, and its singular
     values are below 1. These depend on the noise covariance too.
+
+    Args:
+        models: AR or VAR models.
+
+    Returns:
+        (models, order) for one channel, else (models, order, d, d).
+
+    Examples:
+        >>> pb.to_reflections(pb.ARModels([[0.4, 0.2]]))
+        array([[0.5, 0.2]])
     """
     if not isinstance(models, ARModels):
         raise InputError(
@@ -61,7 +71,19 @@ def to_reflections(models: ARModels) -> Floats:
 
 
 def from_reflections(reflections: ArrayLike, noise: ArrayLike | None = None) -> ARModels:
-    """The models with these partial autocorrelations and this noise: undoes `to_reflections`."""
+    """The models with these partial autocorrelations and this noise: undoes `to_reflections`.
+
+    Args:
+        reflections: (models, order) or (models, order, d, d), each of size below 1.
+        noise: As in `ARModels`.
+
+    Returns:
+        Stable models.
+
+    Examples:
+        >>> pb.from_reflections([[0.5, 0.2]]).coefficients
+        array([[0.4, 0.2]])
+    """
     reflections = checked_lags(reflections, "reflection coefficients")
     scalar = reflections.ndim == 2
     sizes = np.abs(reflections) if scalar else np.linalg.norm(reflections, 2, axis=(2, 3))

@@ -26,12 +26,23 @@ from pullback.dynamics.models.systems import with_idle_states
 class StateSpaceModels(LinearModels):
     """A frozen batch of models x[k+1] = A x[k] + K e[k], y[k] = C x[k] + e[k].
 
-    `A` is (models, m, m), `K` is (models, m, d) and `C` is (models, d, m). A and A - KC are
-    stable. `noise` is as in `ARModels`.
+    Args:
+        A: (models, m, m), stable.
+        K: (models, m, d), such that A - KC is stable.
+        C: (models, d, m).
+        noise: The covariance of e, as in `ARModels`.
+        basis: (models, pixels, d) with orthonormal columns, for dynamic textures, which have too
+            many channels for a full spectrum. Their frames are `basis @ y[k]`. Noise, transfer
+            function and spectrum are those of y, while `simulate` gives frames.
 
-    A dynamic texture has too many channels for a full spectrum. Its `basis`, of shape
-    (models, pixels, d), has orthonormal columns, and its frames are `basis @ y[k]`. Noise, transfer
-    function and spectrum are then those of y, while `simulate` gives frames.
+    Attributes:
+        A, K, C, basis: As given, read-only.
+        noise: (models,) for one channel, else (models, d, d).
+
+    Examples:
+        >>> models = pb.StateSpaceModels([[[0.5]]], [[[0.75]]], [[[1.0]]])
+        >>> models.zeros().real
+        array([[-0.25]])
     """
 
     A: Floats
@@ -77,7 +88,14 @@ class StateSpaceModels(LinearModels):
         return (self.C if self.basis is None else self.basis).shape[1]
 
     def padded(self, order: int) -> Self:
-        """The same models, with idle states added."""
+        """The same models, with idle states added.
+
+        Args:
+            order: At least the present number of states.
+
+        Returns:
+            A batch with the same responses.
+        """
         if order == self.order:
             return self
         A, K, C = with_idle_states(self.A, self.K, self.C, order)

@@ -17,9 +17,25 @@ _NEGLIGIBLE = 1e-10
 class LinearSystems(ModelBatch):
     """A frozen batch of systems x' = A x + B u, y = C x + D u, stable or not.
 
-    Each matrix has a leading axis of systems. `dt` is the sampling period, for all or for each,
-    and 0 means continuous time. The gap and nu-gap take any such system. The other distances
-    take stable discrete ones, as the process that unit white noise u gives.
+    The gap and nu-gap take any such system. The other distances take stable discrete ones, as the
+    process that unit white noise u gives.
+
+    Args:
+        A: (systems, m, m).
+        B: (systems, m, inputs).
+        C: (systems, outputs, m).
+        D: (systems, outputs, inputs).
+        dt: The sampling period, for all or for each. 0 means continuous time.
+
+    Attributes:
+        A, B, C, D: As given, read-only.
+        dt: (systems,).
+
+    Examples:
+        >>> one = np.ones((2, 1, 1))
+        >>> plants = pb.LinearSystems([[[0.001]], [[-0.001]]], one, one, 0 * one, dt=0)
+        >>> pb.paired_distances(plants[0], plants[1], metric="nu_gap").round(3)
+        array([0.002])
     """
 
     A: Floats
@@ -57,6 +73,7 @@ class LinearSystems(ModelBatch):
 
     @property
     def order(self) -> int:
+        """The number of states."""
         return self.A.shape[1]
 
     @property
@@ -68,7 +85,14 @@ class LinearSystems(ModelBatch):
         return np.linalg.eigvals(self.A).astype(np.complex128)
 
     def padded(self, order: int) -> Self:
-        """The same systems, with idle states added."""
+        """The same systems, with idle states added.
+
+        Args:
+            order: At least the present number of states.
+
+        Returns:
+            A batch with the same responses.
+        """
         A, B, C = with_idle_states(self.A, self.B, self.C, order)
         # An idle state must be stable, which 0 is only in discrete time.
         added = np.arange(self.order, order)

@@ -19,44 +19,124 @@ class MapFamily(ABC):
     Points are rows of an (n, width) array. Every finite point is a stable model, so a family
     cannot break stability. A new family needs `n_parameters`, `apply` and `invert`; the
     derivatives then come from finite differences.
+
+    Attributes:
+        bounds: The range of every parameter, which holds even with no regularization.
+
+    Examples:
+        >>> class Stretch(pb.MapFamily):
+        ...     def n_parameters(self, width):
+        ...         return width
+        ...     def apply(self, parameters, points):
+        ...         return points * np.exp(parameters)
+        ...     def invert(self, parameters, points):
+        ...         return points * np.exp(-parameters)
+        >>> points = np.random.default_rng(0).uniform(-1, 1, (60, 4))
+        >>> models, y = pb.Chart(order=3, channels=1).models(points), points[:, 1] > 0
+        >>> metric = pb.PullbackMetric(base="chart", maps=Stretch()).fit(models, y)
+        >>> int(metric.map_.parameters.argmax())
+        1
     """
 
-    #: The range of every parameter, which holds even with no regularization.
     bounds: ClassVar[tuple[float, float]] = (-4.0, 4.0)
 
     def adapted(self, chart: Chart, points: Floats) -> Self:
-        """The family as laid out for this chart and these training points."""
+        """The family as laid out for this chart and these training points.
+
+        Args:
+            chart: That of the training models.
+            points: (n, width).
+
+        Returns:
+            A family; by default, this one.
+        """
         return self
 
     @abstractmethod
     def n_parameters(self, width: int) -> int:
-        """How many parameters a map of points with `width` coordinates has."""
+        """How many parameters a map of points with `width` coordinates has.
+
+        Args:
+            width: The number of coordinates.
+
+        Returns:
+            The length of the parameter vector.
+        """
 
     @abstractmethod
     def apply(self, parameters: Floats, points: Floats) -> Floats:
-        """The images of `points`."""
+        """The images of `points`.
+
+        Args:
+            parameters: (n_parameters,).
+            points: (n, width).
+
+        Returns:
+            (n, width).
+        """
 
     @abstractmethod
     def invert(self, parameters: Floats, points: Floats) -> Floats:
-        """The points whose images are `points`."""
+        """The points whose images are `points`.
+
+        Args:
+            parameters: (n_parameters,).
+            points: (n, width).
+
+        Returns:
+            (n, width).
+        """
 
     def resembling(self, matrix: Floats) -> Floats:
-        """Where to start, given that the symmetric positive `matrix` would be a good linear map."""
+        """Where to start, given that the symmetric positive `matrix` would be a good linear map.
+
+        Args:
+            matrix: (width, width).
+
+        Returns:
+            (n_parameters,); by default, zeros.
+        """
         return np.zeros(self.n_parameters(len(matrix)))
 
     def gradient(self, parameters: Floats, points: Floats, slopes: Floats) -> Floats:
-        """The gradient in the parameters of `sum(slopes * apply(parameters, points))`."""
+        """The gradient in the parameters of `sum(slopes * apply(parameters, points))`.
+
+        Args:
+            parameters: (n_parameters,).
+            points: (n, width).
+            slopes: (n, width).
+
+        Returns:
+            (n_parameters,).
+        """
         return central_differences(lambda p: np.vdot(slopes, self.apply(p, points)), parameters)
 
     def log_determinant(self, parameters: Floats, points: Floats) -> Floats:
-        """log |det J| of the map at each point."""
+        """log |det J| of the map at each point.
+
+        Args:
+            parameters: (n_parameters,).
+            points: (n, width).
+
+        Returns:
+            (n,).
+        """
         jacobians = central_differences(lambda x: self.apply(parameters, x), points, 1e-4)
         return np.linalg.slogdet(jacobians).logabsdet
 
     def log_determinant_gradient(
         self, parameters: Floats, points: Floats, weights: Floats
     ) -> Floats:
-        """The gradient in the parameters of `weights @ log_determinant(parameters, points)`."""
+        """The gradient in the parameters of `weights @ log_determinant(parameters, points)`.
+
+        Args:
+            parameters: (n_parameters,).
+            points: (n, width).
+            weights: (n,).
+
+        Returns:
+            (n_parameters,).
+        """
         return central_differences(
             lambda p: weights @ self.log_determinant(p, points), parameters, 1e-4
         )

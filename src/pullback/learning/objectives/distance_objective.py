@@ -39,7 +39,18 @@ _NEIGHBOURS = 5
 
 
 class DistanceObjective(Objective):
-    """An objective defined by `loss`."""
+    """An objective that judges a map by the distances between models. A new one needs `loss`.
+
+    Examples:
+        >>> class Tighten(pb.DistanceObjective):
+        ...     def loss(self, sq_distances, relations):
+        ...         total = sq_distances[relations > 0].sum()
+        ...         return np.log(total), (relations > 0) / total
+        >>> points = np.random.default_rng(0).uniform(-1, 1, (60, 4))
+        >>> models, y = pb.Chart(order=3, channels=1).models(points), points[:, 1] > 0
+        >>> pb.PullbackMetric(objective=Tighten()).fit(models, y).transform(models)
+        ARModels(60 of order 3, channels=1)
+    """
 
     @abstractmethod
     def loss(self, sq_distances: Floats, relations: Ints) -> tuple[float, Floats]:
@@ -62,12 +73,23 @@ class DistanceObjective(Objective):
         if len(parameters) and np.ptp(points, axis=0).any():
             with listen(None):
                 parameters = self._search(training, parameters)
-        return ModelMap(chart, training.family, parameters, chart.width)
+        return training.map(parameters)
 
     def stand_in_loss(
         self, family: MapFamily, start: Floats, points: Floats, relations: Ints, weights: Floats
     ) -> Loss:
-        """The loss as a function of the parameters, under the stand-in with these `weights`."""
+        """The loss under a weighted Euclidean distance, which stands in for the base.
+
+        Args:
+            family: The maps.
+            start: The parameters at which the unit of distance is set.
+            points: (n, width) chart coordinates.
+            relations: (n, n), as in `loss`.
+            weights: (width,), the base's length of a step along each coordinate.
+
+        Returns:
+            A function from parameters to the loss and its gradient.
+        """
         first = family.apply(start, points) * weights
         size = _mean_in_neighbour_units(accurate_sq_distances(first, first))
 

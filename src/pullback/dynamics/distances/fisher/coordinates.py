@@ -73,6 +73,16 @@ def to_coordinates(models: ModelsLike) -> Floats:
 
     The noise of one channel is its log variance. With d channels, write Σ⁻¹ = Wᵀ diag(exp(-s)) W,
     W unit lower triangular: the noise is the d values s, then W below its diagonal, row by row.
+
+    Args:
+        models: Whatever `as_models` takes.
+
+    Returns:
+        (models, coordinates). Tangents and tensors of the Fisher distance are in these.
+
+    Examples:
+        >>> pb.to_coordinates(pb.ARModels([[0.5, 0.2]], noise=np.e))
+        array([[0.5, 0.2, 1. ]])
     """
     models = as_processes(models)
     return flattened(*_filter_arrays(models), Noise.coordinates_of(models.covariances))
@@ -89,7 +99,19 @@ def checked_rows(values: ArrayLike, like: LinearModels, name: str) -> Floats:
 
 
 def from_coordinates(coordinates: ArrayLike, like: ModelsLike) -> LinearModels:
-    """Undo `to_coordinates` for models of the class, order and channels of `like`."""
+    """Undo `to_coordinates`.
+
+    Args:
+        coordinates: (models, coordinates).
+        like: Models of the class, order and channels that are wanted.
+
+    Returns:
+        A model for each row. An unstable one raises `InputError`.
+
+    Examples:
+        >>> pb.from_coordinates([[0.3, 0.0]], like=pb.ARModels([[0.5]])).coefficients
+        array([[0.3]])
+    """
     like = as_processes(like)
     rows = checked_rows(coordinates, like, "coordinates")
     *arrays, noise = unflattened(rows, [array.shape[1:] for array in _filter_arrays(like[:0])])

@@ -64,8 +64,19 @@ class FisherDistance(Distance):
     for AR(1) and AR(2), and within 1e-4 for AR(p) and VAR(p). For ARMA and state-space models it is
     the length of a locally shortest path. A search that fails raises `ConvergenceError`.
 
-    A higher order has shortcuts, so all models are measured in one ambient `order`: by default the
-    largest in the call. Tensors and tangents are in the coordinates of `to_coordinates`.
+    Args:
+        order: The ambient order. A higher one has shortcuts, so all models are measured in one:
+            by default the largest in the call.
+
+    Examples:
+        >>> a, b = pb.ARModels([[0.9]]), pb.ARModels([[-0.9]])
+        >>> pb.paired_distances(a, b, pb.FisherDistance()).round(4)
+        array([2.2395])
+        >>> pb.paired_distances(a, b, pb.FisherDistance(order=2)).round(4)
+        array([1.9177])
+
+    References:
+        Cuzzolin, "Learning Pullback Metrics for Linear Models", for AR(2).
     """
 
     order: int | None = None
@@ -115,23 +126,54 @@ class FisherDistance(Distance):
         return upper + upper.T
 
     def metric_tensor(self, models: ModelsLike) -> Floats:
-        """The Fisher information per sample, as (models, coordinates, coordinates)."""
+        """The Fisher information per sample.
+
+        Args:
+            models: Whatever `as_models` takes.
+
+        Returns:
+            (models, m, m), in the m coordinates of `to_coordinates`.
+        """
         (models,) = self._in_ambient_order(models)
         return geometry.space_of(models).tensor(to_coordinates(models))
 
     def log_volume(self, models: ModelsLike) -> Floats:
-        """The log of the volume element at each model: ½ log det of `metric_tensor`."""
+        """The log of the volume element at each model: ½ log det of `metric_tensor`.
+
+        Args:
+            models: Whatever `as_models` takes.
+
+        Returns:
+            (models,).
+        """
         (models,) = self._in_ambient_order(models)
         return geometry.space_of(models).log_volume(to_coordinates(models))
 
     def geodesic(self, a: ModelsLike, b: ModelsLike, steps: int = 10) -> LinearModels:
-        """`steps` evenly spaced models on the shortest path from `a` to `b`, both included."""
+        """`steps` evenly spaced models on the shortest path from `a` to `b`, both included.
+
+        Args:
+            a: One model.
+            b: Another.
+            steps: The number of models, both ends included.
+
+        Returns:
+            A batch from `a` to `b`.
+        """
         a, b = self._in_ambient_order(a, b)
         check_geodesic(len(a), len(b), steps)
         return geometry.path(a, b, steps)
 
     def log(self, a: ModelsLike, b: ModelsLike) -> Floats:
-        """The tangents at `a` whose `exp` is `b`, one a row. One model goes with all others."""
+        """The tangents at `a` whose `exp` is `b`, one a row. One model goes with all others.
+
+        Args:
+            a: The models at which the geodesics start.
+            b: As many models, or one.
+
+        Returns:
+            (models, m) tangents, in the coordinates of `to_coordinates`.
+        """
         a, b = self._in_ambient_order(a, b)
         rows, columns = cases = _paired_cases(len(a), len(b))
         starts, ends = to_coordinates(a)[rows], to_coordinates(b)[columns]
@@ -141,6 +183,13 @@ class FisherDistance(Distance):
         """Follow each model's geodesic along its tangent. A single one goes with all others.
 
         The edge of stability is at a finite distance. Reaching it raises `InputError`.
+
+        Args:
+            models: Whatever `as_models` takes.
+            tangents: (models, m), in the coordinates of `to_coordinates`.
+
+        Returns:
+            The models that are reached at time 1.
         """
         from pullback.dynamics.distances.fisher.exponential import exponential
 
@@ -150,7 +199,15 @@ class FisherDistance(Distance):
         return exponential(models[rows], tangents[columns])
 
     def mean(self, models: ModelsLike, weights: ArrayLike | None = None) -> LinearModels:
-        """The model with the least weighted sum of squared distances, as a batch of one."""
+        """The model with the least weighted sum of squared distances.
+
+        Args:
+            models: Whatever `as_models` takes.
+            weights: (models,), none negative. By default they are equal.
+
+        Returns:
+            A batch of one.
+        """
         (models,) = self._in_ambient_order(models)
         return frechet_mean(models, checked_shares(weights, len(models)))
 
