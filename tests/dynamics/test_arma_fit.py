@@ -107,7 +107,7 @@ def test_other_cases_and_pauses_change_nothing(rng, channels, monkeypatch):
     X[1, :, 90:] = X[2, 0, ::31] = np.nan
     X[3, -1] = 5
     alone = ARMAModels.concatenate([fit_arma([x], (2, 1)) for x in X])
-    monkeypatch.setattr(arma_search, "_PRODUCTS_A_CALL", 1)
+    monkeypatch.setattr(arma_search, "_PRODUCTS_PER_CALL", 1)
     together = fit_arma(X, (2, 1))
     for name in ("ar", "ma", "noise"):
         np.testing.assert_allclose(getattr(together, name), getattr(alone, name), atol=1e-6)

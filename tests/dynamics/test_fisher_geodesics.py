@@ -133,7 +133,7 @@ def test_compiled_and_numpy_searches_agree(rng, monkeypatch, order, channels):
     with monkeypatch.context() as patch:
         patch.delattr(FilterSpace, "lagrangian")
         compiled = pb.paired_distances(a, b)
-    monkeypatch.setattr(var_space, "_WORK_A_GRID", 0)
+    monkeypatch.setattr(var_space, "_WORK_PER_GRID", 0)
     np.testing.assert_allclose(compiled, pb.paired_distances(a, b), rtol=1e-5)
 
 

@@ -86,7 +86,7 @@ def test_modes_and_angles_agree(rng, step, padding):
     # However small it is, an angle is only known to the rounding of its two bases, which their
     # Gramians' condition amplifies.
     rounding = np.finfo(float).eps * np.linalg.cond(a.lag_covariance())
-    assert (np.abs(found - expected) <= 1e-7 * expected + 100 * rounding).all()
+    assert (np.abs(found - expected) <= 1e-7 * expected + rounding).all()
 
 
 def test_a_trend_in_several_channels():

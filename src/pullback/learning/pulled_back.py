@@ -203,3 +203,6 @@ class FixedPullback(PulledBack):
 
     def _parts(self) -> tuple[Distance, ModelMap]:
         return self.base, self.mapping
+
+    def transform(self, models: ModelsLike) -> ARModels:
+        return self._forward(models)
