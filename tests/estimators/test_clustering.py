@@ -104,3 +104,45 @@ def test_centres_under_a_flat_metric_are_its_means(rng, metric):
     for cluster in range(3):
         mean = fitted.metric_.mean(models[y == cluster])
         np.testing.assert_allclose(fitted.cluster_centers_[cluster].coefficients, mean.coefficients)
+
+
+@pytest.mark.parametrize("metric", ["log_spectral", "martin", "chart", None])
+@pytest.mark.parametrize("count", [3, None])
+def test_a_small_far_cluster_is_found_among_thousands(rng, metric, count):
+    y = rng.permutation(np.repeat(np.arange(3), [2600, 2390, 10]))
+    models = pb.ARModels((np.array([0.5, 0.2, -0.6])[y] + 0.03 * rng.normal(size=len(y)))[:, None])
+    np.testing.assert_array_equal(Clustering(count, metric).fit_predict(models), y)
+
+
+def test_one_wild_item_does_not_take_a_cluster(rng):
+    y = np.arange(300) % 3
+    values = np.array([0.6, 0.5, 0.1])[y] + 0.01 * rng.normal(size=len(y))
+    labels = Clustering(3, "martin").fit_predict(pb.ARModels(np.r_[values, -0.9][:, None]))
+    assert adjusted_rand_score(labels[:-1], y) == 1
+
+
+def tones(rng, sizes, length=128):
+    y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    phases = (0.4 + 0.45 * y[:, None]) * np.arange(length) + rng.uniform(0, 7, (len(y), 1))
+    return (np.sin(phases) + 0.3 * rng.normal(size=phases.shape))[:, None], y
+
+
+@pytest.mark.parametrize("sizes", [(40, 35, 30, 25, 20, 15), (900, 700, 8), (4, 3)])
+def test_recordings_are_clustered_unaided_and_typical_cases_label_the_rest(rng, sizes, tmp_path):
+    X, y = tones(rng, sizes)
+    fitted = Clustering().fit(X)
+    np.testing.assert_array_equal(y[fitted.typical_][fitted.labels_], y)
+    assert len(fitted.typical_) == len(sizes)
+    assert adjusted_rand_score(Clustering(len(sizes)).fit_predict(X), y) == 1
+    np.testing.assert_array_equal(fitted.cluster_centers_.X, X[fitted.typical_])
+    pb.save(fitted, tmp_path / "clusters")
+    np.testing.assert_array_equal(pb.load(tmp_path / "clusters").predict(X), fitted.labels_)
+
+
+def test_equal_recordings_make_one_cluster(rng):
+    assert not Clustering().fit_predict(np.tile(rng.normal(size=64), (5, 1, 1))).any()
+
+
+@pytest.mark.parametrize(("order", "distance"), [(2, pb.FisherDistance), (30, ChartDistance)])
+def test_the_default_for_large_models_is_a_quick_distance(rng, order, distance):
+    assert type(Clustering(2).fit(pb.fit_ar(tones(rng, (5, 5))[0], order)).metric_) is distance

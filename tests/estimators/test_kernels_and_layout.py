@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from random_models import random_ar
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -36,7 +37,7 @@ def test_a_euclidean_distance_keeps_its_gaussian(rng):
 
 
 def test_a_sample_of_landmarks_stays_consistent(rng, monkeypatch):
-    monkeypatch.setattr(kernels, "_MOST_LANDMARKS", 10)
+    monkeypatch.setattr(kernels, "_MAX_LANDMARKS", 10)
     models, kernel = random_ar(rng, 40, 3), DistanceKernel("nu_gap")
     gram = kernel.fit_transform(models)
     assert np.linalg.eigvalsh(gram)[0] > -1e-10
@@ -52,7 +53,7 @@ def test_an_svm_is_cross_validated_with_the_metric_learned_in_each_fold(rng, met
 
 @pytest.mark.parametrize("landmarks", [10, 200])
 def test_a_plane_is_laid_out_exactly(rng, monkeypatch, landmarks):
-    monkeypatch.setattr(layout, "_MOST_LANDMARKS", landmarks)
+    monkeypatch.setattr(layout, "_MAX_LANDMARKS", landmarks)
     models = random_ar(rng, 50, 2)
     embedding = DistanceEmbedding("frobenius")
     places = np.vstack([embedding.fit_transform(models[:40]), embedding.transform(models[40:])])
@@ -87,7 +88,7 @@ def test_a_euclidean_kernel_is_exact_past_the_landmarks_and_has_features(rng, mo
     models, kernel = random_ar(rng, 40, 3), DistanceKernel("chart")
     gram = kernel.fit_transform(models)
     np.testing.assert_allclose(kernel.features(models) @ kernel.features(models).T, gram, atol=1e-7)
-    monkeypatch.setattr(kernels, "_MOST_LANDMARKS", 10)
+    monkeypatch.setattr(kernels, "_MAX_LANDMARKS", 10)
     gram = kernel.fit_transform(models)
     squares = pb.pairwise_distances(models, metric="chart") ** 2
     np.testing.assert_allclose(gram, np.exp(-kernel.gamma_ * squares))
@@ -118,3 +119,13 @@ def test_a_data_frame_is_taken_by_rows(rng, kind):
         kind(FrobeniusDistance()).fit_transform(coefficients),
         atol=1e-9,
     )
+
+
+@pytest.mark.parametrize("estimator", [pb.DistanceKernel(), pb.DistanceEmbedding()])
+def test_the_output_can_be_a_data_frame(rng, estimator):
+    for items in (pb.ARModels(rng.uniform(-0.5, 0.5, (6, 2))), rng.normal(size=(6, 2, 40))):
+        expected = clone(estimator).fit_transform(items)
+        framed = clone(estimator).set_output(transform="pandas").fit(items)
+        table = framed.transform(items)
+        assert list(table.columns) == list(framed.get_feature_names_out())
+        np.testing.assert_allclose(table, expected, atol=1e-5)

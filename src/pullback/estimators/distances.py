@@ -5,11 +5,16 @@ from typing import Any
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
+from pullback.data.recordings import Recordings
 from pullback.dynamics.distances.named import NAMES, model_distance
+from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.convert import FIT_FIRST, as_models
+from pullback.io.inputs import as_recordings
 from pullback.io.kinds import are_shapes_not_models, is_bare_outline
 from pullback.metrics.distance import Distance, Items, MetricLike, distance_matrix, distance_pairs
 from pullback.shapes.distances.named import is_shape_metric, shape_distance
+
+_MAX_QUICK_ORDER = 12
 
 
 def pairwise_distances(
@@ -18,13 +23,14 @@ def pairwise_distances(
     """The distance from every item of one batch to every item of another.
 
     Args:
-        a: n items: models, or whatever `as_models` takes; shapes, masks or outlines; or what a
-            fitted `metric` was fitted on.
+        a: n items: models, or whatever `as_models` takes; shapes, masks or outlines;
+            `Recordings`; or what a fitted `metric` was fitted on.
         b: m items of the same kind. By default, `a`.
         metric: For models, "fisher" (the default), "log_spectral", "martin", "subspace_angles",
             "frobenius", "chart", "gap" or "nu_gap". For shapes, "elastic" (the default),
             "diffusion", "hausdorff" or "symmetric_difference", which may end in what to ignore, as
             in "hausdorff:translation,scale". Or a fitted metric or classifier, or any `Distance`.
+            For `Recordings`, the default is a `DynamicsMetric` learned from `a` and `b`.
         n_jobs: Workers, as in joblib.
 
     Returns:
@@ -70,6 +76,11 @@ def resolve_metric(
     if isinstance(b, str) and (b in NAMES or is_shape_metric(b)):
         raise InputError(f"the second argument is a batch to measure to; write metric={b!r}")
     a, b = (list(each) if isinstance(each, Iterator) else each for each in (a, b))
+    if metric is None and isinstance(a, Recordings):
+        # Named distances should not wait for scikit-learn to load.
+        from pullback.learning.dynamics_metric import DynamicsMetric
+
+        metric = DynamicsMetric(n_jobs=n_jobs).fit(a if b is None else [as_recordings(b), a])
     if metric is None or isinstance(metric, str):
         if is_shape_metric(metric or ""):
             return _between_shapes(metric or "", a, b, n_jobs)
@@ -89,6 +100,13 @@ def resolve_metric(
             f"metric must be a name, a fitted metric or a Distance, got {type(metric).__name__}"
         )
     return metric, a, b
+
+
+def quick_distance(models: Items) -> str:
+    """The default for jobs that measure each model many times: Fisher's, where that is cheap."""
+    if not isinstance(models, ARModels):
+        return "log_spectral"
+    return "fisher" if models.n_channels == 1 and models.order <= _MAX_QUICK_ORDER else "chart"
 
 
 def base_of(distance: Any) -> Distance:

@@ -7,7 +7,8 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pullback.core import limits
@@ -19,15 +20,15 @@ from pullback.dynamics.distances.chart import ChartDistance
 from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistance
 from pullback.dynamics.models.convert import as_processes
 from pullback.estimators.distances import base_of
-from pullback.estimators.landmarks import SMALLEST_EIGENVALUE, Landmarks, training_set
-from pullback.io.kinds import are_shapes_not_models
-from pullback.metrics.distance import Distance, distance_matrix
+from pullback.estimators.landmarks import MIN_EIGENVALUE, Landmarks, training_set
+from pullback.io.kinds import are_recordings, are_shapes_not_models
+from pullback.metrics.distance import Distance, Items, MetricLike, distance_matrix
 from pullback.metrics.euclidean import EmbeddedDistance
 
-_MOST_LANDMARKS = 2000
+_MAX_LANDMARKS = 2000
 
 
-class DistanceKernel(TransformerMixin, BaseEstimator):
+class DistanceKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """exp(-d² / (width · median d²)), made positive semi-definite, for `SVC(kernel="precomputed")`.
 
     A Gaussian of a curved distance such as Fisher's has negative eigenvalues. With K = V Λ Vᵀ the
@@ -36,8 +37,19 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
     a sample of that many spans the features. Under a Euclidean distance ("chart", "log_spectral" of
     one channel, their pullbacks, a classifier's) the kernel is the Gaussian itself at any size.
 
-    `metric` is as in `pairwise_distances`; an unfitted one is learned in `fit`. The default is
-    "log_spectral" for models and "elastic" for shapes.
+    Args:
+        metric: As in `pairwise_distances`; an unfitted one is learned in `fit`. The default is
+            "log_spectral" for models, "elastic" for shapes and a `DynamicsMetric` for recordings.
+        width: Multiplies the median squared distance; a larger one gives a smoother kernel.
+        n_jobs: Workers, as in joblib.
+
+    Attributes:
+        gamma_: The factor of -d² in the exponent.
+
+    Examples:
+        >>> models = pb.ARModels([[0.1], [0.2], [0.8]])
+        >>> pb.DistanceKernel("frobenius").fit_transform(models).round(2)[0]
+        array([1.  , 0.97, 0.26])
     """
 
     landmarks_: Landmarks
@@ -47,21 +59,32 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
     projection_: Floats | None
     features_: Floats | None
 
-    def __init__(self, metric: Any = None, width: float = 1.0, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, metric: MetricLike = None, width: float = 1.0, n_jobs: int | None = None
+    ) -> None:
         self.metric = metric
         self.width = width
         self.n_jobs = n_jobs
 
     @one_blas_thread
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Items, y: ArrayLike | None = None) -> Self:
+        """Keep what new items are compared with.
+
+        Args:
+            X: Models, shapes or recordings.
+            y: (items,) labels, for an unfitted `metric` to learn from.
+
+        Returns:
+            The fitted kernel.
+        """
         self._fit(X, y)
         return self
 
     @one_blas_thread
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """The kernel among the training items."""
+    def fit_transform(self, X: Items, y: ArrayLike | None = None) -> Floats:
+        """`fit`, and give the (items, items) kernel among the training items."""
         own = self._fit(X, y)
-        count = len(self.items_ if self.features_ is None else self.features_)
+        count = self._n_features_out
         _check_size(count, count)
         if self.features_ is not None:
             return self.features_ @ self.features_.T
@@ -70,8 +93,15 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
         return self._gaussian(own)
 
     @one_blas_thread
-    def transform(self, X: Any) -> Floats:
-        """The kernel between `X` and the training items, as (len(X), training items)."""
+    def transform(self, X: Items) -> Floats:
+        """The kernel between new items and the training ones.
+
+        Args:
+            X: Items of the kind that was fitted.
+
+        Returns:
+            (len(X), training items).
+        """
         check_is_fitted(self)
         if self.features_ is not None:
             features = self.features(X)
@@ -81,20 +111,32 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
             distance_matrix(self.landmarks_.distance, X, self.items_, self.n_jobs)
         )
 
-    def features(self, X: Any) -> Floats:
-        """A row for each item, whose inner products are the kernel. For linear learners."""
+    def features(self, X: Items) -> Floats:
+        """Rows whose inner products are the kernel, for linear learners.
+
+        Args:
+            X: Items of the kind that was fitted.
+
+        Returns:
+            (len(X), at most 2,000).
+        """
         check_is_fitted(self)
         projection = self._late_projection if self.projection_ is None else self.projection_
         return self._gaussian(self.landmarks_.to(X, self.n_jobs)) @ projection
 
-    def _fit(self, X: Any, y: Any) -> Floats:
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.items_ if self.features_ is None else self.features_)
+
+    def _fit(self, X: Items, y: ArrayLike | None) -> Floats:
         """Fit, and give the distances among the landmarks."""
         if not (isinstance(self.width, Real) and 0 < self.width < np.inf):
             raise InputError(f"width must be a number above 0, got {self.width!r}")
         X = list(X) if isinstance(X, Iterator) else X
-        is_spectral = self.metric is None and not are_shapes_not_models(X)
-        distance, items = training_set("log_spectral" if is_spectral else self.metric, X, y)
-        self.landmarks_ = Landmarks.drawn(distance, items, _MOST_LANDMARKS)
+        is_spectral = self.metric is None and not (are_recordings(X) or are_shapes_not_models(X))
+        metric = "log_spectral" if is_spectral else self.metric
+        distance, items = training_set(metric, X, y, self.n_jobs)
+        self.landmarks_ = Landmarks.drawn(distance, items, _MAX_LANDMARKS)
         own = self.landmarks_.among_themselves(self.n_jobs)
         apart = own[np.triu(own > 0)]
         self.gamma_ = 1 / (self.width * (float(np.median(apart)) if len(apart) else 1.0) ** 2)
@@ -115,7 +157,7 @@ class DistanceKernel(TransformerMixin, BaseEstimator):
 
     def _projection(self, own: Floats) -> Floats:
         values, axes = np.linalg.eigh(self._gaussian(own))
-        kept = values > SMALLEST_EIGENVALUE * values[-1]
+        kept = values > MIN_EIGENVALUE * values[-1]
         return axes[:, kept] / np.sqrt(values[kept])
 
     def _gaussian(self, distances: Floats) -> Floats:

@@ -38,6 +38,17 @@ def are_shapes_not_models(batch: Any) -> bool:
     return len(form) > 2 and not (len(form) == 4 and form[2] == form[3])
 
 
+def are_recordings(batch: Any) -> bool:
+    """Whether `batch` holds (channels, times) cases that can be neither models nor soft masks."""
+    lengths, item = _first_item(batch)
+    if not isinstance(item, np.ndarray) or len(lengths) + item.ndim != 3 or not item.size:
+        return type(item).__name__ == "Recordings"
+    case = item[0] if item.ndim == 3 else item
+    if case.dtype.kind not in "if" or case.ndim != 2 or is_shape_not_recording(case):
+        return False
+    return len(case) <= 2 or bool((case < 0).any() or (case > 1).any())
+
+
 def is_bare_outline(batch: Any) -> bool:
     """Whether `batch` is (n, 2) numbers that go once round a region, as no set of models would."""
     lengths, item = _first_item(batch)

@@ -190,7 +190,8 @@ _KINDS = (
     Kind(
         "Clustering",
         "estimators.clustering",
-        "cluster_centers_ distances_ inertia_ labels_ metric_",
+        "cluster_centers_ distances_ inertia_ labels_ means_ metric_",
+        (migrations.clustering_gains_means,),
     ),
     Kind(
         "DistanceKernel",

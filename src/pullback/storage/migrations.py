@@ -63,3 +63,7 @@ def _on_one_core(state: State, name: str) -> State:
     trial._calibrate(*trial._store(items, units, evenly(units, trial._max_held_out)))
     fixed = replace(trial.calibration_, temperature=trial._temperature, slope=0.0, horizon=None)
     return state | {"calibration_": fixed}
+
+
+def clustering_gains_means(state: State) -> State:
+    return state | {"means_": None} if "labels_" in state else state
