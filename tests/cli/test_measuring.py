@@ -74,7 +74,7 @@ def test_a_saved_model_is_a_metric(data, X, table, tmp_path, labelled):
     model = tmp_path / "model"
     table("fit", data, "-o", model, *labelled)
     table("distances", data, "--metric", model, "-o", tmp_path / "d.npy")
-    expected = pb.pairwise_distances(X if labelled else pb.fit_ar(X), metric=pb.load(model))
+    expected = pb.pairwise_distances(X, metric=pb.load(model))
     np.testing.assert_allclose(np.load(tmp_path / "d.npy"), expected, atol=1e-5)
     rows = table("cluster", data, "--metric", model, "-k", 2)
     assert [int(row["cluster"]) for row in rows] == Y.tolist()
@@ -146,3 +146,24 @@ def test_errors_name_their_real_cause(data, X, arguments, message, capsys, monke
     np.save("two.npy", np.concatenate([X, X[::-1]], axis=1))
     assert run(arguments.split()) == 1
     assert message in capsys.readouterr().err
+
+
+def test_recordings_teach_their_own_metric_by_default(data, X, table, tmp_path):
+    table("distances", data, "-o", tmp_path / "d.npy")
+    expected = pb.pairwise_distances(X, metric=pb.DynamicsMetric().fit(X))
+    np.testing.assert_allclose(np.load(tmp_path / "d.npy"), expected, atol=1e-5)
+    np.testing.assert_allclose(pb.pairwise_distances(pb.read_recordings(data)), expected, atol=1e-5)
+    rows = table("cluster", data, "--typical")
+    classes = {row["case"]: known for row, known in zip(rows, Y, strict=True)}
+    assert [classes[row["typical"]] for row in rows] == Y.tolist()
+    assert len({row["typical"] for row in rows}) == 2
+
+
+def test_windows_and_marked_segments_are_cases(X, table, tmp_path):
+    long, events = tmp_path / "long.csv", tmp_path / "events.csv"
+    np.savetxt(long, X.ravel(), header="x", comments="")
+    events.write_text("onset,duration,label\n" + "".join(f"{400 * k},400,s{k}\n" for k in range(8)))
+    assert [int(row["cluster"]) for row in table("cluster", long, "--events", events)] == Y.tolist()
+    for row in table("neighbors", long, "--window", 200, "--step", 50, "-k", 2):
+        own, other = (int(row[name].split("[")[1].split(":")[0]) for name in ("case", "neighbor"))
+        assert abs(own - other) >= 200

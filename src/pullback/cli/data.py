@@ -93,7 +93,13 @@ class DataSource:
         return data
 
     def read_as(
-        self, kind: Any, reason: str, kept: Reading, label: str | None, output: Path | None
+        self,
+        kind: Any,
+        reason: str,
+        kept: Reading,
+        label: str | None,
+        output: Path | None,
+        whole: bool = False,
     ) -> Any:
         """`read_for`, as the `kind` that `reason` calls for. An error says that this was so."""
         if self.kind not in (None, kind):
@@ -101,7 +107,7 @@ class DataSource:
         if output is not None:
             check_file(output, self.files())
         try:
-            return replace(self, kind=kind).read_for(kept, label)
+            return replace(self, kind=kind).read_for(kept, label, whole)
         except InputError as error:
             if kind == self.kind:
                 raise

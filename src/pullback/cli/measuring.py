@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pullback.cli.data import DataSource, Reading, load_model
 from pullback.cli.options import option
 from pullback.cli.output import note
+from pullback.cli.windows import Cutting
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
@@ -14,17 +15,17 @@ Metric = Annotated[
     str | None,
     option(
         "NAME|MODEL",
-        "A model saved by `fit`, or a distance. For recordings: fisher (the default for one "
-        "channel), chart (for several), log_spectral, martin, subspace_angles, frobenius, gap or "
-        "nu_gap. For shapes: elastic (the default), diffusion (the best for retrieval), hausdorff "
-        "or symmetric_difference; add what to ignore as in hausdorff:translation,scale.",
+        "A model saved by `fit`, or a distance. Recordings teach their own by default; between "
+        "their AR models there are fisher, chart, log_spectral, martin, subspace_angles, "
+        "frobenius, gap and nu_gap. For shapes: elastic (the default), diffusion (the best for "
+        "retrieval), hausdorff or symmetric_difference; add what to ignore as in "
+        "hausdorff:translation,scale.",
     ),
 ]
-Order = Annotated[int | None, option("P", "The AR order; by default chosen from the data.", min=0)]
+Order = Annotated[int | None, option("P", "Compare AR models of this order.", min=0)]
 Among = Annotated[
     Path | None, option("DATA", "Measure to these cases, not within DATA.", exists=True)
 ]
-_Items = Literal["models", "recordings", "shapes", "sequences"]
 _READ_AS = {
     "models": "recordings",
     "recordings": "recordings",
@@ -52,6 +53,7 @@ class Measurable:
 
 def read_measurable(
     source: DataSource,
+    cutting: Cutting,
     metric: str | None,
     order: int | None,
     jobs: int,
@@ -59,28 +61,41 @@ def read_measurable(
     label: str | None = None,
     among: Path | None = None,
 ) -> Measurable:
-    """Read DATA and --among, and fit models to recordings if the metric measures models."""
-    from pullback.data.recordings import Recordings
+    """Read and cut DATA and --among. Learn a metric for recordings, or fit the models it takes."""
+    from pullback.estimators.choice import kind_of
 
     chosen, kept = _named_or_loaded(metric, output)
-    measured = None if chosen is None else _measured_by(chosen, metric)
-    kind = _READ_AS[measured] if measured else source.kind
-    batches = [source.read_as(kind, f"--metric {metric}", kept, label, output)]
-    measured = measured or ("models" if isinstance(batches[0], Recordings) else "shapes")
-    if among is not None:
-        others = replace(source, path=among)
-        batches.append(others.read_as(_READ_AS[measured], "DATA", kept, label, output))
+    takes = None if chosen is None else _takes(chosen, metric)
+    if among is not None and cutting.events:
+        raise InputError(
+            "--events would mark both DATA and --among; use --window, or leave one out"
+        )
 
-    if measured == "models":
-        chosen = chosen or ("fisher" if batches[0].n_channels == 1 else "chart")
-        items = _models(batches, chosen, order, jobs)
+    def read(source: DataSource, reason: str) -> Any:
+        kind = source.kind if takes is None else _READ_AS[takes]
+        return cutting.cut(source.read_as(kind, reason, kept, label, output, bool(cutting)), label)
+
+    batches = [read(source, f"--metric {metric}")]
+    if takes is None and kind_of(batches[0]) == "recordings":
+        takes = "recordings" if order is None else "models"
+    takes = takes or "shapes"
+    if among is not None:
+        batches.append(read(replace(source, path=among), "DATA"))
+        if _READ_AS[takes] == "recordings":
+            batches[0] = _like(*batches)
+
+    items = batches
+    if takes == "models":
+        chosen, items = _models(batches, chosen, order, jobs)
     elif order is not None:
         raise InputError("--order applies only to distances between AR models; leave it out")
-    elif measured == "shapes" and any(batch.has_sequences for batch in batches):
+    elif takes == "recordings" and chosen is None:
+        from pullback.estimators.distances import resolve_metric
+
+        chosen = resolve_metric(None, batches[0], batches[1] if among else None, jobs)[0]
+    elif takes == "shapes" and any(batch.has_sequences for batch in batches):
         note("Each frame of a sequence counts as a case.")
         items = batches = [batch.frames() for batch in batches]
-    else:
-        items = batches
     return Measurable(chosen, batches[0], items[0], *batches[1:], *items[1:])
 
 
@@ -98,47 +113,25 @@ def _named_or_loaded(metric: str | None, output: Path | None) -> tuple[Any, Read
     return load_model(metric)
 
 
-def _measured_by(metric: Any, name: str | None) -> _Items:
+def _takes(metric: Any, name: str | None) -> str:
     """What `metric` is a distance between."""
+    from pullback.metrics.distance import Distance
     from pullback.shapes.distances.named import is_shape_metric
 
     if isinstance(metric, str):
         return "shapes" if is_shape_metric(metric) else "models"
-    from pullback.dynamics.bank.model_bank import ModelBank
-    from pullback.estimators.dynamics_classifier import DynamicsClassifier
-    from pullback.estimators.motion_classifier import MotionClassifier
-    from pullback.estimators.shape_classifier import ShapeClassifier
-    from pullback.metrics.distance import Distance
-    from pullback.shapes.distances.diffusion import DiffusionDistance
-    from pullback.shapes.distances.elastic import ElasticDistance
-    from pullback.shapes.distances.hausdorff import HausdorffDistance
-    from pullback.shapes.distances.symmetric_difference import SymmetricDifference
-    from pullback.shapes.metric.mean_modes import MeanModes
-    from pullback.shapes.metric.shape_metric import ShapeMetric
-
-    match metric:
-        case DynamicsClassifier() | ModelBank():
-            return "recordings"
-        case MotionClassifier():
-            return "sequences"
-        case ShapeMetric() | ShapeClassifier() | MeanModes():
-            return "shapes"
-        case ElasticDistance() | DiffusionDistance() | HausdorffDistance() | SymmetricDifference():
-            return "shapes"
-        case Distance():
-            return "models"
-    raise InputError(
-        f"{name} holds a {type(metric).__name__}, which measures no distances; "
-        "give a model saved by `fit`"
-    )
+    if not (isinstance(metric, Distance) or hasattr(metric, "as_distance")):
+        raise InputError(
+            f"{name} holds a {type(metric).__name__}, which measures no distances; "
+            "give a model saved by `fit`"
+        )
+    return getattr(metric, "takes", "models" if isinstance(metric, Distance) else "recordings")
 
 
-def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> list[Any]:
-    """AR models of each batch, in one order: the one given, the metric's, or the last one's."""
+def _like(queries: Any, reference: Any) -> Any:
+    """The recordings `queries` with the channels of `reference`, if the two can be compared."""
     from pullback.data.resampling import same_rate
-    from pullback.dynamics.fitting.ar import fit_ar
 
-    queries, reference = batches[0], batches[-1]
     if queries.rate and reference.rate and not same_rate(queries.rate, reference.rate):
         raise InputError(
             f"DATA is sampled at {queries.rate:g} Hz and --among at {reference.rate:g} Hz; "
@@ -149,15 +142,19 @@ def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> li
             f"DATA has {queries.n_channels} channel(s) and --among has {reference.n_channels}; "
             "give recordings of the same channels"
         )
-    if order is None and not isinstance(metric, str):
-        # It brings in scikit-learn, which takes longer than all else that a named distance needs.
-        from pullback.learning.pullback_metric import PullbackMetric
+    return queries.with_channels(reference.channels, reference.n_channels)
 
-        order = metric.map_.chart.order if isinstance(metric, PullbackMetric) else None
-    models = [fit_ar(reference, order, jobs)]
-    if len(batches) > 1:
-        queries = queries.with_channels(reference.channels, reference.n_channels)
-        models.insert(0, fit_ar(queries, models[0].order, jobs))
+
+def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> tuple[Any, list[Any]]:
+    """The metric, and each batch's AR models of one order: that given, its own, or the last's."""
+    from pullback.dynamics.fitting.ar import fit_ar
+    from pullback.estimators.distances import quick_distance
+
+    if order is None and hasattr(metric, "map_"):
+        order = metric.map_.chart.order
+    reference = fit_ar(batches[-1], order, jobs)
+    models = [*(fit_ar(batch, reference.order, jobs) for batch in batches[:-1]), reference]
+    metric = metric or quick_distance(reference)
     name = metric if isinstance(metric, str) else "learned"
-    note(f"Measuring the {name} distance between AR models of order {models[0].order}.")
-    return models
+    note(f"Measuring the {name} distance between AR models of order {reference.order}.")
+    return metric, models

@@ -115,7 +115,9 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         self.map_ = copy(self.map_)
         return self._fit_scores(items[anchor_cases(self.codes_)], items.__getitem__, units, doubt)
 
-    def _fit_scores(self, anchors: Floats, rows: Callable[[Ints], Floats], units: Ints, doubt: Floats | None) -> HeldOut:
+    def _fit_scores(
+        self, anchors: Floats, rows: Callable[[Ints], Floats], units: Ints, doubt: Floats | None
+    ) -> HeldOut:
         assert self.map_ is not None
         held_out = self.map_._fit_scores(anchors, rows, self.codes_, units, doubt)
         cases = self.map_.anchor_cases_

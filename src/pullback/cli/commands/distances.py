@@ -8,15 +8,18 @@ from pullback.cli.measuring import Among, Measurable, Metric, Order, read_measur
 from pullback.cli.options import Jobs, Json, output_option
 from pullback.cli.output import note, wants_json, write_json
 from pullback.cli.tables import check_table, write_table
+from pullback.cli.windows import Cutting, cuts_windows
 from pullback.core.atomic import atomic_file
 from pullback.core.errors import InputError
 
-_MOST_AS_TEXT = 10_000_000
+_MAX_AS_TEXT = 10_000_000
 
 
 @reads_data
+@cuts_windows
 def command(
     source: DataSource,
+    cutting: Cutting,
     output: Annotated[
         Path | None,
         output_option("FILE", "A .csv, .tsv, .json or .xlsx file; or .npy, for any size."),
@@ -31,7 +34,7 @@ def command(
     array = output if output and output.suffix.lower() == ".npy" else None
     if array is None:
         check_table(output)
-    data = read_measurable(source, metric, order, jobs, output, among=among)
+    data = read_measurable(source, cutting, metric, order, jobs, output, among=among)
     from pullback.estimators.distances import pairwise_distances
 
     rows, columns = case_names(data.cases), case_names(data.targets)
@@ -40,7 +43,7 @@ def command(
         _stream(data, array, jobs)
         note(f"Saved {size} distances as {output}, in the order in which the cases were read.")
         return
-    if len(rows) * len(columns) > _MOST_AS_TEXT:
+    if len(rows) * len(columns) > _MAX_AS_TEXT:
         raise InputError(f"{size} distances are too many for text; use -o FILE.npy, or `neighbors`")
     matrix = pairwise_distances(data.items, data.other_items, data.metric, jobs)
     if wants_json(output, as_json):

@@ -1,19 +1,22 @@
 """`pullback neighbors`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from pullback.cli.data import DataSource, case_names, reads_data
-from pullback.cli.measuring import Among, Metric, Order, read_measurable
+from pullback.cli.measuring import Among, Measurable, Metric, Order, read_measurable
 from pullback.cli.options import Jobs, Json, KnownLabel, TableOutput, option
 from pullback.cli.tables import write_columns
+from pullback.cli.windows import Cutting, cuts_windows
 
 _USUAL_COUNT = 5
 
 
 @reads_data
+@cuts_windows
 def command(
     source: DataSource,
+    cutting: Cutting,
     output: TableOutput = None,
     count: Annotated[
         int | None, option("N", "Neighbours a case; by default 5.", "-k", "--count", min=1)
@@ -25,16 +28,17 @@ def command(
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:
-    """List the cases nearest to each recording or shape, without building the full matrix."""
-    data = read_measurable(source, metric, order, jobs, output, label, among)
-    import numpy as np
+    """List the cases nearest to each recording or shape, without building the full matrix.
 
-    from pullback.estimators.neighbors import nearest_neighbors
+    Windows that overlap a window come after all others, since they are near it by construction.
+    """
+    data = read_measurable(source, cutting, metric, order, jobs, output, label, among)
+    import numpy as np
 
     searched = replace(source, path=among or source.path)
     labels = None if label is None else searched.column(data.targets, label)
     count = count or max(1, min(_USUAL_COUNT, len(data.targets) - (among is None)))
-    distances, found = nearest_neighbors(data.items, data.other_items, count, data.metric, jobs)
+    distances, found = _search(data, count, jobs)
     columns = {
         "case": np.repeat(case_names(data.cases), count),
         "rank": np.tile(np.arange(1, count + 1), len(found)),
@@ -44,3 +48,20 @@ def command(
     if labels is not None:
         columns[f"neighbor {label}"] = labels[found.ravel()]
     write_columns(columns, output, as_json)
+
+
+def _search(data: Measurable, count: int, jobs: int) -> tuple[Any, Any]:
+    import numpy as np
+
+    from pullback.estimators.neighbors import nearest_neighbors
+
+    origin = data.cases.origin
+    if data.other_items is not None or origin is None or origin.window is None:
+        return nearest_neighbors(data.items, data.other_items, count, data.metric, jobs)
+    length, step = origin.window
+    wanted = max(count, min(count + 2 * -(-length // step), len(data.cases) - 1))
+    distances, found = nearest_neighbors(data.items, None, wanted, data.metric, jobs)
+    overlaps = origin.sources[found] == origin.sources[:, None]
+    overlaps &= abs(origin.starts[found] - origin.starts[:, None]) < length
+    kept = np.argsort(overlaps, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(distances, kept, 1), np.take_along_axis(found, kept, 1)
