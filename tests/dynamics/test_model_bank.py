@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import pullback as pb
 from pullback.dynamics.bank import plan
 from pullback.dynamics.bank.chart import chart_size, chart_view
-from pullback.dynamics.bank.gaps import without_gaps
+from pullback.dynamics.bank.gaps import made_whole
 from pullback.dynamics.bank.log_spectra import log_spectra
 from pullback.dynamics.bank.signals import octaves, standardised
 from pullback.dynamics.bank.thresholds import THRESHOLD_CHART_SIZE, chart_thresholds
@@ -147,13 +147,13 @@ def test_missing_samples_of_a_predictable_signal_are_recovered(rng):
     x = 5 + np.sin(0.9 * np.arange(500)) + np.sin(0.2 * np.arange(500))
     holed = x.copy()
     holed[[50, 120, 121, 122, 300, 303]] = np.nan
-    np.testing.assert_allclose(without_gaps(as_recordings([holed]))[0][0], x, atol=0.01)
+    np.testing.assert_allclose(made_whole(holed[None])[0][0], x, atol=0.01)
 
 
-def test_a_long_gap_is_cut_out(rng):
+def test_a_long_gap_in_all_channels_is_cut_out(rng):
     x = rng.normal(size=(2, 500))
-    x[0, 100:300] = np.nan
-    whole = without_gaps(as_recordings([x]))[0]
+    x[:, 100:300] = np.nan
+    whole = made_whole(x)[0]
     assert whole.shape == (2, 308)
     np.testing.assert_array_equal(whole[:, -200:], x[:, -200:])
 
@@ -161,7 +161,7 @@ def test_a_long_gap_is_cut_out(rng):
 def test_a_very_long_recording_lies_among_its_kind(rng, monkeypatch):
     X = np.stack([lfilter([1], [1, -phi], rng.normal(size=8000)) for phi in (0.2, 0.7) * 4])
     bank = pb.ModelBank().fit(X[:6])
-    monkeypatch.setattr(plan, "_LONGEST_PIECE", 5000)
+    monkeypatch.setattr(plan, "_MAX_PIECE", 5000)
     nearest = pb.nearest_neighbors(X[6:], X[:6], metric=bank)[1]
     np.testing.assert_array_equal(nearest[:, 0] % 2, [0, 1])
 

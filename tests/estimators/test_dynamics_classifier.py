@@ -173,8 +173,7 @@ def test_a_large_training_set_is_streamed(monkeypatch):
         (lambda fit: fit.predict(X.transpose(0, 2, 1)), "transpose"),
         (lambda fit: pb.DynamicsClassifier().fit(X.transpose(0, 2, 1), y), "transpose"),
         (lambda fit: pb.DynamicsClassifier().fit(X, y[1:]), "45 cases and 44 labels"),
-        (lambda fit: fit.predict([X[0], X[1] * [[1], [np.nan]]]), "case 1 has no samples in"),
-        (lambda fit: fit.predict([X[0], X[1, :, :99] * [[np.nan], [1]]]), "case 1 has no samples"),
+        (lambda fit: fit.predict([X[0], X[1] * np.nan]), "case 1 has no samples"),
         (lambda fit: fit.kneighbors(X, 46), "46 neighbours among 45"),
     ],
 )

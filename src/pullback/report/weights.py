@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from sklearn.utils.validation import check_is_fitted
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
-from pullback.dynamics.bank.plan import Plan
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.convert import to_ar
 from pullback.estimators.dynamics_classifier import DynamicsClassifier
@@ -92,34 +91,23 @@ def _share_ratios(classifier: DynamicsClassifier, by: str) -> tuple[Floats, list
         raise InputError("this classifier has learned no weights; fit one with learn=True")
     after = np.einsum("ij,ij->j", learned.anchors_, learned.anchors_).astype(float)
     squares = np.stack([after, after / learned.weights_**2])
-    plan, channels = bank.plan_, len(bank.plan_.scale)
-    names = list(bank.channels_ or _numbered(channels))
+    layout, channels = bank.plan_.layout(), len(bank.plan_.scale)
+    names = [*(bank.channels_ or _numbered(channels)), "between channels"]
+    row, middles = layout.channel % (channels + 1), layout.band.mean(axis=1)
+    of_spectra = -np.log2(2 * middles).clip(-layout.octave.max())
+    column = np.where(np.isnan(middles), layout.octave, of_spectra).astype(int)
     if by == "frequency":
-        totals = squares[:, -channels * len(plan.frequencies) :].reshape(2, channels, -1)
-    else:
-        row, column = _channels_and_octaves(plan)
-        names = [*names, "between channels"][: row.max() + 1]
-        if by == "family":
-            row, names = bank.family_, bank.families_.tolist()
-        totals = np.zeros((2, len(names), column.max() + 1))
-        for total, each in zip(totals, squares, strict=True):
-            np.add.at(total, (row, column), each)
+        chosen = layout.families[layout.family] == "log spectrum"
+        squares, row = squares[:, chosen], row[chosen]
+        column = np.rint(2 * middles[chosen] * (len(bank.plan_.frequencies) - 1)).astype(int)
+    elif by == "family":
+        row, names = bank.family_, bank.families_.tolist()
+    names = names[: row.max() + 1]
+    totals = np.zeros((2, len(names), column.max() + 1))
+    for total, each in zip(totals, squares, strict=True):
+        np.add.at(total, (row, column), each)
     shares = np.ma.divide(totals, totals.sum(axis=(1, 2), keepdims=True))
     return np.ma.divide(*shares).filled(np.nan), names
-
-
-def _channels_and_octaves(plan: Plan) -> tuple[Ints, Ints]:
-    """Of each coordinate. Those of channels together have the channel after the last."""
-    channels, count = len(plan.scale), len(plan.thresholds)
-    _, groups, sizes = zip(*plan.blocks(), strict=True)
-    owners = [np.arange(each) if each == channels else np.full(each, channels) for each in groups]
-    octaves = [*(view.octave for view in plan.views), *range(count)]
-    of_spectra = np.log2(np.pi / plan.frequencies.clip(np.pi / 2 ** (count - 1))).astype(int)
-    of_models = np.repeat(octaves, np.multiply(groups, sizes)[:-1])
-    return (
-        np.repeat(np.concatenate(owners), np.repeat(sizes, groups)),
-        np.append(of_models, np.tile(of_spectra, channels)),
-    )
 
 
 def _bump_ratios(metric: PullbackMetric, models: Any) -> tuple[Floats, list[str]]:

@@ -97,8 +97,10 @@ _KINDS = (
         "ModelBank",
         "dynamics.bank.model_bank",
         "centre_ channels_ families_ family_ gain_ plan_ rate_",
+        (migrations.bank_gains_axes,),
     ),
-    Kind("Plan", "dynamics.bank.plan"),
+    Kind("Plan", "dynamics.bank.plan", upgrades=(migrations.plan_gains_repairs,)),
+    Kind("ChannelProfile", "dynamics.bank.repair"),
     Kind("View", "dynamics.bank.views"),
     # Learned maps
     Kind("PullbackMetric", "learning.pullback_metric", "base_ map_ objective_"),

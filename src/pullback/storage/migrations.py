@@ -19,6 +19,14 @@ def kernel_gains_items(state: State) -> State:
     return {"items_": None} | state if "landmarks_" in state else state
 
 
+def bank_gains_axes(state: State) -> State:
+    return state | {"axes": None}
+
+
+def plan_gains_repairs(state: State) -> State:
+    return state | {"profile": None, "axes": (), "columns": None}
+
+
 def map_knows_its_anchors(state: State) -> State:
     """The classifier that holds the map corrects both guesses, since it has the labels."""
     if "anchors_" not in state:

@@ -1,24 +1,35 @@
 """Recordings as the input of a scikit-learn estimator."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from pullback.core.errors import InputError
-from pullback.data.recordings import Recordings
+from pullback.data.recordings import Recordings, is_data_frame
 from pullback.dynamics.models.batch import Batch
 from pullback.io.inputs import as_recordings
 
+#: (cases, channels, times), (cases, times), or a list of (channels, times) arrays or DataFrames.
+RecordingsLike = Recordings | ArrayLike | Sequence[ArrayLike]
 
-def checked_recordings(estimator: BaseEstimator, X: Any, reset: bool) -> Recordings:
+
+def checked_recordings(
+    estimator: BaseEstimator, X: Any, reset: bool, y: ArrayLike | None = None
+) -> Recordings:
     """`as_recordings`, with scikit-learn's conventions for a table of one recording a row.
 
     Only such a table has a fixed width, `n_features_in_`; other recordings may be of any length.
+    The targets `y`, one a case, tell such a DataFrame from a recording whatever its index is.
     """
+    if is_data_frame(X) and _has_case_rows(estimator, X, reset, y):
+        X = X.to_numpy(np.float64, na_value=np.nan) if hasattr(X, "index") else X.to_numpy()
     is_sequence = isinstance(X, Recordings | Batch | list | tuple)
     if _is_nested_table(X) or not (is_sequence or hasattr(X, "shape")):
         X = np.asarray(X)
@@ -45,6 +56,23 @@ def checked_recordings(estimator: BaseEstimator, X: Any, reset: bool) -> Recordi
             "(cases, 1, times) or as a list"
         )
     return recordings
+
+
+def _has_case_rows(estimator: BaseEstimator, frame: Any, reset: bool, y: ArrayLike | None) -> bool:
+    """Whether a DataFrame is just a table of samples: numbers, under titles that only count."""
+    titles = {re.sub(r"[-+.\d]+", "", str(title)) for title in frame.columns}
+    if len(titles) > 1 or not all(map(_is_numeric, frame.dtypes)):
+        return False
+    if not reset and hasattr(estimator, "n_features_in_"):
+        return True
+    if reset and y is not None:
+        return np.shape(y)[:1] == (len(frame),)
+    index = getattr(frame, "index", None)
+    return index is None or (index.nlevels == 1 and index.dtype.kind not in "mMf")
+
+
+def _is_numeric(dtype: Any) -> bool:
+    return dtype.kind in "biuf" if hasattr(dtype, "kind") else dtype.is_numeric()
 
 
 def _is_nested_table(X: Any) -> bool:

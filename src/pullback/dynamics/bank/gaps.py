@@ -1,50 +1,47 @@
 """Recordings with missing samples, made whole for the bank.
 
 A linear model is fitted around the gaps, and the missing samples take their expected values under
-it. The model knows little about the middle of a long gap, so that is cut out instead.
+it. The model knows little about the middle of a long gap. That is cut out if all channels share it,
+and otherwise takes a mirror image of the channel's own samples, so the others lose nothing.
 """
-
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import solveh_banded
-from scipy.ndimage import minimum_filter1d
+from scipy.ndimage import distance_transform_cdt, median_filter, minimum_filter1d
 
 from pullback.core.arrays import Bools, Floats
-from pullback.core.errors import InputError
-from pullback.data.recordings import Recordings
 from pullback.dynamics.fitting.ar import fit_ar
 
-_MOST_LAGS = 8
-_LONGEST_GAP = 8
+_MAX_LAGS = 8
+_MAX_GAP = 8
 
 
-def without_gaps(recordings: Recordings) -> Recordings:
-    """`recordings` with every missing sample either estimated or cut out."""
-    cases = [
-        _made_whole(np.asarray(samples, dtype=np.float64), recordings.describe(case))
-        for case, samples in enumerate(recordings)
-    ]
-    return replace(recordings, cases=cases, lengths=np.array([len(each[0]) for each in cases]))
-
-
-def _made_whole(samples: Floats, name: str) -> Floats:
+def made_whole(samples: Floats) -> tuple[Floats, Floats]:
+    """(channels, times) without NaN, and the share of each channel that is not mirrored."""
     missing = np.isnan(samples)
-    if not missing.any():
-        return samples
-    if missing.all(axis=1).any():
-        raise InputError(
-            f"{name} has no samples in channel {missing.all(axis=1).argmax()}; "
-            "remove the case or the channel"
-        )
-    whole = np.stack([_expected(*each) for each in zip(samples, missing, strict=True)])
-    deep = minimum_filter1d(missing, _LONGEST_GAP + 1, axis=1).any(axis=0)
+    deep = minimum_filter1d(missing, _MAX_GAP + 1, axis=1) | missing.all(axis=1, keepdims=True)
+    kept = ~deep.all(axis=0) | deep.all()
+    whole, deep = samples[:, kept], deep[:, kept]
+    for channel in np.flatnonzero(missing.any(axis=1)):
+        whole[channel] = _filled(whole[channel], deep[channel])
+    return whole, 1 - deep.mean(axis=1)
+
+
+def off_median(samples: Floats) -> Floats:
+    """How far each sample lies from the median of the five around it; 0 where it is missing."""
+    present = ~np.isnan(samples)
+    distances = np.zeros(len(samples))
+    distances[present] = abs(samples[present] - median_filter(samples[present], 5, mode="mirror"))
+    return distances
+
+
+def _filled(samples: Floats, deep: Bools) -> Floats:
     if deep.all():
-        raise InputError(f"{name} has no stretch in which all of its channels were recorded")
-    kept = np.where(missing, np.nan, whole)[:, ~deep]
-    if not deep.any() or np.isnan(kept).all(axis=1).any():
-        return whole[:, ~deep]
-    return np.stack([_expected(channel, np.isnan(channel)) for channel in kept])
+        return np.zeros(len(samples))
+    joined = _expected(samples[~deep], np.isnan(samples[~deep]))
+    # Going back and then forth again leaves no jump at either end of the gap.
+    places = np.cumsum(~deep) - 1 - distance_transform_cdt(deep)
+    return np.pad(joined, (len(samples), 0), "reflect")[len(samples) + places]
 
 
 def _expected(samples: Floats, missing: Bools) -> Floats:
@@ -53,7 +50,7 @@ def _expected(samples: Floats, missing: Bools) -> Floats:
     if len(places) == 0:
         return samples
     runs = np.diff(np.r_[-1, places, len(samples)]) - 1
-    supported = (p for p in range(_MOST_LAGS, 0, -1) if np.maximum(runs - p, 0).sum() >= 4 * p)
+    supported = (p for p in range(_MAX_LAGS, 0, -1) if np.maximum(runs - p, 0).sum() >= 4 * p)
     order = next(supported, 0)
     if order == 0:
         return np.interp(np.arange(len(samples)), np.flatnonzero(~missing), samples[~missing])

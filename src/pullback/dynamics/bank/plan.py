@@ -1,4 +1,4 @@
-"""What the bank learns without labels, and the chart of a batch of recordings under it."""
+"""What the bank computes, and the chart of a batch of recordings under it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,8 +8,11 @@ import numpy as np
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.parallel import spans
 from pullback.data.recordings import Recordings
+from pullback.dynamics.bank.axes import Vectors, invariants, with_references
 from pullback.dynamics.bank.chart import chart_size, chart_view
+from pullback.dynamics.bank.layout import JOINT, Block, Layout, lay_out
 from pullback.dynamics.bank.log_spectra import log_spectra, spectrum_frequencies
+from pullback.dynamics.bank.repair import ChannelProfile, Repaired, max_steps, repaired
 from pullback.dynamics.bank.signals import Signals, octaves, standardised
 from pullback.dynamics.bank.thresholds import (
     THRESHOLD_CHART_SIZE,
@@ -18,7 +21,7 @@ from pullback.dynamics.bank.thresholds import (
 )
 from pullback.dynamics.bank.views import (
     LEVEL,
-    MOST_JOINT_CHANNELS,
+    MAX_JOINT_CHANNELS,
     PLAIN,
     Source,
     View,
@@ -29,12 +32,15 @@ from pullback.dynamics.bank.views import (
 #: Numbers in one batch of recordings; its signals then stay in the processor's cache.
 BATCH_VALUES = 1 << 19
 # Longer recordings are charted in pieces, which bounds memory and the rounding of float32 sums.
-_LONGEST_PIECE = 1 << 18
+_MAX_PIECE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """The models to fit, and the training statistics that their observables are defined by."""
+    """The models to fit, and the training statistics that their observables are defined by.
+
+    A plan computes only what its fields list, so a saved one is unmoved by new kinds of model.
+    """
 
     views: tuple[View, ...]
     #: (channels,) each; samples are taken as (x - centre) / scale.
@@ -46,63 +52,96 @@ class Plan:
     whitening: Floats
     #: Where the log-spectra are charted, in radians a sample.
     frequencies: Floats
+    #: Without one, no sample is wild and no channel dead.
+    profile: ChannelProfile | None
+    axes: Vectors
+    #: The coordinates that are kept, if not all.
+    columns: Ints | None = None
 
     @classmethod
-    def for_sample(cls, sample: Recordings, typical_length: int) -> "Plan":
+    def for_sample(
+        cls, sample: Recordings, typical_length: int, axes: tuple[tuple[int, ...], ...]
+    ) -> "Plan":
         """The plan for recordings like `sample`."""
-        block, lengths = _gapless_block(sample)
-        centre, scale = _centre_and_scale(block, lengths)
+        block = sample.block()
+        vectors = with_references(block, axes)
+        block = invariants(block, vectors)
+        max_step = max_steps(block)
+        batch = repaired(block, _lengths(sample), max_step)
+        centre, scale = _centre_and_scale(batch)
         count = octave_count(typical_length)
-        pyramid = list(octaves(standardised(block, lengths, centre, scale, 1), count))
+        pyramid = list(octaves(standardised(batch.block, batch.lengths, centre, scale, 1), count))
+        present = batch.coverage > 0
+        active = batch.moves | (present & (pyramid[0].offsets != 0))
+        shares = np.sum([batch.coverage, batch.moves, active], axis=1) / present.sum(axis=0).clip(1)
+        profile = ChannelProfile(max_step, shares[0].clip(1e-9), *shares[1:])
+        moving = profile.motion > 0.5
         return cls(
-            plan_views(sample.n_channels, typical_length),
+            plan_views(int(moving.sum()), typical_length),
             centre,
             scale,
             np.stack([choose_thresholds(signals) for signals in pyramid]),
-            np.stack([_slope_whitening(signals) for signals in pyramid]),
+            np.stack([_slope_whitening(signals, moving) for signals in pyramid]),
             spectrum_frequencies(typical_length),
+            profile,
+            vectors,
         )
 
-    def blocks(self) -> Iterator[tuple[str, int, int]]:
-        """The chart's layout: (family, groups of channels, coordinates a group) for each view."""
+    def blocks(self) -> Iterator[Block]:
+        """The runs of coordinates that are computed, in order."""
+        channels = np.arange(len(self.scale))
         for view in self.views:
-            groups, channels = self._groups(view)
-            yield view.family, len(groups), chart_size(view, channels)
-        for _ in self.thresholds:
-            yield "thresholds", len(self.scale), THRESHOLD_CHART_SIZE
-        yield "log spectrum", len(self.scale), len(self.frequencies)
-
-    def levels(self) -> Bools:
-        """Which coordinates say where a whole recording lies, rather than how it moves."""
-        blocks = []
-        for view, (_, groups, size) in zip(self.views, self.blocks(), strict=False):
+            groups, size = self._groups(view)
+            owners = groups if size == 1 else np.full(len(groups), JOINT)
             whole_mean = view.observables[0] == (LEVEL, PLAIN) and view.parts == 1
-            blocks.append(np.tile(np.arange(size) < whole_mean, groups))
-        level_indicators = np.arange(THRESHOLD_CHART_SIZE) < THRESHOLD_CHART_SIZE // 3
-        blocks.append(np.tile(level_indicators, len(self.thresholds) * len(self.scale)))
-        return np.concatenate([*blocks, np.zeros(len(self.scale) * len(self.frequencies), bool)])
+            yield Block(view.family, owners, chart_size(view, size), view.octave, None, whole_mean)
+        size = THRESHOLD_CHART_SIZE
+        for octave in range(len(self.thresholds)):
+            yield Block("thresholds", channels, size, octave, levels=size // 3)
+        edges = np.r_[0, self.frequencies[1:] + self.frequencies[:-1], 2 * np.pi] / (4 * np.pi)
+        yield Block("log spectrum", channels, len(self.frequencies), edges=edges)
 
-    def chart(self, recordings: Recordings) -> Floats:
-        """The coordinates of one batch. A very long recording gets the mean of its pieces'."""
-        if recordings.lengths.max() <= _LONGEST_PIECE:
-            return self._chart_block(*_gapless_block(recordings))
-        return np.stack([self._chart_pieces(recordings[[case]]) for case in range(len(recordings))])
+    @property
+    def width(self) -> int:
+        """How many coordinates are kept."""
+        every = sum(block.width for block in self.blocks())
+        return every if self.columns is None else len(self.columns)
 
-    def _chart_pieces(self, recording: Recordings) -> Floats:
+    def layout(self) -> Layout:
+        """What each coordinate that is kept describes."""
+        return lay_out(self.blocks(), self.columns)
+
+    def chart(self, recordings: Recordings) -> tuple[Floats, Floats]:
+        """The coordinates of one batch, and each channel's trust as (cases, channels).
+
+        A very long recording gets the mean of its pieces'.
+        """
+        if recordings.lengths.max() <= _MAX_PIECE:
+            return self._chart_batch(recordings)
+        charts = [self._chart_pieces(recordings[[case]]) for case in range(len(recordings))]
+        coordinates, trust = map(np.stack, zip(*charts, strict=True))
+        return coordinates, trust
+
+    def _chart_pieces(self, recording: Recordings) -> tuple[Floats, Floats]:
         length = int(recording.lengths[0])
-        pieces = spans(length, -(-length // -(-length // _LONGEST_PIECE)))
-        recorded = [
-            each for each in pieces if not np.isnan(recording[0][:, each]).all(axis=1).any()
-        ]
-        charts = (
-            self._chart_block(*_gapless_block(cropped(recording, each)))
-            for each in recorded or pieces
-        )
-        return np.mean(list(charts), axis=0)[0]
+        pieces = spans(length, -(-length // -(-length // _MAX_PIECE)))
+        recorded = [each for each in pieces if not np.isnan(recording[0][:, each]).all()]
+        charts = [self._chart_batch(cropped(recording, each)) for each in recorded]
+        coordinates, trust = map(np.concatenate, zip(*charts, strict=True))
+        weights = coordinate_trust(trust, self.layout(), slice(None)) + 1e-30
+        return np.average(coordinates, axis=0, weights=weights), trust.max(axis=0)
+
+    def _chart_batch(self, recordings: Recordings) -> tuple[Floats, Floats]:
+        max_step = self.profile.max_step if self.profile else np.full(len(self.scale), np.inf)
+        batch = repaired(invariants(recordings.block(), self.axes), _lengths(recordings), max_step)
+        trust = self.profile.trust(batch) if self.profile else batch.coverage > 0
+        coordinates = self._chart_block(batch.block, batch.lengths)
+        kept = coordinates if self.columns is None else coordinates.take(self.columns, axis=1)
+        return kept, trust.astype(np.float32)
 
     def _chart_block(self, block: Floats, lengths: Ints) -> Floats:
         count = len(self.thresholds)
-        starts = np.cumsum([0, *(groups * size for _, groups, size in self.blocks())]).tolist()
+        starts = np.cumsum([0, *(each.width for each in self.blocks())]).tolist()
         out = np.empty((len(block), starts[-1]), dtype=np.float32)
         raw = standardised(block, lengths, self.centre, self.scale, 1 << count - 1)
         for octave, smooth in enumerate(octaves(raw, count)):
@@ -125,7 +164,7 @@ class Plan:
         channels = len(self.scale)
         if view.source != Source.WHITENED:
             return np.arange(channels), 1
-        count = -(-channels // MOST_JOINT_CHANNELS)
+        count = -(-channels // MAX_JOINT_CHANNELS)
         size = -(-channels // count)
         return np.minimum(np.arange(count) * size, channels - size), size
 
@@ -136,20 +175,21 @@ def cropped(recordings: Recordings, times: slice) -> Recordings:
     return replace(recordings, cases=cases, lengths=np.array([case.shape[1] for case in cases]))
 
 
-def _gapless_block(recordings: Recordings) -> tuple[Floats, Ints]:
-    block = recordings.block()
-    padding = block.size - recordings.lengths.sum() * block.shape[1]
-    if np.count_nonzero(np.isnan(block)) > padding:
-        # Imported here because few recordings need SciPy's solvers or the AR kernels.
-        from pullback.dynamics.bank.gaps import without_gaps
-
-        recordings = without_gaps(recordings)
-        block = recordings.block()
-    return block, np.ascontiguousarray(recordings.lengths, dtype=np.int64)
+def coordinate_trust(trust: Floats, layout: Layout, columns: slice) -> Floats:
+    """From (cases, channels) to (cases, columns). A joint model needs all of its channels."""
+    # A few samples tell the level, and much of the finest octaves, but nothing of the coarsest.
+    need = (layout.octave[columns] + 1) / np.float32(layout.octave.max() + 1)
+    need[(layout.families == "level")[layout.family[columns]]] = 0.01
+    return np.c_[trust, trust.min(axis=1)][:, layout.channel[columns]] ** need.astype(np.float32)
 
 
-def _centre_and_scale(block: Floats, lengths: Ints) -> tuple[Floats, Floats]:
+def _lengths(recordings: Recordings) -> Ints:
+    return np.array(recordings.lengths, dtype=np.int64)
+
+
+def _centre_and_scale(batch: Repaired) -> tuple[Floats, Floats]:
     """Each channel's typical mean, and its typical variation within one recording."""
+    block, lengths = batch.block, batch.lengths
     shifted = block - block[:, :, :1]
     padding = np.isnan(shifted)
     shifted[padding] = 0
@@ -158,18 +198,22 @@ def _centre_and_scale(block: Floats, lengths: Ints) -> tuple[Floats, Floats]:
     shifted[padding] = 0
     within = np.abs(shifted, out=shifted).sum(axis=2) / lengths[:, None]
     means += block[:, :, 0]
-    centre = np.median(means, axis=0)
+    absent = batch.coverage == 0
+    means[absent & ~absent.all(axis=0)] = np.nan
+    centre = np.array([np.median(each[each == each]) for each in means.T])
     scale = np.median(within, axis=0)
-    for fallback in (within.mean(axis=0), np.abs(means - centre).mean(axis=0), np.abs(centre), 1):
+    between = np.nanmean(np.abs(means - centre), axis=0)
+    for fallback in (within.mean(axis=0), between, np.abs(centre), 1):
         scale = np.where(scale > 1e-14 * np.abs(centre), scale, fallback)
     return centre, scale
 
 
-def _slope_whitening(signals: Signals) -> Floats:
+def _slope_whitening(signals: Signals, used: Bools) -> Floats:
     """The symmetric matrix that decorrelates the slopes; symmetric, so channels stay themselves."""
     slopes = signals.values[:, :, signals.spacing :] - signals.values[:, :, : -signals.spacing]
     products = (slopes @ slopes.transpose(0, 2, 1)).sum(axis=0, dtype=np.float64)
+    products *= np.outer(used, used)
     variances, axes = np.linalg.eigh(products / signals.lengths.sum())
     # The floor keeps directions without signal, as in average-referenced EEG, from being blown up.
     gains = (np.abs(variances) + 0.01 * variances.mean() + 1e-7) ** -0.5
-    return (axes * gains @ axes.T).astype(np.float32)
+    return (axes * gains @ axes.T * np.outer(used, used)).astype(np.float32)

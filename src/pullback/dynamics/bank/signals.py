@@ -10,7 +10,7 @@ from pullback.core.compiled.jit import fast_kernel, kernel
 from pullback.core.compiled.simd import WIDTH, aligned_zeros, evens, load, store
 
 # Squares of anything larger would overflow float32.
-_LARGEST = 1e12
+_MAX_VALUE = 1e12
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,10 @@ def _standardise(
             for t in range(length):
                 mean += samples[t] - start
             mean = start + mean / length
-            offsets[case, channel] = min(max((mean - centre[channel]) * gain, -_LARGEST), _LARGEST)
+            offset = (mean - centre[channel]) * gain
+            offsets[case, channel] = min(max(offset, -_MAX_VALUE), _MAX_VALUE)
             for t in range(length):
-                row[t] = min(max((samples[t] - mean) * gain, -_LARGEST), _LARGEST)
+                row[t] = min(max((samples[t] - mean) * gain, -_MAX_VALUE), _MAX_VALUE)
             last = row[length - 1]
             for t in range(np.uint64(length), np.uint64(len(row))):
                 row[t] = last

@@ -13,8 +13,8 @@ LEVEL, SLOPE, BEND = 0, 1, 2
 PLAIN, ROOT, SIGN = 0, 1, 2  # v, sqrt|v|, sign v
 
 #: Channels are modelled together in groups of at most this many.
-MOST_JOINT_CHANNELS = 48
-_MOST_OCTAVES = 10
+MAX_JOINT_CHANNELS = 48
+_MAX_OCTAVES = 10
 
 
 class Source(IntEnum):
@@ -46,7 +46,7 @@ class View:
 
 def octave_count(length: int) -> int:
     """How many octaves leave a recording of `length` samples eight lags long or more."""
-    return min(max((length // 8).bit_length(), 1), _MOST_OCTAVES)
+    return min(max((length // 8).bit_length(), 1), _MAX_OCTAVES)
 
 
 def plan_views(channels: int, length: int) -> tuple[View, ...]:
