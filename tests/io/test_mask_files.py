@@ -1,7 +1,6 @@
 """Mask images, stacks, arrays and video, and the folders and manifests that hold them."""
 
 import struct
-import sys
 import zlib
 
 import cv2
@@ -159,31 +158,14 @@ def test_a_page_that_states_more_rows_than_it_holds_is_refused(tmp_path, options
         tiff.pages[0].tags["ImageLength"].overwrite(900)
     with pytest.raises(InputError, match=r"a\.tif"):
         read_shapes(tmp_path / "a.tif")
-    assert sys.platform == "win32" or not capfd.readouterr().err
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="libtiff's errors cannot be heard there")
-@pytest.mark.parametrize("page", [0, 2])
-def test_damage_that_libtiff_only_prints_is_refused(tmp_path, capfd, page):
-    path = save_stack(tmp_path / "a.tif", moving_discs(3), compression="group4")
-    with tifffile.TiffFile(path) as tiff:
-        start = tiff.pages[page].dataoffsets[0] + 6
-    content = path.read_bytes()
-    path.write_bytes(content[:start] + b"\x02\x02" + content[start + 2 :])
-    with pytest.raises(InputError, match="Fax4Decode"):
-        read_shapes(path)
     assert not capfd.readouterr().err
-    with Image.open(path) as image:
-        image.seek(page)
-        image.load()
-    assert "Fax4Decode" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("kind", ["G4.tif", "int64.tif"])
-@pytest.mark.parametrize("target", [0, 1])
-def test_pages_that_form_a_loop_are_refused(tmp_path, kind, target):
+@pytest.mark.parametrize(("count", "target"), [(3, 0), (3, 1), (120, 110)])
+def test_pages_that_form_a_loop_are_refused(tmp_path, kind, count, target):
     path = tmp_path / "a.tif"
-    STACKS[kind](path, moving_discs(3))
+    STACKS[kind](path, moving_discs(count))
     with tifffile.TiffFile(path) as tiff:
         link, offset = tiff.pages.next_page_offset, tiff.pages[target].offset
     content = path.read_bytes()
@@ -198,7 +180,7 @@ def test_pages_may_change_their_layout_and_previews_are_no_frames(tmp_path):
         (grey(masks[0]), {}),
         (grey(masks[1]), {}),
         (grey(masks[1, ::2, ::2]), {"subfiletype": 1}),
-        (grey(~masks[2]), {"photometric": "miniswhite"}),
+        (grey(masks[2]), {"photometric": "miniswhite"}),
         (masks[3], {"photometric": "minisblack"}),
         *[(grey(np.rot90(mask)), {"extratags": [(274, "H", 1, 6)]}) for mask in masks[4:]],
     ]

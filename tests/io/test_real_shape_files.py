@@ -31,8 +31,9 @@ def point_set(points):
 def test_coco(formats, name, tolerance):
     path = formats / "coco" / f"{name}.json"
     shapes, coco = read_shapes(path), COCO(path)
-    assert shapes.y.tolist() == [coco.cats[a["category_id"]]["name"] for a in coco.anns.values()]
-    for case, annotation in enumerate(coco.anns.values()):
+    objects = [each for each in coco.anns.values() if not each["iscrowd"]]
+    assert shapes.y.tolist() == [coco.cats[each["category_id"]]["name"] for each in objects]
+    for case, annotation in enumerate(objects):
         expected = coco.annToMask(annotation)
         assert (shapes.masks(case) != expected).sum() <= tolerance * expected.sum()
 

@@ -41,7 +41,7 @@ def synthetic_cells(
     count = round(cells * 1.2**2)
     places = rng.uniform(-0.1 * size, 1.1 * size, (count, 2)) @ [1, 1j]
     velocities, lobes, ages = noise(count), noise(count, 3), rng.random(count)
-    names, parents = np.arange(1, count + 1), {}
+    names, parents = np.arange(1, count + 1), dict[int, int]()
     labels = np.zeros((frames, size, size), np.int32)
     for time in range(-10, frames):
         if time > 0:
@@ -51,9 +51,8 @@ def synthetic_cells(
         born = slice(len(ages) - len(mothers), None)
         fresh = names.max() + 1 + np.arange(2 * len(mothers))
         parents |= dict(zip(fresh.tolist(), names[rows][born].tolist(), strict=True))
-        places, velocities, lobes, ages, names = (
-            each[rows] for each in (places, velocities, lobes, ages, names)
-        )
+        places, velocities, lobes = places[rows], velocities[rows], lobes[rows]
+        ages, names = ages[rows], names[rows]
         axes = _RADIUS * np.exp(2j * np.pi * rng.random(len(mothers)))
         places[born] += np.r_[axes, -axes]
         ages[born], names[born] = 0, fresh

@@ -81,7 +81,9 @@ class _Film:
         moves &= self.times - self.times[previous] == 1
         changes = self.states - self.states[previous]
         shared = [each[moves[each]] for each in self.members]
-        drift = [np.median(changes[at, _PLACE], axis=0) if len(at) > 7 else (0, 0) for at in shared]
+        drift = np.array(
+            [np.median(changes[at, _PLACE], 0) if len(at) > 7 else (0, 0) for at in shared]
+        )
         places = self.states[:, _PLACE] - np.cumsum(drift, axis=0)[self.times]
         steps = (places - places[previous]) * moves[:, None]
         before = steps[previous] * moves[:, None]

@@ -110,7 +110,9 @@ class ShapeSet(Cases):
                     cases.append(case)
                     numbers.append(number)
                     names.append(self.describe(case, number))
-                    tracks.append(Track([frame], size=track.size, key=track.key))
+                    tracks.append(
+                        replace(track, frames=[frame], is_sequence=False, frame_names=None)
+                    )
         singles = self._subset(np.array(cases, dtype=int), tracks=tracks)
         origin = singles.origin or Origin(singles.names, np.zeros(len(cases), dtype=int))
         origin = Origin(origin.sources, origin.starts + np.array(numbers, dtype=int))
@@ -122,3 +124,12 @@ def name_tracks(name: str, tracks: Sequence[Track], is_one_of_several: bool = Fa
     if len(tracks) == 1 and not is_one_of_several:
         return [name]
     return [f"{name}#{at if track.key is None else track.key}" for at, track in enumerate(tracks)]
+
+
+def shared_origin(sources: Sequence[str], tracks: Sequence[Track]) -> Origin | None:
+    """The film or image of each track, given its file or array. None if no two have the same."""
+    films = [
+        f"{at}#{each.film}" if each.film else at for at, each in zip(sources, tracks, strict=True)
+    ]
+    is_shared = len(set(films)) < len(films)
+    return Origin(np.array(films), np.zeros(len(films), int)) if is_shared else None

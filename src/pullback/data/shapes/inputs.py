@@ -11,11 +11,12 @@ import numpy as np
 from pullback.core import limits
 from pullback.core.errors import InputError, LimitError
 from pullback.core.parallel import run_tasks, spans
-from pullback.data.shapes.collection import ShapeSet, name_tracks
+from pullback.data.shapes.collection import ShapeSet, name_tracks, shared_origin
+from pullback.data.shapes.linking import LinkedLabels
 from pullback.data.shapes.masks import Regions, as_mask, find_regions
 from pullback.data.shapes.packed import PackedMask, pack
 from pullback.data.shapes.shape import Shape, outlines
-from pullback.data.shapes.tracks import Track, follow_objects
+from pullback.data.shapes.tracks import Track, follow_objects, link_if_untracked, with_parents
 
 _MASKS_A_TASK = 256
 _PIXELS_A_TASK = 1 << 26
@@ -94,22 +95,26 @@ def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
     if isinstance(xs, ShapeSet):
         return xs
     xs = _as_array(xs)
-    if is_frame(xs):
+    if is_frame(xs) or isinstance(xs, LinkedLabels):
         xs = [xs]
     _refuse_frames_last(xs)
     tracks: list[Track] = []
     names: list[str] = []
     notes: list[str] = []
+    sources: list[str] = []
     for number, case in enumerate(xs):
         name, remarks = f"case {number}", list[str]()
         with naming(name):
             found = tracks_of(case, remarks, sequences)
         tracks += found
         names += name_tracks(name, found)
+        sources += [name] * len(found)
         notes += [f"{name}: {remark}" for remark in remarks]
     if not tracks:
         raise InputError("there are no shapes; pass at least one")
-    return ShapeSet(tracks, np.array(names), notes=tuple(notes))
+    return ShapeSet(
+        tracks, np.array(names), notes=tuple(notes), origin=shared_origin(sources, tracks)
+    )
 
 
 @contextmanager
@@ -123,11 +128,15 @@ def naming(subject: str | None) -> Iterator[None]:
         raise type(error)(f"{subject}: {error}") from error
 
 
-def tracks_of(case: Any, notes: list[str], sequences: bool = True) -> list[Track]:
+def tracks_of(
+    case: Any, notes: list[str], sequences: bool = True, link: bool = True
+) -> list[Track]:
     """The objects of one case: one, unless it is made of label images."""
     case = _as_array(case)
     if isinstance(case, ShapeSet):
         return list(case.tracks)
+    if isinstance(case, LinkedLabels):
+        return with_parents(follow_objects(map(Regions, case.labels), notes, True), case.parents)
     if is_frame(case) or not sequences:
         return follow_objects([_frame(case)], notes)
     _refuse_frames_last(case)
@@ -136,7 +145,8 @@ def tracks_of(case: Any, notes: list[str], sequences: bool = True) -> list[Track
         limits.FRAMES.check(len(case), "The sequence")
         limits.PIXELS.check(case[0].size, "The mask")
         return [Track(list(map(pack, case)), True, case.shape[1:])]
-    return follow_objects(_frames(case), notes, is_sequence=True)
+    tracks = follow_objects(_frames(case), notes, is_sequence=True)
+    return link_if_untracked(tracks, notes) if link else tracks
 
 
 def _refuse_frames_last(stack: Any) -> None:
@@ -195,7 +205,7 @@ def _outline(x: Any) -> Shape:
 
 def _as_array(x: Any) -> Any:
     """Arrays, images, tables and nested numbers as arrays; other collections as they are."""
-    if x is None or isinstance(x, Shape | ShapeSet):
+    if x is None or isinstance(x, Shape | ShapeSet | LinkedLabels):
         return x
     if isinstance(x, str | bytes | os.PathLike):
         raise InputError(f"expected shapes, got the text {x!r}; open files with read_shapes")

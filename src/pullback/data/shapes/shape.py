@@ -265,11 +265,25 @@ class Shape(Pictured):
         ends = self.offsets[:-1] + self.offsets[1:] - 1
         return ends[self.ring_index] - np.arange(len(self.points))
 
-    def select_rings(self, keep: Bools) -> "Shape":
-        """The shape made of the rings for which `keep` is true."""
+    def select_rings(self, keep: ArrayLike) -> "Shape":
+        """The shape made of some rings, in their present order.
+
+        Args:
+            keep: The indices of the rings, or a bool for each.
+        """
+        numbers = np.arange(len(self.offsets) - 1)
+        try:
+            chosen = np.isin(numbers, numbers[np.asarray(keep)])
+        except IndexError:
+            chosen = numbers < 0
+        if not chosen.any():
+            raise InputError(
+                f"choose at least one of the {len(numbers)} rings, by index or by a bool for "
+                f"each; got {keep!r:.60}"
+            )
         counts = np.diff(self.offsets)
-        offsets = np.concatenate([[0], np.cumsum(counts[keep])])
-        return Shape(self.points[np.repeat(keep, counts)], offsets, self.closed)
+        offsets = np.concatenate([[0], np.cumsum(counts[chosen])])
+        return Shape(self.points[np.repeat(chosen, counts)], offsets, self.closed)
 
     def without_specks(self, share: float = 0.005) -> "Shape":
         """The shape less the parts and holes under `share` of its largest ring's area.

@@ -1,13 +1,15 @@
 """One object through its frames, and how mask images are sorted into such tracks."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from pullback.core import limits
 from pullback.core.arrays import Bools
 from pullback.core.errors import InputError
+from pullback.data.shapes.linking import Objects, labels_persist, link_objects
 from pullback.data.shapes.masks import WHITES, Regions, is_black_on_white
 from pullback.data.shapes.packed import PackedMask, pack, pack_labels
 from pullback.data.shapes.shape import Shape, outlines
@@ -31,6 +33,10 @@ class Track:
     labels: Mapping[str, str] = field(default_factory=dict)
     #: The file of each frame, for a folder of frames.
     frame_names: Sequence[str] | None = field(default=None, repr=False)
+    #: Which film or image shows the object, where its source holds several.
+    film: str = ""
+    #: The key of the track from whose division it came.
+    parent: int | None = None
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -105,12 +111,51 @@ def follow_objects(
             for frame in objects
         ]
     is_sequence = len(objects) > 1 if is_sequence is None else is_sequence
-    labels = sorted({label for frame in objects for label in frame if frame[label] is not None})
-    if len(labels) <= 1:
-        label = labels[0] if labels else 1
-        key = None if label == 1 else label
-        return [Track([frame.get(label) for frame in objects], is_sequence, size, key)]
-    limits.OBJECT_FRAMES.check(len(labels) * len(objects), "The sequence")
+    tracks = tracks_by_label(objects, Track([], is_sequence, size))
+    return [replace(tracks[0], key=None)] if len(tracks) == 1 and tracks[0].key == 1 else tracks
+
+
+def tracks_by_label(frames: Sequence[Mapping[int, Frame]], like: Track) -> list[Track]:
+    """One track a label, in rising order, and otherwise `like` a given one."""
+    labels = sorted({label for each in frames for label in each if each[label] is not None}) or [1]
+    limits.OBJECT_FRAMES.check(len(labels) * len(frames), "The sequence")
+    return [replace(like, frames=[each.get(key) for each in frames], key=key) for key in labels]
+
+
+def objects_by_frame(tracks: Sequence[Track]) -> list[Objects]:
+    """The masks of each frame of one film, by label."""
+    keys = [track.key if isinstance(track.key, int) else 1 for track in tracks]
     return [
-        Track([frame.get(label) for frame in objects], is_sequence, size, label) for label in labels
+        {key: mask for key, mask in zip(keys, masks, strict=True) if isinstance(mask, PackedMask)}
+        for masks in zip(*(track.frames for track in tracks), strict=True)
     ]
+
+
+def link_if_untracked(tracks: list[Track], notes: list[str]) -> list[Track]:
+    """The tracks of one film of label images, linked if its labels are numbered anew."""
+    if len(tracks) == 1 or labels_persist(frames := objects_by_frame(tracks)):
+        return tracks
+    frames, parents = link_objects(frames)
+    notes.append("the labels are numbered anew in each frame, so objects were linked into tracks")
+    return with_parents(tracks_by_label(frames, tracks[0]), parents)
+
+
+def with_parents(tracks: list[Track], parents: Mapping[Any, int]) -> list[Track]:
+    return [replace(track, parent=parents.get(track.key)) for track in tracks]
+
+
+def spread_out(tracks: list[Track], places: Sequence[int]) -> list[Track]:
+    """The tracks with their frames moved to `places`, and gaps between."""
+    frame_at = {place: number for number, place in enumerate(places)}
+    order = [frame_at.get(place) for place in range(max(places) + 1)]
+    limits.OBJECT_FRAMES.check(len(tracks) * len(order), "The sequence")
+    names = tracks[0].frame_names
+    names = names and [f"gap {k}" if at is None else names[at] for k, at in enumerate(order)]
+    frames = ([None if at is None else each.frames[at] for at in order] for each in tracks)
+    return [replace(each, frames=next(frames), frame_names=names) for each in tracks]
+
+
+def in_film(tracks: list[Track], film: str) -> list[Track]:
+    """The tracks, named as those of one film among several."""
+    keys = (film if len(tracks) == 1 else f"{film}#{each.key}" for each in tracks)
+    return [replace(each, key=next(keys), film=film) for each in tracks]

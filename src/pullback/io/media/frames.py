@@ -10,11 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core import limits
+from pullback.core.arrays import Ints
 from pullback.core.errors import InputError
 from pullback.data.names import name_some
 from pullback.io.media.images import IMAGE_SUFFIXES, as_rgb, count_pages, read_pictures, value_range
-from pullback.io.media.video import VIDEO_SUFFIXES, read_video, video_header
+from pullback.io.media.timing import frame_places
+from pullback.io.media.video import VIDEO_SUFFIXES, read_video, video_header, video_places
 from pullback.io.sources import Source, list_folder, read_each
+
+#: Marks the name of a file as that of a frame.
+FRAME_WORD = re.compile(r"frame|slice|(^|[^a-z])t[0-9]", re.I)
+#: What Roboflow and Label Studio add to a file's name.
+_HASH = re.compile(r"\.rf\.\w+$|^(?![0-9]{8})[0-9a-f]{8}-|[0-9a-f]{32}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +57,34 @@ class Frames:
                 span = value_range(picture for _, picture in self._pictures())
             yield as_rgb(pixels, span)
 
+    def places(self) -> Ints:
+        """Each frame's place in time from 0, with gaps as timestamps or file names show them."""
+        if self.files[0].suffix.lower() in VIDEO_SUFFIXES:
+            return video_places(self.files[0], self.notes)
+        return frame_places(np.subtract(self.numbers, self.numbers[0]))
+
     def _pictures(self) -> Iterator[tuple[Path, NDArray]]:
         return ((file, pixels) for file in self.files for pixels in read_pictures(file))
 
 
 def open_frames(path: str | os.PathLike[str]) -> Frames:
-    """Open an image, a TIFF or GIF stack, a folder of images, or a video, for streaming."""
+    """Open pictures for streaming, so that a long film need not fit in memory.
+
+    Args:
+        path: An image, a TIFF or GIF stack, a folder of images, or a video.
+
+    Returns:
+        The frames. Each pass over them decodes one (height, width, 3) uint8 RGB array at a time,
+        upright and with square pixels. They have a `count`, `numbers`, `notes` and, for a video,
+        a `rate`. `places()` gives each one's place in time, by its timestamp or name.
+
+    Examples:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pb.write_masks(folder + "/film.tif", {0: np.eye(4) > 0, 1: np.eye(4) < 1})
+        ...     [frame.shape for frame in pb.open_frames(folder + "/film.tif")]
+        [(4, 4, 3), (4, 4, 3)]
+    """
     path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path")
@@ -72,7 +101,21 @@ def open_frames(path: str | os.PathLike[str]) -> Frames:
 
 
 def read_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
-    """One picture as (height, width, 3) RGB, upright."""
+    """Read one picture.
+
+    Args:
+        path: A PNG, JPEG, TIFF, GIF, BMP, WebP or PNM file, of any bit depth.
+
+    Returns:
+        (height, width, 3) uint8 RGB, upright. A deeper picture is scaled by its highest value.
+
+    Examples:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pb.write_masks(folder + "/a.png", {0: np.eye(4) > 0})
+        ...     pb.read_image(folder + "/a.png")[0, 0].tolist()
+        [255, 255, 255]
+    """
     frames = open_frames(path)
     if frames.count != 1:
         raise InputError(f"{path} holds several frames, not one picture; use open_frames")
@@ -93,8 +136,8 @@ def list_files(folder: Path, suffixes: frozenset[str], notes: list[str]) -> list
 
 
 def file_numbers(files: Sequence[Path]) -> list[int] | None:
-    """The frame number of each file, if their names differ in one number and in nothing else."""
-    parts = [re.split(r"([0-9]{1,18})", file.stem.casefold()) for file in files]
+    """The frame number of each file, if their names differ in one number and at most a hash."""
+    parts = [re.split(r"([0-9]{1,18})", _HASH.sub("", file.stem.casefold())) for file in files]
     if len({len(each) for each in parts}) > 1 or len(parts[0]) == 1:
         return None
     varying = [at for at, column in enumerate(zip(*parts, strict=True)) if len(set(column)) > 1]

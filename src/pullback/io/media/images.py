@@ -7,14 +7,15 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
-from PIL.TiffImagePlugin import TiffImageFile
+from PIL import Image, ImageOps, ImageSequence
+from PIL.PngImagePlugin import PngImageFile
 
 from pullback.core import limits
+from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import naming
 from pullback.data.shapes.masks import Regions, find_regions, is_flat, two_tones
-from pullback.io.guards import noting_log, reading
-from pullback.io.media.tiff import TIFF_SUFFIXES, needs_tifffile, pillow_pages, tifffile_pages
+from pullback.io.guards import about, noting_log, reading
+from pullback.io.media.tiff import TIFF_SUFFIXES, Plane, tiff_planes
 
 IMAGE_SUFFIXES = TIFF_SUFFIXES | {
     *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".pbm", ".pgm", ".ppm")
@@ -23,28 +24,34 @@ IMAGE_SUFFIXES = TIFF_SUFFIXES | {
 #: The Software field of the files that we write, whose values are then taken as they stand.
 MASK_MARK, LABELS_MARK = "pullback mask", "pullback labels"
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "BMP", "WEBP", "PPM")
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "PPM")
 _LOSSY = ("JPEG", "MPO")
-_SOFTWARE = 305
 #: The palette index by which PASCAL VOC and DAVIS mark pixels that were not labelled.
 _VOID = 255
+#: TIFF's codes for indexed colour, and for JPEG compression.
+_PALETTE, _JPEG = 3, (6, 7)
 
-#: Pillow's current page, valid until the next is asked for, or a page that tifffile decoded.
-Page = Image.Image | NDArray
+#: Valid until the next is asked for.
+Page = Image.Image | Plane
 
 
-def read_regions(path: Path, notes: list[str]) -> Iterator[Regions]:
-    """The regions of each page of a mask image or stack."""
-    with reading(path, "an image"):
-        for number, page in enumerate(_pages(path, notes)):
+def read_regions(path: Path, notes: list[str]) -> Iterator[tuple[int, Regions]]:
+    """The regions of each page of a mask image or stack, after the number of its series."""
+    with about(path), reading(path, "an image"):
+        for number, (series, page) in enumerate(_pages(path, notes)):
             with naming(f"frame {number}" if number else None):
-                yield find_regions(page) if isinstance(page, np.ndarray) else _regions(page, notes)
+                yield series, _regions(page, notes)
 
 
 def read_pictures(path: Path) -> Iterator[NDArray]:
     """Each page at its own bit depth, grey or RGB."""
-    with reading(path, "an image"):
-        yield from map(_pixels, _pages(path, []))
+    with about(path), reading(path, "an image"):
+        for _, page in _pages(path, []):
+            if isinstance(page, Plane):
+                is_indexed = page.tags.photometric == _PALETTE
+                yield page.tags.colormap.T[page.pixels() + 0] if is_indexed else page.pixels()
+            else:
+                yield _pixels(page)
 
 
 def value_range(pictures: Iterator[NDArray]) -> tuple[float, float]:
@@ -66,77 +73,86 @@ def as_rgb(pixels: NDArray, span: tuple[float, float] | None) -> NDArray[np.uint
 
 
 def count_pages(path: Path) -> int:
-    return sum(1 for _ in _pages(path, [], decode=False))
+    series = [number for number, _ in _pages(path, [])]
+    if any(series):
+        raise InputError(f"{path} holds several series; save each as a file of its own")
+    return len(series)
 
 
 def single_page_size(path: Path) -> tuple[int, ...] | None:
     """(width, height) of a file that holds one picture; None for a stack."""
-    sizes = [
-        page.shape[1::-1] if isinstance(page, np.ndarray) else page.size
-        for page in islice(_pages(path, [], decode=False), 2)
-    ]
+    sizes = [page.size for _, page in islice(_pages(path, []), 2)]
     return sizes[0] if len(sizes) == 1 else None
 
 
-def _pixels(page: Page) -> NDArray:
-    if isinstance(page, np.ndarray):
-        return page
-    return np.asarray(page if page.mode[0] in "IF" else page.convert("RGB"))
+def is_marked(path: Path) -> bool:
+    """Whether the file is a mask that we wrote."""
+    pages = _pages(path, []) if path.suffix.lower() in IMAGE_SUFFIXES else ()
+    return any(_software(page) in (MASK_MARK, LABELS_MARK) for _, page in pages)
 
 
-def _open(path: Path) -> Image.Image | None:
-    """The image, or None for a TIFF that only tifffile reads rightly."""
-    try:
-        image = Image.open(path, formats=_FORMATS)
-    except Image.DecompressionBombError as error:
-        limits.PIXELS.check(int(re.findall(r"\d+", str(error))[0]), str(path))
-        raise
-    except UnidentifiedImageError:
-        if path.suffix.lower() in TIFF_SUFFIXES:
-            return None
-        raise
-    if isinstance(image, TiffImageFile) and needs_tifffile(image):
-        image.close()
-        return None
-    return image
+def _software(page: Page) -> str | None:
+    return page.tags.software if isinstance(page, Plane) else page.info.get("Software")
 
 
-def _pages(path: Path, notes: list[str], decode: bool = True) -> Iterator[Page]:
-    with reading(path, "an image"), noting_log("PIL.TiffImagePlugin", notes):
-        image = _open(path)
-        if image is None:
+def _pages(path: Path, notes: list[str]) -> Iterator[tuple[int, Page]]:
+    """Each page, not yet decoded, after the number of its series."""
+    with reading(path, "an image"), path.open("rb") as file:
+        if file.read(2) in (b"II", b"MM"):
             with noting_log("tifffile", notes):
-                yield from tifffile_pages(path)
+                yield from tiff_planes(path)
             return
-        with image:
-            if isinstance(image, TiffImageFile):
-                yield from pillow_pages(path, notes, decode)
-                return
-            # The further pictures in a camera's JPEG are previews and depth maps.
-            pages = [image] if image.format in _LOSSY else ImageSequence.Iterator(image)
-            for count, page in enumerate(pages, 1):
-                limits.FRAMES.check(count, str(path))
-                limits.PIXELS.check(page.width * page.height, str(path))
-                if decode:
-                    ImageOps.exif_transpose(page, in_place=True)
-                yield page
+        try:
+            image = Image.open(file, formats=_FORMATS)
+        except Image.DecompressionBombError as error:
+            limits.PIXELS.check(int(re.findall(r"\d+", str(error))[0]), str(path))
+            raise
+        # The further pictures in a camera's JPEG are previews and depth maps.
+        pages = [image] if image.format in _LOSSY else ImageSequence.Iterator(image)
+        for count, page in enumerate(pages, 1):
+            limits.FRAMES.check(count, str(path))
+            limits.PIXELS.check(page.width * page.height, str(path))
+            yield 0, page
 
 
-def _regions(page: Image.Image, notes: list[str]) -> Regions:
-    software = getattr(page, "tag_v2", {}).get(_SOFTWARE) or page.info.get("Software")
-    if software in (MASK_MARK, LABELS_MARK) and page.mode in ("L", "P", "I", "I;16"):
-        return Regions(np.asarray(page) > 127 if software == MASK_MARK else np.asarray(page))
+def _pixels(page: Image.Image) -> NDArray:
+    """Upright; grey, RGB or RGBA."""
+    if (
+        isinstance(page, PngImageFile)
+        and page.fp
+        and page.tile[:1]
+        and page.tile[0][3] == "RGB;16B"
+    ):
+        from imagecodecs import png_decode
+
+        # Pillow keeps the upper 8 bits, and so next to nothing of 12.
+        page.fp.seek(0)
+        return png_decode(page.fp.read())
+    ImageOps.exif_transpose(page, in_place=True)
     if page.mode == "1":
         # Pillow's own bool arrays hold 255 for true, which compiled code does not expect.
-        return two_tones(np.asarray(page).view(np.uint8) != 0)
-    if page.mode == "P" and page.format != "GIF":
-        labels = _palette_labels(page, notes)
-        if labels is not None:
-            return Regions(labels)
+        return np.asarray(page).view(np.uint8) != 0
     if page.mode[0] in "IF" or page.mode in ("L", "RGB", "RGBA", "LA"):
-        return find_regions(np.asarray(page), lossy=page.format in _LOSSY)
-    colours = page.convert("RGBA" if page.has_transparency_data else "RGB")
-    return find_regions(np.asarray(colours), lossy=page.format in _LOSSY)
+        return np.asarray(page)
+    return np.asarray(page.convert("RGBA" if page.has_transparency_data else "RGB"))
+
+
+def _regions(page: Page, notes: list[str]) -> Regions:
+    software = _software(page)
+    if isinstance(page, Plane):
+        pixels, lossy = page.pixels(), page.tags.compression in _JPEG
+    else:
+        pixels, lossy = _pixels(page), page.format in _LOSSY
+        if page.mode == "P" and page.format != "GIF":
+            labels = np.asarray(page) if software == LABELS_MARK else _palette_labels(page, notes)
+            if labels is not None:
+                return Regions(labels)
+    if software in (MASK_MARK, LABELS_MARK) and pixels.ndim == 2 and pixels.dtype.kind == "u":
+        return Regions(pixels > 127 if software == MASK_MARK else pixels)
+    # One bit a pixel may be black on white, unless it was saved from a bool array.
+    if pixels.dtype == bool and pixels.ndim == 2 and software != "tifffile.py":
+        return two_tones(pixels)
+    return find_regions(pixels, lossy)
 
 
 def _palette_labels(page: Image.Image, notes: list[str]) -> NDArray | None:

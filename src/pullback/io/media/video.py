@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core import limits
+from pullback.core.arrays import Ints
 from pullback.core.errors import InputError
 from pullback.io.guards import reading
+from pullback.io.media.timing import places_in_time
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
@@ -28,21 +30,42 @@ def video_header(path: Path) -> tuple[int | None, float | None]:
     return int(count) if count > 0 else None, rate if rate > 0 else None
 
 
+def video_places(path: Path, notes: list[str]) -> Ints:
+    """Each frame's place from 0, by its timestamp: dropped frames or a lower rate leave gaps."""
+    import cv2
+
+    times: list[float] = []
+    with _capture(path) as capture:
+        while len(times) <= limits.FRAMES.most and capture.grab():
+            times.append(capture.get(cv2.CAP_PROP_POS_MSEC))
+    places = places_in_time(np.array(times))
+    if gaps := places.max(initial=-1) + 1 - len(places):
+        notes.append(f"by its timestamps {gaps} frames are missing, which are kept as gaps")
+    return places
+
+
 def read_video(path: Path, notes: list[str]) -> Iterator[NDArray[np.uint8]]:
-    """Each frame as (height, width, 3) RGB, turned as the file's rotation tag asks."""
+    """Each frame as (height, width, 3) RGB, as it is shown: upright, and with square pixels."""
     import cv2
 
     with _capture(path) as capture:
         stated, done = capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
+        wide, high = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+        aspect = wide / high if min(wide, high) > 0 else 1
+        stretch = (1, aspect) if capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 else (aspect, 1)
         while (frame := capture.read()[1]) is not None:
             done += 1
             limits.FRAMES.check(done, str(path))
+            if aspect != 1:
+                size = np.rint(np.multiply(frame.shape[1::-1], stretch))
+                limits.PIXELS.check(size.prod(), str(path))
+                frame = cv2.resize(frame, size.clip(1).astype(int).tolist())
             yield np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), np.uint8)
     if not done:
         raise InputError(f"{path} has no frame that can be decoded; convert it to H.264 MP4")
     # Not an error, since sound files state an estimate, or count frames that they skip.
     if done < stated - 1:
-        notes.append(f"{done} of the {stated:.0f} frames stated were decoded; it may be damaged")
+        notes.append(f"it states {stated:.0f} frames, but {done} were decoded")
 
 
 def _stated_size(file: BinaryIO, size: int) -> int:

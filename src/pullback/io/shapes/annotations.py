@@ -14,17 +14,16 @@ from pullback.io.text import read_text
 ANNOTATION_SUFFIXES = IMAGEJ_SUFFIXES | {".json"}
 
 
-def read_drawings(path: Path, notes: list[str]) -> tuple[list[Drawing], list[int]]:
-    """The drawings of an ImageJ, COCO or labelme file, and the frame numbers that it mentions."""
+def read_drawings(path: Path, notes: list[str]) -> tuple[list[Drawing], dict[str, range]]:
+    """The drawings of an ImageJ, COCO or labelme file, and the frames of each film in it."""
     if path.suffix.lower() in IMAGEJ_SUFFIXES:
-        drawings = read_imagej(path, notes)
-        return drawings, [drawing.frame for drawing in drawings if drawing.frame is not None]
+        return read_imagej([path], notes)
     with reading(path, "COCO or labelme JSON"):
         document = json.loads(read_text(path))
         if isinstance(document, dict) and {"images", "annotations"} <= document.keys():
             return read_coco(document, notes)
         if isinstance(document, dict) and "shapes" in document:
-            return read_labelme(document, notes), []
+            return read_labelme(document, notes), {}
     raise InputError(
         f'{path} has neither COCO\'s "images" and "annotations" nor labelme\'s "shapes"; '
         "export it as one of these"

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import naming
 from pullback.data.shapes.shape import Shape
 from pullback.data.shapes.tracks import Frame, Track
+from pullback.io.kinds import crossings
 
 #: One long side may be chance. The same side left out of this many outlines is an opening.
-_FEWEST_TO_TELL = 5
+_MIN_OUTLINES = 5
 
 
 class Polyline(Shape):
@@ -39,7 +41,7 @@ def settle_ends(
         return list(tracks)
     if closed is None:
         openings = sum(line.has_opening() for line in lines)
-        closed = len(lines) < _FEWEST_TO_TELL or openings < 0.9 * len(lines)
+        closed = len(lines) < _MIN_OUTLINES or openings < 0.9 * len(lines)
         if openings:
             notes.append(
                 f"{openings} of {len(lines)} outlines end far from their start; all are read as "
@@ -47,10 +49,26 @@ def settle_ends(
             )
 
     def settled(frame: Frame) -> Frame:
-        return Shape.from_points(frame.rings, closed) if isinstance(frame, Polyline) else frame
+        if not isinstance(frame, Polyline):
+            return frame
+        if closed and any(map(_is_out_of_order, frame.rings)):
+            raise InputError(
+                "its points are not in order along the outline; sort them, add a column `order` "
+                "that numbers them, or for landmarks set closed=False"
+            )
+        return Shape.from_points(frame.rings, closed)
 
     results = []
     for track, name in zip(tracks, names, strict=True):
         with naming(name):
             results.append(replace(track, frames=[settled(frame) for frame in track.frames]))
     return results
+
+
+def _is_out_of_order(ring: Floats) -> bool:
+    """Whether the points are shuffled, or sorted by x or y so that they go from side to side."""
+    steps = np.diff(ring, axis=0)
+    if len(ring) < 8 or np.hypot(*steps.T).sum() < 2 * np.ptp(ring, axis=0).sum():
+        return False
+    is_sorted = ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).any()
+    return bool(is_sorted or crossings(ring) > len(ring) / 3)

@@ -17,45 +17,60 @@ from pullback.data.shapes.inputs import naming
 from pullback.data.shapes.packed import PackedMask, pack
 from pullback.data.shapes.shape import Shape
 from pullback.data.shapes.tracks import Frame, Size
-from pullback.io.media.frames import file_numbers
+from pullback.io.media.frames import FRAME_WORD, file_numbers
 from pullback.io.shapes.drawings import CORNER_TO_CENTRE, Drawing, stated_size, unite
 
+UNNUMBERED = "its images have no frame numbers; give each a frame_id, or number the files' names"
 
-def read_coco(document: dict[str, Any], notes: list[str]) -> tuple[list[Drawing], list[int]]:
-    """A drawing for each annotation, and the frame number of each image.
 
-    Annotations that share a `track_id` are one object.
+def read_coco(document: dict[str, Any], notes: list[str]) -> tuple[list[Drawing], dict[str, range]]:
+    """A drawing for each annotation, and the frames of each video if there are several.
+
+    Annotations of one video that share a `track_id` are one object.
     """
     images = {image["id"]: image for image in document["images"]}
-    numbers = dict(zip(images, _frame_numbers(list(images.values())), strict=True))
+    videos: dict[str, list[dict[str, Any]]] = {}
+    for image in images.values():
+        videos.setdefault(str(image.get("video_id", _file(image).parent)), []).append(image)
+    videos = videos if len(videos) > 1 else {"": list(images.values())}
+    numbers = {video: _frame_numbers(members) for video, members in videos.items()}
+    video_of = {image["id"]: video for video, members in videos.items() for image in members}
     categories = {each["id"]: str(each["name"]) for each in document.get("categories", [])}
     annotations = document["annotations"]
-    drawings, skipped = [], []
+    is_tracked = any(_track_id(each) is not None for each in annotations)
+    drawings, skipped, crowds = [], [], []
     for place, annotation in enumerate(track(annotations, "Reading COCO", len(annotations))):
-        name = str(annotation.get("id", place))
+        name, identity = str(annotation.get("id", place)), _track_id(annotation)
+        # CVAT, which writes attributes, calls every painted mask a crowd.
+        if annotation.get("iscrowd") and identity is None and "attributes" not in annotation:
+            crowds.append(name)
+            continue
         with naming(f"annotation {name}"):
-            image = images.get(annotation["image_id"])
-            if image is None:
+            if annotation["image_id"] not in images:
                 raise InputError(f"its image {annotation['image_id']} is not listed; add it")
+            image, video = images[annotation["image_id"]], video_of[annotation["image_id"]]
+            number = numbers[video].get(image["id"])
+            if number is None and identity is not None:
+                raise InputError(UNNUMBERED)
             size = stated_size(image.get("height"), image.get("width"))
             shape = _segmentation(annotation.get("segmentation"), size, notes)
         if shape is None:
             skipped.append(name)
             continue
-        category = annotation.get("category_id", "")
-        labels = {
-            "category": categories.get(category, str(category)),
-            "image": str(image.get("file_name", image["id"])),
-        }
-        identity = annotation.get("track_id", (annotation.get("attributes") or {}).get("track_id"))
-        if identity is not None and not isinstance(identity, int):
-            identity = str(identity)
-        if identity is not None and "video_id" in image:
-            identity = f"{image['video_id']}/{identity}"
-        drawings.append(Drawing(shape, name, numbers[image["id"]], identity, size, labels))
-    if skipped:
-        notes.append(f"skipped {len(skipped)} annotations with no area: {name_some(skipped)}")
-    return drawings, list(numbers.values())
+        category, file = annotation.get("category_id", ""), str(image.get("file_name", image["id"]))
+        labels = {"category": categories.get(category, str(category)), "image": file}
+        is_film = is_tracked or {"video_id", "frame_id"} & image.keys() or FRAME_WORD.search(file)
+        drawings.append(
+            Drawing(shape, name, number, identity, size, labels, video if is_film else file)
+        )
+    for names, kind in (skipped, "with no area"), (crowds, "of crowds (iscrowd)"):
+        if names:
+            notes.append(f"skipped {len(names)} annotations {kind}: {name_some(names)}")
+    return drawings, {
+        video: range(min([0, *each.values()]), max(each.values(), default=0) + 1)
+        for video, each in numbers.items()
+        if len(images) > 1
+    }
 
 
 def write_coco(path: Path, frames: Iterable[tuple[int, Size, dict[int, PackedMask]]]) -> None:
@@ -85,11 +100,27 @@ def write_coco(path: Path, frames: Iterable[tuple[int, Size, dict[int, PackedMas
     path.write_text(json.dumps({**document, "images": images, "annotations": annotations}))
 
 
-def _frame_numbers(images: list[dict[str, Any]]) -> list[int]:
+def _file(image: dict[str, Any]) -> Path:
+    return Path(str(image.get("file_name", "")).replace("\\", "/"))
+
+
+def _frame_numbers(images: list[dict[str, Any]]) -> dict[Any, int]:
+    """By the id of each image of one video; none if they are not stated. Order says nothing."""
     if all("frame_id" in image for image in images):
-        return [int(image["frame_id"]) for image in images]
-    files = [Path(str(image.get("file_name", ""))) for image in images]
-    return file_numbers(files) or list(range(len(images)))
+        numbers = [int(image["frame_id"]) for image in images]
+    else:
+        numbers = file_numbers(list(map(_file, images))) or [0]
+    if len(set(numbers)) < len(images):
+        return {}
+    return {image["id"]: number for image, number in zip(images, numbers, strict=True)}
+
+
+def _track_id(annotation: dict[str, Any]) -> int | str | None:
+    """Trackers give -1 to what belongs to no track."""
+    found = annotation.get("track_id", (annotation.get("attributes") or {}).get("track_id"))
+    if found is None or str(found).startswith("-"):
+        return None
+    return found if isinstance(found, int) else str(found)
 
 
 def _segmentation(segmentation: Any, size: Size | None, notes: list[str]) -> Frame:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pullback.core import limits
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.data.shapes.packed import PackedMask, pack
 from pullback.data.shapes.shape import Shape
@@ -32,6 +32,8 @@ class Drawing:
     identity: int | str | None = None
     size: Size | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
+    #: Its video or image, where the file has several that are independent.
+    film: str = ""
 
 
 def stated_size(height: Any, width: Any) -> Size | None:
@@ -46,45 +48,32 @@ def stated_size(height: Any, width: Any) -> Size | None:
     return int(height), int(width)
 
 
-def join_drawings(drawings: Sequence[Drawing], frames: range | None = None) -> list[Track]:
-    """A sequence over `frames` for each identity, and a single shape for each other drawing."""
-    followed: dict[int | str, dict[int, list[Drawing]]] = {}
+def join_drawings(drawings: Sequence[Drawing], frames: Mapping[str, range]) -> list[Track]:
+    """A sequence over its film's `frames` for each identity, and a shape for each other drawing."""
+    followed: dict[tuple[str, int | str], dict[int, list[Drawing]]] = {}
     singles = []
-    for drawing in drawings:
-        if frames is None or drawing.identity is None or drawing.frame is None:
+    for each in drawings:
+        if each.film not in frames or each.identity is None or each.frame is None:
             singles.append(
-                Track([drawing.shape], False, drawing.size, drawing.name, drawing.labels)
+                Track([each.shape], False, each.size, each.name, each.labels, film=each.film)
             )
         else:
-            followed.setdefault(drawing.identity, {}).setdefault(drawing.frame, []).append(drawing)
-    if frames is None or not followed:
-        return singles
-    limits.FRAMES.check(frames.stop - frames.start, "The sequence")
-    limits.OBJECT_FRAMES.check(len(followed) * len(frames), "The sequence")
+            followed.setdefault((each.film, each.identity), {}).setdefault(each.frame, []).append(
+                each
+            )
+    lengths = [frames[film].stop - frames[film].start for film, _ in followed]
+    limits.FRAMES.check(max(lengths, default=0), "The sequence")
+    limits.OBJECT_FRAMES.check(sum(lengths), "The sequence")
     sequences = []
-    for identity, by_frame in followed.items():
+    for (film, identity), by_frame in followed.items():
         first = next(iter(by_frame.values()))[0]
         shapes = [
             unite([part.shape for part in by_frame.get(number, [])], first.size)
-            for number in frames
+            for number in frames[film]
         ]
-        sequences.append(Track(shapes, True, first.size, identity, first.labels))
+        key = f"{film}/{identity}" if film else identity
+        sequences.append(Track(shapes, True, first.size, key, first.labels, film=film))
     return sequences + singles
-
-
-def frame_places(numbers: Floats) -> Ints:
-    """Each frame's place from 0, given its number or time, such that a missing step is a gap."""
-    distinct, which = np.unique(numbers, return_inverse=True)
-    steps = np.diff(distinct)
-    if not len(steps):
-        return which
-    strides = steps / max(float(steps.min()), 1e-9)
-    if not np.allclose(strides, np.rint(strides), rtol=0, atol=0.01):
-        # The times of a camera jitter, so its shortest step is not its usual one.
-        strides = steps / max(float(np.quantile(steps, 0.5, method="lower")), 1e-9)
-    places = np.append(0, np.cumsum(np.maximum(np.rint(strides), 1)))
-    limits.FRAMES.check(places[-1] + 1, "The sequence, with the gaps in its frame numbers,")
-    return places.astype(np.int64)[which]
 
 
 def unite(parts: Sequence[Frame], size: Size | None) -> Frame:

@@ -2,20 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from pullback.core.errors import InputError
 from pullback.core.progress import track
+from pullback.data.names import name_some
 from pullback.data.shapes.inputs import naming
 from pullback.data.shapes.masks import Regions, find_regions
 from pullback.data.shapes.shape import Shape
-from pullback.data.shapes.tracks import Track, follow_objects
+from pullback.data.shapes.tracks import (
+    Track,
+    follow_objects,
+    in_film,
+    link_if_untracked,
+    spread_out,
+)
 from pullback.io.guards import about
+from pullback.io.media.frames import file_numbers
 from pullback.io.media.images import IMAGE_SUFFIXES, read_regions
-from pullback.io.media.video import VIDEO_SUFFIXES, read_video
+from pullback.io.media.video import VIDEO_SUFFIXES, read_video, video_places
 from pullback.io.shapes.annotations import ANNOTATION_SUFFIXES, read_drawings
 from pullback.io.shapes.arrays import ARRAY_SUFFIXES, read_shape_arrays
+from pullback.io.shapes.cellpose import is_cellpose, read_cellpose
 from pullback.io.shapes.drawings import Drawing, join_drawings
+from pullback.io.shapes.lineage import LINEAGE_FILES
 from pullback.io.shapes.outline_tables import ID_NAMES, read_outline_table
 from pullback.io.shapes.tps import read_tps
 from pullback.io.sources import Source, raise_together
@@ -31,36 +43,68 @@ SHAPE_SUFFIXES = frozenset(
         ".tps",
     }
 )
+_MASK_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | ARRAY_SUFFIXES
 #: A table with this ending labels the outlines of the table without it.
 LABELS_ENDING = "_meta"
 
 
 def read_file(
-    source: Source, notes: list[str], decimal: str | None = None, sheet: str | None = None
+    source: Source,
+    notes: list[str],
+    decimal: str | None = None,
+    sheet: str | None = None,
+    link: bool = True,
 ) -> list[Track]:
-    """The objects in one file."""
+    """The objects in one file. Without `link`, labels and frame numbers stay as they are stored."""
     path, suffix = source.path, source.path.suffix.lower()
-    if suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
-        return follow_objects(_read_masks(path, notes), notes)
+    if suffix in IMAGE_SUFFIXES:
+        series = groupby(read_regions(path, notes), itemgetter(0))
+        films = [follow_objects(map(itemgetter(1), pages), notes) for _, pages in series]
+        films = [link_if_untracked(each, notes) if link else each for each in films]
+        if len(films) == 1:
+            return films[0]
+        return [each for at, film in enumerate(films) for each in in_film(film, f"series{at}")]
+    if suffix in VIDEO_SUFFIXES:
+        tracks = follow_objects(_video_masks(path, notes), notes)
+        return spread_out(tracks, video_places(path, notes).tolist()) if link else tracks
     if suffix in ARRAY_SUFFIXES:
-        return read_shape_arrays(path, notes)
+        return read_shape_arrays(path, notes, link)
     if suffix == ".tps":
         return read_tps(path, notes)
+    if is_cellpose(path):
+        return read_cellpose(path, notes) or [Track([None])]
     if suffix in TABLE_SUFFIXES:
         table = read_table(path, decimal, sheet) if source.table is None else source.table
-        return _with_labels_beside(path, read_outline_table(table, notes), notes)
+        tracks = _with_labels_beside(path, read_outline_table(table, notes), notes)
+        # A table gathers specimens from anywhere.
+        return [replace(each, film=str(at)) for at, each in enumerate(tracks)]
     if suffix in ANNOTATION_SUFFIXES:
-        drawings, numbers = read_drawings(path, notes)
-        frames = range(min(0, *numbers), max(numbers) + 1) if len(set(numbers)) > 1 else None
-        return join_drawings(drawings, frames) or [Track([None])]
+        return join_drawings(*read_drawings(path, notes)) or [Track([None])]
     raise InputError(f"{path} is of no known shape format: {' '.join(sorted(SHAPE_SUFFIXES))}")
 
 
-def _read_masks(path: Path, notes: list[str]) -> Iterator[Regions]:
-    """The regions of each frame of a mask image, stack or video."""
-    if path.suffix.lower() not in VIDEO_SUFFIXES:
-        yield from read_regions(path, notes)
-        return
+def without_side_files(files: Sequence[Path], notes: list[str]) -> list[Path]:
+    """Leave out the tables and JSON beside masks that hold no shapes, or are none of its frames."""
+    masks = [file for file in files if file.suffix.lower() in _MASK_SUFFIXES]
+    texts = [file for file in files if file.suffix.lower() in (*TABLE_SUFFIXES, ".json")]
+
+    def is_side_file(file: Path) -> bool:
+        frames = [each for each in masks if each.parent == file.parent]
+        is_film = len(frames) > 1 and file.suffix.lower() != ".json" and file_numbers(frames)
+        if is_film and file.with_suffix(frames[0].suffix) not in frames:
+            return not (file_numbers([*frames, file]) or is_cellpose(file))
+        try:
+            return not read_file(Source(file, file.name), [])
+        except InputError:
+            return True
+
+    skipped = set(filter(is_side_file, texts)) if len(texts) <= 3 * len(masks) else set()
+    if names := [file.name for file in texts if file in skipped and file.name not in LINEAGE_FILES]:
+        notes.append(f"skipped {len(names)} side files: {name_some(names)}")
+    return [file for file in files if file not in skipped]
+
+
+def _video_masks(path: Path, notes: list[str]) -> Iterator[Regions]:
     for number, frame in enumerate(read_video(path, notes)):
         with naming(f"frame {number}"):
             yield find_regions(frame, lossy=True)
@@ -78,7 +122,7 @@ def read_frame_files(
             try:
                 with about(file):
                     if file.suffix.lower() in IMAGE_SUFFIXES:
-                        yield from read_regions(file, notes)
+                        yield from (regions for _, regions in read_regions(file, notes))
                     else:
                         found = read_file(Source(file, file.name), notes, decimal, sheet)
                         drawings.extend(_as_drawings(found, file, number))
@@ -92,7 +136,7 @@ def read_frame_files(
     if drawings:
         if any(frame is not None for each in tracks for frame in each.frames):
             raise InputError("it holds both mask images and other files; keep one kind in it")
-        tracks = join_drawings(drawings, range(len(files)))
+        tracks = join_drawings(drawings, {"": range(len(files))})
     names = [file.name for file in files] if len(tracks[0]) == len(files) else None
     return [replace(each, frame_names=names) for each in tracks]
 
@@ -100,6 +144,8 @@ def read_frame_files(
 def _as_drawings(tracks: list[Track], file: Path, number: int) -> list[Drawing]:
     if any(each.is_sequence for each in tracks):
         raise InputError("it is a sequence, not a frame; list it in a manifest by itself")
+    if len(tracks) > 1 and is_cellpose(file):
+        raise InputError("its cells are numbered anew; read the masks, or set sequences=False")
     # A lone ROI or outline is the same object in every file, whatever it is called there.
     is_named = len(tracks) > 1 or file.suffix.lower() == ".json"
     return [

@@ -10,23 +10,28 @@ from pathlib import Path
 
 import numpy as np
 
-from pullback.core import limits
 from pullback.core.arrays import Bools
 from pullback.core.errors import InputError
 from pullback.data.names import name_some
-from pullback.data.shapes.tracks import Frame, Track
-from pullback.io.media.frames import file_numbers
+from pullback.data.shapes.tracks import Track, link_if_untracked, spread_out, with_parents
+from pullback.io.media.frames import FRAME_WORD, file_numbers
 from pullback.io.media.images import IMAGE_SUFFIXES, read_regions, single_page_size
+from pullback.io.media.timing import frame_places
 from pullback.io.media.video import VIDEO_SUFFIXES
 from pullback.io.shapes.annotations import read_drawings
-from pullback.io.shapes.drawings import frame_places
-from pullback.io.shapes.files import LABELS_ENDING, read_frame_files
+from pullback.io.shapes.drawings import join_drawings
+from pullback.io.shapes.files import LABELS_ENDING, read_frame_files, without_side_files
+from pullback.io.shapes.imagej import read_imagej, roi_stack
+from pullback.io.shapes.lineage import read_parents
 from pullback.io.shapes.outline_tables import FRAME_NAMES
 from pullback.io.sources import Source
 from pullback.io.tables.cells import to_number
 from pullback.io.tables.names import find_name
 
-_FRAME_WORD = re.compile(r"frame|slice|(^|[^a-z])t[0-9]", re.I)
+#: What the name of an annotation file adds to the stem of its picture.
+_ANNOTATES = re.compile(
+    r"(\.json|\.roi|([ _-]?roiset|_rois)?\.zip|_cp_(outlines|masks)\.\w+)$", re.I
+)
 #: Files that are looked into to tell what a folder holds.
 _SAMPLE = 8
 
@@ -39,49 +44,46 @@ class Run:
     #: The frame numbers that a manifest gives them. By default, those in their names.
     numbers: list[float] | None = None
 
-    def read(self, notes: list[str], decimal: str | None, sheet: str | None) -> list[Track]:
+    def read(
+        self, notes: list[str], decimal: str | None, sheet: str | None, link: bool
+    ) -> list[Track]:
         """The objects in the files, with a gap wherever a number has no file."""
+        if self.numbers is None and roi_stack(self.files):
+            return join_drawings(*read_imagej(self.files, notes))
         tracks = read_frame_files(self.files, notes, decimal, sheet)
+        if (parents := read_parents(self.files[0].parent)) is not None:
+            tracks = with_parents([replace(x, key=x.key or 1) for x in tracks], parents)
+        elif link and self.files[0].suffix.lower() in IMAGE_SUFFIXES:
+            tracks = link_if_untracked(tracks, notes)
         numbers = self.numbers or file_numbers(self.files)
         if numbers is None or len(tracks[0]) != len(numbers):
             return tracks
         # Nanosecond stamps are too long for a float until they are counted from the first.
         places = frame_places(np.array([each - numbers[0] for each in numbers], float)).tolist()
-        length = max(places) + 1
-        if length > len(places):
+        if max(places) >= len(places):
             after = [self.files[at].name for at in np.flatnonzero(np.diff(places) > 1)]
             notes.append(f"missing frames are kept as gaps, after {name_some(after)}")
-        limits.OBJECT_FRAMES.check(len(tracks) * length, "The sequence")
-        file_at = dict(zip(places, self.files, strict=True))
-        names = [file_at[at].name if at in file_at else f"gap {at}" for at in range(length)]
-        spread = []
-        for track in tracks:
-            frame_at: dict[int, Frame] = dict(zip(places, track.frames, strict=True))
-            frames = [frame_at.get(at) for at in range(length)]
-            spread.append(replace(track, frames=frames, frame_names=names))
-        return spread
+        return spread_out(tracks, places)
 
 
 def without_companions(sources: list[Source], notes: list[str]) -> list[Source]:
-    """Leave out the pictures that annotations were drawn on, and tables that only hold labels."""
-    paths = {source.path for source in sources}
-    drawn_on = {path.with_suffix("") for path in paths if path.suffix.lower() in (".json", ".roi")}
-    drawn_on |= {
-        path.with_name(re.sub(r"[ _-]?roiset$", "", path.stem, flags=re.I) or path.stem)
+    """Leave out side files, tables of labels, and the pictures that annotations were drawn on."""
+    paths = without_side_files([source.path for source in sources], notes)
+    kept = set(paths) - {path.with_stem(path.stem + LABELS_ENDING) for path in paths}
+    drawn_on = {path.with_name(_ANNOTATES.sub("", path.name) or path.stem) for path in paths} - kept
+    # Cellpose saves the same cells in several forms, of which the masks are exact.
+    masked = {path.with_suffix("") for path in paths if path.stem.endswith("_cp_masks")}
+    doubles = {
+        path
         for path in paths
-        if path.suffix.lower() == ".zip"
+        if (path.suffix.lower() in IMAGE_SUFFIXES and path.with_suffix("") in drawn_on)
+        or path.with_name(re.sub(r"_(cp_outlines.txt|rois.zip|seg.npy)$", "_cp_masks", path.name))
+        in masked
     }
-    label_tables = {path.with_stem(path.stem + LABELS_ENDING) for path in paths}
-    pictures = {
-        source.path: source.name
-        for source in sources
-        if source.path.suffix.lower() in IMAGE_SUFFIXES and source.path.with_suffix("") in drawn_on
-    }
-    if pictures:
-        notes.append(
-            f"skipped pictures beside their annotations: {name_some([*pictures.values()])}"
-        )
-    return [each for each in sources if each.path not in pictures and each.path not in label_tables]
+    if names := [source.name for source in sources if source.path in doubles]:
+        notes.append(f"skipped pictures beside their annotations: {name_some(names)}")
+    kept -= doubles
+    return [source for source in sources if source.path in kept]
 
 
 def gather_frames(
@@ -100,8 +102,10 @@ def gather_frames(
         name = members[0].name.rpartition("/")[0] or root.resolve().name
         is_class = "label" in labels and "folder2" not in labels
         is_run = sequences
-        if sequences is None and _could_be_frames(files):
-            is_named = bool(_FRAME_WORD.search(files[0].stem))
+        if sequences is None and not is_class and roi_stack(files):
+            is_run = True
+        elif sequences is None and _could_be_frames(files):
+            is_named = bool(FRAME_WORD.search(files[0].stem)) or read_parents(folder) is not None
             is_run = is_named or (not is_class and look_like_runs())
             numbered += [] if is_run else [name]
         if not is_run:
@@ -134,7 +138,7 @@ def _takes(members: list[Source], sequences: bool | None) -> list[list[Source]]:
     takes: dict[str, list[Source]] = {}
     for member in members:
         takes.setdefault(re.sub(r"[0-9]+(?=[^0-9]*$)", "", member.path.stem), []).append(member)
-    is_told = sequences or _FRAME_WORD.search(members[0].path.stem)
+    is_told = sequences or FRAME_WORD.search(members[0].path.stem)
     is_one = file_numbers([member.path for member in members]) is not None
     if is_one or not is_told or min(map(len, takes.values())) < 2:
         return [members]
@@ -152,7 +156,7 @@ def gather_rows(
     columns, first = list(sources[0].labels), sources[0].path
     at = find_name(columns, FRAME_NAMES)
     frame = None if at is None else columns.pop(at)
-    is_told = sequences or frame is not None or _FRAME_WORD.search(first.stem)
+    is_told = sequences or frame is not None or FRAME_WORD.search(first.stem)
     is_shared = len({source.path for source in sources}) < len(sources)
     if sequences is False or not is_told or is_shared or not _is_one_frame(first):
         return sources, {}
@@ -209,7 +213,7 @@ def _could_be_frames(files: Sequence[Path]) -> bool:
     if len(files) < 2 or file_numbers(files) is None:
         return False
     suffixes = {file.suffix.lower() for file in files}
-    is_named = bool(_FRAME_WORD.search(files[0].stem))
+    is_named = bool(FRAME_WORD.search(files[0].stem))
     if not suffixes <= IMAGE_SUFFIXES and suffixes != {".json"}:
         return is_named
     sizes: set[tuple[int, ...] | None] = set()
@@ -241,4 +245,4 @@ def _are_unrelated(files: Sequence[Path]) -> bool:
 
 
 def _first_mask(file: Path) -> Bools:
-    return next(read_regions(file, [])).objects() != 0
+    return next(read_regions(file, []))[1].objects() != 0

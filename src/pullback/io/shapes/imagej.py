@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -16,9 +18,11 @@ from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
 from pullback.data.names import name_some
 from pullback.data.shapes.inputs import naming
-from pullback.data.shapes.packed import PackedMask
+from pullback.data.shapes.linking import link_objects
+from pullback.data.shapes.packed import PackedMask, pack
 from pullback.data.shapes.shape import Shape
-from pullback.io.guards import check_zip, noting_log, reading
+from pullback.data.shapes.tracks import Track
+from pullback.io.guards import about, check_zip, noting_log, reading
 from pullback.io.shapes.drawings import CORNER_TO_CENTRE, Drawing, rounded_box
 
 IMAGEJ_SUFFIXES = frozenset({".roi", ".zip"})
@@ -29,34 +33,44 @@ _SPLINE_STEPS = 16
 _MOVE_TO, _LINE_TO, _CLOSE = 0, 1, 4
 
 
-def read_imagej(path: Path, notes: list[str]) -> list[Drawing]:
-    """Areas as closed shapes and lines as open curves. A stack position p is frame p - 1."""
-    roifile = import_extra("roifile", "Reading ImageJ ROIs")
+def read_imagej(paths: Sequence[Path], notes: list[str]) -> tuple[list[Drawing], dict[str, range]]:
+    """The ROIs of one stack, and its frames if they lie on several. Position p is frame p - 1.
+
+    Areas are closed shapes, and lines are open curves.
+    """
+    members = [each for path in paths for each in _members(path, notes)]
+    # ImageJ gives every plane of a stack with channels the time 1.
+    has_times = len({roi.t_position for *_, roi in members}) > 1
+    has_planes = not has_times and len({roi.z_position for *_, roi in members}) > 1
     drawings, skipped = [], []
-    with reading(path, "ImageJ ROIs"), noting_log("roifile", notes):
-        members = [
-            (name, roifile.ImagejRoi.frombytes(data)) for name, data in _members(path, notes)
-        ]
-        # ImageJ gives every plane of a stack with channels the time 1.
-        has_times = len({roi.t_position for _, roi in members}) > 1
-        has_planes = not has_times and len({roi.z_position for _, roi in members}) > 1
-        for file_name, roi in members:
-            name = roi.name or file_name
-            if roi.roitype.name not in _AREAS + _LINES or roi.subtype.name in ("TEXT", "IMAGE"):
-                skipped.append(name)
-                continue
-            position = roi.z_position if has_planes else _position(roi, name)
-            label = re.search(r"label[ _-]?([0-9]{1,9})$", name)
-            identity = int(label[1]) if label else roi.group or None
-            with naming(f"ROI {name}"):
-                drawings.append(
-                    Drawing(_shape(roi), name, position - 1 if position > 0 else None, identity)
-                )
+    for path, name, roi in members:
+        if roi.roitype.name not in _AREAS + _LINES or roi.subtype.name in ("TEXT", "IMAGE"):
+            skipped.append(name)
+            continue
+        position = roi.t_position if has_times else roi.z_position if has_planes else 0
+        position = position or _position(roi, name)
+        label = re.search(r"label[ _-]?([0-9]{1,9})$", name)
+        group = {"group": str(roi.group)} if roi.group and not label else {}
+        with about(path), reading(path, "ImageJ ROIs"), naming(f"ROI {name}"):
+            frame, identity = position - 1 if position > 0 else None, label and int(label[1])
+            drawings.append(Drawing(_shape(roi), name, frame, identity, labels=group))
     if not drawings:
-        raise InputError(f"{path} holds no area or line selection; outline the object in ImageJ")
+        raise InputError(f"{paths[0]} holds no area or line; outline the object in ImageJ")
     if skipped:
         notes.append(f"skipped {len(skipped)} point, angle or text ROIs: {name_some(skipped)}")
-    return _with_identities(drawings, notes)
+    frames = {each.frame for each in drawings if each.frame is not None}
+    return _with_identities(drawings, notes), {"": range(max(frames) + 1)} if len(
+        frames
+    ) > 1 else {}
+
+
+def roi_stack(files: Sequence[Path]) -> bool:
+    """Whether the files are single ROIs that each state a place in a stack, and not all one."""
+    with suppress(InputError):
+        if {file.suffix.lower() for file in files} == {".roi"}:
+            drawings, frames = read_imagej(files, [])
+            return bool(frames) and all(each.frame is not None for each in drawings)
+    return False
 
 
 def write_imagej(path: Path, frames: Iterable[tuple[int, Any, dict[int, PackedMask]]]) -> None:
@@ -88,26 +102,29 @@ def _make_composite(roi: Any, shape: Shape, roifile: Any) -> None:
     roi.n_coordinates, roi.shape_roi_size = 0, len(path)
 
 
-def _members(path: Path, notes: list[str]) -> Iterable[tuple[str, bytes]]:
-    if path.suffix.lower() == ".roi":
-        yield path.stem, path.read_bytes()
-        return
-    check_zip(path, limits.ROI_BYTES)
-    with ZipFile(path) as archive:
-        for member in archive.infolist():
-            name = Path(member.filename)
-            if member.is_dir() or name.name.startswith("."):
-                continue
-            if name.suffix.lower() == ".roi":
-                yield name.stem, archive.read(member)
-            else:
-                notes.append(f"skipped {name}, which is no ROI")
+def _members(path: Path, notes: list[str]) -> list[tuple[Path, str, Any]]:
+    """Each ROI of a file, after the file and its name."""
+    roifile = import_extra("roifile", "Reading ImageJ ROIs")
+    with reading(path, "ImageJ ROIs"), noting_log("roifile", notes):
+        if path.suffix.lower() == ".roi":
+            files = [(path, path.read_bytes())]
+        else:
+            check_zip(path, limits.ROI_BYTES)
+            with ZipFile(path) as archive:
+                names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
+                notes += [
+                    f"skipped {x}, which is no ROI" for x in names if x[-4:].lower() != ".roi"
+                ]
+                files = [(Path(x), archive.read(x)) for x in names if x[-4:].lower() == ".roi"]
+        rois = [(file.stem, roifile.ImagejRoi.frombytes(data)) for file, data in files]
+    return [(path, roi.name or stem, roi) for stem, roi in rois]
 
 
 def _position(roi: Any, name: str) -> int:
     """The place in a stack, or 0. The ROI Manager may keep it only in a name: slice-y-x."""
     named = re.fullmatch(r"([0-9]{4,6})-[0-9]{4,6}-[0-9]{4,6}", name)
-    return int(roi.t_position or roi.z_position or roi.position or (named[1] if named else 0))
+    stated = roi.t_position if roi.t_position > 1 else roi.z_position or roi.t_position
+    return int(stated or roi.position or (named[1] if named else 0))
 
 
 def _shape(roi: Any) -> Shape:
@@ -141,17 +158,35 @@ def _spline(polygon: Shape) -> Floats:
 
 
 def _with_identities(drawings: list[Drawing], notes: list[str]) -> list[Drawing]:
-    """Follow by name where names recur, or as one object where no frame has two."""
-    placed = [each for each in drawings if each.frame is not None and each.identity is None]
-    frames = Counter(each.frame for each in placed)
-    names = Counter(each.name for each in placed)
-    if len(frames) == len(placed) == len(drawings) and min(names.values()) == 1:
-        return [replace(each, identity=1) for each in drawings]
-    if len(frames) > 1 and max(names.values()) == 1:
-        notes.append("ROIs share frames; to follow an object, give its ROIs one name or group")
+    """Follow ROIs by their group or recurring name, or as one object where no frame has two."""
+    names = Counter(each.name for each in drawings)
+    kinds: dict[int | str | None, list[int]] = {}
+    for at, each in enumerate(drawings):
+        if each.frame is not None and each.identity is None:
+            name = each.name if names[each.name] > 1 else None
+            kinds.setdefault(int(each.labels.get("group", 0)) or name, []).append(at)
+    identities: dict[int, int | str] = {}
+    for kind, places in kinds.items():
+        members = [drawings[at] for at in places]
+        frames = {each.frame for each in members}
+        if len(frames) == len(members) and (kind or len(members) == len(drawings)):
+            identities |= dict.fromkeys(places, kind or 1)
+        elif kind and all(getattr(each.shape, "closed", False) for each in members):
+            notes.append("ROIs of one group or name that share a frame are linked by their places")
+            identities |= {places[at]: f"{kind}.{label}" for at, label in _linked(members).items()}
+        elif len(frames) > 1:
+            notes.append("ROIs share frames; to follow them, give them a group or recurring names")
     return [
-        replace(each, identity=each.name)
-        if each.identity is None and names[each.name] > 1
-        else each
-        for each in drawings
+        replace(each, identity=identities.get(at, each.identity))
+        for at, each in enumerate(drawings)
     ]
+
+
+def _linked(drawings: list[Drawing]) -> dict[int, int]:
+    """The track of each drawing that covers a pixel, by its index."""
+    frames: dict[int, dict[int, PackedMask]] = {}
+    for at, mask in enumerate(map(pack, Track([each.shape for each in drawings]).masks())):
+        if mask:
+            frames.setdefault(drawings[at].frame or 0, {})[at] = mask
+    ordered = [frames[number] for number in sorted(frames)]
+    return dict(zip(chain(*ordered), chain(*link_objects(ordered)[0]), strict=True))

@@ -18,24 +18,37 @@ from pullback.io.media.frames import file_numbers, list_files
 from pullback.io.media.images import IMAGE_SUFFIXES
 from pullback.io.shapes.annotations import ANNOTATION_SUFFIXES, read_drawings
 from pullback.io.shapes.closing import Polyline
+from pullback.io.shapes.coco import UNNUMBERED
 from pullback.io.shapes.drawings import Drawing, stated_size
-from pullback.io.shapes.files import read_file, read_frame_files
+from pullback.io.shapes.files import read_file, read_frame_files, without_side_files
+from pullback.io.shapes.imagej import read_imagej, roi_stack
 from pullback.io.sources import Source, natural_key, read_each
 
 
 def read_key_masks(
     path: str | os.PathLike[str], size: Size | None = None, notes: list[str] | None = None
 ) -> dict[int, Ints]:
-    """{frame number: label image}, in order, for the frames that have been drawn on.
+    """Read the masks of the frames that have been drawn on.
 
     A folder's files are numbered by their names, and an empty one is a key that shows no object.
     A stack's pages count from 0, and an empty one has not been drawn on. ImageJ, COCO and labelme
     objects keep their numbers as labels, or are numbered from 1 in the order of their names.
 
     Args:
+        path: A folder of images, ROIs or labelme files; a stack; a ROI set; or COCO.
         size: (height, width) of the frames. ImageJ ROIs do not state it, so without this they are
             drawn on the smallest image that holds them.
         notes: A list to which remarks on the reading are added.
+
+    Returns:
+        {frame number: (height, width) label image}, in rising order.
+
+    Examples:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pb.write_masks(folder, {0: np.eye(4) > 0, 8: np.eye(4) < 1})
+        ...     list(pb.read_key_masks(folder))
+        [0, 8]
     """
     path, notes = Path(path).expanduser(), [] if notes is None else notes
     if not path.exists():
@@ -45,11 +58,17 @@ def read_key_masks(
         if path.is_dir():
             drawings, numbers = _read_folder(path, notes)
         elif path.suffix.lower() in ANNOTATION_SUFFIXES:
-            drawings, _ = read_drawings(path, notes)
+            drawings, films = read_drawings(path, notes)
+            if len(films) > 1:
+                raise InputError(f"it holds {len(films)} videos; export the keys of one")
+            if films and path.suffix.lower() == ".json" and any(x.frame is None for x in drawings):
+                raise InputError(UNNUMBERED)
             number = (file_numbers([path]) or [0])[0] if path.suffix.lower() == ".json" else 0
             drawings, numbers = _placed(drawings, number), []
         else:
-            tracks = read_file(Source(path, path.name), notes)
+            tracks = read_file(Source(path, path.name), notes, link=False)
+            if len({each.film for each in tracks if each.is_sequence}) > 1:
+                raise InputError("it holds several films; keep one in it")
             numbers = (
                 range(len(tracks[0])) if tracks[0].is_sequence else file_numbers([path]) or [0]
             )
@@ -58,7 +77,7 @@ def read_key_masks(
 
 
 def _read_folder(folder: Path, notes: list[str]) -> tuple[list[Drawing], Sequence[int]]:
-    files = list_files(folder, IMAGE_SUFFIXES | {".json", ".roi"}, notes)
+    files = without_side_files(list_files(folder, IMAGE_SUFFIXES | {".json", ".roi"}, notes), notes)
     drawn = [file for file in files if file.suffix.lower() in ANNOTATION_SUFFIXES]
     # labelme saves its files among the pictures.
     files = drawn or files
@@ -68,6 +87,8 @@ def _read_folder(folder: Path, notes: list[str]) -> tuple[list[Drawing], Sequenc
         if numbers is None or len(tracks[0]) != len(files):
             raise InputError("its files have no frame numbers; name them 0.png, 8.png and so on")
         return list(_from_tracks(tracks, numbers)), numbers
+    if roi_stack(files):
+        return read_imagej(files, notes)[0], []
     sources = [Source(file, file.name) for file in files]
     found = read_each(sources, lambda source: read_drawings(source.path, notes)[0])
     if numbers is None and any(each.frame is None for part in found for each in part):

@@ -13,7 +13,7 @@ from pullback.core.arrays import Floats
 from pullback.data.shapes.inputs import naming
 from pullback.data.shapes.packed import PackedMask, pack
 from pullback.data.shapes.shape import Shape
-from pullback.data.shapes.tracks import Frame, Size
+from pullback.data.shapes.tracks import Frame, Size, Track
 from pullback.io.shapes.drawings import CORNER_TO_CENTRE, Drawing, rounded_box, stated_size, unite
 
 
@@ -21,6 +21,7 @@ def read_labelme(document: dict[str, Any], notes: list[str]) -> list[Drawing]:
     """One drawing an object. Shapes with the same label and group id are parts of one.
 
     A label that recurs without a group id is numbered in the order of drawing: car, car 2.
+    `_background_` is cut out of whatever was drawn before it.
     """
     size = stated_size(document.get("imageHeight"), document.get("imageWidth"))
     objects: dict[tuple[str, str], list[Frame]] = {}
@@ -30,6 +31,12 @@ def read_labelme(document: dict[str, Any], notes: list[str]) -> list[Drawing]:
         if kind in ("point", "points") or label == "__ignore__":
             notes.append(f"skipped the {kind} labelled {label}")
             continue
+        if label == "_background_":
+            hole = _shape(entry, kind, size)
+            objects = {
+                key: [_without(unite(parts, size), hole, size)] for key, parts in objects.items()
+            }
+            continue
         if entry.get("group_id") is None:
             seen[label] += 1
             name = label if seen[label] == 1 else f"{label} {seen[label]}"
@@ -38,9 +45,17 @@ def read_labelme(document: dict[str, Any], notes: list[str]) -> list[Drawing]:
         with naming(name):
             objects.setdefault((name, label), []).append(_shape(entry, kind, size))
     return [
-        Drawing(unite(parts, size), name, None, name, size, {"category": label})
+        Drawing(shape, name, None, name, size, {"category": label})
         for (name, label), parts in objects.items()
+        if (shape := unite(parts, size))
     ]
+
+
+def _without(shape: Frame, hole: Frame, size: Size | None) -> Frame:
+    if not (getattr(shape, "closed", True) and getattr(hole, "closed", True)):
+        return shape
+    mask, cut = Track([shape, hole], size=size).masks()
+    return pack(mask & ~cut) if (mask & cut).any() else shape
 
 
 def _shape(entry: dict[str, Any], kind: str, size: Size | None) -> Frame:

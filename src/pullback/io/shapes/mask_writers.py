@@ -1,6 +1,6 @@
 """Masks and label images to disk: a folder of PNGs, a TIFF stack, COCO or an ImageJ ROI set."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
@@ -14,49 +14,62 @@ from pullback.core import limits
 from pullback.core.atomic import PathLike, atomic_file, atomic_folder, check_file, check_folder
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
-from pullback.data.shapes.packed import PackedMask, pack, pack_labels
+from pullback.data.shapes.linking import LinkedLabels, Objects
+from pullback.data.shapes.packed import PackedMask, pack, pack_labels, paint_labels
 from pullback.data.shapes.tracks import Size
-from pullback.io.guards import reading
-from pullback.io.media.images import LABELS_MARK, MASK_MARK
+from pullback.io.media.images import LABELS_MARK, MASK_MARK, is_marked
 from pullback.io.media.tiff import TIFF_SUFFIXES
 from pullback.io.shapes.coco import write_coco
 from pullback.io.shapes.imagej import write_imagej
+from pullback.io.shapes.lineage import LINEAGE_FILES, unbroken_tracks
 
-_FRAME_FILES = "frame*.png"
+_FRAME_FILES, _TRACK_FILES = "frame*.png", "*.t[ix][ft]"
 _FILE_SUFFIXES = TIFF_SUFFIXES | {".png", ".json", ".zip"}
-_EXTRAS = {".tif": "tifffile", ".tiff": "tifffile", ".json": "pycocotools", ".zip": "roifile"}
-_MOST_LABELS = 65535
+_EXTRAS = {".json": "pycocotools", ".zip": "roifile"}
+_MAX_LABEL = 65535
 
 Numbered = Iterable[tuple[int, NDArray]]
 
 
-def check_mask_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+def check_mask_output(
+    path: PathLike, inputs: Iterable[PathLike | None] = (), lineage: bool = False
+) -> None:
     """Refuse, before any long work, a place where writing would fail or overwrite `inputs`."""
     suffix = _suffix(Path(path))
     if suffix in _EXTRAS:
         import_extra(_EXTRAS[suffix], f"Writing {suffix} masks")
     if suffix:
-        check_file(path, inputs)
-    else:
-        check_folder(path, _FRAME_FILES, inputs)
-        # Masks that someone drew may well be named as ours are.
-        for file in Path(path).glob(_FRAME_FILES):
-            with reading(file, "an image"), Image.open(file) as image:
-                if image.info.get("Software") not in (MASK_MARK, LABELS_MARK):
-                    raise InputError(
-                        f"{path} already holds {file.name}; name a new or empty folder"
-                    )
+        return check_file(path, inputs)
+    pattern = _TRACK_FILES if lineage else _FRAME_FILES
+    check_folder(path, pattern, inputs)
+    # Masks that someone drew may well be named as ours are.
+    for file in Path(path).glob(pattern):
+        if file.name != LINEAGE_FILES[0] and not is_marked(file):
+            raise InputError(f"{path} already holds {file.name}; name a new or empty folder")
 
 
 def write_masks(
-    path: PathLike, masks: Mapping[int, ArrayLike] | Iterable[tuple[int, ArrayLike]]
+    path: PathLike, masks: Mapping[int, ArrayLike] | Iterable[tuple[int, ArrayLike]] | LinkedLabels
 ) -> None:
-    """Write {frame number: bool mask or label image}, or such pairs in rising order as they come.
+    """Write masks or label images, whole or not at all. `read_key_masks` reads them back.
 
-    The suffix chooses the format: none for a folder of PNGs, .png for a single frame, .tif for a
-    stack whose page k is frame k, .json for COCO, .zip for an ImageJ ROI set. The output appears
-    whole or not at all, and `read_key_masks` reads it back.
+    Args:
+        path: The suffix chooses the format: none for a folder of PNGs, .png for a single frame,
+            .tif for a stack whose page k is frame k, .json for COCO, .zip for an ImageJ ROI set.
+        masks: {frame number: (height, width) bool mask or label image}, or such pairs in rising
+            order as they come. Or the result of `link_labels`, for which a folder has the layout of
+            the Cell Tracking Challenge, with the parents.
+
+    Examples:
+        >>> import os, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pb.write_masks(folder, {8: np.eye(4) > 0})
+        ...     os.listdir(folder)
+        ['frame00008.png']
     """
+    if isinstance(masks, LinkedLabels):
+        objects = [pack_labels(image) for image in masks.labels]
+        return write_tracks(Path(path), objects, masks.parents, masks.labels.shape[1:])
     path = Path(path)
     check_mask_output(path)
     pairs = sorted(masks.items(), key=itemgetter(0)) if isinstance(masks, Mapping) else masks
@@ -75,6 +88,22 @@ def write_masks(
             _write_stack(draft, frames)
         else:
             (write_coco if suffix == ".json" else write_imagej)(draft, _objects(frames))
+
+
+def write_tracks(
+    path: Path, frames: Sequence[Objects], parents: Mapping[int, int], size: tuple[int, ...]
+) -> None:
+    """Write linked objects as `write_masks` does, painting one frame at a time."""
+    check_mask_output(path, lineage=True)
+    frames, table = (frames, "") if _suffix(path) else unbroken_tracks(frames, parents)
+    images = enumerate(paint_labels(each, np.zeros(size, np.int32)) for each in frames)
+    if _suffix(path):
+        return write_masks(path, images)
+    with atomic_folder(path, _TRACK_FILES) as folder:
+        (folder / LINEAGE_FILES[0]).write_text(table)
+        for number, image in _checked(images):
+            digits = max(3, len(str(len(frames))))
+            _write_stack(folder / f"mask{number:0{digits}d}.tif", [(0, image)])
 
 
 def _suffix(path: Path) -> str:
@@ -99,7 +128,7 @@ def _checked(pairs: Iterable[tuple[int, ArrayLike]]) -> Iterator[tuple[int, NDAr
             raise InputError(
                 f"frame {number} has shape {image.shape}; give all one (height, width)"
             )
-        if image.dtype.kind not in "bui" or image.min() < 0 or image.max() > _MOST_LABELS:
+        if image.dtype.kind not in "bui" or image.min() < 0 or image.max() > _MAX_LABEL:
             raise InputError(f"frame {number} must be bool, or whole labels from 0 to 65,535")
         last = int(number)
         yield last, image
@@ -139,7 +168,8 @@ def _palette() -> bytes:
 
 
 def _write_stack(path: Path, frames: Numbered) -> None:
-    tifffile = import_extra("tifffile", "Writing TIFF stacks")
+    import tifffile
+
     written = 0
     with tifffile.TiffWriter(path) as stack:
         for number, image in frames:

@@ -11,8 +11,9 @@ from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import naming, without_padding
 from pullback.data.shapes.shape import Shape
 from pullback.data.shapes.tracks import Track
+from pullback.io.media.timing import frame_places
 from pullback.io.shapes.closing import Polyline
-from pullback.io.shapes.drawings import Drawing, frame_places, join_drawings
+from pullback.io.shapes.drawings import Drawing, join_drawings
 from pullback.io.tables.columns import codes_of, is_merged, last_filled
 from pullback.io.tables.names import LABEL_NAMES
 from pullback.io.tables.table_columns import Table
@@ -93,7 +94,7 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
         labels = {table.names[at]: str(values[cases[first]]) for at, values in constant.items()}
         labels = {key: value for key, value in labels.items() if key.casefold() not in ID_NAMES}
         drawings.append(Drawing(shape, name, int(numbers[first]), name, labels=labels))
-    return join_drawings(drawings, None if frame is None else range(numbers.max() + 1))
+    return join_drawings(drawings, {} if frame is None else {"": range(numbers.max() + 1)})
 
 
 def _coordinate_columns(table: Table) -> tuple[int, int]:

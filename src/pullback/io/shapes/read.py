@@ -9,12 +9,12 @@ import numpy as np
 
 from pullback.core.errors import InputError
 from pullback.data.names import name_some
-from pullback.data.shapes.collection import ShapeSet, name_tracks
+from pullback.data.shapes.collection import ShapeSet, name_tracks, shared_origin
 from pullback.data.shapes.tracks import Track
 from pullback.io.media.frames import list_files
 from pullback.io.media.video import is_footage
 from pullback.io.shapes.closing import settle_ends
-from pullback.io.shapes.files import SHAPE_SUFFIXES, read_file
+from pullback.io.shapes.files import SHAPE_SUFFIXES, read_file, without_side_files
 from pullback.io.shapes.folders import Run, gather_frames, gather_rows, without_companions
 from pullback.io.shapes.outline_tables import ID_NAMES
 from pullback.io.sources import Source, find_sources, read_each
@@ -27,6 +27,7 @@ def read_shapes(
     closed: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    link: bool = True,
     segmenter: Callable[[Path, list[str]], list[Track]] | None = None,
 ) -> ShapeSet:
     """Read masks or outlines from a file, a folder, a folder a class, or a manifest.
@@ -42,8 +43,20 @@ def read_shapes(
             far from where they start.
         decimal: A table's decimal mark, where it cannot be told.
         sheet: The sheet of a workbook.
+        link: Whether labels that are numbered anew in each frame are linked into tracks, as by
+            `link_labels`, and a video's dropped frames become gaps. If not, both stay as stored.
         segmenter: Finds the objects in a video that is not of masks, as `moving_objects` does.
             A video with labels stands for its first object alone.
+
+    Returns:
+        A case for each object: a single shape, or a sequence of frames.
+
+    Examples:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pb.write_masks(folder, {0: np.eye(4) > 0, 1: np.eye(4) < 1})
+        ...     pb.read_shapes(folder)
+        ShapeSet(1 cases, 2 frames, labels [])
     """
     root = Path(path).expanduser()
     listing = find_sources(root, SHAPE_SUFFIXES, decimal, sheet)
@@ -57,13 +70,16 @@ def read_shapes(
     remarks: dict[str, list[str]] = {}
     keyed: dict[Path, dict[str, list[Track]]] = {}
     uses = Counter(source.path for source in sources)
+    link = link and sequences is not False
 
     def objects_in(source: Source, own: list[str]) -> list[Track]:
         if source.path in runs or source.path.is_dir():
-            run = runs.get(source.path) or Run(list_files(source.path, SHAPE_SUFFIXES, own))
-            return run.read(own, decimal, sheet)
+            run = runs.get(source.path) or Run(
+                without_side_files(list_files(source.path, SHAPE_SUFFIXES, own), own)
+            )
+            return run.read(own, decimal, sheet, link)
         if not (segmenter and is_footage(source.path)):
-            return read_file(source, own, decimal, sheet)
+            return read_file(source, own, decimal, sheet, link)
         objects = segmenter(source.path, own)
         if source.labels and uses[source.path] == 1 and len(objects) > 1:
             own.append("several objects move, and the one that shows most is taken")
@@ -81,9 +97,10 @@ def read_shapes(
             raise InputError("it shows no object, only background; remove it")
         return _listed(source, tracks, keyed, is_shared=uses[source.path] > 1)
 
-    tracks, names, labels = [], [], []
+    tracks, names, labels, files = [], [], [], []
     for source, found in zip(sources, read_each(sources, read_source), strict=True):
         tracks += found
+        files += [source.name] * len(found)
         is_picked = len(found) < len(read[source.path])
         names += name_tracks(source.name, found, is_one_of_several=is_picked)
         labels += [{**track.labels, **source.labels} for track in found]
@@ -91,7 +108,7 @@ def read_shapes(
     tracks = settle_ends(tracks, names, closed, notes)
     columns = dict.fromkeys(column for row in labels for column in row)
     table = {column: np.array([row.get(column, "") for row in labels]) for column in columns}
-    shapes = ShapeSet(tracks, np.array(names), table, tuple(notes))
+    shapes = ShapeSet(tracks, np.array(names), table, tuple(notes), shared_origin(files, tracks))
     return shapes.frames() if sequences is False else shapes
 
 

@@ -16,7 +16,7 @@ from pullback.io.shapes.closing import Polyline
 from pullback.io.text import read_text
 
 #: Fewer landmarks than this are not taken to trace an outline.
-_FEWEST_ON_AN_OUTLINE = 12
+_MIN_OUTLINE_POINTS = 12
 
 
 @dataclass
@@ -43,7 +43,7 @@ def read_tps(path: Path, notes: list[str]) -> list[Track]:
         name = specimen.fields.get("ID") or specimen.fields.get("IMAGE") or str(number)
         with naming(f"specimen {name}"):
             shape = _shape(specimen, 1.0 if unscaled else specimen.scale or 1.0, notes)
-        tracks.append(Track([shape], key=name))
+        tracks.append(Track([shape], key=name, film=specimen.fields.get("IMAGE") or str(number)))
     return tracks
 
 
@@ -62,7 +62,7 @@ def _shape(specimen: _Specimen, scale: float, notes: list[str]) -> Shape:
         raise InputError(f"a point under {kind} is missing; estimate it or remove the specimen")
     with np.errstate(over="ignore"):
         rings = [block * scale for block in blocks]
-    if kind != "OUTLINES" and len(rings) == 1 and len(points) >= _FEWEST_ON_AN_OUTLINE:
+    if kind != "OUTLINES" and len(rings) == 1 and len(points) >= _MIN_OUTLINE_POINTS:
         return Polyline.through(rings)
     return Shape.from_points(rings, closed=kind == "OUTLINES")
 

@@ -13,13 +13,13 @@ from pullback.data.shapes.components import connected_parts
 
 Picture = NDArray[np.uint8]
 
-_MOST_SAMPLES = 32
+_MAX_SAMPLES = 32
 # In levels out of 255. A pixel has changed if it is off by this, and by some times its own noise.
-_LEAST_CHANGE, _NOISE_TIMES = 14.0, 5.0
+_MIN_CHANGE, _NOISE_TIMES = 14.0, 5.0
 # The share of a new frame that enters the background, where nothing moves and where something does.
 _RATE, _COVERED_RATE = 0.02, 0.0005
 _DARKEST_SHADOW, _SHADOW_TINT = 0.45, 0.08
-_SMALLEST_PART = 12
+_MIN_AREA = 12
 
 
 class Background:
@@ -40,7 +40,7 @@ class Background:
         # A low quantile is not raised where people often pass.
         noise = _quantile([_largest_channel(cv2.absdiff(x, median)) for x in samples], 0.4)
         limit = _NOISE_TIMES * cv2.blur(noise.astype(np.float32), (5, 5))
-        limit = limit.clip(_LEAST_CHANGE, 4 * _LEAST_CHANGE)
+        limit = limit.clip(_MIN_CHANGE, 4 * _MIN_CHANGE)
         self.limit = np.minimum(limit, 2 * np.median(limit)).astype(np.uint8)
 
     def parts(self, frame: Picture) -> tuple[Ints, Ints]:
@@ -59,7 +59,7 @@ class Background:
 
         labels, boxes, areas = connected_parts(_closed(moving))
         cleaned = np.zeros_like(moving)
-        for label in np.flatnonzero(areas >= _SMALLEST_PART) + 1:
+        for label in np.flatnonzero(areas >= _MIN_AREA) + 1:
             x, y, width, height = boxes[label - 1].tolist()
             box = np.s_[y : y + height, x : x + width]
             part = labels[box] == label
@@ -75,7 +75,7 @@ def _spread_samples(frames: Iterable[Picture]) -> list[Picture]:
     for number, frame in enumerate(frames):
         if number % spacing == 0:
             samples.append(frame)
-        if len(samples) == _MOST_SAMPLES:
+        if len(samples) == _MAX_SAMPLES:
             samples, spacing = samples[::2], 2 * spacing
     if not samples:
         raise InputError("there are no frames; pass at least one")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pullback.core import limits
 from pullback.core.errors import InputError
@@ -26,18 +26,33 @@ from pullback.vision.silhouettes.tracking import PROOF_FRAMES, Tracker
 _FRAMES_SURVEYED = 1000
 
 
-def silhouettes(video: Any, background: Any = None) -> Iterator[tuple[int, NDArray[np.int32]]]:
-    """Yield (frame number, label image) for a fixed camera's video; a label follows one object.
+def silhouettes(
+    video: str | os.PathLike[str] | Iterable[ArrayLike],
+    background: str | os.PathLike[str] | ArrayLike | None = None,
+) -> Iterator[tuple[int, NDArray[np.int32]]]:
+    """Find and follow what moves in front of a fixed camera, in memory that does not grow.
 
-    `video` is a path that `open_frames` takes, or a list or array of RGB or grey frames. It is read
-    twice, a frame at a time, so memory does not grow with its length. `background` is a picture of
-    the empty scene, or its path. It is needed for whoever stays in one place for half of the time.
-    The result can go straight to `write_masks`.
+    Args:
+        video: A path that `open_frames` takes, or a list or array of uint8 RGB or grey frames.
+        background: A picture of the empty scene, or its path. It is needed for whoever stays in
+            one place for half of the time.
+
+    Yields:
+        (frame number, label image), as `write_masks` takes them. A label follows one object. The
+        numbers count from 0, and skip the frames that the camera dropped.
+
+    Examples:
+        >>> video = np.zeros((20, 40, 120), np.uint8)
+        >>> for k, frame in enumerate(video):
+        ...     frame[10:30, 5 * k : 5 * k + 12] = 200
+        >>> print(dict(pb.silhouettes(video))[10].max())
+        1
     """
     frames = open_frames(video) if isinstance(video, str | os.PathLike) else video
     if not isinstance(frames, Iterable) or isinstance(frames, Iterator):
         raise InputError("the video is read twice; give its path, or a list or array of frames")
     count = frames.count if isinstance(frames, Frames) else None
+    places = iter(frames.places().tolist() if isinstance(frames, Frames) else ())
     if isinstance(background, str | os.PathLike):
         background = next(iter(open_frames(background)))
     empty = None if background is None else next(_pictures([background]))
@@ -53,8 +68,10 @@ def silhouettes(video: Any, background: Any = None) -> Iterator[tuple[int, NDArr
             labels[pixels[:, 1], pixels[:, 0]] = mover.label
         return number, labels
 
-    for number, frame in enumerate(track(_pictures(frames), "Following objects", count)):
-        waiting.append((number, tracker.follow(*scene.parts(frame))))
+    number = -1
+    for frame in track(_pictures(frames), "Following objects", count):
+        last, number = number, next(places, number + 1)
+        waiting.append((number, tracker.follow(*scene.parts(frame), number - last)))
         if len(waiting) == PROOF_FRAMES:
             yield oldest()
     while waiting:
@@ -62,7 +79,23 @@ def silhouettes(video: Any, background: Any = None) -> Iterator[tuple[int, NDArr
 
 
 def moving_objects(path: Path, notes: list[str]) -> list[Track]:
-    """The tracks of a video, for `read_shapes`. The one that shows most comes first."""
+    """The `segmenter` by which `read_shapes` reads the video of a fixed camera.
+
+    Args:
+        path: A video, as for `silhouettes`.
+        notes: A list to which remarks on the reading are added.
+
+    Returns:
+        A track for each moving object. The one that shows most comes first.
+
+    Examples:
+        >>> import tempfile
+        >>> masks = {k: np.roll(np.pad(np.ones((9, 9), bool), 20), 2 * k) for k in range(12)}
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pb.write_masks(folder, masks)
+        ...     len(pb.moving_objects(folder, []))
+        1
+    """
     frames = open_frames(path)
     objects: dict[int, dict[int, PackedMask]] = {}
     areas: Counter[int] = Counter()

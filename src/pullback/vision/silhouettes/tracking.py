@@ -10,7 +10,7 @@ from pullback.core.arrays import Floats, Ints
 
 #: An object is reported if it is seen in this many frames running, and given up after as many lost.
 PROOF_FRAMES = 8
-_SMALLEST_SHARE = 0.0004
+_MIN_SHARE = 0.0004
 
 
 @dataclass(eq=False)
@@ -24,14 +24,14 @@ class Mover:
     lost: int = 0
     label: int = 0
 
-    def update(self, pixels: Ints, is_crowded: bool) -> None:
+    def update(self, pixels: Ints, is_crowded: bool, elapsed: int) -> None:
         low, high = pixels.min(axis=0), pixels.max(axis=0) + 1
         error = (low + high) / 2 - self.centre
         # In a crowd the box is partly a guess, so the object mostly keeps its course and size.
         trust = 0.25 if is_crowded and self.label else 1.0
         self.centre = self.centre + trust * error
         if self.seen:
-            self.velocity = self.velocity + trust**2 * max(0.25, 1 / self.seen) * error
+            self.velocity = self.velocity + trust**2 * max(0.25, 1 / self.seen) * error / elapsed
         self.size = self.size + 0.3 * trust**2 * (high - low - self.size)
         self.seen, self.lost = self.seen + 1, 0
 
@@ -43,13 +43,13 @@ class Tracker:
         self.movers: list[Mover] = []
         self.count = 0
 
-    def follow(self, labels: Ints, boxes: Ints) -> dict[Mover, Ints]:
-        """The (n, 2) pixels, as x and y, of each object in the next frame."""
+    def follow(self, labels: Ints, boxes: Ints, elapsed: int = 1) -> dict[Mover, Ints]:
+        """The (n, 2) pixels, as x and y, of each object `elapsed` frames after the last."""
         for mover in self.movers:
-            mover.centre, mover.lost = mover.centre + mover.velocity, mover.lost + 1
+            mover.centre, mover.lost = mover.centre + elapsed * mover.velocity, mover.lost + 1
         found: dict[Mover, list[Ints]] = {}
         crowded: set[Mover] = set()
-        smallest = _SMALLEST_SHARE * labels.size
+        smallest = _MIN_SHARE * labels.size
         wholes = _stacked(labels, boxes, smallest / 8)
         for pixels, owners in zip(wholes, self._owners(wholes), strict=True):
             if not owners and len(pixels) >= smallest:
@@ -67,7 +67,7 @@ class Tracker:
         objects = {mover: np.concatenate(parts) for mover, parts in found.items()}
         objects = {mover: pixels for mover, pixels in objects.items() if 2 * len(pixels) > smallest}
         for mover, pixels in objects.items():
-            mover.update(pixels, mover in crowded)
+            mover.update(pixels, mover in crowded, elapsed)
             if mover.seen == PROOF_FRAMES:
                 mover.label = self.count = self.count + 1
         self.movers = [x for x in self.movers if x.lost <= (PROOF_FRAMES if x.label else 0)]
