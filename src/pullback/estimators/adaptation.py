@@ -20,19 +20,20 @@ _MIN_OVERLAP = 0.75
 _MIN_SPREAD = 0.5
 # Balancing may shift a class's score by this much, in typical margins between classes.
 _MAX_BIAS, _SOFTNESS = 0.4, 0.07
-# An offset seen in this many unlabelled cases is half believed.
-_PRIOR_CASES = 3
+# An offset that is seen in this many classes is half believed, since each has its own as well.
+_PRIOR_CLASSES = 2
 
 
 def label_batch(
     batch: Floats, known: Ints, training: Floats, codes: Ints, score: Callable[[Floats], Floats]
 ) -> tuple[Ints, Floats]:
-    """The class of each row of `batch`, and the offset of the batch from the `training` rows.
+    """The class of each row of `batch` or -1, and the batch's offset from the `training` rows.
 
     `known` is a row's class, or -1, and `score(offset)` gives (rows, classes), the higher the
     likelier, for the batch less an offset. The offset is the mean residual from the classes' means,
     which is safe whatever classes the batch holds. Its plain mean is the better start, and the
-    training proportions are worth asking for, only in a batch that shows all the classes.
+    training proportions are worth asking for, only in a batch that shows all the classes. Only
+    then are classes given to unlabelled rows: those of a few classes would attract all the others.
     """
     means, priors = means_by(codes, training), np.bincount(codes) / len(codes)
     centre, is_known = priors.astype(means.dtype) @ means, known >= 0
@@ -45,7 +46,6 @@ def label_batch(
         and overlap >= _MIN_OVERLAP
         and spread > _MIN_SPREAD * priors @ np.vecdot(means - centre, means - centre)
     )
-    trust = 1.0 if is_complete or is_known.any() else len(batch) / (len(batch) + _PRIOR_CASES)
     if not is_complete:
         offset = (batch - means[known])[is_known].sum(axis=0) / max(int(is_known.sum()), 1)
     smooth = _smoother(batch, squared_distances(batch, training).min(axis=1))
@@ -59,8 +59,10 @@ def label_batch(
         if is_complete:
             scores += _balancing_bias(scores, priors)
         found = np.where(is_known, known, scores.argmax(axis=1))
-        offset = trust * (batch - means[found]).mean(axis=0)
-    return found, offset
+        offset, seen = (batch - means[found]).mean(axis=0), 1 / np.mean(np.bincount(found)[found] / len(found))
+        if not is_complete and len(np.unique(known[is_known])) < len(priors):
+            offset *= seen / (seen + _PRIOR_CLASSES)
+    return found if is_complete else known, offset
 
 
 def _smoother(batch: Floats, to_training: Floats) -> Callable[[Floats], Floats]:

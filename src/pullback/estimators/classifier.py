@@ -30,7 +30,7 @@ T = TypeVar("T")
 HeldOut = tuple[Ints, Evidence]
 
 _MAX_ADAPTED = 2048
-# Beside a new group's own cases, the others of their class count as this noisy.
+# Beside a new group's own cases of every class, the others count as this noisy.
 _DOUBT = 0.5
 # Cases are far longer or shorter than the training ones past this factor.
 _LENGTH_FACTOR = 3
@@ -211,9 +211,9 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
     def adapt(self, X: CasesLike, y: ArrayLike | None = None) -> Self:
         """Make a classifier for the one person, session or machine that `X` comes from.
 
-        The batch's offset from the training cases is taken out of all later input, and its cases
-        are enrolled, under their labels or under those that the batch as a whole suggests. It may
-        be small, and may hold only some of the classes.
+        The batch's offset from the training cases is taken out of all later input. Its labelled
+        cases are enrolled, and so are the others if it shows every class. It may be small, and may
+        hold only one or two classes.
 
         Args:
             X: Cases of one new group. At most 2,048 are used, the labelled ones first.
@@ -233,9 +233,12 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
 
         positions = self._positions(items), known[used], self._positions(gallery)
         found, offset = label_batch(*positions, self.codes_[kept], score)
-        doubt = np.r_[_DOUBT * np.isin(self.codes_[kept], found), np.zeros(len(used))]
-        items, units = self._shifted(items, offset), np.arange(len(used))
-        new, _ = self._with(items, self.classes_[found], units, doubt=doubt)
+        given, new = np.flatnonzero(found >= 0), copy(self)
+        if len(given):
+            is_complete = len(np.unique(found[given])) == len(self.classes_)
+            doubt = np.repeat([_DOUBT * is_complete, 0], [len(kept), len(given)])
+            items, labels = self._shifted(items[given], offset), self.classes_[found[given]]
+            new, _ = self._with(items, labels, np.arange(len(given)), doubt=doubt)
         new.offset_ = offset if self.offset_ is None else self.offset_ + offset
         return new
 

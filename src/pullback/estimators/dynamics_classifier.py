@@ -1,6 +1,6 @@
 """Classify recordings by their nearest neighbours under a learned metric between their models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import Any
 
@@ -33,6 +33,8 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
     Args:
         learn: If False, no map is learned and the bank's fixed metric is used, for comparison.
         n_jobs: Workers, as in joblib.
+        axes: Channels, by number or name, that form vectors which turn with the sensor, as in
+            `[(0, 1, 2), (3, 4, 5)]`. How the sensor is turned then does not matter.
 
     Attributes:
         classes_: The labels, sorted.
@@ -58,9 +60,10 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
     _chunk = 256
     _shares_chunks = True
 
-    def __init__(self, learn: bool = True, n_jobs: int | None = None) -> None:
+    def __init__(self, learn: bool = True, n_jobs: int | None = None, axes: Sequence[Sequence[int | str]] | None = None) -> None:
         self.learn = learn
         self.n_jobs = n_jobs
+        self.axes = axes
 
     def transform(self, X: CasesLike) -> Floats:
         """Points whose Euclidean distances are the learned metric.
@@ -90,9 +93,10 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
 
     def _learn(self, cases: Recordings, groups: Ints | None, units: Ints) -> HeldOut:
         codes = self.codes_
-        self.bank_ = ModelBank(self.n_jobs)
+        self.bank_ = ModelBank(self.n_jobs, self.axes)
         self.map_: DiscriminantMap | None = None
-        self.gallery_, self.voters_ = None, np.arange(len(codes))
+        self.gallery_ = None
+        self.voters_: Ints = np.arange(len(codes))
         if not self.learn:
             tested = evenly(np.arange(len(codes)), self._max_held_out)
             return self._store(np.asarray(self.bank_.fit_transform(cases)), units, tested)

@@ -1,11 +1,12 @@
 """A metric between motions, learned from how sequences of one class differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.sampling import evenly_by_class
+from pullback.learning.groups import means_by
 from pullback.metrics.euclidean import EmbeddedDistance
 
 _MAX_CASES = 512
@@ -13,6 +14,7 @@ _MAX_DIRECTIONS = 512
 # The ridge, as a share of one case's squared deviation from its class.
 _RIDGE = 0.05
 _DRIFT_WEIGHT = 0.6
+_STEADINESS = 0.4
 # How far the plane of the coordinates lies from the centre of the sphere, in typical lengths.
 _LIFT = 0.1
 
@@ -23,7 +25,8 @@ class WithinClassMap:
 
     W = (I + S / ridge)^-½ diag(weights) shrinks the directions in which sequences of one class
     differ, S being their scatter. It does so apart for the halves that a mirror keeps and negates,
-    so F commutes with the mirror. The lift keeps F one-to-one.
+    so F commutes with the mirror. It then stretches the directions in which classes differ, since
+    those also tell new people apart, in any view. The lift keeps F one-to-one.
     """
 
     centre: Floats
@@ -31,6 +34,8 @@ class WithinClassMap:
     #: (2, k, coordinates), such that (I + S / ridge)^-½ = I - shrinkersᵀ shrinkers.
     shrinkers: Floats
     lift: float = 1.0
+    #: (k, coordinates). The kept half is then multiplied by I + stretchersᵀ stretchers.
+    stretchers: Floats | None = None
 
     @classmethod
     def unlearned(cls, X: Floats, family: Ints, shares: Floats) -> "WithinClassMap":
@@ -57,9 +62,18 @@ class WithinClassMap:
         # No family is trusted without limit, however steady it is in training.
         within = 2 * _variances(differences, family) / shares + 0.01
         gains = (within[family] ** -0.5).astype(X.dtype)
+        gains *= _steadiness((X[chosen] - fixed.centre) * fixed.weights, differences, family)
         halves = (differences * gains).swapaxes(0, 1)
         ridge = _RIDGE * np.vdot(halves, halves) / len(chosen) + 1e-3
-        return cls.shrinking(halves, ridge, fixed.centre, fixed.weights * gains, X[chosen])
+        shrunk = cls.shrinking(halves, ridge, fixed.centre, fixed.weights * gains, X[chosen])
+        classes = np.unique(codes[chosen], return_inverse=True)[1]
+        means = means_by(classes, shrunk._whitened(X[chosen])[:, 0])
+        variances, mixes = np.linalg.eigh((means @ means.T).astype(float))
+        kept = variances > 1e-5 * variances[-1] + 1e-20
+        # The mean of one case says nothing that the case does not.
+        stretch = np.sqrt((1 - len(means) / len(chosen)) / variances[kept])
+        stretchers = (mixes[:, kept] * stretch).T.astype(X.dtype) @ means
+        return replace(shrunk, stretchers=stretchers)._lifted(X[chosen])
 
     @classmethod
     def shrinking(
@@ -82,11 +96,13 @@ class WithinClassMap:
     def _whitened(self, X: Floats) -> Floats:
         halves = ((X - self.centre) * self.weights).swapaxes(0, 1)
         halves -= halves @ self.shrinkers.mT @ self.shrinkers
+        if self.stretchers is not None:
+            halves[0] += halves[0] @ self.stretchers.T @ self.stretchers
         return halves.swapaxes(0, 1)
 
     def _lifted(self, X: Floats) -> "WithinClassMap":
         typical = float(np.linalg.norm(self._whitened(X))) / len(X) ** 0.5
-        return WithinClassMap(self.centre, self.weights, self.shrinkers, _LIFT * typical or 1.0)
+        return replace(self, lift=_LIFT * typical or 1.0)
 
 
 @dataclass(frozen=True)
@@ -116,6 +132,15 @@ def paired_sq_distances(a: Floats, b: Floats) -> Floats:
 
 def _variances(deviations: Floats, family: Ints) -> Floats:
     return np.bincount(family, np.einsum("ijk,ijk->k", deviations, deviations)) / len(deviations)
+
+
+def _steadiness(deviations: Floats, differences: Floats, family: Ints) -> Floats:
+    """A weight for each coordinate that grows with its whole variance over that within classes."""
+    total, within = (np.einsum("ijk,ijk->k", x, x) / len(x) for x in (deviations, differences))
+    typical = (np.bincount(family, within) / np.bincount(family))[family]
+    floor = 1e-3 * typical + 1e-6 * total.mean() + 1e-12
+    ratios = (total + floor) / (within + 0.05 * typical + floor)
+    return (ratios / np.median(ratios)) ** _STEADINESS
 
 
 def _from_classmates(X: Floats, codes: Ints, chosen: Ints, groups: Ints | None) -> Floats:

@@ -122,7 +122,7 @@ _KINDS = (
         (migrations.map_knows_its_anchors,),
     ),
     Kind("Scores", "learning.discriminant.scores"),
-    Kind("WithinClassMap", "learning.whitening"),
+    Kind("WithinClassMap", "learning.whitening", upgrades=(migrations.whitening_gains_stretch,)),
     Kind("MirrorDistance", "learning.whitening"),
     Kind("EmbeddedDistance", "metrics.euclidean"),
     # Motion

@@ -37,7 +37,7 @@ def map_knows_its_anchors(state: State) -> State:
 
 
 def dynamics_classifier_on_one_core(state: State) -> State:
-    state["gallery_"] = state.pop("coordinates_", None)
+    state |= {"axes": None, "gallery_": state.pop("coordinates_", None)}
     if (learned := state.get("map_")) is not None:
         codes, duals = state["codes_"], learned.scores_.duals
         if learned.directions_ is not None:
@@ -75,3 +75,7 @@ def _on_one_core(state: State, name: str) -> State:
 
 def clustering_gains_means(state: State) -> State:
     return state | {"means_": None} if "labels_" in state else state
+
+
+def whitening_gains_stretch(state: State) -> State:
+    return state | {"stretchers": None}
