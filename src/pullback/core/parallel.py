@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import starmap
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import ThreadingBackend, get_active_backend
@@ -13,6 +13,9 @@ from joblib.parallel import ThreadingBackend, get_active_backend
 from pullback.core.arrays import Floats
 from pullback.core.blas import one_blas_thread
 from pullback.core.progress import track
+
+if TYPE_CHECKING:
+    from pullback.core.cluster import Cluster
 
 T = TypeVar("T")
 
@@ -39,23 +42,40 @@ def run_tasks(
 
     Workers are threads unless a `joblib.parallel_config` chooses another backend, so a task takes
     only the data that it needs and returns its result instead of writing into shared arrays.
+    What all tasks need, such as a fitted model, belongs in `function`: a cluster gets that once.
     Tasks that cost more to send than to do are `local`, and always run on threads.
     A task should last well under a second, because Ctrl-C is only seen between kernels.
     """
     if isinstance(arguments, Sized):
         total = len(arguments)
-    workers = 1 if total == 1 else effective_n_jobs(n_jobs)
+    backend = get_active_backend(prefer="threads")[0]
+    if total == 1 or n_jobs == 1:
+        workers = 1
+    elif cluster := active_cluster():
+        if not local:
+            return track(cluster.run(partial(_run_alone, function), arguments, total), name, total)
+        workers = cpu_count()
+    else:
+        workers = effective_n_jobs(n_jobs)
     if workers == 1:
         return track(starmap(one_blas_thread(function), arguments), name, total)
-    backend = get_active_backend(prefer="threads")[0]
     if type(backend) is ThreadingBackend:
         return track(_on_threads(function, arguments, workers), name, total)
     if local:
         return track(_on_threads(function, arguments, min(workers, cpu_count())), name, total)
-    # Dask would put a large argument on one worker, and lose it for good if that worker died.
-    # Bound into the function, it stays with the scheduler until its task is done.
-    tasks = (delayed(partial(_run_alone, function, each))() for each in arguments)
-    return track(_pool(backend, workers)(tasks), name, total)
+    streams = getattr(backend, "supports_return_generator", True)
+    pool = Parallel(workers, backend, "generator" if streams else "list")
+    return track(pool(delayed(_run_alone)(function, *each) for each in arguments), name, total)
+
+
+def active_cluster() -> "Cluster | None":
+    """The Dask cluster that a `joblib.parallel_config` has chosen, if any."""
+    backend = get_active_backend(prefer="threads")[0]
+    if not hasattr(backend, "client"):
+        return None
+    from pullback.core.cluster import Cluster
+
+    return Cluster(backend)
 
 
 def run_in_place(
@@ -79,7 +99,7 @@ def _on_threads(
     pending: deque[Future[T]] = deque()
     try:
         for each in arguments:
-            pending.append(pool.submit(_run_alone, function, each))
+            pending.append(pool.submit(_run_alone, function, *each))
             if len(pending) > _TASKS_AHEAD * workers:
                 yield pending.popleft().result()
         while pending:
@@ -88,16 +108,7 @@ def _on_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _pool(backend: Any, workers: int) -> Parallel:
-    if hasattr(backend, "client"):
-        from pullback.core.cluster import OneRun
-
-        backend = OneRun(backend)
-    streams = getattr(backend, "supports_return_generator", True)
-    return Parallel(workers, backend, "generator" if streams else "list")
-
-
-def _run_alone(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+def _run_alone(function: Callable[..., T], *arguments: Any) -> T:
     """All workers are busy already, so a task starts no tasks of its own."""
     with parallel_config(backend="sequential"), one_blas_thread:
         return function(*arguments)

@@ -19,8 +19,8 @@ def join(parts: Sequence[Recordings], titles: Sequence[str], rate: float | None)
     """Join `parts`, which messages call by their `titles`, resampling to `rate` if it is given."""
     first = parts[0]
     if len(parts) == 1 and (rate is None or first.rate is None or same_rate(rate, first.rate)):
-        return replace(first, rate=first.rate or rate, events=_joined_events(parts, rate))
-    parts = _with_one_spelling(parts)
+        return replace(first, rate=first.rate or rate, events=joined_events(parts, rate))
+    parts = with_one_spelling(parts)
     channels, count = _shared_channels(parts, titles)
     names = [part.describe(case) for part in parts for case in range(len(part))]
     cases, rate, rate_notes = at_one_rate(
@@ -35,20 +35,20 @@ def join(parts: Sequence[Recordings], titles: Sequence[str], rate: float | None)
             places[note].append(title)
         if channels and part.channels is None:
             places["channels have no names; taken in the order of the others"].append(title)
-    labels = _joined_labels(parts)
+    labels = joined_labels(parts)
     for column in labels:
         for part, title in zip(parts, titles, strict=True):
             if column not in part.labels:
                 places[f"no value for {column}; left empty"].append(title)
     notes = [*(f"{name_some(where)}: {note}" for note, where in places.items()), *rate_notes]
     joined = from_arrays(cases, names)
-    events = _joined_events(parts, rate)
+    events = joined_events(parts, rate)
     return replace(
         joined, channels=channels, rate=rate, labels=labels, notes=tuple(notes), events=events
     )
 
 
-def _joined_events(parts: Sequence[Recordings], rate: float | None) -> list[Events] | None:
+def joined_events(parts: Sequence[Recordings], rate: float | None) -> list[Events] | None:
     """Those of a part without a rate are in samples, and become seconds with the `rate`."""
     if all(part.events is None for part in parts):
         return None
@@ -61,7 +61,7 @@ def _joined_events(parts: Sequence[Recordings], rate: float | None) -> list[Even
     return events
 
 
-def _with_one_spelling(parts: Sequence[Recordings]) -> list[Recordings]:
+def with_one_spelling(parts: Sequence[Recordings]) -> list[Recordings]:
     """The parts with each label column spelled as where it first occurs."""
     first: dict[str, str] = {}
     return [
@@ -102,7 +102,7 @@ def _listed(channels: tuple[str, ...] | None, count: int) -> str:
     return f"{count} channels" + (f" ({', '.join(channels)})" if channels else "")
 
 
-def _joined_labels(parts: Sequence[Recordings]) -> dict[str, NDArray[Any]]:
+def joined_labels(parts: Sequence[Recordings]) -> dict[str, NDArray[Any]]:
     labels = {}
     for column in dict.fromkeys(name for part in parts for name in part.labels):
         pieces = [part.labels.get(column, np.full(len(part), "")) for part in parts]

@@ -12,6 +12,7 @@ from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
 from pullback.data.cases import Cases, Events, Origin, take
 from pullback.data.names import match_key
+from pullback.data.stored import Stored, stored_array
 
 _EXPECTED = "(cases, channels, times), (cases, times), or a list of (channels, times) arrays"
 _SCAN_VALUES = 1 << 20
@@ -41,6 +42,15 @@ class Slices:
             return np.asarray(self)[index]
         return Slices(self.sources, self.owners[index], self.starts[index], self.stops[index])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A task is sent only the stretch of each source that its cases cover."""
+        used, owners = np.unique(self.owners, return_inverse=True)
+        firsts, lasts = np.full(len(used), self.stops.max(initial=0)), np.zeros(len(used), int)
+        np.minimum.at(firsts, owners, self.starts)
+        np.maximum.at(lasts, owners, self.stops)
+        sources = [self.sources[i][:, a:b] for i, a, b in zip(used, firsts, lasts, strict=True)]
+        return Slices, (sources, owners, self.starts - firsts[owners], self.stops - firsts[owners])
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         lengths = self.stops - self.starts
         block = np.full((len(self), len(self.sources[0]), lengths.max()), np.nan, dtype)
@@ -59,7 +69,7 @@ class Recordings(Cases):
     """
 
     #: (cases, channels, times) in any real dtype, perhaps memory-mapped, or a list of 2-D arrays.
-    cases: NDArray[Any] | list[NDArray[Any]] | Slices = field(repr=False)
+    cases: NDArray[Any] | list[NDArray[Any]] | Slices | Stored = field(repr=False)
     #: Samples in each case, trailing NaN padding not counted.
     lengths: Ints = field(repr=False)
     names: NDArray[np.str_] | None = field(default=None, repr=False)
@@ -75,7 +85,7 @@ class Recordings(Cases):
         return len(self.lengths)
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
-        return (self[case] for case in range(len(self)))
+        return (case[:, :length] for case, length in zip(self.cases, self.lengths, strict=True))
 
     @overload
     def __getitem__(self, index: int) -> NDArray[Any]: ...
@@ -88,7 +98,7 @@ class Recordings(Cases):
 
     @property
     def n_channels(self) -> int:
-        return len(self.cases[0])
+        return len(self.cases.channels if isinstance(self.cases, Stored) else self.cases[0])
 
     @property
     def X(self) -> Floats:
@@ -114,6 +124,8 @@ class Recordings(Cases):
 
     def block(self) -> Floats:
         """The samples as kernels take them: float64, C order, read-only, padded with NaN."""
+        if isinstance(self.cases, Stored):
+            return replace(self, cases=self.cases.load()).block()
         if isinstance(self.cases, list):
             block = np.full((len(self), self.n_channels, self.lengths.max()), np.nan)
             for padded, case in zip(block, self, strict=True):
@@ -124,6 +136,15 @@ class Recordings(Cases):
             ).view()
         block.flags.writeable = False
         return block
+
+    def sort_keys(self) -> Floats:
+        """(cases, 2) samples that order the cases, whatever their own order and their units."""
+        if isinstance(self.cases, Stored):
+            return self.cases.sort_keys
+        if not isinstance(self.cases, np.ndarray):
+            return np.array([(case[-1, 0], case[0, case.shape[1] // 2]) for case in self])
+        middles = self.cases[np.arange(len(self)), 0, self.lengths // 2]
+        return np.column_stack([self.cases[:, -1, 0], middles])
 
     def with_channels(self, channels: Sequence[str] | None, count: int) -> "Recordings":
         """These recordings with the `count` channels that a model was fitted on, in its order.
@@ -142,6 +163,8 @@ class Recordings(Cases):
                 order = [own.index(name) for name in wanted]
                 if isinstance(self.cases, Slices):
                     cases: Any = replace(self.cases, sources=[x[order] for x in self.cases.sources])
+                elif isinstance(self.cases, Stored):
+                    cases = replace(self.cases, channels=tuple(take(self.cases.channels, order)))
                 else:
                     cases = [case[order] for case in self.cases]
                 return replace(self, cases=cases, channels=tuple(channels))
@@ -164,7 +187,7 @@ def from_arrays(X: Any, names: Sequence[str] | None = None, n_jobs: int | None =
     is_list = isinstance(X, list | tuple) and not np.isscalar(items[0])
     if is_list or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
         cases: Any = [np.atleast_2d(as_numbers(case)) for case in X]
-    else:
+    elif (cases := stored_array(X)) is None:
         cases = as_numbers(X)
         if cases.ndim not in (2, 3):
             raise InputError(
@@ -184,13 +207,22 @@ def from_arrays(X: Any, names: Sequence[str] | None = None, n_jobs: int | None =
                     f"{recordings.describe(case)} has shape {samples.shape}{first}; give each as "
                     "(channels, times), with the same channels"
                 )
-            lengths[case] = _unpadded_lengths(samples[None], recordings, case)[0]
+            lengths[case] = _unpadded_lengths(samples[None])[0]
+    elif isinstance(cases, Stored):
+        tasks = [
+            (cases[span],) for span in spans(len(cases), max(_SCAN_VALUES * len(X) // X.size, 1))
+        ]
+        parts = zip(*run_tasks(_scan, tasks, None, "reading"), strict=True)
+        lengths[:], cases.sort_keys[:] = map(np.concatenate, parts)
     else:
         tasks = [
-            (cases[span], recordings, span.start)
+            (cases[span],)
             for span in spans(len(cases), max(_SCAN_VALUES // max(cases[0].size, 1), 1))
         ]
         lengths[:] = np.concatenate([*run_tasks(_unpadded_lengths, tasks, n_jobs, local=True)])
+    if lengths.min() < 0:
+        infinite = recordings.describe(int(lengths.argmin()))
+        raise InputError(f"{infinite} contains inf; replace it with NaN to mark a missing sample")
     if not lengths.all():
         raise InputError(f"{recordings.describe(int(lengths.argmin()))} has no samples; remove it")
     return recordings
@@ -231,12 +263,16 @@ def as_numbers(values: Any) -> NDArray[Any]:
     return array
 
 
-def _unpadded_lengths(block: NDArray[Any], recordings: Recordings, first: int) -> Ints:
+def _scan(block: Any) -> tuple[Ints, Floats]:
+    block = block.load() if isinstance(block, Stored) else block
+    lengths = _unpadded_lengths(block)
+    return lengths, Recordings(block, lengths).sort_keys()
+
+
+def _unpadded_lengths(block: NDArray[Any]) -> Ints:
+    """-1 for a case that holds an infinite value."""
     if block.size == 0 or np.isfinite(block).all():
         return np.full(len(block), block.shape[2] if block.size else 0)
-    infinite = np.isinf(block).any(axis=(1, 2))
-    if infinite.any():
-        case = recordings.describe(first + int(infinite.argmax()))
-        raise InputError(f"{case} contains inf; replace it with NaN to mark a missing sample")
     present = ~np.isnan(block).all(axis=1)
-    return np.where(present.any(axis=1), block.shape[2] - present[:, ::-1].argmax(axis=1), 0)
+    lengths = np.where(present.any(axis=1), block.shape[2] - present[:, ::-1].argmax(axis=1), 0)
+    return np.where(np.isinf(block).any(axis=(1, 2)), -1, lengths)

@@ -177,11 +177,6 @@ def count_ones(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, signature, values: builder.ctpop(*values)
 
 
-@_intrinsic
-def trailing_zeros(_: Any, word: Any) -> Any:
-    return word(word), lambda _, builder, __, values: builder.cttz(*values, ir.IntType(1)(0))
-
-
 def _across_lanes(combine: Callable[..., Any]) -> Any:
     def emit(builder: Any, x: Any) -> Any:
         for shift in (8, 4, 2, 1):

@@ -4,17 +4,20 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pullback.core.errors import InputError
+from pullback.core.parallel import active_cluster
 from pullback.data.joining import join
 from pullback.data.names import match_key, name_some
 from pullback.data.recordings import Recordings, from_arrays, is_data_frame
 from pullback.io.numpy_files import read_npy, read_npz
 from pullback.io.recordings.edf import read_edf
+from pullback.io.recordings.lazy import read_lazily
 from pullback.io.recordings.mat import read_mat
 from pullback.io.recordings.ts import read_ts
 from pullback.io.recordings.variables import from_variables
@@ -82,7 +85,18 @@ def read_listing(
         raise InputError(
             f"the manifest lists {repeated[0]} {repeated[1]} times; list each file once"
         )
+    read, sources = partial(_read_sources, options, alone, decimal, sheet), listing.sources
+    if sources[1:] and (cluster := active_cluster()) and cluster.shares_path(sources[0].path):
+        joined = read_lazily(sources, read, options.rate)
+    else:
+        _, joined = read(sources)
+    return replace(joined, notes=(*listing.notes, *joined.notes))
 
+
+def _read_sources(
+    options: Options, alone: bool, decimal: str | None, sheet: str | None, sources: list[Source]
+) -> tuple[list[Recordings], Recordings]:
+    """The recordings of each file, and all of them joined."""
     parts, titles = [], []
 
     def read(source: Source) -> None:
@@ -94,7 +108,7 @@ def read_listing(
         titles.append(source.name)
 
     try:
-        read_each(listing.sources, read)
+        read_each(sources, read)
     except InputError as unreadable:
         # Files that do not fit the others are named now too, and not after these are mended.
         try:
@@ -103,8 +117,7 @@ def read_listing(
         except InputError as unlike:
             raise InputError(f"{unreadable}\n  and of the others, {unlike}") from unreadable
         raise
-    joined = join(parts, titles, options.rate)
-    return replace(joined, notes=(*listing.notes, *joined.notes))
+    return parts, join(parts, titles, options.rate)
 
 
 def _read_file(
