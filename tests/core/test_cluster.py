@@ -8,6 +8,7 @@ import time
 from itertools import islice, permutations
 
 import dask
+import dask.array as da
 import numpy as np
 import psutil
 import pytest
@@ -19,6 +20,9 @@ from random_models import random_ar
 import pullback as pb
 from pullback.cli.app import run
 from pullback.core.parallel import run_tasks
+from pullback.core.sealing import Sealer
+from pullback.data.stored import Stored
+from pullback.io.inputs import as_recordings
 from pullback.shapes.matching.pairs import match_energies, match_pairs
 
 
@@ -79,6 +83,101 @@ def test_models_from_a_mapped_file(on_cluster, rng, tmp_path):
     here, there = pb.fit_ar(X, 2), on_cluster(lambda: pb.fit_ar(X, 2))
     assert_array_equal(there.coefficients, here.coefficients)
     assert_array_equal(there.noise, here.noise)
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The sizes of all that the client seals for the workers."""
+    sizes, seal = [], Sealer.seal
+
+    def counting(self, value):
+        sealed = seal(self, value)
+        sizes.append(sealed.size)
+        return sealed
+
+    monkeypatch.setattr(Sealer, "seal", counting)
+    return sizes
+
+
+@pytest.mark.parametrize("form", ["mapped", "strided", "dask"])
+def test_workers_read_an_array_where_it_lies(on_cluster, rng, tmp_path, sent, form):
+    X = rng.normal(size=(1500, 3, 512)).astype(np.float32)
+    X[7, :, 400:] = np.nan
+    np.save(tmp_path / "X.npy", X)
+    far = np.load(tmp_path / "X.npy", mmap_mode="r")
+    if form == "strided":
+        X, far = X[::-1, 1:], far[::-1, 1:]
+    elif form == "dask":
+        far = da.from_array(X, (400, 2, 300))
+    there = on_cluster(lambda: pb.fit_ar(far))
+    assert_array_equal(there.coefficients, pb.fit_ar(X).coefficients)
+    assert sum(sent) < 0.01 * X.nbytes
+    picked = on_cluster(lambda: as_recordings(far)[[1400, 7, 2]].X)
+    assert_array_equal(picked, X[[1400, 7, 2]])
+
+
+def test_a_mapped_file_that_workers_cannot_see_is_sent(on_cluster, rng, tmp_path):
+    X = rng.normal(size=(1500, 1, 1024)).astype(np.float32)
+    np.save(tmp_path / "X.npy", X)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    np.save(tmp_path / "other.npy", X[::-1])
+    (tmp_path / "other.npy").replace(tmp_path / "X.npy")
+    assert_array_equal(on_cluster(lambda: pb.fit_ar(mapped, 2)).noise, pb.fit_ar(X, 2).noise)
+
+
+def write_folder(folder, rng):
+    """Tables of unequal lengths, some of them with their columns in another order."""
+    for number in range(12):
+        path = folder / "ab"[number % 2] / f"{number}.csv"
+        path.parent.mkdir(exist_ok=True)
+        samples = np.c_[np.arange(300 + number) / 50, rng.normal(size=(300 + number, 2))]
+        header = "time,y,x" if number % 5 == 4 else "time,x,y"
+        np.savetxt(path, samples, delimiter=",", header=header, comments="")
+
+
+@pytest.mark.parametrize("rate", [None, 25])
+def test_workers_read_a_folder_as_this_machine_does(on_cluster, rng, tmp_path, monkeypatch, rate):
+    write_folder(tmp_path, rng)
+    monkeypatch.chdir(tmp_path)
+    here = pb.read_recordings(".", rate=rate)
+    there = on_cluster(lambda: pb.read_recordings(".", rate=rate))
+    assert isinstance(there.cases, Stored)
+    assert (there.channels, there.rate) == (here.channels, here.rate)
+    for name in ("X", "y", "names", "lengths"):
+        assert_array_equal(getattr(there, name), getattr(here, name))
+    swapped = there.with_channels(["y", "x"], 2)
+    assert_array_equal(on_cluster(lambda: swapped[[9, 3]].X), here[[9, 3]].X[:, ::-1])
+    assert_array_equal(there[-1], here[-1])
+
+
+def test_workers_name_every_bad_file(on_cluster, rng, tmp_path):
+    write_folder(tmp_path, rng)
+    for name in ("a/bad.npy", "b/worse.wav"):
+        (tmp_path / name).write_text("no samples")
+    with pytest.raises(pb.InputError, match=r"(?s)bad\.npy.*worse\.wav"):
+        on_cluster(lambda: pb.read_recordings(tmp_path))
+
+
+def test_a_large_function_is_sent_once(on_cluster, rng, sent):
+    table = rng.normal(size=100_000)
+    found = on_cluster(lambda: list(run_tasks(table.take, [(i,) for i in range(50)], None)))
+    assert_array_equal(found, table[:50])
+    assert sum(sent) < 1.1 * table.nbytes
+
+
+def test_a_cluster_whose_workers_are_gone_is_an_error():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+    with (
+        LocalCluster(n_workers=1, protocol="tcp", silence_logs=logging.CRITICAL, **options) as few,
+        Client(few, set_as_default=False) as client,
+        parallel_config(backend="dask", client=client, wait_for_workers_timeout=0.3),
+    ):
+        results = run_tasks(time.sleep, [(0.05,)] * 200, None)
+        next(results)
+        few.scale(0)
+        for work in (lambda: list(results), lambda: list(run_tasks(abs, [(1,), (2,)], None))):
+            with pytest.raises(pb.ClusterError, match="no workers"):
+                work()
 
 
 def test_model_bank(on_cluster, rng):

@@ -181,7 +181,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
         length, channels = int(np.median(recordings.lengths)), recordings.n_channels
         refuse_transposed(recordings)
         limits.STATE_SIZE.check(channels, "Each recording")
-        codes, order = _class_codes(y, len(recordings)), _content_order(recordings)
+        codes, order = _class_codes(y, len(recordings)), np.lexsort(recordings.sort_keys().T)
         longest = min(4 * length, max(BATCH_VALUES // 16 // channels, 4096))
         count = np.clip(BATCH_VALUES // 2 // (channels * min(length, longest)), 16, 256)
         sample = recordings[evenly_by_class(order, codes, count)]
@@ -275,16 +275,6 @@ def _class_codes(y: ArrayLike | None, count: int) -> Ints:
     if len(labels) != count:
         raise InputError(f"there are {count} recordings but {len(labels)} labels; give one a case")
     return np.unique(labels.astype(str) if labels.dtype == object else labels, False, True)[1]
-
-
-def _content_order(recordings: Recordings) -> Ints:
-    """An order of the cases that does not depend on the one that they came in, nor on units."""
-    if not isinstance(recordings.cases, np.ndarray):
-        keys = np.array([(case[-1, 0], case[0, case.shape[1] // 2]) for case in recordings]).T
-    else:
-        middles = recordings.cases[np.arange(len(recordings)), 0, recordings.lengths // 2]
-        keys = np.array([recordings.cases[:, -1, 0], middles])
-    return np.lexsort(keys)
 
 
 def _batches(lengths: Ints, channels: int, coordinates: int) -> list[slice]:
