@@ -41,6 +41,10 @@ from .dynamics.models.reflections import (
 from .dynamics.models.state_space import StateSpaceModels as StateSpaceModels
 from .dynamics.models.systems import LinearSystems as LinearSystems
 from .estimators.clustering import Clustering as Clustering
+from .estimators.comparison import (
+    GroupComparison as GroupComparison,
+    compare_groups as compare_groups,
+)
 from .estimators.distances import (
     paired_distances as paired_distances,
     pairwise_distances as pairwise_distances,
@@ -51,6 +55,7 @@ from .estimators.layout import DistanceEmbedding as DistanceEmbedding
 from .estimators.motion_classifier import MotionClassifier as MotionClassifier
 from .estimators.neighbors import nearest_neighbors as nearest_neighbors
 from .estimators.shape_classifier import ShapeClassifier as ShapeClassifier
+from .estimators.shape_trend import ShapeTrend as ShapeTrend
 from .estimators.timeline import Timeline as Timeline, timelines as timelines
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.experiments import Experiment as Experiment, paper_experiments as paper_experiments

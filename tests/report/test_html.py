@@ -154,7 +154,7 @@ def test_stepping_skips_empty_frames_and_names_stay_text(opened, walks):
 
 
 def test_sliders_keep_to_the_frames_that_have_modes(opened, walks, monkeypatch):
-    monkeypatch.setattr("pullback.report.explorer._MOST_WITH_MODES", 4)
+    monkeypatch.setattr("pullback.report.explorer._MAX_WITH_MODES", 4)
     page = opened("modes", walks, "--sequence", "0", "--frame", "0")
     page.get_by_label("next frame").click()
     assert page.locator("#place").inner_text() == "frame 1 (modes at frame 0)"
@@ -173,3 +173,48 @@ def test_every_frame_of_weizmann_fits(opened, real_data, tmp_path):
     assert page.locator("option").count() == len(walks)
     page.get_by_label("sequence").select_option(index=len(walks) - 1)
     assert page.locator("#frame").get_attribute("max") == str(walks.lengths[-1] - 1)
+
+
+@pytest.fixture
+def singles(tmp_path):
+    """A saved metric of shapes in no order."""
+    metric = pb.ShapeMetric(turning=None).fit(list(pb.Walker().masks(frames=6, size=48)))
+    metric.names_ = np.array([*"abcde", HOSTILE])
+    pb.save(metric, tmp_path / "singles.pb")
+    return tmp_path / "singles.pb"
+
+
+def test_a_single_shape_is_picked_by_name_and_is_no_frame(opened, singles):
+    page = opened("modes", singles, "--sequence", "b")
+    assert page.get_by_label("name").input_value() == "b"
+    before = drawn(page, "#rest")
+    page.get_by_label("name").select_option("e")
+    assert page.locator("#place").inner_text() == "e"
+    assert not np.array_equal(drawn(page, "#rest"), before)
+    page.get_by_label("next shape").click()
+    assert page.get_by_label("name").input_value() == HOSTILE
+    assert "frame" not in page.locator("section").aria_snapshot()
+
+
+def test_the_outline_stays_in_view_on_a_phone(opened, walks):
+    page = opened("modes", walks, "--count", "12")
+    page.set_viewport_size({"width": 390, "height": 700})
+    for slider in page.locator(".mode input").all():
+        slider.scroll_into_view_if_needed()
+        stage, box = page.locator("#stage").bounding_box(), slider.bounding_box()
+        assert 0 <= stage["y"] < stage["y"] + stage["height"] <= box["y"] < 700
+
+
+def test_after_back_the_controls_agree_with_the_outline(browser, walks, tmp_path):
+    report, page = tmp_path / "modes.html", browser.new_page()
+    assert run(["modes", walks, "--sequence", "first", "--frame", "0", "--report", report]) == 0
+    page.goto(report.as_uri())
+    page.get_by_label("sequence").select_option(index=1)
+    page.get_by_label("frame", exact=True).fill("4")
+    page.get_by_label("mode 1", exact=True).fill("0.5")
+    page.goto("about:blank")
+    page.go_back()
+    shown = page.locator("#moved").get_attribute("d"), page.locator("#place").inner_text()
+    page.get_by_label("mode 1", exact=True).dispatch_event("input")
+    assert shown == (page.locator("#moved").get_attribute("d"), page.locator("#place").inner_text())
+    page.close()

@@ -82,3 +82,11 @@ def test_scores_come_as_a_table_on_request(shapes):
     assert list(scores) == list(model.get_feature_names_out()) == ["meanmodes0", "meanmodes1"]
     assert len(model.inverse_transform(scores)) == len(shapes)
     assert model.project(shapes[0]).area == pytest.approx(shapes[0].area, rel=0.05)
+
+
+def test_scores_are_those_of_a_pca(rng):
+    shapes = [flower(3, *rng.uniform(0.1, 0.3, 2)).transform(rotation(k)) for k in range(24)]
+    model = pb.MeanModes(2)
+    scores = model.fit_transform(shapes)
+    np.testing.assert_allclose(model.transform(shapes), scores, atol=1e-12)
+    np.testing.assert_allclose(scores.T @ scores / 24, np.diag(model.metric_.variances), atol=1e-12)

@@ -86,6 +86,11 @@ KINDS = {
         lambda X: pb.MeanModes(1, ("translation",)).fit(X),
         lambda model, X: model.transform(X),
     ),
+    "shape_trend": (
+        masks,
+        lambda X: pb.ShapeTrend().fit(range(len(X)), X),
+        lambda trend, X: trend.predict([0.5])[0].points,
+    ),
     "segmenter": (
         masks,
         lambda X: pb.Segmenter().fit(X, X),

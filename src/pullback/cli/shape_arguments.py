@@ -4,13 +4,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pullback.cli.data import DataSource
-from pullback.cli.options import input_argument, option
+from pullback.cli.options import PICTURE_SUFFIXES, flag, input_argument, option
 from pullback.cli.output import note
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
+    from pullback.data.shapes.collection import ShapeSet
     from pullback.data.shapes.shape import Shape
     from pullback.shapes.metric.shape_metric import ShapeMetric
+
+
+def _picture_file(path: Path | None) -> Path | None:
+    if path is not None and path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise InputError(f"cannot draw {path}; name a .png, .pdf or .svg file")
+    return path
+
 
 First = Annotated[Path, input_argument("A", "A mask, an outline or a sequence.")]
 Second = Annotated[Path | None, input_argument("B", "The same; by default A's next shape.")]
@@ -26,6 +34,18 @@ Guide = Annotated[
         exists=True,
         dir_okay=False,
     ),
+]
+Invariance = Annotated[
+    str, option("NAMES", "What to take out: none, or any of translation,scale,rotation,mirror.")
+]
+YUp = Annotated[
+    bool | None, flag("--y-up/--y-down", "Where y points; by default up, except in images.")
+]
+Picture = Annotated[
+    Path | None, option("FILE", "Draw the result, as .png, .pdf or .svg.", callback=_picture_file)
+]
+Nesting = Annotated[
+    str | None, option("COLUMN", "Each case's film, dish or animal, whose cases are alike.")
 ]
 
 
@@ -56,6 +76,24 @@ def read_pair(
         name = path.name if len(shapes) == 1 else f"{path.name} [{index}]"
         pair.append(Picked(as_shape(shapes[index : index + 1]), name, shapes.tracks[index].size))
     return pair
+
+
+def invariances(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip() != "none"]
+
+
+def points_up(source: DataSource, shapes: "ShapeSet", said: bool | None) -> bool:
+    """Whether y points up: as the user said, or else unless the shapes come from images."""
+    from pullback.io.shapes.annotations import ANNOTATION_SUFFIXES
+
+    if said is not None:
+        return said
+    files = [*source.files(), *source.path.rglob("*")]
+    is_drawn = any(file.suffix.lower() in ANNOTATION_SUFFIXES for file in files)
+    if is_drawn or any(track.size for track in shapes.tracks):
+        return False
+    note("Outlines are drawn with y up; if these are an image's coordinates, add --y-down.")
+    return True
 
 
 def pair_files(first: Path, second: Path | None) -> list[Path]:

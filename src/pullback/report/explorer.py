@@ -19,11 +19,11 @@ from pullback.shapes.metric.local_metric import LocalMetric
 from pullback.shapes.metric.shape_metric import ShapeMetric
 
 # A point takes 4 bytes, and 2 more for each mode; with these the page stays under 10 MB.
-_MOST_SEQUENCES, _MOST_FRAMES, _MOST_POINTS = 200, 6000, 750_000
-_MOST_MODES, _MOST_MODE_POINTS = 12, 1_000_000
-_POINTS_A_FRAME = (125, 400)
+_MAX_SEQUENCES, _MAX_FRAMES, _MAX_POINTS = 200, 6000, 750_000
+_MAX_MODES, _MAX_MODE_POINTS = 12, 1_000_000
+_POINTS_PER_FRAME = (125, 400)
 # Finding the modes at a frame takes milliseconds, and this keeps the whole to seconds.
-_MOST_WITH_MODES = 700
+_MAX_WITH_MODES = 700
 # The sliders reach this much further than the pictures of modes do.
 _REACH = 1.5
 
@@ -46,9 +46,9 @@ def explorer_section(
     """The modes of `metric` along `sequences`, opening at `start`, which is not an empty frame."""
     reels = _reels(sequences, start)
     frames = sum(map(len, reels))
-    points = int(np.clip(_MOST_POINTS / frames, *_POINTS_A_FRAME))
-    n_modes = min(n_modes, _MOST_MODES)
-    budget = min(_MOST_WITH_MODES, _MOST_MODE_POINTS // (points * n_modes))
+    points = int(np.clip(_MAX_POINTS / frames, *_POINTS_PER_FRAME))
+    n_modes = min(n_modes, _MAX_MODES)
+    budget = min(_MAX_WITH_MODES, _MAX_MODE_POINTS // (points * n_modes))
     # The opening sequence may take half of the budget, or all that the others leave.
     own = next(len(reel) for reel in reels if start in reel)
     own_share = min(own, max(budget // 2, budget - frames + own))
@@ -62,6 +62,7 @@ def explorer_section(
         "explorer.html",
         heading=heading,
         reels=records,
+        noun="frame" if min(sequences.lengths) > 1 else "shape",
         total=sum(sequences.lengths),
         kept=len(kept),
         with_modes=sum("modes" in frame for frame in kept),
@@ -71,13 +72,13 @@ def explorer_section(
 def _reels(sequences: Sequences, start: Place) -> list[list[Place]]:
     """The places to show: a list for each sequence, and one for all the single shapes."""
     lengths = np.asarray(sequences.lengths)
-    moving = evenly(np.flatnonzero(lengths > 1), _MOST_SEQUENCES).tolist()
+    moving = evenly(np.flatnonzero(lengths > 1), _MAX_SEQUENCES).tolist()
     if lengths[start[0]] > 1:
         moving = sorted({*moving, start[0]})
     reels = [[(case, frame) for frame in range(lengths[case])] for case in moving]
     singles = np.flatnonzero(lengths == 1).tolist()
     reels += [[(case, 0) for case in singles]] * bool(singles)
-    stride = -(-sum(map(len, reels)) // _MOST_FRAMES)
+    stride = -(-sum(map(len, reels)) // _MAX_FRAMES)
     return [reel[reel.index(start) % stride if start in reel else 0 :: stride] for reel in reels]
 
 
@@ -109,7 +110,7 @@ def _reel_record(
             frame |= _mode_record(previous, extent, n_modes)
         frames.append(frame | {"opening": 1} if place == start else frame)
     name = "single shapes" if are_singles else sequences.names[reel[0][0]]
-    return {"name": name, "frames": frames}
+    return {"name": name, "singles": int(are_singles), "frames": frames}
 
 
 def _centred(sequences: Sequences, reel: list[Place], points: int) -> Iterator[tuple[Place, Shape]]:

@@ -141,6 +141,11 @@ def side_by_side(shapes: Sequence[Shape]) -> list[Shape]:
     return [each.transform(1, (at * step, 0) - middle(each)) for at, each in enumerate(shapes)]
 
 
+def upright(shape: Shape, y_up: bool) -> Shape:
+    """The shape with y down, as plots of shapes have it. Its points keep their order."""
+    return shape.with_points(shape.points * (1, -1)) if y_up else shape
+
+
 def middle(shape: Shape) -> Floats:
     """The centre of a shape's box."""
     return (shape.points.min(axis=0) + shape.points.max(axis=0)) / 2

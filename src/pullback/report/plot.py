@@ -8,22 +8,26 @@ from pullback.report.cases import embedding, neighbors
 from pullback.report.correspondence import correspondence
 from pullback.report.experiments import experiment
 from pullback.report.modes import modes
+from pullback.report.morphometry import comparison, morphospace, trend
 from pullback.report.outlines import morph, segmentation, shape
 from pullback.report.spectra import poles, spectra
 from pullback.report.triangle import triangle
 from pullback.report.weights import weights
 
 __all__ = [
+    "comparison",
     "correspondence",
     "embedding",
     "experiment",
     "modes",
     "morph",
+    "morphospace",
     "neighbors",
     "poles",
     "segmentation",
     "shape",
     "spectra",
+    "trend",
     "triangle",
     "weights",
 ]

@@ -150,6 +150,7 @@ _KINDS = (
     Kind(
         "MeanModes", "shapes.metric.mean_modes", "explained_variance_ratio_ mean_ metric_ template_"
     ),
+    Kind("ShapeTrend", "estimators.shape_trend", "fields_ knots_ mean_ score_"),
     Kind("_Standardised", "shapes.metric.mean_modes"),
     Kind(
         "ShapeMetric",

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from pullback.cli.options import PICTURE_SUFFIXES, Closed, Json, option, output_option
 from pullback.cli.output import note, wants_json, write_json
-from pullback.cli.shape_arguments import First, FramePair, Second, pair_files, read_pair
+from pullback.cli.shape_arguments import (
+    First,
+    FramePair,
+    Invariance,
+    Second,
+    invariances,
+    pair_files,
+    read_pair,
+)
 from pullback.cli.tables import check_table, write_table
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
@@ -25,9 +33,7 @@ def command(
         ),
     ] = None,
     frames: FramePair = None,
-    invariance: Annotated[
-        str, option("NAMES", "What to take out: none, or any of translation,scale,rotation,mirror.")
-    ] = "translation",
+    invariance: Invariance = "translation",
     landmark: Annotated[
         list[str] | None, option("XA,YA,XB,YB", "A known pair of points. Can be repeated.")
     ] = None,
@@ -43,8 +49,7 @@ def command(
 
     landmarks = _parse_landmarks(landmark) if landmark else None
     (a, a_name, _), (b, b_name, _) = read_pair(first, second, frames, closed)
-    names = [name.strip() for name in invariance.split(",") if name.strip() != "none"]
-    found = match(a, b, invariance=names, landmarks=landmarks)
+    found = match(a, b, invariance=invariances(invariance), landmarks=landmarks)
     if picture:
         from pullback.report.axes import WIDE, offscreen_axes, save_picture
         from pullback.report.correspondence import correspondence

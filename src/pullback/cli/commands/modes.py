@@ -1,5 +1,6 @@
 """`pullback modes`."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 _ANIMATION = ".gif"
 _FRAMES_TRIED = 24
+# The label in cells.tif#3, or the number in cell_03.tif.
+_NUMBER = re.compile(r"(\d+)(\.[a-z]\w*)?$", re.IGNORECASE)
 
 
 def command(
@@ -45,7 +48,7 @@ def command(
     ] = None,
     report: Report = None,
     sequence: Annotated[
-        str | None, option("NAME", "A sequence, by a part of its name or by its number.")
+        str | None, option("NAME", "A sequence, by a part of its name or by its label or number.")
     ] = None,
     frame: Annotated[
         int | None, option("N", "A frame of that sequence, or of all in a row.", min=0)
@@ -56,7 +59,7 @@ def command(
     """Draw and animate the main ways in which a shape deforms.
 
     MODEL comes from `fit` on silhouettes. The shape is a frame of DATA, or else of the training
-    data. Numbers count from 0, and with no --frame a lively one is chosen. The report steps
+    data. Frames count from 0, and with no --frame a typical one is chosen. The report steps
     through all the frames, with a slider for each mode. With neither -o nor --report, the pictures
     go to the current folder.
     """
@@ -138,21 +141,39 @@ def _pick(
         places = [places[frame]]
     else:
         raise InputError(f"{subject} has no frame {frame}; the last is {len(places) - 1}")
-    found = [(at, metric.at(shape)) for at in places if (shape := frames.shape_at(*at)) is not None]
-    if not found:
+    shapes = {at: shape for at in places if (shape := frames.shape_at(*at)) is not None}
+    if not shapes:
         raise InputError(f"frame {places[0][1]} of {subject} is empty; choose another --frame")
-    # Broken masks move the most, and resting poses the least; the upper quartile is neither.
+    found = [(at, metric.at(shapes[at])) for at in _typical(shapes)]
+    # Next to a broken mask there is the most motion, and at rest the least.
     found.sort(key=lambda each: each[1].variances.sum() / each[1].shape.size ** 2)
-    return found[3 * len(found) // 4]
+    return found[(len(found) - 1) // 2]
+
+
+def _typical(shapes: "dict[Place, Shape]") -> "list[Place]":
+    """The third of the shapes that are most like the others, in form and size."""
+    import numpy as np
+
+    from pullback.shapes.matching.pairs import match_energies
+
+    count, places = len(shapes), list(shapes)
+    energies = match_energies(list(shapes.values()), np.ndindex(count, count)).reshape(count, count)
+    ranked = np.median(energies + energies.T, axis=1).argsort(kind="stable")
+    return [places[at] for at in ranked[: -(-count // 3)]]
 
 
 def _find(names: Sequence[str], path: Path, sequence: str) -> int:
     from pullback.data.names import name_some
 
-    if sequence.isdecimal() and int(sequence) < len(names):
-        return int(sequence)
-    exact = [at for at, name in enumerate(names) if sequence in (name, Path(name).stem)]
-    matches = exact or [at for at, name in enumerate(names) if sequence in name]
+    matches = [at for at, name in enumerate(names) if sequence in (name, Path(name).stem)]
+    if sequence.isdecimal() and not matches:
+        numbers = [int(found[1]) if (found := _NUMBER.search(name)) else None for name in names]
+        # Only names that have no numbers of their own are counted off.
+        if not any("#" in name for name in names) and len({*numbers} - {None}) < len(names):
+            numbers = list(range(len(names)))
+        matches = [at for at, number in enumerate(numbers) if number == int(sequence)]
+    elif not matches:
+        matches = [at for at, name in enumerate(names) if sequence in name]
     if len(matches) != 1:
         choices = name_some([names[at] for at in matches] or list(names))
         raise InputError(

@@ -3,7 +3,8 @@ const byId = (id) => document.getElementById(id);
 const reels = JSON.parse(byId("reels").textContent);
 const MILLISECONDS_A_FRAME = 80;
 
-const frames = () => reels[byId("reel").selectedIndex].frames;
+const reel = () => reels[byId("reel").selectedIndex];
+const frames = () => reel().frames;
 const current = () => byId("frame").valueAsNumber;
 const isDeformed = () => rows.some((row) => row.slider.valueAsNumber !== 0);
 
@@ -48,7 +49,7 @@ function show(at, direction = 0) {
   if (isDeformed()) at = keyed;
   const frame = frames()[at];
   byId("frame").max = frames().length - 1;
-  byId("frame").value = at;
+  byId("frame").value = byId("name").selectedIndex = at;
   byId("place").textContent = frame.name + (at === keyed ? "" : ` (modes at ${frames()[keyed].name})`);
   byId("stage").classList.toggle("closed", Boolean(frame.closed));
   byId("rest").setAttribute("d", outline(frame, []));
@@ -65,6 +66,32 @@ function step(direction) {
   if (current() === before) show(direction > 0 ? 0 : count - 1, direction);
 }
 
+function setPlaying(isOn) {
+  clearInterval(timer);
+  timer = isOn ? setInterval(step, MILLISECONDS_A_FRAME, 1) : null;
+  byId("play").textContent = isOn ? "Pause" : "Play";
+}
+
+function showAtRest(at) {
+  for (const row of rows) row.slider.value = 0;
+  show(at);
+}
+
+// Single shapes are in no order, so they are picked by name and not played.
+function openReel(at) {
+  const { singles } = reel();
+  const noun = singles ? "shape" : "frame";
+  byId("name").replaceChildren(...(singles ? frames() : []).map((frame) => new Option(frame.name)));
+  byId("name").hidden = !singles;
+  byId("play").hidden = singles;
+  byId("reel").hidden = singles && reels.length === 1;
+  byId("back").setAttribute("aria-label", `previous ${noun}`);
+  byId("frame").setAttribute("aria-label", noun);
+  byId("forward").setAttribute("aria-label", `next ${noun}`);
+  if (singles) setPlaying(false);
+  show(at);
+}
+
 function addRow(_, mode) {
   const element = byId("mode").content.firstElementChild.cloneNode(true);
   const slider = element.querySelector("input");
@@ -75,27 +102,21 @@ function addRow(_, mode) {
   return { element, slider };
 }
 
-const counts = reels.flatMap((reel) => reel.frames.map((frame) => frame.shares?.length ?? 0));
+const counts = reels.flatMap((each) => each.frames.map((frame) => frame.shares?.length ?? 0));
 const rows = Array.from({ length: Math.max(...counts) }, addRow);
 let shown = 0;
 let timer = null;
 
-for (const reel of reels) byId("reel").add(new Option(reel.name));
-byId("reel").onchange = () => show(0);
+for (const { name } of reels) byId("reel").add(new Option(name));
+byId("reel").onchange = () => openReel(0);
+byId("name").onchange = () => showAtRest(byId("name").selectedIndex);
 // A key press moves the slider by one, and must not be drawn back to the frame that it left.
 byId("frame").oninput = () => show(current(), Math.abs(current() - shown) === 1 ? current() - shown : 0);
 byId("back").onclick = () => step(-1);
 byId("forward").onclick = () => step(1);
-byId("reset").onclick = () => {
-  for (const row of rows) row.slider.value = 0;
-  show(current());
-};
-byId("play").onclick = () => {
-  clearInterval(timer);
-  timer = timer ? null : setInterval(step, MILLISECONDS_A_FRAME, 1);
-  byId("play").textContent = timer ? "Pause" : "Play";
-};
+byId("reset").onclick = () => showAtRest(current());
+byId("play").onclick = () => setPlaying(!timer);
 
 const isOpening = (frame) => frame.opening;
-byId("reel").selectedIndex = reels.findIndex((reel) => reel.frames.some(isOpening));
-show(frames().findIndex(isOpening));
+byId("reel").selectedIndex = reels.findIndex((each) => each.frames.some(isOpening));
+openReel(frames().findIndex(isOpening));

@@ -14,7 +14,9 @@ from pullback.core.blas import one_blas_thread
 from pullback.core.counts import check_count
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
+from pullback.core.sampling import evenly
 from pullback.core.seeds import Seed, as_generator
+from pullback.data.cases import take
 from pullback.data.shapes.aliases import ShapeLike, ShapesLike
 from pullback.data.shapes.inputs import as_shape, as_shapes
 from pullback.data.shapes.shape import Shape
@@ -28,7 +30,8 @@ from pullback.shapes.matching.samples import REFINEMENT
 from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.sobolev import as_complex, as_vectors
 
-_ROUNDS = 3
+# The template is the mean of a quarter of the shapes, and of this many at the least.
+_TEMPLATE_STRIDE, _MIN_FOR_TEMPLATE = 4, 16
 # A match has failed if it reaches less than this share of the shape's longest ring.
 _MIN_COVERAGE = 0.9
 
@@ -38,8 +41,9 @@ class MeanModes(
 ):
     """A mean outline, and the PCA of the deformations that take it to each training shape.
 
-    The mean starts as the most typical shape, and is moved three times by its average match to all
-    of them, after Procrustes alignment. The PCA is in H¹. The order of the shapes changes no digit.
+    A template starts as the most typical shape, and is moved twice by its average match to some of
+    the others. The mean is the average of where it then lands on all of them, after Procrustes
+    alignment. The PCA is in H¹. The order of the shapes changes no digit.
 
     Args:
         n_modes: how many modes are kept.
@@ -79,7 +83,6 @@ class MeanModes(
         self.invariance = invariance
         self.n_jobs = n_jobs
 
-    @one_blas_thread
     def fit(self, X: ShapesLike, y: object = None) -> Self:
         """Find the mean and the modes.
 
@@ -90,25 +93,13 @@ class MeanModes(
         Returns:
             The model itself.
         """
-        check_count(self.n_modes, "n_modes")
-        checked_invariance(self.invariance, SIMILARITIES)
-        shapes = sorted(as_shapes(X, self.n_jobs), key=lambda shape: shape.points.tobytes())
-        mean = _most_typical(shapes)
-        if "scale" in self.invariance:
-            scale = np.mean([shape.size for shape in shapes]) / mean.size
-            mean = mean.transform(scale, (1 - scale) * mean.centroid)
-        # Poses are searched for once. After that the shapes lie on the mean, and are only refitted.
-        laid, search = iter(shapes), self.invariance
-        for _ in range(_ROUNDS):
-            template = _evenly_sampled(mean)
-            landings, laid = self._lay_on(template, list(laid), search)
-            mean, search = template.with_points(landings.mean(axis=0)), ()
-        fields = landings - mean.points
-        self.template_, self.mean_ = template, mean
-        self.metric_ = weighted_pca(mean, fields, np.ones(len(fields)), self.n_modes)
-        total = self.metric_.sobolev.inner(fields, fields).sum()
-        self.explained_variance_ratio_ = (self.metric_.scores(fields) ** 2).sum(0) / (total or 1)
+        self._fit(X)
         return self
+
+    def fit_transform(self, X: ShapesLike, y: object = None) -> Floats:
+        """`fit`, then `transform`, without matching the shapes again."""
+        fields = self._fit(X)
+        return self.metric_.scores(fields)
 
     def deformations(self, X: ShapesLike) -> Floats:
         """The field from the mean to each shape, once that is laid on the mean.
@@ -120,8 +111,7 @@ class MeanModes(
             (shapes, n, 2) displacements of `mean_.points`.
         """
         check_is_fitted(self)
-        shapes = self._lay_on(self.template_, as_shapes(X, self.n_jobs), self.invariance)[1]
-        return self._lay_on(self.template_, list(shapes), ())[0] - self.mean_.points
+        return self._align(self.template_, as_shapes(X, self.n_jobs)) - self.mean_.points
 
     def transform(self, X: ShapesLike) -> Floats:
         """Each shape's scores along the modes.
@@ -216,6 +206,39 @@ class MeanModes(
     @property
     def _n_features_out(self) -> int:
         return len(self.metric_.modes)
+
+    @one_blas_thread
+    def _fit(self, X: ShapesLike) -> Floats:
+        """Fit, and return `deformations(X)`."""
+        check_count(self.n_modes, "n_modes")
+        checked_invariance(self.invariance, SIMILARITIES)
+        given = as_shapes(X, self.n_jobs)
+        keys = [(shape.perimeter / shape.size, shape.points.tobytes()) for shape in given]
+        order = np.array(sorted(range(len(given)), key=keys.__getitem__))
+        shapes = take(given, order)
+        mean = _most_typical(shapes)
+        if "scale" in self.invariance:
+            scale = np.mean([shape.size for shape in shapes]) / mean.size
+            mean = mean.transform(scale, (1 - scale) * mean.centroid)
+        some = take(given, evenly(order, max(len(order) // _TEMPLATE_STRIDE, _MIN_FOR_TEMPLATE)))
+        # Poses are searched for once. After that the shapes lie on the mean, and are only refitted.
+        for search in (self.invariance, ()):
+            template = _evenly_sampled(mean)
+            landings, laid = self._lay_on(template, some, search)
+            mean, some = template.with_points(landings.mean(axis=0)), list(laid)
+        self.template_ = _evenly_sampled(mean)
+        landings = self._align(self.template_, shapes)
+        self.mean_ = self.template_.with_points(landings.mean(axis=0))
+        fields = landings - self.mean_.points
+        self.metric_ = weighted_pca(self.mean_, fields, np.ones(len(fields)), self.n_modes)
+        total = self.metric_.sobolev.inner(fields, fields).sum()
+        self.explained_variance_ratio_ = (self.metric_.scores(fields) ** 2).sum(0) / (total or 1)
+        return fields[np.argsort(order)]
+
+    def _align(self, template: Shape, shapes: Sequence[Shape]) -> Floats:
+        """Where the template's points land on each shape, once its pose is found and refitted."""
+        laid = self._lay_on(template, shapes, self.invariance)[1]
+        return self._lay_on(template, list(laid), ())[0]
 
     def _lay_on(
         self, template: Shape, shapes: Sequence[Shape], search: Collection[str]

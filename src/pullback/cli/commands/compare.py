@@ -1,0 +1,72 @@
+"""`pullback compare`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pullback.cli.data import DataSource, list_columns, reads_data
+from pullback.cli.measuring import named_or_loaded
+from pullback.cli.options import Jobs, Json, Label, TableOutput, option
+from pullback.cli.output import note
+from pullback.cli.shape_arguments import Nesting, Picture, YUp, points_up
+from pullback.cli.tables import write_table
+from pullback.cli.windows import Cutting, cuts_windows
+from pullback.core.atomic import check_file
+from pullback.core.errors import InputError
+
+
+@reads_data
+@cuts_windows
+def command(
+    source: DataSource,
+    cutting: Cutting,
+    label: Label = None,
+    group: Nesting = None,
+    output: TableOutput = None,
+    picture: Picture = None,
+    metric: Annotated[
+        str | None,
+        option("NAME|MODEL", "As in `distances`; a model must not have seen these cases' labels."),
+    ] = None,
+    permutations: Annotated[int, option("N", "How often to shuffle the labels.", min=1)] = 999,
+    y_up: YUp = None,
+    as_json: Json = False,
+    jobs: Jobs = -1,
+) -> None:
+    """Test whether shapes or recordings with different labels differ, and show where.
+
+    The first row is for all labels, and the others for each pair, corrected for their number.
+    The effect size is the share of the variance that lies between the labels. With --group, and
+    for frames and windows, the labels of whole groups are shuffled.
+    """
+    from pullback.shapes.distances.named import is_shape_metric
+
+    chosen, _ = named_or_loaded(metric, output)
+    if picture:
+        check_file(picture, [*source.files(), metric])
+    if picture or is_shape_metric(metric or ""):
+        source = replace(source, kind=source.kind or "shapes")
+    data = cutting.read(source, label, group, output=output)
+    if label is None and len(data.labels) != 1:
+        raise InputError(f"say with --label what to compare in {source.path}; {list_columns(data)}")
+    label = label or next(iter(data.labels))
+    labels, groups = source.classes(data, label), source.classes(data, group) if group else None
+    from pullback.estimators.comparison import compare_groups
+
+    result = compare_groups(data, labels, chosen, groups, n_permutations=permutations, n_jobs=jobs)
+    if picture:
+        from pullback.report.axes import offscreen_axes, save_picture
+        from pullback.report.morphometry import PAIR, comparison
+
+        y_up = bool(result.outline) and points_up(source, data, y_up)
+        save_picture(comparison(result, y_up=y_up, ax=offscreen_axes(PAIR)), picture)
+    rows = [("all", "all", result.effect_size, result.p_value), *result.pairs]
+    write_table(("first", "second", "effect_size", "p_value"), rows, output, as_json)
+    note(f"Measured {result.n_cases:,} cases, as {result.n_units:,} independent units.")
+    for name, values in {} if group else data.labels.items():
+        count = len({*map(str, values)})
+        is_nested = count == len({*zip(map(str, values), labels, strict=True)})
+        if is_nested and len({*labels}) < count < result.n_units:
+            note(
+                f"warning: each {name} has one {label}. If its cases are not independent, "
+                f"these p-values are too small; add --group {name}."
+            )
