@@ -47,6 +47,7 @@ nav:
       - Classify sensor recordings: sensors.md
       - Recognise actions from video: actions.md
       - Follow and fill in cell masks: cells.md
+      - From outlines to a finding: outlines.md
   - Guides:
       - How to choose: choosing.md
       - Methods and notation: methods.md

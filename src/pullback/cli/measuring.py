@@ -64,7 +64,7 @@ def read_measurable(
     """Read and cut DATA and --among. Learn a metric for recordings, or fit the models it takes."""
     from pullback.estimators.choice import kind_of
 
-    chosen, kept = _named_or_loaded(metric, output)
+    chosen, kept = named_or_loaded(metric, output)
     takes = None if chosen is None else _takes(chosen, metric)
     if among is not None and cutting.events:
         raise InputError(
@@ -99,7 +99,7 @@ def read_measurable(
     return Measurable(chosen, batches[0], items[0], *batches[1:], *items[1:])
 
 
-def _named_or_loaded(metric: str | None, output: Path | None) -> tuple[Any, Reading]:
+def named_or_loaded(metric: str | None, output: Path | None) -> tuple[Any, Reading]:
     from pullback.dynamics.distances.named import NAMES
     from pullback.shapes.distances import named
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.counts import check_count
@@ -26,11 +25,10 @@ from pullback.dynamics.models.batch import Batch
 from pullback.estimators.choice import as_cases
 from pullback.estimators.distances import resolve_metric
 from pullback.estimators.permutation import Design, holm, means_by, p_values
-from pullback.learning.dynamics_metric import DynamicsMetric
 from pullback.learning.labels import encode_column
 from pullback.learning.objectives.volume import InverseVolume
 from pullback.learning.pullback_metric import PullbackMetric
-from pullback.metrics.distance import Distance, distance_matrix
+from pullback.metrics.distance import Distance, MetricLike, distance_matrix
 from pullback.metrics.euclidean import EmbeddedDistance
 from pullback.shapes.distances.invariance import SIMILARITIES
 from pullback.shapes.distances.named import is_shape_metric
@@ -39,7 +37,7 @@ from pullback.shapes.metric.mean_modes import MeanModes
 # Many cases of one film add little to its mean, and all pairs of cases are measured.
 _MAX_CASES, _MIN_CASES_PER_UNIT = 2048, 16
 _LEVEL = 0.05
-_REFITS = 12
+_REFITS = 3
 # A case is a training case if it is this near to one, as a share of the usual distance.
 _SAME_CASE = 0.01
 
@@ -97,7 +95,7 @@ class GroupComparison:
 def compare_groups(
     cases: Cases | Batch | SequencesLike,
     labels: ArrayLike,
-    metric: str | Distance | BaseEstimator | None = None,
+    metric: MetricLike = None,
     groups: ArrayLike | None = None,
     *,
     n_permutations: int = 999,
@@ -214,8 +212,6 @@ def _check_replicates(names: NDArray[Any], design: Design) -> None:
 
 def _measure(items: Any, metric: Any, n_jobs: int | None) -> tuple[Distance, Floats]:
     """The distance that `metric` stands for, and its matrix, for which no label has been used."""
-    if isinstance(items, Recordings) and metric is None:
-        metric = DynamicsMetric(n_jobs).fit(items)
     takes_models = isinstance(metric, str | Distance) and not isinstance(metric, EmbeddedDistance)
     if isinstance(items, Recordings) and takes_models:
         order = metric.map_.chart.order if isinstance(metric, PullbackMetric) else None
@@ -269,9 +265,9 @@ def _locate(
 
 
 def _heights(model: MeanModes, fields: Floats) -> Floats:
-    """The fields' normal parts, with each pose refitted by least absolute deviations.
+    """The fields' normal parts, each pose refitted to the places that vary least.
 
-    Least squares would spread one bump over the whole outline, as a shift and a change of size.
+    Procrustes alignment would spread one bump over the whole outline, as a shift and a change of size.
     """
     normals, arms = model.mean_.normals, model.mean_.points - model.mean_.centroid
     arms /= model.mean_.size
@@ -279,9 +275,7 @@ def _heights(model: MeanModes, fields: Floats) -> Floats:
     free = [np.vecdot(move, normals) for name, move in moves.items() if name in model.invariance]
     basis, heights = np.column_stack([normals, *free]), np.vecdot(fields, normals)
     for _ in range(_REFITS):
-        floor = 0.01 * abs(heights).mean() + 1e-12 * model.mean_.size
-        weighted = basis.T / (abs(heights) + floor)[:, None]
-        heights -= (basis @ (np.linalg.pinv(weighted @ basis) @ weighted @ heights[..., None]))[
-            ..., 0
-        ]
+        variances = heights.var(axis=0)
+        weighted = basis.T / (variances + np.median(variances) + 1e-24 * model.mean_.size**2) ** 2
+        heights -= heights @ (basis @ np.linalg.pinv(weighted @ basis) @ weighted).T
     return heights
