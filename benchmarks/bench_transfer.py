@@ -48,7 +48,9 @@ def adaptation():
                 ]
             for kind, batch in batches:
                 after = classifier.adapt(X[batch]).predict(X) != y
-                errors[kind].append([e.mean() for e in (after[batch], before[batch], after, before)])
+                errors[kind].append(
+                    [e.mean() for e in (after[batch], before[batch], after, before)]
+                )
         for kind, values in errors.items():
             own, own_before, every, every_before = np.mean(values, axis=0)
             yield Figure(
@@ -71,7 +73,9 @@ def peers():
             matrices = TimeDelayCovariances(4, "oas").fit_transform(X.astype(float))
             # Each group's tangent space at its own mean is what re-centring gives.
             order = np.argsort(np.argsort(groups, kind="stable"))
-            tangents = [TangentSpace().fit_transform(matrices[groups == g]) for g in np.unique(groups)]
+            tangents = [
+                TangentSpace().fit_transform(matrices[groups == g]) for g in np.unique(groups)
+            ]
             tangents = np.concatenate(tangents)[order]
             fitted = [
                 (pb.DynamicsClassifier().fit(X[train], y[train], groups[train]), X),

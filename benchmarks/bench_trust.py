@@ -86,7 +86,9 @@ def calibration():
 def strangers():
     walks, person, take = noisy_walks()
     enrolled = (person < 20) & (take < 3)
-    classifier = pb.MotionClassifier().fit([walks[k] for k in np.flatnonzero(enrolled)], person[enrolled])
+    classifier = pb.MotionClassifier().fit(
+        [walks[k] for k in np.flatnonzero(enrolled)], person[enrolled]
+    )
     found = classifier.assess([walks[k] for k in np.flatnonzero(~enrolled)])
     is_known = person[~enrolled] < 20
     sure = np.sum(found.probabilities[~is_known].max(axis=1) > 0.9)

@@ -59,7 +59,10 @@ def label_batch(
         if is_complete:
             scores += _balancing_bias(scores, priors)
         found = np.where(is_known, known, scores.argmax(axis=1))
-        offset, seen = (batch - means[found]).mean(axis=0), 1 / np.mean(np.bincount(found)[found] / len(found))
+        offset, seen = (
+            (batch - means[found]).mean(axis=0),
+            1 / np.mean(np.bincount(found)[found] / len(found)),
+        )
         if not is_complete and len(np.unique(known[is_known])) < len(priors):
             offset *= seen / (seen + _PRIOR_CLASSES)
     return found if is_complete else known, offset

@@ -60,7 +60,12 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
     _chunk = 256
     _shares_chunks = True
 
-    def __init__(self, learn: bool = True, n_jobs: int | None = None, axes: Sequence[Sequence[int | str]] | None = None) -> None:
+    def __init__(
+        self,
+        learn: bool = True,
+        n_jobs: int | None = None,
+        axes: Sequence[Sequence[int | str]] | None = None,
+    ) -> None:
         self.learn = learn
         self.n_jobs = n_jobs
         self.axes = axes

@@ -115,21 +115,3 @@ def _fill_triangle(products: Floats, own: Floats, moments: Floats) -> None:
                 rest[j] += above[j]
         for j in range(i + 1):
             total[j] += row[j]
-
-
-@fast_kernel
-def regression_weights(factors: Floats, targets: int) -> Floats:
-    """L₂₁ L₁₁⁻¹ for each Cholesky factor: the weights that predict its last `targets` rows."""
-    inputs = factors.shape[1] - targets
-    weights = np.zeros((len(factors), targets, inputs))
-    for case in range(len(factors)):
-        factor, found = factors[case], weights[case]
-        for i in range(inputs - 1, -1, -1):
-            row, scale = factor[i], 1.0 / factor[i, i]
-            for target in range(targets):
-                known = found[target]
-                weight = (factor[inputs + target, i] - known[i]) * scale
-                known[i] = weight
-                for j in range(i):
-                    known[j] += weight * row[j]
-    return weights

@@ -5,8 +5,9 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import spans
 from pullback.data.recordings import Recordings
-from pullback.dynamics.fitting.lag_products import add_window_moments, regression_weights
+from pullback.dynamics.fitting.lag_products import add_window_moments
 from pullback.dynamics.fitting.magnitudes import check_squares
+from pullback.dynamics.fitting.regression import regressions
 
 #: Samples, over all cases and channels, that are in memory at once.
 BLOCK_VALUES = 1 << 20
@@ -64,11 +65,10 @@ def solve_moments(moments: Floats, channels: int) -> tuple[Floats, Floats, Ints]
     # Fewer windows than this would leave an ill-conditioned noise covariance.
     windows = np.maximum(seen, (order + 2) * channels + 1)
     add_ridge(moments, channels, windows - seen)
-    factors = np.linalg.cholesky(moments)
-    weights = regression_weights(factors, channels)[:, :, 1:]
-    matrices = weights.reshape(count, channels, order, channels).transpose(0, 2, 1, 3)[:, ::-1]
-    roots = factors[:, -channels:, -channels:]
-    noise = roots @ roots.mT.copy() / (windows - (size - channels))[:, None, None]
+    weights, scatter = regressions(moments, channels)
+    lags = weights[:, :, 1:].reshape(count, channels, order, channels)
+    matrices = lags.transpose(0, 2, 1, 3)[:, ::-1]
+    noise = scatter / (windows - (size - channels))[:, None, None]
     return np.ascontiguousarray(matrices), noise, seen
 
 
