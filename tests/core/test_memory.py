@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import pullback as pb
@@ -40,3 +41,21 @@ measure(models, metric="frobenius")
 """
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "LimitError: A 20,000 × 20,000 matrix needs 3.20 GB" in said
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda models: models.simulate(10**6),
+        lambda models: models.spectrum(np.zeros(10**5)),
+        lambda models: models.poles(),
+        lambda models: pb.FisherDistance().metric_tensor(models),
+        lambda models: pb.FisherDistance().geodesic(models[0], models[1], 10**12),
+        lambda models: pb.nearest_neighbors(models, k=9_999, metric="frobenius"),
+    ],
+)
+def test_large_results_are_refused_before_they_are_made(monkeypatch, work):
+    models = pb.ARModels(np.zeros((10_000, 40)))
+    monkeypatch.setattr(memory, "free_memory", lambda: 100_000_000)
+    with pytest.raises(pb.LimitError, match="GB of memory"):
+        work(models)

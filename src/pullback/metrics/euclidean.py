@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.memory import check_memory
 from pullback.core.parallel import run_in_place, spans
 from pullback.metrics.distance import MatrixDistance
 
@@ -32,6 +33,8 @@ def squares_from(
 ) -> Floats:
     """`squared_distances` from the rows' squared norms and a tile of their products at a time."""
     other = norms if other_norms is None else other_norms
+    size, subject = norms.nbytes * len(other), f"A {len(norms):,} × {len(other):,} matrix"
+    check_memory(size, subject, "pass fewer cases at once")
     sq_distances = np.empty((len(norms), len(other)), dtype=np.result_type(norms, other))
 
     def fill(rows: slice, columns: slice) -> None:

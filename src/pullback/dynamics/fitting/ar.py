@@ -8,6 +8,7 @@ from pullback.core import limits
 from pullback.core.arrays import Floats, Ints
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
+from pullback.core.memory import check_memory
 from pullback.core.parallel import run_tasks
 from pullback.data.recordings import Recordings, refuse_transposed
 from pullback.dynamics.fitting.ar_order import choose_order
@@ -108,10 +109,10 @@ def _fit_all(recordings: Recordings, order: int | None, n_jobs: int | None) -> A
     batches = recordings.batches(BLOCK_VALUES // swell)
     tasks = [(recordings[span], order, adapt) for span in batches]
     count = len(recordings)
-    matrices, noise = (
-        np.empty((count, order, channels, channels)),
-        np.empty((count, channels, channels)),
-    )
+    size = 8 * count * (order + 1) * channels**2
+    check_memory(size, "The batch of models", "use a lower order, or fewer channels or cases")
+    matrices = np.empty((count, order, channels, channels))
+    noise = np.empty((count, channels, channels))
     windows = np.empty(count, dtype=np.int64)
     # Parts are put in place while others are fitted. Joining them would leave the workers idle.
     parts = run_tasks(fit_block, tasks, n_jobs, "Fitting models")

@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 from pullback.core.arrays import Bools, Complexes, Floats
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
+from pullback.core.memory import check_memory
+
+FEWER_MODELS = "pass fewer models at once"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,6 +126,7 @@ def check_geodesic(starts: int, ends: int, steps: int) -> None:
     if starts != 1 or ends != 1:
         raise InputError(f"a geodesic joins two single models, not {starts} and {ends}")
     check_count(steps, "steps, which counts both ends,", least=2)
+    check_memory(1024 * int(steps), "The geodesic", "ask for fewer steps")
 
 
 def real_copy(values: ArrayLike, name: str) -> Floats:
@@ -140,14 +144,15 @@ def finite_copy(values: ArrayLike, name: str) -> Floats:
     return array
 
 
-def checked_frequencies(frequencies: ArrayLike, count: int) -> Floats:
-    """Frequencies as one row for all `count` models, or a row for each."""
+def checked_frequencies(frequencies: ArrayLike, count: int, entries: int) -> Floats:
+    """Frequencies as one row for all `count` models, or a row for each. Each needs `entries`."""
     rows = np.atleast_2d(real_copy(frequencies, "frequencies"))
     if rows.shape[:-1] not in ((1,), (count,)):
         raise InputError(
             f"frequencies have shape {rows.shape}; give one list, or a row for each of the "
             f"{count} models"
         )
+    check_memory(32 * count * rows.shape[1] * entries, "The frequency response", FEWER_MODELS)
     return rows
 
 

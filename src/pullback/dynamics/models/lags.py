@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from pullback.core import limits
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.errors import InputError
-from pullback.dynamics.models.batch import checked_frequencies, finite_copy, real_copy
+from pullback.core.memory import check_memory
+from pullback.dynamics.models.batch import FEWER_MODELS, checked_frequencies, finite_copy, real_copy
 
 
 def checked_lags(values: Any, name: str) -> Floats:
@@ -54,6 +55,7 @@ def companion(lags: Floats) -> Floats:
     matrices = as_matrices(lags)
     count, order, channels, _ = matrices.shape
     size = order * channels
+    check_memory(8 * count * size**2, "The models' state-space form", FEWER_MODELS)
     moves = np.tile(np.eye(size, k=-channels), (count, 1, 1))
     if order:
         moves[:, :channels] = matrices.transpose(0, 2, 1, 3).reshape(count, channels, size)
@@ -74,7 +76,7 @@ def lag_response(lags: Floats, frequencies: ArrayLike, leading: Floats | None = 
     """`leading` (by default I) minus Σ φ_k e^-ikω, as (n, frequencies, d, d)."""
     matrices = as_matrices(lags)
     count, order, channels, _ = matrices.shape
-    delays = np.exp(-1j * checked_frequencies(frequencies, count))
+    delays = np.exp(-1j * checked_frequencies(frequencies, count, channels**2))
     powers = np.cumprod(np.repeat(delays[:, :, None], order, axis=2), axis=2)
     sums = powers @ matrices.reshape(count, order, channels**2)
     sums = sums.reshape(*sums.shape[:2], channels, channels)

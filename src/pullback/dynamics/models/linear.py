@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pullback.core.arrays import Complexes, Floats
 from pullback.core.counts import check_count
+from pullback.core.memory import check_memory
 from pullback.core.seeds import Seed, as_generator
 from pullback.dynamics.models.batch import ModelBatch, checked_noise
 from pullback.dynamics.models.stein import solve_stein
@@ -97,6 +98,8 @@ class LinearModels(ModelBatch):
         from pullback.dynamics.models.filters import run_filters
 
         check_count(length, "length", least=0)
+        size = 24 * len(self) * self.n_channels * int(length)
+        check_memory(size, "The simulation", "ask for fewer models or samples at once")
         rng = as_generator(seed)
         A, K, C = self.realization()
         variances, axes = np.linalg.eigh(solve_stein(A, A, K @ self.covariances @ K.mT))

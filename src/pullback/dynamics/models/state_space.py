@@ -105,7 +105,8 @@ class StateSpaceModels(LinearModels):
         return self.A, self.K, self.C
 
     def transfer(self, frequencies: ArrayLike) -> Complexes:
-        z = np.exp(1j * checked_frequencies(frequencies, len(self)))[:, :, None, None]
+        entries = (self.order + self.C.shape[1]) ** 2
+        z = np.exp(1j * checked_frequencies(frequencies, len(self), entries))[:, :, None, None]
         states = np.linalg.solve(z * np.eye(self.order) - self.A[:, None], self.K[:, None])
         return np.eye(self.C.shape[1], dtype=np.complex128) + self.C[:, None] @ states
 

@@ -7,7 +7,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.core.memory import check_memory
 from pullback.dynamics.models.ar import ARModels
+from pullback.dynamics.models.batch import FEWER_MODELS
 from pullback.dynamics.models.chart import Chart
 from pullback.dynamics.models.convert import ModelsLike
 from pullback.learning.differences import central_differences
@@ -172,6 +174,7 @@ class ModelMap:
 
         # Steps are taken in the chart, where none can cross the edge of stability.
         points = self.chart.points(models)
+        check_memory(4 * points.nbytes * points.shape[1], "The Jacobian", FEWER_MODELS)
         before = central_differences(coordinates, points)
         after = central_differences(lambda x: coordinates(self.moved(x)), points)
         return np.linalg.solve(before.mT, after.mT).mT

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pullback.core.arrays import Floats, Ints
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
+from pullback.core.memory import check_memory
 from pullback.dynamics.distances.fisher import geometry, low_order
 from pullback.dynamics.distances.fisher.ar_space import ARSpace
 from pullback.dynamics.distances.fisher.coordinates import checked_rows, to_coordinates
@@ -18,7 +19,7 @@ from pullback.dynamics.distances.fisher.var_space import VARSpace
 from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistance
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.arma import ARMAModels
-from pullback.dynamics.models.batch import check_geodesic, checked_shares
+from pullback.dynamics.models.batch import FEWER_MODELS, check_geodesic, checked_shares
 from pullback.dynamics.models.convert import (
     ModelsLike,
     in_one_class,
@@ -135,7 +136,9 @@ class FisherDistance(Distance):
             (models, m, m), in the m coordinates of `to_coordinates`.
         """
         (models,) = self._in_ambient_order(models)
-        return geometry.space_of(models).tensor(to_coordinates(models))
+        points = to_coordinates(models)
+        check_memory(3 * points.nbytes * points.shape[1], "The metric tensor", FEWER_MODELS)
+        return geometry.space_of(models).tensor(points)
 
     def log_volume(self, models: ModelsLike) -> Floats:
         """The log of the volume element at each model: ½ log det of `metric_tensor`.

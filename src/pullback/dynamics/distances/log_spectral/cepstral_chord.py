@@ -12,8 +12,9 @@ import numpy as np
 
 from pullback.core.arrays import Complexes, Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
+from pullback.core.memory import check_memory
 from pullback.dynamics.models.arma import ARMAModels
-from pullback.dynamics.models.batch import Batch
+from pullback.dynamics.models.batch import FEWER_MODELS, Batch
 from pullback.dynamics.models.lags import lag_roots, scaled_roots
 from pullback.dynamics.models.stability import are_stable
 
@@ -40,6 +41,7 @@ class Cepstra(Batch):
 
     @classmethod
     def of(cls, models: ARMAModels) -> Self:
+        check_memory(8 * len(models) * _STORED_TERMS, "The table of cepstra", FEWER_MODELS)
         heads = np.zeros((len(models), _STORED_TERMS + 1))
         heads[:, 0] = np.log(models.noise) / np.sqrt(2)
         slow = []
