@@ -40,7 +40,7 @@ def test_keys_meet_their_frames_by_the_numbers_in_their_names(keys, tmp_path):
         Image.fromarray(mask * np.uint8(90) + 60).save(f"film/shot{k:03d}.png")
     assert run(["fill", "keys", "--frames", "film", "-o", "out"]) == 0
     written = pb.read_key_masks("out")
-    assert list(written) == [1, 2, 3, 4, 5]
+    assert list(written) == [1, 2, 3, 4, 5, 6]
     assert all(((written[k] > 0) ^ truth[k]).sum() < 20 for k in written)
     (tmp_path / "film/shot001.png").unlink()
     assert run(["fill", "keys", "--frames", "film", "-o", "other"]) != 0
@@ -77,3 +77,16 @@ def test_both_commands_take_a_model(keys):
     assert run(["morph", "keys", "--model", "model.pb", "--steps", "5", "-o", "morphed"]) == 0
     for made in (pb.read_key_masks("filled")[3], pb.read_key_masks("morphed")[2]):
         assert ((made > 0) ^ disc(3)).sum() < 15
+
+
+def test_fill_follows_from_one_key_if_there_are_frames(keys, capsys):
+    (keys / "5.png").unlink()
+    assert run(["fill", "keys", "-o", "out"]) != 0
+    assert "--frames" in capsys.readouterr().err
+    first, *rest = (Image.fromarray(disc(k / 2 + 0.5) * np.uint8(90) + 60) for k in range(4))
+    first.save("film.tif", save_all=True, append_images=rest)
+    assert run(["fill", "keys", "--frames", "film.tif", "-o", "out", "-j", "2"]) == 0
+    written = pb.read_key_masks("out")
+    assert all(((written[k] > 0) ^ disc(k / 2 + 0.5)).sum() < 20 for k in range(4))
+    assert run(["fill", "keys", "--frames", "film.tif", "-o", "one", "--no-extend"]) == 0
+    assert list(pb.read_key_masks("one")) == [1]

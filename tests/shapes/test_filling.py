@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
@@ -215,3 +217,120 @@ def test_soft_masks_are_clipped_signed_distances():
 def test_bad_input_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         pb.fill_masks(**{"keys": every(8, HOP), **options})
+
+
+def iou(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+@pytest.mark.parametrize(
+    "values", [(1, 2, 3), (0, -1, 4), (-1, 1, 2), (0, -1, -1), (1, 2, 2), (2, 1, 1), (5, 1, 70000)]
+)
+def test_any_whole_values_are_labels(values):
+    def scene(k):
+        return np.take(values, disc(30 + 5 * k, 25) + 2 * disc(110 - 5 * k, 65))
+
+    filled = pb.fill_masks({0: scene(0), 4: scene(4)})
+    assert all(np.array_equal(mask, scene(k)) for k, mask in filled.items())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda mask: np.where(mask[..., None], (200, 30, 30), (0, 0, 0)).astype(np.uint8),
+        lambda mask: gaussian_filter(1.0 * mask, 0.4).round(1),
+        lambda mask: 0.5 * mask,
+    ],
+)
+def test_keys_in_colour_or_with_soft_edges_come_back_bit_for_bit(form):
+    keys = {0: form(disc(30, 40)), 2: form(disc(90, 40))}
+    filled = pb.fill_masks(keys)
+    assert all(filled[k].tobytes() == key.tobytes() for k, key in keys.items())
+    assert filled[1].dtype == keys[0].dtype
+    assert np.allclose(filled[1], form(disc(60, 40)), atol=0.35)
+
+
+@pytest.mark.parametrize(("speed", "is_visible"), [(0, True), (0, False), (7, True)])
+def test_a_thin_tail_survives_in_a_large_frame(speed, is_visible):
+    y, x = np.ogrid[:720, :1280]
+    body, tail = np.hypot(x - 400, y - 360) < 250, (y == 360) & (x > 660) & (x < 1150)
+    rng = np.random.default_rng(0)
+    scenery = gaussian_filter(rng.normal(100, 150, body.shape), 3) + 90 * (body | tail * is_visible)
+    truth, frames, tails = (
+        np.array([np.roll(each, speed * k, axis=(0, 1)) for k in range(5)])
+        for each in (body | ((y == 360) & (x > 400) & (x < 1150)), scenery, tail)
+    )
+    filled = pb.fill_masks(every(4, truth), frames + rng.normal(0, 2, frames.shape))
+    for k, mask in filled.items():
+        assert mask[tails[k]].mean() > 0.9
+        assert (mask & ~truth[k]).sum() < 400
+
+
+@pytest.mark.parametrize("count", [3, 12])
+@pytest.mark.parametrize("has_body", [False, True])
+def test_each_of_many_blobs_moves_on_its_own(count, has_body):
+    rng = np.random.default_rng(0)
+    places = 12 + 24 * np.argwhere(np.ones((count, count)))
+    moves = rng.integers(-2, 3, places.shape)
+    truth = np.zeros((3, 300, 600), bool)
+    for k, mask in enumerate(truth):
+        mask[10:290, 300 + 4 * k : 580 + 4 * k] = has_body
+        for y, x in places + k * moves:
+            mask[y - 3 : y + 4, x - 3 : x + 4] = True
+    assert iou(pb.fill_masks(every(2, truth))[1][:, :295], truth[1][:, :295]) > 0.95
+
+
+def test_labels_that_are_numbered_anew_are_linked(rng):
+    def scene(k):
+        places = [(12 + 22 * (n % 6) + k, 15 + 28 * (n // 6)) for n in range(18)]
+        return sum(n * disc(*place, 7) for n, place in enumerate(places, 1))
+
+    numbering = {k: np.append(0, 1 + rng.permutation(18)) for k in (0, 4, 8)}
+    keys = {k: numbers[scene(k)] for k, numbers in numbering.items()}
+    for k, mask in pb.fill_masks(keys, n_jobs=2).items():
+        assert np.array_equal(mask, numbering[k // 4 * 4][scene(k)])
+
+
+@pytest.mark.parametrize("daughters", [(2, 3), (1, 3)])
+@pytest.mark.parametrize("has_frames", [False, True])
+def test_a_cell_divides(daughters, has_frames):
+    def scene(k):
+        if k < 3:
+            return disc(70, 45, 14) * 1
+        apart = 6 + 2 * k
+        return daughters[0] * disc(70 - apart, 45, 10) + daughters[1] * disc(70 + apart, 45, 10)
+
+    truth = np.array([scene(k) for k in range(9)])
+    filled = pb.fill_masks(every(8, truth), film(truth > 0) if has_frames else None)
+    assert set(np.unique(filled[1])) == {0, 1}
+    for k in range(1, 8) if has_frames else (6, 7):
+        assert set(np.unique(filled[k])) == set(np.unique(truth[k]))
+        assert all(iou(filled[k] == n, truth[k] == n) > 0.7 for n in np.unique(truth[k]))
+
+
+@pytest.mark.parametrize("form", [iter, lambda frames: dict(enumerate(frames))])
+def test_objects_are_followed_both_ways_from_one_key(form):
+    truth = [4 * disc(20 + 6 * k, 25) + 9 * disc(120 - 5 * k, 65) * (k < 7) for k in range(9)]
+    filled = pb.fill_masks({3: truth[3]}, form(film(np.array(truth) > 0)))
+    assert list(filled) == list(range(9))
+    assert all((mask != truth[k]).sum() < 60 for k, mask in filled.items())
+    assert filled.confidence[6] > 0.9
+    assert filled.confidence[7] <= 0.5
+    assert list(pb.fill_masks({3: HOP[3], 5: HOP[5]}, form(film(HOP)), extend=False)) == [3, 4, 5]
+
+
+def test_masks_that_cannot_be_held_are_refused_but_can_be_streamed():
+    keys = dict.fromkeys((0, 900_000), np.pad(np.ones((9, 9), bool), 1000))
+    with pytest.raises(InputError, match="fill_frames"):
+        pb.fill_masks(keys)
+    assert [each.mask.sum() for each in islice(pb.fill_frames(keys), 3)] == [81] * 3
+
+
+def test_a_metric_is_not_used_where_it_does_not_help(rng):
+    def wandering():
+        return [disc(*rng.normal((70, 45), 2)) for _ in range(25)]
+
+    metric = pb.ShapeMetric(turning=None).fit([wandering() for _ in range(3)])
+    keys = every(6, wandering())
+    plain, learned = (pb.fill_masks(keys, metric=each) for each in (None, metric))
+    assert all(np.array_equal(plain[k], learned[k]) for k in plain)

@@ -193,3 +193,38 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     for output, message in ("found.png", "--overwrite"), ("one.png", "overwrite the input"):
         assert run([*fit, output]) != 0
         assert message in capsys.readouterr().err
+
+
+def test_follow_keeps_the_first_mask_and_flags_a_cut_to_another_scene(segmenter, rng):
+    video = cv2.GaussianBlur(rng.random((96, 96, 6)), (0, 0), 2).reshape(96, 96, 2, 3)
+    video = 4 * np.moveaxis(video, 2, 0)[[0, 0, 0, 1, 1]] - 1.5
+    video[:3][UNSEEN[:3]] = 0.9, 0.3, 0.2
+    rough = np.roll(UNSEEN[0], 1, axis=1)
+    masks = segmenter.follow(video, mask=rough)
+    assert np.array_equal(next(masks), rough)
+    assert [mask.any() for mask in masks] == [True, True, False, False]
+    assert masks.confidence[0] == 1 > masks.confidence[2] > 0.6
+    assert masks.confidence[3:] == [0, 0]
+
+
+def test_the_objects_of_a_label_image_stay_apart(segmenter, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    truth = np.concatenate([3 * UNSEEN[:3], 8 * UNSEEN[5:8]], axis=2).astype(np.uint8)
+    pb.save(segmenter, "walkers")
+    pb.write_masks("first.png", {0: truth[0]})
+    for count in 1, 3:
+        first, *rest = map(Image.fromarray, (60 + 120 * (truth[:count] > 0)).astype(np.uint8))
+        first.save("film.tif", save_all=True, append_images=rest)
+        assert (
+            run(["segment", "walkers", "film.tif", "--mask", "first.png", "-o", f"o{count}"]) == 0
+        )
+        assert len(capsys.readouterr().out.splitlines()) == 1 + 2 * count
+        last = read_key_masks(f"o{count}")[count - 1]
+        assert all(iou(last == n, truth[count - 1] == n) > 0.9 for n in (3, 8))
+
+
+def test_a_learned_metric_that_cannot_be_tried_is_not_used():
+    image, box = noisy(STRIDE, 0.6), box_of(STRIDE)
+    learned, plain = (pb.Segmenter(metric).fit(TRAINING[0]) for metric in (None, "h1"))
+    assert not learned.uses_metric_
+    assert np.array_equal(learned.segment(image, box), plain.segment(image, box))

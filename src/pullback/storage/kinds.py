@@ -165,7 +165,12 @@ _KINDS = (
     Kind("ReferenceBasis", "shapes.metric.reference_basis"),
     Kind("Correspondence", "shapes.graph.correspondence"),
     # Vision
-    Kind("Segmenter", "vision.segmentation.segmenter", "colours_ examples_ metric_"),
+    Kind(
+        "Segmenter",
+        "vision.segmentation.segmenter",
+        "colours_ examples_ metric_ uses_metric_",
+        (migrations.segmenter_gains_check,),
+    ),
     Kind("Examples", "vision.segmentation.examples"),
     Kind("ColourCounts", "vision.segmentation.appearance"),
     Kind("Evolution", "vision.segmentation.evolution"),

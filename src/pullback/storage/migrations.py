@@ -79,3 +79,7 @@ def clustering_gains_means(state: State) -> State:
 
 def whitening_gains_stretch(state: State) -> State:
     return state | {"stretchers": None}
+
+
+def segmenter_gains_check(state: State) -> State:
+    return state | {"uses_metric_": True} if "metric_" in state else state

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from pullback.core import limits
 from pullback.core.arrays import Bools, Floats
 from pullback.core.errors import InputError
+from pullback.data.shapes.inputs import naming
+from pullback.data.shapes.packed import PackedMask
 
 #: x, y, width and height, in whole pixels.
 Box = tuple[int, int, int, int]
@@ -49,6 +51,17 @@ def as_video(frames: Any, name: str = "frames") -> Iterable[Any]:
     return frames
 
 
+def as_frame(frame: ArrayLike, number: int, size: tuple[int, ...]) -> NDArray:
+    """A checked copy, since a stream may decode every frame into the same buffer."""
+    with naming(f"frame {number}"):
+        picture = as_picture(frame)
+        if picture.shape[:2] != size:
+            raise InputError(
+                f"its size is {picture.shape[:2]}, but the masks have {size}; make them agree"
+            )
+    return picture.copy()
+
+
 def as_box(box: ArrayLike, size: tuple[int, ...]) -> Box:
     """The whole pixels of (x, y, width, height) that lie in an image of (height, width)."""
     try:
@@ -70,6 +83,11 @@ def as_box(box: ArrayLike, size: tuple[int, ...]) -> Box:
 def box_of(mask: Bools) -> Box:
     x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
     return x, y, width, height
+
+
+def mask_error(a: Bools, b: Bools) -> float:
+    """1 - IoU, which is 0 for two empty masks."""
+    return float(np.count_nonzero(a ^ b) / (np.count_nonzero(a | b) or 1))
 
 
 def widened(box: Box, share: float, size: tuple[int, ...]) -> Box:
@@ -125,21 +143,58 @@ class Window:
     size: tuple[int, int]
 
     @classmethod
-    def around(
-        cls, box: Box, image_size: tuple[int, ...], side: float, margin: float = 0.25
-    ) -> "Window":
-        """The window in which the box has at most `side`² pixels; `margin` is in mean sides."""
+    def of(cls, bounds: ArrayLike, image_size: tuple[int, ...]) -> "Window":
+        """The image's own pixels within (top, left, bottom, right)."""
+        top, left, bottom, right = np.clip(bounds, 0, image_size[:2] * 2).astype(int).tolist()
+        return cls(slice(top, bottom), slice(left, right), (bottom - top, right - left))
+
+    @classmethod
+    def around(cls, box: Box, image_size: tuple[int, ...], side: float) -> "Window":
+        """A box and a quarter of its mean side around, where it has at most `side`² pixels."""
         x, y, width, height = box
-        reach = int(margin * (width + height) / 2) + 2
-        rows = slice(max(y - reach, 0), min(y + height + reach, image_size[0]))
-        columns = slice(max(x - reach, 0), min(x + width + reach, image_size[1]))
-        scale = min(side / np.sqrt(width * height), 1)
-        down, across = (max(round(scale * (cut.stop - cut.start)), 1) for cut in (rows, columns))
-        return cls(rows, columns, (down, across))
+        reach = (width + height) // 8 + 2
+        window = cls.of((y - reach, x - reach, y + height + reach, x + width + reach), image_size)
+        return window.scaled(side / np.sqrt(width * height))
+
+    def scaled(self, scale: float, min_side: int = 1) -> "Window":
+        """The same window on a grid that is coarser by `scale`, if that is under 1."""
+        height, width = (max(round(min(scale, 1) * side), min_side) for side in self.full_size)
+        return Window(self.rows, self.columns, (height, width))
+
+    @property
+    def bounds(self) -> tuple[int, int, int, int]:
+        return self.rows.start, self.columns.start, self.rows.stop, self.columns.stop
 
     @property
     def full_size(self) -> tuple[int, int]:
         return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
+
+    @property
+    def pixel(self) -> Floats:
+        """The width and height of the grid's pixels, in the image's."""
+        return np.divide(self.full_size, self.size, dtype=np.float32)[::-1]
+
+    def places(self, other: "Window") -> Floats:
+        """Where each pixel of the grid lies on another window's, as (height, width, 2) of x, y."""
+        corner = np.subtract(self.bounds, other.bounds, dtype=np.float32)[1::-1]
+        axes = zip(self.size[::-1], self.pixel, corner, other.pixel, strict=True)
+        x, y = (((np.arange(n, dtype="f4") + 0.5) * a + b) / c - 0.5 for n, a, b, c in axes)
+        return np.asarray(cv2.merge(np.meshgrid(x, y)), np.float32)
+
+    def regrid(self, values: Floats, other: "Window", beyond: float | None = None) -> Floats:
+        """Values on another window's grid, on this one's; `beyond` it, by default the nearest."""
+        border = cv2.BORDER_REPLICATE if beyond is None else cv2.BORDER_CONSTANT
+        places: Any = self.places(other)
+        moved = cv2.remap(values, places, None, cv2.INTER_LINEAR, None, border, beyond or 0)
+        return np.asarray(moved, np.float32)
+
+    def unpack(self, *masks: PackedMask) -> Bools:
+        """The union of masks that lie in the window, on the image's own pixels."""
+        union = np.zeros(self.full_size, bool)
+        for mask in masks:
+            top, left, bottom, right = np.subtract(mask.box, self.bounds[:2] * 2)
+            union[top:bottom, left:right] |= mask.crop()
+        return union
 
     def read(self, values: NDArray) -> Floats:
         """An image-sized array, on the window's grid."""

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
+
 from pullback.cli.options import (
     MASK_FORMATS,
+    Jobs,
     Json,
     Overwrite,
     input_argument,
@@ -15,6 +18,7 @@ from pullback.cli.options import (
 from pullback.cli.output import check_earlier_result, note
 from pullback.cli.shape_arguments import Guide, load_shape_metric
 from pullback.cli.tables import write_table
+from pullback.core import limits
 from pullback.core.errors import InputError
 
 
@@ -31,10 +35,14 @@ def command(
         Path | None, option("VIDEO", "A video, stack or folder of pictures.", exists=True)
     ] = None,
     model: Guide = None,
+    extend: Annotated[
+        bool, typer.Option(help="With --frames, follow the objects beyond the outer keys too.")
+    ] = True,
     overwrite: Overwrite = False,
     as_json: Json = False,
+    jobs: Jobs = -1,
 ) -> None:
-    """Make the masks of all frames between those that were drawn.
+    """Make the masks of all frames from those that were drawn.
 
     Lists each frame's confidence, and names the one that is best drawn next.
     """
@@ -49,12 +57,15 @@ def command(
     notes: list[str] = []
     drawn = read_key_masks(keys, None if video is None else next(iter(video)).shape[:2], notes)
     note(*notes)
-    if len(drawn) < 2:
-        raise InputError(f"{keys} has a mask on frame {min(drawn)} only; draw at least one more")
+    if len(drawn) < 2 and video is None:
+        raise InputError(
+            f"{keys} has a mask on frame {min(drawn)} only; draw more, or give --frames"
+        )
     numbers = _numbering(keys, drawn, video.numbers if video and video.path.is_dir() else ())
     is_labelled = any(image.max() > 1 for image in drawn.values())
     placed = {numbers.index(n): image if is_labelled else image > 0 for n, image in drawn.items()}
-    filled = fill_frames(placed, video, load_shape_metric(model) if model else None)
+    metric = load_shape_metric(model) if model else None
+    filled = fill_frames(placed, video, metric, extend=extend, n_jobs=jobs)
     rows = []
 
     def masks() -> Iterator[tuple[int, Any]]:
@@ -79,4 +90,4 @@ def _numbering(keys: Path, drawn: Iterable[int], named: Sequence[int]) -> Sequen
             f"{named[-1]} without it; number each key's file as its frame is"
         )
     is_by_name = not missing and (keys.is_dir() or keys.suffix.lower() == ".json")
-    return named if is_by_name else range(max(drawn) + 1)
+    return named if is_by_name else range(limits.FRAMES.most)

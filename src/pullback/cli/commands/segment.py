@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pullback.vision.segmentation.segmenter import Segmenter
 
 _FRAMES_SHOWN, _COLUMNS = 12, 4
+_MIN_CONFIDENCE = 0.5
 
 
 def command(
@@ -35,7 +36,9 @@ def command(
     ],
     output: Annotated[Path, output_option("PATH", f"{MASK_FORMATS} Or a .png for one picture.")],
     box: Annotated[str | None, option("X,Y,W,H", "A box round the whole object.")] = None,
-    mask: Annotated[Path | None, option("FILE", "A rough mask of the object.", exists=True)] = None,
+    mask: Annotated[
+        Path | None, option("FILE", "A mask, or a label image of several objects.", exists=True)
+    ] = None,
     images: Annotated[
         Path | None, option("PATH", "The pictures of PRIOR's masks, in their order.", exists=True)
     ] = None,
@@ -47,9 +50,9 @@ def command(
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:
-    """Find an object in a picture, or follow it through a video.
+    """Find objects in a picture, or follow them through a video.
 
-    --box or --mask places it in the first frame. Lists its area and box in each frame.
+    --box or --mask places them in the first frame. Lists each one's area, box and confidence.
     """
     from pullback.io.media.frames import open_frames
     from pullback.io.shapes.keys import read_key_masks
@@ -70,19 +73,23 @@ def command(
     drawn = {} if mask is None else read_key_masks(mask, size)
     if len(drawn) > 1:
         raise InputError(f"{mask} has masks on {len(drawn)} frames; give the first frame's alone")
-    rough = next((labels > 0 for labels in drawn.values()), None)
+    first = next(iter(drawn.values()), None)
     segmenter = _loaded(prior, images, jobs) if is_model else _fitted(prior, images, jobs)
+    if frames.count == 1 and first is not None:
+        first = _refined(segmenter, next(iter(frames)), place, first)
     rows = []
     shown: list[tuple[int, Any, Any]] = []
 
     def masks() -> Iterator[tuple[int, Any]]:
         # Each frame is decoded once, and is needed again for the overlay.
         pictures, copies = tee(track(frames, "Segmenting", frames.count))
-        found = segmenter.follow(copies, place, rough)
+        found = segmenter.follow(copies, place, first)
         every = -(-(frames.count or 1) // _FRAMES_SHOWN)
         for at, (picture, result) in enumerate(zip(pictures, found, strict=True)):
             number = frames.numbers[at] if image.is_dir() else at
-            rows.append((number, int(result.sum()), *box_of(result)))
+            for label, confidence in found.object_confidence[at].items():
+                own = result == label
+                rows.append((number, int(own.sum()), *box_of(own), label, round(confidence, 4)))
             if at % every == 0 and len(shown) < _FRAMES_SHOWN:
                 shown.append((number, picture, result))
             yield number, result
@@ -91,8 +98,25 @@ def command(
     _save_overlay(shown, overlay)
     if save_model:
         save(segmenter, save_model)
-    write_table(("frame", "area", "x", "y", "width", "height"), rows, None, as_json)
+    columns = "frame", "area", "x", "y", "width", "height", "label", "confidence"
+    write_table(columns, rows, None, as_json)
+    if doubtful := sorted({row[0] for row in rows if row[-1] < _MIN_CONFIDENCE}):
+        note(
+            f"An object is lost or in doubt in {len(doubtful)} frames, first in {doubtful[0]}; "
+            "draw it there, and use `pullback fill`."
+        )
     note(*frames.notes, f"Saved {output} and {overlay}.")
+
+
+def _refined(segmenter: "Segmenter", picture: Any, box: Any, rough: Any) -> Any:
+    """In a single picture there is nothing to follow, so each label is a rough mask."""
+    import numpy as np
+
+    labels = np.zeros_like(rough)
+    for label in np.unique(rough[rough > 0]):
+        found = segmenter.segment(picture, box, rough == label)
+        labels[found & ((labels == 0) | (rough == label))] = label
+    return labels
 
 
 def _check_outputs(
@@ -123,7 +147,7 @@ def _loaded(model: Path, images: Path | None, jobs: int) -> "Segmenter":
         raise InputError(f"--images go with masks, but {model} is a saved model; leave them out")
     loaded = load(model)
     if isinstance(loaded, Segmenter):
-        return loaded
+        return loaded.set_params(n_jobs=jobs)
     metric = shape_metric_in(loaded, model)
     return Segmenter(metric, jobs).fit(list(metric.graph_.nodes))
 

@@ -75,12 +75,17 @@ class Clip:
 
 
 def find_clips(
-    graph: ShapeGraph, keys: Sequence[Shape | None], steps: int, count: int, leeway: float = 2
+    graph: ShapeGraph,
+    keys: Sequence[Shape | None],
+    steps: int,
+    count: int,
+    leeway: float = 2,
+    held_out: range = range(0),
 ) -> list[Clip]:
     """Up to `count` different clips within a factor `leeway` of `steps` long, best first.
 
     They lead from `keys[1]` to `keys[2]`, mirrored if need be. The other two keys, if any, lie as
-    far before and after.
+    far before and after. No clip has a node that is `held_out`.
     """
     lengths = np.unique(
         np.geomspace(max(steps / leeway, 2), leeway * steps, 24).round().astype(int)
@@ -91,6 +96,8 @@ def find_clips(
         if len(chosen) == count:
             break
         middle = clip.first + clip.steps / 2
+        if clip.first < held_out.stop and held_out.start <= clip.first + clip.steps:
+            continue
         if all(abs(middle - each.first - each.steps / 2) > steps / 3 for each in chosen):
             chosen.append(clip)
     return chosen

@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from pullback.core import limits
 from pullback.core.errors import InputError
+from pullback.data.shapes.aliases import ShapeLike
 from pullback.data.shapes.inputs import as_shape
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.graph.correspondence import correspond
@@ -21,15 +21,26 @@ from pullback.shapes.morphing.swing import Swing
 _USUAL_STEPS, _LEEWAY = 8, 4
 
 
-def morph(a: Any, b: Any, steps: int = 10, metric: HasGraph | None = None) -> list[Shape]:
+def morph(
+    a: ShapeLike, b: ShapeLike, steps: int = 10, metric: HasGraph | None = None
+) -> list[Shape]:
     """The path from `a` to `b` as `steps` shapes, of which the first is `a` and the last `b`.
 
     Limbs swing, parts that split or merge move apart or together, and holes open and close.
 
     Args:
         a, b: shapes, masks or outlines, in one system of coordinates.
+        steps: how many shapes to make, the ends included.
         metric: a fitted `ShapeMetric`, whose training shapes then show the way. With None, the
             path is the one of least change in H¹.
+
+    Returns:
+        The `steps` shapes, at equal intervals of time.
+
+    Examples:
+        >>> square = np.array([(0, 0), (2, 0), (2, 2), (0, 2)])
+        >>> pb.morph(square, square + 10, steps=3)[1].centroid.round().tolist()
+        [6.0, 6.0]
     """
     if not isinstance(steps, Integral) or steps < 2:
         raise InputError(f"steps counts both ends, so it is a whole number from 2; got {steps!r}")
@@ -42,7 +53,7 @@ def morph(a: Any, b: Any, steps: int = 10, metric: HasGraph | None = None) -> li
     return [source, *(legs[int(time)].at(time % 1) for time in times), target]
 
 
-def graph_of(metric: Any) -> ShapeGraph | None:
+def graph_of(metric: HasGraph | None) -> ShapeGraph | None:
     """The training shapes of a `metric` argument, which is a fitted `ShapeMetric` or None."""
     if metric is not None and not isinstance(getattr(metric, "graph_", None), ShapeGraph):
         raise InputError(

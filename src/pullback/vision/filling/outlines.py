@@ -1,7 +1,4 @@
-"""One object between two keys, from its outlines alone: several paths vote on each pixel.
-
-A soft mask runs from -1, surely outside, to 1, surely inside.
-"""
+"""One object between two keys, from its outlines alone: several paths vote on each pixel."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,15 +17,18 @@ from pullback.shapes.morphing.examples import Example, find_clips
 from pullback.shapes.morphing.parts import pair_outlines
 from pullback.shapes.morphing.swing import Swing
 from pullback.vision.filling.tally import tally
+from pullback.vision.pictures import mask_error
 
-_STIFFNESSES = (0.15, 0.4, 1.2)
+_STIFFNESSES = (0.08, 0.3)
 _CLIPS = 12
 # A morph that stretches the outline less than this has explained the change by bending alone.
 _LITTLE_STRAIN = 0.035
 # Soft masks rise over this share of the size, up to some pixels.
 _RAMP, _MAX_RAMP = 0.08, 8.0
-# Clips weigh this many times as much as all else, and half of that at a cost of `_FAIR_COST`.
-_TRUST, _FAIR_COST = 12.0, 30.0
+# Clips have half of their weight at this cost.
+_FAIR_COST = 30.0
+# Rings under this share of the largest one's area are not matched.
+_SPECK = 0.005
 _STILL = np.zeros(2)
 
 
@@ -39,6 +39,15 @@ class _Voter:
     at: Callable[[float], Shape]
     weights: tuple[float, float]
     knows_its_course: bool = False
+
+
+@dataclass(frozen=True)
+class Guide:
+    """Training motion, whose clips weigh up to `weight` times as much as all other votes."""
+
+    graph: ShapeGraph
+    weight: float
+    held_out: range = range(0)
 
 
 class OutlineVote:
@@ -56,7 +65,7 @@ class OutlineVote:
         first: int,
         last: int,
         masks: Sequence[Bools],
-        graph: ShapeGraph | None,
+        guide: Guide | None,
     ) -> None:
         a, b = track[first], track[last]
         self._size, self._ramp = masks[0].shape, min(max(_RAMP * a.size, 1.0), _MAX_RAMP)
@@ -70,9 +79,9 @@ class OutlineVote:
             # Matching may pair one speck with another, and so set a still object astir.
             self._voters = [_Voter(lambda _: a, (1, 1))]
         else:
-            self._voters = [_morph_voter(a, b), *_match_voters(a, b, masks)]
+            self._voters = _voters(track, first, last, masks)
         total = sum(sum(voter.weights) for voter in self._voters) / 2
-        clips = [] if graph is None else _example_voters(graph, track, first, last, total)
+        clips = [] if guide is None else _example_voters(guide, track, first, last, total)
         self._voters += clips
         # Bending cannot give a clip a key's gaps and details, so those are carried along as pixels.
         self._details = [
@@ -81,7 +90,7 @@ class OutlineVote:
         ]
 
     def at(self, time: float) -> tuple[Floats, float]:
-        """The soft mask at `time`, from 0 to 1, and the error (1 - IoU) to be expected of it."""
+        """The soft mask at `time`, from 0 to 1, and the error (-log IoU) to be expected of it."""
         detour = self._detour(time)
         soft, shares = self._vote(time, detour)
         for own_time, details in enumerate(self._details):
@@ -99,48 +108,61 @@ class OutlineVote:
         return tally(shapes, shifts, weights / weights.sum(), self._ramp, self._size)
 
 
-def mask_error(a: Bools, b: Bools) -> float:
-    """1 - IoU, which is 0 for two empty masks."""
-    return float(np.count_nonzero(a ^ b) / (np.count_nonzero(a | b) or 1))
-
-
-def _morph_voter(a: Shape, b: Shape) -> _Voter:
-    start, end = pair_outlines(a, b)
+def _voters(track: dict[int, Shape], first: int, last: int, masks: Sequence[Bools]) -> list[_Voter]:
+    """The morph; and each key moved along its matches to the other, trusted most near that key."""
+    start, end = pair_outlines(track[first], track[last])
     before, after = (shape.edge_lengths / shape.perimeter for shape in (start, end))
     strain = ((np.sqrt(before) - np.sqrt(after)) ** 2).sum()
-    weight = 1 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4)
-    return _Voter(Swing(start, end).at, (weight, weight))
+    morph, weight = Swing(start, end).at, 0.2 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4)
+    voters = [_Voter(morph, (weight, weight))]
+    areas = np.abs([start.ring_areas, end.ring_areas])
+    specks = (areas < _SPECK * areas.max(axis=1, keepdims=True)).all(axis=0)
 
+    def moved(shape: Shape, field: Floats, swerve: Floats, own_time: int, time: float) -> Shape:
+        points = shape.points + abs(time - own_time) * field - time * (1 - time) / 2 * swerve
+        if not specks.any():
+            return shape.with_points(points)
+        small = morph(time).select_rings(specks)
+        offsets = np.append(shape.offsets, len(points) + small.offsets[1:])
+        return Shape(np.vstack([points, small.points]), offsets)
 
-def _match_voters(a: Shape, b: Shape, masks: Sequence[Bools]) -> list[_Voter]:
-    """Each key moved straight along its matches to the other, trusted most near that key."""
-
-    def moved(shape: Shape, field: Floats, own_time: int, time: float) -> Shape:
-        return shape.with_points(shape.points + abs(time - own_time) * field)
-
-    voters, ends = [], (main_rings(a), main_rings(b))
-    for own_time, (shape, goal) in enumerate([ends, ends[::-1]]):
-        goal_mask = masks[1 - own_time]
+    for own_time, (own, other) in enumerate([(first, last), (last, first)]):
+        shape, goal = main_rings(track[own]), track[other]
+        # With a key as far on the other side, each point takes the parabola through three places.
+        behind = track.get(2 * own - other)
+        back = _STILL if behind is None else _field(shape, behind, _STIFFNESSES[0])
         for stiffness in _STIFFNESSES:
-            path = partial(moved, shape, match(shape, goal, stiffness=stiffness).field, own_time)
-            fit = (1 - mask_error(path(1 - own_time).to_mask(goal_mask.shape), goal_mask)) ** 2
+            field = _field(shape, goal, stiffness)
+            swerve = _STILL
+            if behind:
+                # The centroid's part in that is the spline's.
+                swerve = field + back - (goal.centroid + behind.centroid - 2 * shape.centroid)
+            arrival = shape.with_points(shape.points + field).to_mask(masks[0].shape)
+            fit = 1.5 * (1 - mask_error(arrival, masks[1 - own_time])) ** 2
+            path = partial(moved, shape, field, swerve, own_time)
             voters.append(_Voter(path, (0, fit) if own_time else (fit, 0)))
     return voters
 
 
+def _field(shape: Shape, goal: Shape, stiffness: float) -> Floats:
+    return match(shape, main_rings(goal), stiffness=stiffness).field
+
+
 def _example_voters(
-    graph: ShapeGraph, track: dict[int, Shape], first: int, last: int, others: float
+    guide: Guide, track: dict[int, Shape], first: int, last: int, others: float
 ) -> list[_Voter]:
     """Training clips, which outvote the weight of the `others` if they are like the keys."""
     steps, a, b = last - first, track[first], track[last]
     keys = [track.get(first - steps), a, b, track.get(last + steps)]
-    clips = find_clips(graph, keys, steps, _CLIPS)
+    clips = find_clips(guide.graph, keys, steps, _CLIPS, held_out=guide.held_out)
     if not clips:
         return []
     shares = np.array([(clip.cost + 1) ** -2 for clip in clips])
-    weights = shares / shares.sum() * others * _TRUST / (1 + (clips[0].cost / _FAIR_COST) ** 4)
+    weights = (
+        shares / shares.sum() * others * guide.weight / (1 + (clips[0].cost / _FAIR_COST) ** 4)
+    )
     return [
-        _Voter(Example(clip.shapes(graph), a, b).at, (weight, weight), knows_its_course=True)
+        _Voter(Example(clip.shapes(guide.graph), a, b).at, (weight, weight), knows_its_course=True)
         for clip, weight in zip(clips, weights, strict=True)
     ]
 

@@ -1,91 +1,148 @@
 """One object in one gap between keys: where to look, and how to weigh outlines against video."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Floats
-from pullback.data.shapes.packed import PackedMask
+from pullback.core.parallel import run_tasks
+from pullback.data.shapes.packed import PackedMask, boxes_of, pack
 from pullback.data.shapes.shape import Shape, outlines
-from pullback.shapes.graph.shape_graph import ShapeGraph
 from pullback.vision.filling.keys import Keys
-from pullback.vision.filling.outlines import OutlineVote, mask_error
-from pullback.vision.filling.tracking import Pursuit, lab_pictures
+from pullback.vision.filling.lineage import Family
+from pullback.vision.filling.outlines import Guide, OutlineVote
+from pullback.vision.pictures import Window, mask_error
+from pullback.vision.propagation.propagator import MaskPropagator
+from pullback.vision.propagation.soft_masks import SoftMask
 
 # The course is taken from up to this many keys on each side of the gap's own.
 _KEYS_AROUND = 2
-# The window's margin is a share of the object's side, or some pixels for each frame of the gap.
-# A pursuit starts in the narrow one, and starts again in the wide one if it meets the rim.
-_NARROW, _WIDE, _WITHOUT_FRAMES = (0.125, 4), (0.5, 16), (0.5, 0)
-# The error of a pursuit on its way, as a share of its error on arrival.
+# The error of a propagated mask on its way, as a share of its error on arrival.
 _DRIFT = 0.7
 _MIN_ERROR = 0.01
-# A key that lacks the object must look clearly more like a pixel to take it away.
-_ABSENCE = 0.2
+# How much a propagator's word counts on the pixels outside its window.
+_BEYOND = 0.5
 
 
 class Passage:
-    """The object `label` from key `gap` to the next. One of the two may lack it.
-
-    Attributes:
-        window: the rows and columns of the frame to which the object keeps.
-    """
+    """A `family` from key `gap` to the next. One of the two may lack it."""
 
     def __init__(
         self,
         keys: Keys,
         gap: int,
-        label: int,
+        family: Family,
         frames: Sequence[NDArray[Any]],
-        graph: ShapeGraph | None,
+        guide: Guide | None,
+        n_jobs: int | None,
     ) -> None:
         first, last = keys.numbers[gap : gap + 2]
-        both = [objects.get(label) for objects in keys.objects[gap : gap + 2]]
-        ends = [mask for mask in both if mask]
-        self._steps = last - first
-        self._pursuits: list[Pursuit] = []
-        for share, detour in (_NARROW, _WIDE) if frames else (_WITHOUT_FRAMES,):
-            self.window = window = _window(ends, share, detour * self._steps)
-            self._masks = [_seen_in(window, mask) for mask in both]
-            if frames:
-                pictures = lab_pictures([frame[window] for frame in frames])
-                self._pursuits = [Pursuit(pictures[::way], *self._masks[::way]) for way in (1, -1)]
-            if not any(_meets_rim(each.extent, window, keys.size) for each in self._pursuits):
-                break
+        self._family, self._steps = family, last - first
+        ends = [_union(keys, gap + side, tracks) for side, tracks in enumerate(family)]
+        boxes = boxes_of(filter(None, ends))
+        speed = np.abs(boxes[-1] - boxes[0]).max() / self._steps
+        tasks = [(frames[::way], mask, speed) for way, mask in zip((1, -1), ends, strict=True)]
+        self._carried = list(run_tasks(_carry, tasks, n_jobs, local=True)) if frames else [[], []]
+        margin = (boxes[:, 2:] - boxes[:, :2]).max() // (4 if frames else 2) + 4
+        visited = [step.mask.window.bounds for steps in self._carried for step in steps]
+        self._window = window = _around(
+            [*visited, *(boxes + margin * np.array([-1, -1, 1, 1]))], keys
+        )
+        self._masks = [window.unpack(*filter(None, [mask])) for mask in ends]
+        self._arrivals = [
+            mask_error(self._levels(steps[-1].mask) > 0, goal) if steps else 1
+            for steps, goal in zip(self._carried, self._masks[::-1], strict=True)
+        ]
         self._outlines = None
-        if len(ends) == 2:
-            corner = np.array([window[1].start, window[0].start])
-            track = {
-                keys.numbers[key]: _outline(keys.objects[key][label]).transform(shift=-corner)
-                for key in _keys_showing(keys, gap, label)
-            }
-            self._outlines = OutlineVote(track, first, last, self._masks, graph)
+        if ends[0] and ends[1]:
+            corner = np.array(window.bounds[1::-1])
+            masks = _neighbours(keys, gap, family) | {first: ends[0], last: ends[1]}
+            track = {number: _outline(m).transform(shift=-corner) for number, m in masks.items()}
+            self._outlines = OutlineVote(track, first, last, self._masks, guide)
+        if len(family.after) == 2:
+            centres = boxes_of(keys.objects[gap + 1][each] for each in family.after).reshape(
+                2, 2, 2
+            )
+            self._axis = np.diff(centres.mean(axis=1), axis=0)[0]
+            self._division = self._find_division(bool(frames))
 
-    def at(self, step: int) -> tuple[Floats, float]:
-        """The soft mask in the window, `step` frames after the first key, and its likely error."""
-        time = step / self._steps
+    def at(self, step: int) -> list[tuple[int, SoftMask]]:
+        """The tracks and their masks, `step` frames after the first key."""
+        mask, (before, after) = SoftMask(self._window, *self._vote(step)), self._family
+        if len(after) < 2 or step < self._division:
+            return [([*before, *after][0], mask)]
+        places, inside = self._window.places(self._window) @ self._axis[::-1], mask.levels > 0
+        cut = places[inside].mean() if inside.any() else 0
+        for _ in range(3):
+            sides = [places[inside & (places > cut)], places[inside & (places <= cut)]]
+            cut = np.mean([side.mean() if len(side) else cut for side in sides])
+        halves = (np.where(side, mask.levels, -1) for side in (places <= cut, places > cut))
+        return [
+            (each, mask._replace(levels=half)) for each, half in zip(after, halves, strict=True)
+        ]
+
+    def _find_division(self, has_frames: bool) -> int:
+        """The step from which the frames show two parts; if they cannot, the middle one."""
+        step = self._steps
+        if not (has_frames and _is_in_two(self._masks[1])):
+            return step // 2 + 1
+        while step > 1 and _is_in_two(self._vote(step - 1)[0] > 0):
+            step -= 1
+        return step
+
+    def _vote(self, step: int) -> tuple[Floats, float]:
+        """The levels in the window, and their expected error."""
+        time, both = step / self._steps, (step, self._steps - step)
         if self._outlines is None:
-            # Nothing tells when it comes or goes, so the nearer key decides.
-            soft, error = self._masks[time > 0.5] * np.float32(2) - 1, 2 * min(time, 1 - time)
-        else:
-            soft, error = self._outlines.at(time)
-        if not self._pursuits:
-            return soft, error
-        weights = np.full(soft.shape, _weight(error), np.float32)
-        total, masks, drifts = weights * soft, [], []
-        for pursuit, steps in zip(self._pursuits, (step, self._steps - step), strict=True):
-            guess, support = pursuit.at(steps)
-            # With an object that comes or goes, neither pursuit can arrive, so looks alone decide.
-            arrival = pursuit.error if self._outlines else 0
+            side = int(not self._family.before)
+            # If the frames do not show it come or go, the nearer key decides.
+            if self._carried[side] and not self._arrivals[side]:
+                mask = self._carried[side][both[side] - 1].mask
+                return self._levels(mask), mask.error if mask.error < np.inf else _MIN_ERROR
+            levels = self._masks[side] - 0.5
+            if self._carried[side]:
+                levels = self._levels(self._carried[side][both[side] - 1].mask)
+            return np.where((time > 0.5) == side, levels, -1), 2 * min(time, 1 - time)
+        levels, error = self._outlines.at(time)
+        if not self._carried[0]:
+            return levels, error
+        weights: Floats = np.full(levels.shape, _weight(error), np.float32)
+        total, drifts = weights * levels, []
+        for carried, steps, arrival in zip(self._carried, both, self._arrivals, strict=True):
+            mask, likeness = carried[steps - 1]
+            if mask.error == np.inf:
+                continue
             drifts.append(_DRIFT * arrival * (steps / self._steps) ** 0.5)
-            trust = 1 - arrival if pursuit.extent.any() else _ABSENCE * (not self._outlines)
-            own = support * (trust * _weight(drifts[-1]))
-            total, weights = total + own * guess, weights + own
-            masks.append(guess > 0)
-        tracked = _MIN_ERROR + 0.65 * min(drifts) if self._outlines else mask_error(*masks) / 4
-        return total / weights, min(error, tracked)
+            grid = Window(mask.window.rows, mask.window.columns, likeness.shape)
+            own = self._window.regrid(likeness.astype(np.float32), grid, _BEYOND)
+            own *= (1 - arrival) * _weight(drifts[-1])
+            total, weights = total + own * self._levels(mask), weights + own
+        return total / weights, min(error, _MIN_ERROR + 0.65 * min(drifts, default=np.inf))
+
+    def _levels(self, mask: SoftMask) -> Floats:
+        levels = np.full(self._window.size, -1, np.float32)
+        top, left, bottom, right = np.subtract(mask.window.bounds, self._window.bounds[:2] * 2)
+        levels[top:bottom, left:right] = mask.levels
+        return levels
+
+
+class _Step(NamedTuple):
+    mask: SoftMask
+    likeness: Floats
+
+
+def _carry(frames: Sequence[NDArray[Any]], mask: PackedMask | None, speed: float) -> list[_Step]:
+    """A mask on the first frame, carried through the others and kept in half precision."""
+    if mask is None:
+        return []
+    propagator, steps = MaskPropagator(frames[0], mask, speed), []
+    for found in map(propagator.advance, frames[1:]):
+        levels, likeness = (each.astype(np.float16) for each in (found.levels, propagator.likeness))
+        steps.append(_Step(found._replace(levels=levels), likeness))
+    return steps
 
 
 def _weight(error: float) -> float:
@@ -93,39 +150,28 @@ def _weight(error: float) -> float:
     return float(error + _MIN_ERROR) ** -3
 
 
-def _window(masks: list[PackedMask], share: float, least_margin: int) -> tuple[slice, slice]:
-    boxes = np.array([mask.box for mask in masks])
-    margin = max(int(share * (boxes[:, 2:] - boxes[:, :2]).max()) + 4, least_margin)
-    low = np.maximum(boxes[:, :2].min(axis=0) - margin, 0)
-    high = np.minimum(boxes[:, 2:].max(axis=0) + margin, masks[0].size)
-    return slice(low[0], high[0]), slice(low[1], high[1])
+def _around(boxes: Any, keys: Keys) -> Window:
+    return Window.of([*np.min(boxes, axis=0)[:2], *np.max(boxes, axis=0)[2:]], keys.size)
 
 
-def _seen_in(window: tuple[slice, slice], mask: PackedMask | None) -> Bools:
-    rows, columns = window
-    seen = np.zeros((rows.stop - rows.start, columns.stop - columns.start), bool)
-    if mask:
-        top, left, bottom, right = np.subtract(mask.box, (rows.start, columns.start) * 2)
-        seen[top:bottom, left:right] = mask.crop()
-    return seen
+def _union(keys: Keys, key: int, tracks: list[int]) -> PackedMask | None:
+    masks = [keys.objects[key][track] for track in tracks]
+    return pack(masks[0].unpack() | masks[1].unpack()) if masks[1:] else next(iter(masks), None)
 
 
-def _meets_rim(region: Bools, window: tuple[slice, slice], size: tuple[int, ...]) -> bool:
-    """Whether a region of the window reaches a side beyond which the frame goes on."""
-    return any(
-        (span.start > 0 and lines[0].any()) or (span.stop < length and lines[-1].any())
-        for lines, span, length in zip((region, region.T), window, size, strict=True)
-    )
+def _is_in_two(mask: Bools) -> bool:
+    areas = np.bincount(cv2.connectedComponents(mask.view(np.uint8))[1][mask])
+    return bool(np.count_nonzero(areas > 0.15 * areas.sum()) > 1)
 
 
-def _keys_showing(keys: Keys, gap: int, label: int) -> list[int]:
-    """The gap's two keys, and those next to them up to one that lacks the object."""
-    found = [gap, gap + 1]
-    for key, way in ((gap, -1), (gap + 1, 1)):
+def _neighbours(keys: Keys, gap: int, family: Family) -> dict[int, PackedMask]:
+    """An undivided object's masks on the keys around the gap's, up to one that lacks it."""
+    found, (track,) = {}, family.before
+    for key, way in ((gap, -1), (gap + 1, 1)) if family.after == [track] else ():
         for other in range(key + way, key + way * (_KEYS_AROUND + 1), way):
-            if not (0 <= other < len(keys.objects) and label in keys.objects[other]):
+            if not (0 <= other < len(keys.objects) and track in keys.objects[other]):
                 break
-            found.append(other)
+            found[keys.numbers[other]] = keys.objects[other][track]
     return found
 
 

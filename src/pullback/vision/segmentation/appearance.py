@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from pullback.core.arrays import Floats, Ints
-from pullback.vision.pictures import blur, grey, neighbour_steps
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.vision.pictures import Window, blur, box_of, grey, neighbour_steps
 
-_BINS = 16
+_BINS, _COUNTED_SIDE = 16, 150
 # Shading changes lightness more than hue, so chroma counts for more.
 _CHROMA = 2.0
 # Noise of this deviation is left alone; more is blurred down towards it.
@@ -58,8 +59,10 @@ class ColourCounts:
     counts: Floats
 
     @classmethod
-    def of(cls, picture: Floats, inside: Floats) -> "ColourCounts":
-        """From a picture from 0 to 1, and the object's share of each of its pixels."""
+    def around(cls, pixels: NDArray[Any], mask: Bools) -> "ColourCounts":
+        """Those of the object in a picture, and of its surroundings."""
+        window = Window.around(box_of(mask), mask.shape, _COUNTED_SIDE)
+        picture, inside = window.picture(pixels), window.read(mask)
         bins, sides = _bins(picture).ravel(), np.clip([1 - inside, inside], 0, 1)
         counts = np.array([np.bincount(bins, side.ravel(), _BINS**3) for side in sides])
         return cls(counts / (counts.sum(axis=1, keepdims=True) + 1e-9))
@@ -71,16 +74,6 @@ class ColourCounts:
         """The log likelihood ratio of each pixel, which is 0 for colours never seen."""
         object_, background = self._densities
         return log_odds(object_, background, 0.1 / _BINS**3).astype(np.float32)[_bins(picture)]
-
-    @property
-    def contrast(self) -> float:
-        """The squared Hellinger distance of the two histograms, from 0 to 1, in the best channel.
-
-        In all channels at once, a small object would differ from its background by chance.
-        """
-        cubes = self._densities.reshape(2, *[_BINS] * 3)
-        channels = np.array([cubes.sum(axis=others) for others in combinations((1, 2, 3), 2)])
-        return float(1 - np.sqrt(channels.prod(axis=1)).sum(axis=1).min())
 
     @cached_property
     def _densities(self) -> Floats:

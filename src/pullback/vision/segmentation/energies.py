@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +13,7 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import kernel
 from pullback.core.counts import check_positive
 from pullback.core.errors import InputError
+from pullback.data.shapes.aliases import ShapeLike
 from pullback.data.shapes.inputs import as_shape
 from pullback.data.shapes.shape import Shape
 from pullback.vision.pictures import as_picture, blur, unit_range
@@ -52,7 +52,15 @@ class _Sum(Energy):
 class RegionEnergy(Energy):
     """Minus the integral of `evidence` over the inside. Beyond the image, all is background.
 
-    `evidence` is (height, width), positive where a pixel looks like the object.
+    Called with a shape, it gives the energy and its derivative by each point, (n, 2).
+
+    Args:
+        evidence: (height, width), positive where a pixel looks like the object.
+
+    Examples:
+        >>> square = pb.Shape.from_points([(2, 2), (6, 2), (6, 6), (2, 6)])
+        >>> round(pb.RegionEnergy(np.ones((9, 9)))(square)[0])
+        -16
     """
 
     def __init__(self, evidence: ArrayLike) -> None:
@@ -65,8 +73,16 @@ class RegionEnergy(Energy):
         self._row_sums = np.cumsum(self._evidence, axis=1) - 0.5 * self._evidence
 
     @classmethod
-    def from_image(cls, image: ArrayLike, start: Any) -> "RegionEnergy":
-        """Evidence from the colours, grey levels and textures inside and outside a rough shape."""
+    def from_image(cls, image: ArrayLike, start: ShapeLike) -> "RegionEnergy":
+        """Evidence from the colours, grey levels and textures inside and outside a rough shape.
+
+        Args:
+            image: (height, width) grey or (height, width, 3) RGB.
+            start: a rough mask or closed outline of the object.
+
+        Returns:
+            The energy whose evidence is each pixel's log odds of being the object.
+        """
         picture = unit_range(as_picture(image))
         inside = as_shape(start).to_mask(picture.shape[:2]).astype(np.float32)
         if inside.min() == inside.max():
@@ -84,8 +100,19 @@ class RegionEnergy(Energy):
 class EdgeEnergy(Energy):
     """The outline's length, counted less along the image's edges; with no image, just its length.
 
-    The weight is 1 / (1 + |∇I|² / mean |∇I|²), with I blurred by `scale` pixels. Source: Caselles,
-    Kimmel and Sapiro, "Geodesic active contours", 1997.
+    The weight is 1 / (1 + |∇I|² / mean |∇I|²), with I the blurred image. Called with a shape, it
+    gives the energy and its derivative by each point, (n, 2).
+
+    Args:
+        image: (height, width) grey or (height, width, 3) RGB, or None.
+        scale: the blur, in pixels.
+
+    Examples:
+        >>> pb.EdgeEnergy()(pb.Shape.from_points([(2, 2), (6, 2), (6, 6), (2, 6)]))[0]
+        16.0
+
+    References:
+        Caselles, Kimmel and Sapiro, "Geodesic active contours", 1997.
     """
 
     def __init__(self, image: ArrayLike | None = None, scale: float = 1.5) -> None:

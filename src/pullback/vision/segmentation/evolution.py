@@ -8,11 +8,12 @@ import numpy as np
 from pullback.core.arrays import Floats
 from pullback.core.counts import check_count, check_positive
 from pullback.core.errors import InputError
+from pullback.data.shapes.aliases import ShapeLike
 from pullback.data.shapes.inputs import as_shape
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.sobolev import as_fields
 from pullback.vision.segmentation.energies import EnergyFunction
-from pullback.vision.segmentation.products import Gradient, as_product
+from pullback.vision.segmentation.products import Gradient, MetricLike, as_product
 from pullback.vision.segmentation.tidying import tidy
 
 # The product is built anew, on an evenly sampled and untangled outline, after this many steps.
@@ -32,6 +33,11 @@ class Evolution:
         path: the outline at the start and after every ten steps. None crosses itself.
         energies: the energy of each.
         stopped: "converged"; "steps" if those ran out; "vanished" if the last shrank to nothing.
+
+    Examples:
+        >>> course = pb.evolve(np.pad(np.ones((20, 20), bool), 5), pb.EdgeEnergy(), steps=10)
+        >>> len(course.path), course.stopped
+        (2, 'steps')
     """
 
     path: list[Shape]
@@ -45,9 +51,9 @@ class Evolution:
 
 
 def evolve(
-    start: Any,
+    start: ShapeLike,
     energy: EnergyFunction,
-    metric: Any = "h1",
+    metric: MetricLike = "h1",
     steps: int = 500,
     spacing: float | None = None,
 ) -> Evolution:
@@ -62,6 +68,15 @@ def evolve(
         steps: the most steps to take.
         spacing: the distance between points, and the farthest that one moves in a step. By
             default a 24th of the starting shape's size.
+
+    Returns:
+        The outlines on the way, their energies, and why the descent stopped.
+
+    Examples:
+        >>> start, goal = (np.pad(np.ones((n, n), bool), 20 - n // 2) for n in (16, 24))
+        >>> found = pb.evolve(start, pb.RegionEnergy(2.0 * goal - 1)).shape
+        >>> bool(abs(found.area - goal.sum()) < 20)
+        True
     """
     shape, product = as_shape(start), as_product(metric)
     if not shape.closed:

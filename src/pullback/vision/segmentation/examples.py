@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
+from pullback.core.sampling import evenly
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.graph.nodes import Nodes
 from pullback.vision.pictures import blur, resize
@@ -38,7 +39,7 @@ class Examples:
     @classmethod
     def of(cls, shapes: Sequence[Shape]) -> "Examples":
         kept = Nodes.of(shapes)
-        turned = spaced_indices(len(kept), _MAX_TURNED)
+        turned = evenly(np.arange(len(kept)), _MAX_TURNED)
         sources = np.concatenate([np.arange(len(kept)), np.repeat(turned, len(_ANGLES))])
         angles = np.concatenate([np.zeros(len(kept)), np.tile(_ANGLES, len(turned))])
         cos, sin = np.cos(angles), np.sin(angles)
@@ -128,11 +129,6 @@ def _overlaps(pictures: NDArray[np.uint8], cells: Floats) -> Floats:
             overlap += np.float32(pictures[pose, cell]) * cells[cell]
         overlaps[pose] = overlap
     return overlaps
-
-
-def spaced_indices(count: int, max_count: int) -> Ints:
-    """At most `max_count` indices, evenly spread over `count`."""
-    return np.linspace(0, count - 1, min(count, max_count)).round().astype(int)
 
 
 def _from_cells(corners: Floats) -> Floats:

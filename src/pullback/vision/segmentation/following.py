@@ -1,26 +1,62 @@
-"""Carrying a mask from one frame of a video to the next."""
+"""Objects through a video: each is carried by the flow, and found anew where the prior is good."""
 
-import cv2
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from pullback.core.arrays import Bools, Floats
-from pullback.vision.pictures import Window, box_of, grey, resize
+from pullback.core.arrays import Bools
+from pullback.data.shapes.packed import PackedMask, pack
+from pullback.vision.pictures import Window, mask_error
+from pullback.vision.propagation.propagator import MaskPropagator
+from pullback.vision.propagation.soft_masks import SoftMask
+from pullback.vision.segmentation.appearance import ColourCounts
 
-# Flow is found on a grid of this many pixels a side, whatever the object's size.
-_GRID = 192
+#: Finds the object in a picture, from a rough mask and its colours in other pictures.
+Finder = Callable[[NDArray[Any], Bools, ColourCounts], Bools]
 
-
-def carry(mask: Bools, before: NDArray, after: NDArray) -> Bools:
-    """Where optical flow takes a mask on the picture `before`; it stays if flow loses it."""
-    window = Window.around(box_of(mask), mask.shape, _GRID, margin=0.6)
-    old, new = (_on_grid(window.picture(pixels)) for pixels in (before, after))
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(new, old, None)  # type: ignore[call-overload]
-    sources = flow + np.dstack(list(np.indices(old.shape, np.float32)[::-1]))
-    moved = cv2.remap(resize(window.read(mask), old.shape), sources, None, cv2.INTER_LINEAR)
-    carried = window.paste(moved - 0.5, mask.shape)
-    return carried if carried.any() else mask
+# The prior is used if it finds the first mask again with no more error than this. Where it does
+# worse, its errors feed on themselves from frame to frame.
+_MAX_STRAY = 0.04
 
 
-def _on_grid(picture: Floats) -> NDArray[np.uint8]:
-    return (255 * resize(grey(picture), (_GRID, _GRID))).astype(np.uint8)
+class FollowedMasks(Iterator[NDArray[Any]]):
+    """A mask for each frame, made as it is asked for.
+
+    Attributes:
+        confidence: for each frame so far, an estimate of its IoU with the truth, as a mean over
+            the objects. An object that is lost has no pixels and counts 0.
+        object_confidence: for each frame so far, {label: that estimate}.
+    """
+
+    def __init__(self, frames: Iterable[tuple[NDArray[Any], dict[int, float]]]) -> None:
+        self._frames = iter(frames)
+        self.confidence: list[float] = []
+        self.object_confidence: list[dict[int, float]] = []
+
+    def __next__(self) -> NDArray[Any]:
+        mask, confidence = next(self._frames)
+        self.confidence.append(float(np.mean(list(confidence.values()))))
+        self.object_confidence.append(confidence)
+        return mask
+
+
+class Follower:
+    """One object, from its mask in the first frame on. `stray` is the prior's error there."""
+
+    def __init__(self, find: Finder, frame: NDArray[Any], mask: PackedMask) -> None:
+        self._find, self._propagator = find, MaskPropagator(frame, mask)
+        first = mask.unpack()
+        self._colours = ColourCounts.around(frame, first)
+        self.stray = mask_error(find(frame, first, self._colours), first)
+
+    def advance(self, frame: NDArray[Any]) -> SoftMask:
+        window, levels, error = carried = self._propagator.advance(frame)
+        if self.stray > _MAX_STRAY or error == np.inf:
+            return carried
+        mask = pack(self._find(frame, window.paste(levels, frame.shape), self._colours))
+        if mask is None:
+            return carried
+        self._propagator.correct(mask)
+        return SoftMask(Window.of(mask.box, frame.shape), mask.crop() - 0.5, error + self.stray)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -21,6 +20,8 @@ from pullback.shapes.sobolev import DEFAULT_LENGTH, Sobolev, as_complex
 #: An inner product at one shape, as the map from an energy's L² gradient to its own gradient.
 Gradient = Callable[[Floats], Floats]
 Product = Callable[[Shape], Gradient]
+#: The name of an inner product, a shape model, or a function that gives the product at a shape.
+MetricLike = str | ShapeMetric | MeanModes | Product
 
 # How many times cheaper the rigidifying product makes rigid motion.
 _RIGIDITY = 30.0
@@ -28,7 +29,7 @@ _RIGIDITY = 30.0
 _POSE = 0.5
 
 
-def as_product(metric: Any) -> Product:
+def as_product(metric: MetricLike) -> Product:
     """The product that a name, a fitted model or a user's function stands for."""
     if isinstance(metric, ShapeMetric | MeanModes):
         check_is_fitted(metric)

@@ -16,9 +16,12 @@ from pullback.core.arrays import Bools
 from pullback.core.blas import one_blas_thread
 from pullback.core.display import PicturedEstimator
 from pullback.core.errors import InputError
+from pullback.core.parallel import run_tasks
+from pullback.core.sampling import evenly
+from pullback.data.shapes.aliases import SequencesLike, ShapeLike
 from pullback.data.shapes.collection import ShapeSet
 from pullback.data.shapes.inputs import as_shape_set, as_shapes, naming, tracks_of
-from pullback.data.shapes.packed import PackedMask
+from pullback.data.shapes.packed import PackedMask, pack, paint_labels
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.metric.mean_modes import MeanModes
 from pullback.shapes.metric.shape_metric import ShapeMetric
@@ -26,19 +29,23 @@ from pullback.vision.pictures import (
     Box,
     Window,
     as_box,
+    as_frame,
     as_picture,
     as_video,
     blur,
     box_of,
+    mask_error,
     resize,
     widened,
 )
+from pullback.vision.propagation.soft_masks import paint
 from pullback.vision.segmentation.appearance import ColourCounts
-from pullback.vision.segmentation.examples import Examples, spaced_indices
-from pullback.vision.segmentation.following import carry
-from pullback.vision.segmentation.products import Gradient, as_product
+from pullback.vision.segmentation.examples import Examples
+from pullback.vision.segmentation.following import FollowedMasks, Follower
+from pullback.vision.segmentation.products import Gradient, MetricLike, as_product
 from pullback.vision.segmentation.scene import Scene
 from pullback.vision.segmentation.search import Search
+from pullback.vision.trials import is_clear_gain
 
 _MAX_SHAPES = 2000
 # The search sees the box at no more than this many pixels squared, and the last cut at this many.
@@ -47,38 +54,55 @@ _SEARCH_SIDE, _CUT_SIDE = 150, 600
 _SLACK = 0.12
 # The weight of colours seen in other pictures, beside the picture's own.
 _HINT = 0.2
-# An object that stands out less than this, against its first frame, is only the prior's guess.
-_MIN_CONTRAST = 0.1
+# A learned metric is tried on this many of the last training shapes, if there are twice as many.
+_TRIALS = 10
 
 
 class Segmenter(PicturedEstimator, BaseEstimator):
     """Finds an object in an image, from a box or a rough mask, by what such objects look like.
 
-    The training shapes that fit the image best, mirrored and turned as needed, evolve towards it
-    under the learned metric. They are then the prior of a graph cut on colour, texture and edges,
-    and stand in for the image where something hides the object.
+    The training shapes that fit the image best, mirrored and turned as needed, evolve towards it.
+    They are then the prior of a graph cut on colour, texture and edges, and stand in for the image
+    where something hides the object.
 
     Args:
         metric: what outlines evolve under. None learns a `ShapeMetric` from the masks. A
             `ShapeMetric` or `MeanModes` is fitted on them unless it is fitted already, and with
             `MeanModes` the mean is the only starting shape. Or a name that `evolve` takes.
-        n_jobs: workers for fitting, as in joblib.
+        n_jobs: workers, as in joblib.
 
     Attributes:
-        metric_: the metric in use.
+        metric_: the metric, fitted.
+        uses_metric_: false if `metric_` is a `ShapeMetric` that did not find held-out training
+            shapes clearly better than H¹, which is then used instead.
         examples_: the starting shapes and their poses.
         colours_: the colours of the training objects and backgrounds; None without images.
+
+    Examples:
+        >>> walk = pb.Walker.person(0).masks(6, size=64)
+        >>> found = pb.Segmenter().fit(walk[:5]).segment(200.0 * walk[5], mask=walk[4])
+        >>> bool((found ^ walk[5]).sum() < 0.1 * walk[5].sum())
+        True
+
+    References:
+        Charpiat, "Learning shape metrics based on deformations and transport".
+        Chambolle, "Total variation minimization and a class of binary MRF models", 2005.
     """
 
-    def __init__(self, metric: Any = None, n_jobs: int | None = None) -> None:
+    def __init__(self, metric: MetricLike | None = None, n_jobs: int | None = None) -> None:
         self.metric = metric
         self.n_jobs = n_jobs
 
     @one_blas_thread
-    def fit(self, masks: Any, images: Iterable[ArrayLike] | None = None) -> Self:
-        """Learn from masks or closed outlines, in a flat list or in sequences.
+    def fit(self, masks: SequencesLike, images: Iterable[ArrayLike] | None = None) -> Self:
+        """Learn what such objects look like.
 
-        `images` are optional: one for each mask, or for each frame of the sequences in a row.
+        Args:
+            masks: (height, width) masks or closed outlines, in a flat list or in sequences.
+            images: optionally one for each mask, or for each frame of the sequences in a row.
+
+        Returns:
+            This segmenter.
         """
         cases = as_shape_set(masks)
         # In a sequence an empty mask is a gap; on its own it is a mistake, which as_shapes names.
@@ -86,36 +110,51 @@ class Segmenter(PicturedEstimator, BaseEstimator):
         if not len(frames):
             raise InputError("every mask is empty; pass masks in which the object is non-zero")
         colours = None if images is None else _colours_of(cases, as_video(images, "images"))
-        shapes = as_shapes(frames[spaced_indices(len(frames), _MAX_SHAPES)], self.n_jobs)
+        shapes = as_shapes(frames[evenly(np.arange(len(frames)), _MAX_SHAPES)], self.n_jobs)
         if not all(shape.closed for shape in shapes):
             raise InputError("an open curve has no inside to segment; read it with closed=True")
-        metric = (
-            ShapeMetric(turning=None, n_jobs=self.n_jobs) if self.metric is None else self.metric
-        )
+        metric = self.metric or ShapeMetric(turning=None, n_jobs=self.n_jobs)
+        is_tried = isinstance(metric, ShapeMetric) and len(shapes) >= 2 * _TRIALS
+        known = shapes[:-_TRIALS] if is_tried else shapes
+        is_fitted = hasattr(metric, "graph_") or hasattr(metric, "mean_")
         if isinstance(metric, ShapeMetric | MeanModes):
-            is_fitted = hasattr(metric, "graph_") or hasattr(metric, "mean_")
             # The copy shares the model's arrays, and does not change if that is fitted again.
-            metric = copy(metric) if is_fitted else clone(metric).fit(shapes)
+            metric = copy(metric) if is_fitted else clone(metric).fit(known)
         as_product(metric)  # Refuses an unknown metric now, and not at the first image.
         self.metric_, self.colours_ = metric, colours
+        self.uses_metric_ = not isinstance(metric, ShapeMetric)
+        if is_tried:
+            self.uses_metric_ = self._metric_helps(known, shapes[-_TRIALS:])
+            if isinstance(metric, ShapeMetric) and not is_fitted:
+                metric.partial_fit(shapes[-_TRIALS:])
         self.__dict__.pop("_gradients", None)
         self.examples_ = Examples.of([metric.mean_] if isinstance(metric, MeanModes) else shapes)
         return self
 
     @one_blas_thread
-    def segment(self, image: ArrayLike, box: ArrayLike | None = None, mask: Any = None) -> Bools:
-        """The object's (height, width) mask, hidden parts included.
+    def segment(
+        self, image: ArrayLike, box: ArrayLike | None = None, mask: ShapeLike | None = None
+    ) -> Bools:
+        """Find one object.
 
         Args:
-            image: RGB or grey, of any numeric type.
+            image: (height, width) grey or (height, width, 3) RGB, of any numeric type.
             box: (x, y, width, height) round the whole object, best tight. Nothing outside it is
                 returned.
             mask: a rough mask or outline of the object.
+
+        Returns:
+            The object's (height, width) mask, hidden parts included.
         """
         check_is_fitted(self)
         pixels = as_picture(image)
         size = pixels.shape[:2]
-        rough = None if mask is None else _rough_mask(mask, size)
+        objects = {} if mask is None else _objects(mask, size)
+        if len(objects) > 1:
+            raise InputError(
+                f"the rough mask shows {len(objects)} objects; pass one, as `image == label`"
+            )
+        rough = next((each.unpack() for each in objects.values()), None)
         if box is not None:
             bounds = as_box(box, size)
         elif rough is not None:
@@ -129,36 +168,68 @@ class Segmenter(PicturedEstimator, BaseEstimator):
         return self._find(pixels, bounds, rough, self.colours_)
 
     def follow(
-        self, frames: Iterable[ArrayLike], box: ArrayLike | None = None, mask: Any = None
-    ) -> Iterator[Bools]:
-        """The object's mask in each frame of a video, one at a time.
+        self,
+        frames: Iterable[ArrayLike],
+        box: ArrayLike | None = None,
+        mask: ShapeLike | None = None,
+    ) -> FollowedMasks:
+        """Follow objects through a video.
 
-        `box` or `mask` places it in the first frame, as in `segment`. In a frame where nothing
-        stands out the mask is empty, and the object is looked for again where it was last seen.
+        Args:
+            frames: pictures of one size, as `segment` takes them; they may come from a stream.
+            box: (x, y, width, height) round the object in the first frame, if there is no `mask`.
+            mask: the first frame's mask, outline or label image, which comes back unaltered.
+
+        Returns:
+            An iterator of (height, width) masks, or of label images if `mask` has several labels.
+            Its list `confidence` gains each frame's estimated IoU. An object that is lost has no
+            pixels and a confidence of 0, and is looked for again where it was last seen.
         """
-        stream = enumerate(as_video(frames))
-        for _, frame in stream:
-            last = self.segment(frame, box, mask)
-            if not last.any():
-                raise InputError("no object was found in the first frame; check the box or mask")
-            before = as_picture(frame).copy()
-            first_colours = last_colours = _colours_in(before, last)
-            yield last.copy()
-            break
-        for number, frame in stream:
-            with naming(f"frame {number}"):
-                pixels = as_picture(frame)
-                if pixels.shape[:2] != last.shape:
-                    raise InputError(f"its size is {pixels.shape[:2]}, after {last.shape} before")
-            carried = carry(last, before, pixels)
-            bounds = widened(box_of(carried), _SLACK, last.shape)
-            found = self._find(pixels, bounds, carried, first_colours + last_colours)
-            colours = _colours_in(pixels, found) if found.any() else None
-            if colours and colours.contrast >= _MIN_CONTRAST * first_colours.contrast:
-                last, before, last_colours = found.copy(), pixels.copy(), colours
-            else:
-                found[:] = False
-            yield found
+        check_is_fitted(self)
+        return FollowedMasks(self._follow(iter(as_video(frames)), box, mask))
+
+    def _follow(
+        self, frames: Iterator[ArrayLike], box: ArrayLike | None, mask: ShapeLike | None
+    ) -> Iterator[tuple[NDArray[Any], dict[int, float]]]:
+        if (frame := next(frames, None)) is None:
+            return
+        first = as_picture(frame).copy()
+        size = first.shape[:2]
+        if mask is None and not (found := self.segment(first, box)).any():
+            raise InputError("no object was found in the first frame; check the box")
+        objects = _objects(found if mask is None else mask, size)
+        dtype = bool if len(objects) == 1 else np.min_scalar_type(max(objects))
+        tasks = [(self._find_again, first, each) for each in objects.values()]
+        followers = list(run_tasks(Follower, tasks, self.n_jobs, local=True))
+        # What was found from a box is no surer than the prior is steady.
+        doubt = followers[0].stray if mask is None else 0
+        yield paint_labels(objects, np.zeros(size, dtype)), dict.fromkeys(objects, 1.0 - doubt)
+        for number, frame in enumerate(frames, 1):
+            picture, image = as_frame(frame, number, size), np.zeros(size, dtype)
+            steps = [(each, picture) for each in followers]
+            advanced = run_tasks(Follower.advance, steps, self.n_jobs, local=True)
+            masks = dict(zip(objects, advanced, strict=True))
+            paint(image, masks.items())
+            yield image, {k: (1 - doubt) * float(np.exp(-m.error)) for k, m in masks.items()}
+
+    def _find_again(self, pixels: NDArray[Any], rough: Bools, colours: ColourCounts) -> Bools:
+        return self._find(pixels, widened(box_of(rough), _SLACK, rough.shape), rough, colours)
+
+    def _metric_helps(self, known: list[Shape], held_out: list[Shape]) -> bool:
+        """Whether it beats H¹ at finding unseen shapes, in noise and behind a bar."""
+        self.examples_, rng, gains = Examples.of(known), np.random.default_rng(0), []
+        self.__dict__.pop("_gradients", None)
+        for shape in held_out:
+            scale = 60 / np.ptp(shape.points, axis=0).max()
+            truth = shape.transform(scale, 10 - scale * shape.points.min(axis=0)).to_mask((80, 80))
+            picture, top = truth + rng.normal(0, 0.4, truth.shape), rng.integers(10, 60)
+            picture[top : top + 10] -= truth[top : top + 10]
+            errors = []
+            for self.uses_metric_ in (False, True):
+                box = box_of(truth) if truth.any() else (0, 0, 80, 80)
+                errors.append(mask_error(self._find(picture[..., None], box, None, None), truth))
+            gains.append(errors[0] - errors[1])
+        return is_clear_gain(gains)
 
     def _find(
         self, pixels: NDArray, bounds: Box, rough: Bools | None, colours: ColourCounts | None
@@ -182,8 +253,8 @@ class Segmenter(PicturedEstimator, BaseEstimator):
 
     def _product(self, example: int, shape: Shape) -> Gradient:
         """The metric at an example. A model's is dear to find, and is kept for later images."""
-        if not isinstance(self.metric_, ShapeMetric | MeanModes):
-            return as_product(self.metric_)(shape)
+        if not (self.uses_metric_ and isinstance(self.metric_, ShapeMetric | MeanModes)):
+            return as_product(self.metric_ if self.uses_metric_ else "h1")(shape)
         if example not in self._gradients:
             self._gradients[example] = as_product(self.metric_)(shape)
         return self._gradients[example]
@@ -193,13 +264,17 @@ class Segmenter(PicturedEstimator, BaseEstimator):
         return {}
 
 
-def _rough_mask(mask: Any, size: tuple[int, ...]) -> Bools:
+def _objects(mask: ShapeLike, size: tuple[int, ...]) -> dict[int, PackedMask]:
+    """The objects of a mask, outline or label image, by label."""
     tracks = tracks_of(mask, [], sequences=False)
-    if (count := sum(map(len, tracks))) > 1:
-        raise InputError(f"the rough mask shows {count} objects; pass one, as `image == label`")
     if tracks[0].frames[0] is None:
         raise InputError("the rough mask is empty; mark the object in it, or give a box instead")
-    return _drawn(tracks[0].frames[0], size)
+    frames = [(track.key, frame) for track in tracks for frame in track.frames if frame is not None]
+    return {
+        key if isinstance(key, int) and len(tracks) > 1 else place: packed
+        for place, (key, frame) in enumerate(frames, 1)
+        if (packed := pack(_drawn(frame, size)))
+    }
 
 
 def _drawn(frame: Shape | PackedMask, size: tuple[int, ...]) -> Bools:
@@ -220,11 +295,6 @@ def _within(mask: Bools, box: Box) -> Bools:
     return kept
 
 
-def _colours_in(pixels: NDArray, mask: Bools) -> ColourCounts:
-    window = Window.around(box_of(mask), mask.shape, _SEARCH_SIDE)
-    return ColourCounts.of(window.picture(pixels), window.read(mask))
-
-
 def _colours_of(cases: ShapeSet, images: Iterable[ArrayLike]) -> ColourCounts:
     def each() -> Iterator[ColourCounts]:
         frames = (frame for track in cases.tracks for frame in track.frames)
@@ -235,6 +305,6 @@ def _colours_of(cases: ShapeSet, images: Iterable[ArrayLike]) -> ColourCounts:
             if frame is not None:
                 with naming(f"image {number}"):
                     pixels = as_picture(image)
-                    yield _colours_in(pixels, _drawn(frame, pixels.shape[:2]))
+                    yield ColourCounts.around(pixels, _drawn(frame, pixels.shape[:2]))
 
     return reduce(add, each())
