@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+import tifffile
 from harness import DATA, Figure, benchmark, seconds, speed
 from scipy import ndimage
 from scipy.stats import spearmanr
@@ -45,7 +46,7 @@ def compare(work: str, truths: list, step: int, options: list[dict]) -> Iterator
     """The mean error over the sequences, and how well the confidence ranks their frames."""
     ours, theirs, doubts = [], [], []
     for truth, option in zip(truths, options, strict=True):
-        filled = pb.fill_masks(keys_of(truth, step), **option)
+        filled = pb.fill_masks(keys_of(truth, step), extend=False, **option)
         found = errors(filled, truth, step)
         ours.append(list(found.values()))
         doubts.append([1 - filled.confidence[k] for k in found])
@@ -54,10 +55,11 @@ def compare(work: str, truths: list, step: int, options: list[dict]) -> Iterator
     gain = f"{1 - error / baseline:.0%} less"
     yield Figure(f"{work}: 1 - IoU", f"{error:.3f}", f"distance-map blend: {baseline:.3f}", gain)
     within = np.mean([spearmanr(*pair)[0] for pair in zip(ours, doubts, strict=True)])
-    pooled = spearmanr(np.concatenate(ours), np.concatenate(doubts))[0]
+    expected = 1 - np.mean([np.mean(each) for each in doubts])
     yield Figure(
-        f"{work}: rank correlation of confidence and IoU",
-        f"{within:.2f} within a sequence, {pooled:.2f} over all",
+        f"{work}: mean confidence",
+        f"{expected:.2f}, with a rank correlation of {within:.2f} in a sequence",
+        f"true IoU: {1 - error:.2f}",
     )
 
 
@@ -89,6 +91,52 @@ def weizmann() -> Iterator[Figure]:
 
 
 @benchmark
+def one_object_films() -> Iterator[Figure]:
+    """The metric is fitted on the half of each film that is not filled."""
+    fish = pb.read_shapes(SHAPES / "mpeg7_bream" / "labels.csv").masks(0)
+    edge = np.array([frame[..., 0] > 0 for frame in pb.open_frames(DATA / "cells" / "ptk1")])
+    for name, films, step in (
+        ("the bream", [fish], 8),
+        ("the ptk1 cell", [edge], 4),
+        ("DAVIS's first halves", [video(name)[0] for name in VIDEOS], 8),
+    ):
+        truths = [film[: len(film) // 2] for film in films]
+        metric = pb.ShapeMetric(turning=None).fit([film[len(film) // 2 :] for film in films])
+        for way, option in ("masks alone", {}), ("with a metric", {"metric": metric}):
+            work = f"fill {name}, every {step}th kept, {way}"
+            yield from compare(work, truths, step, [option] * len(films))
+
+
+def best_overlaps(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Each true object's IoU with the found one that fits it best, whatever their labels."""
+    counts = np.zeros((truth.max() + 1, found.max() + 1))
+    np.add.at(counts, (truth, found), 1)
+    unions = counts.sum(axis=1, keepdims=True) + counts.sum(axis=0) - counts
+    return (counts / unions.clip(1))[1:, 1:].max(axis=1)[counts[1:].any(axis=1)]
+
+
+@benchmark
+def hela() -> Iterator[Figure]:
+    """The labels are numbered anew in each frame. The metric is fitted on the linked film."""
+    truth = tifffile.imread(DATA / "cells" / "hela_unlinked.tif")
+    keys, between = keys_of(truth, 8), [k for k in range(16) if k % 8]
+    metric = pb.ShapeMetric(turning=None).fit([pb.link_labels(truth).labels])
+
+    def score(masks: dict) -> float:
+        return np.mean([best_overlaps(masks[k], truth[k]).mean() for k in between])
+
+    copied = score({k: keys[8 * round(k / 8)] for k in between})
+    for way, option in ("masks alone", None), ("with a metric", metric):
+        filled = pb.fill_masks(keys, metric=option)
+        confidence = np.mean([filled.confidence[k] for k in between])
+        yield Figure(
+            f"fill unlinked HeLa nuclei, every 8th kept, {way}: IoU of each nucleus",
+            f"{score(filled):.3f}, at a confidence of {confidence:.2f}",
+            f"the nearest key: {copied:.3f}",
+        )
+
+
+@benchmark
 def frame_rate() -> Iterator[Figure]:
     cv2.setNumThreads(1)
     truth, film = video("camel")
@@ -99,7 +147,7 @@ def frame_rate() -> Iterator[Figure]:
             box = cv2.boundingRect(mask.astype(np.uint8))
             cv2.grabCut(frame, None, box, None, None, 5, cv2.GC_INIT_WITH_RECT)
 
-    ours = seconds(lambda: pb.fill_masks(keys, film)) / 14
+    ours = seconds(lambda: pb.fill_masks(keys, film, extend=False)) / 14
     yield speed("fill one 427×240 frame, with frames", ours, "GrabCut", seconds(grabcut, 1) / 3)
     ours, peer = seconds(lambda: pb.fill_masks(keys)) / 14, seconds(lambda: blend(keys)) / 14
     yield speed("fill one 427×240 frame, masks alone", ours, "distance-map blend", peer)

@@ -3,6 +3,7 @@
 import csv
 
 import numpy as np
+from bench_filling import VIDEOS, video
 from harness import DATA, Figure, benchmark, seconds, speed
 
 import pullback as pb
@@ -46,6 +47,28 @@ def horses():
     (ours, our_time), (peer, peer_time) = map(score_and_time, (segmenter.segment, grabcut))
     yield Figure("60 test horses from tight boxes, IoU", f"{ours:.3f}", f"GrabCut: {peer:.3f}")
     yield speed("one horse from its box", our_time, "GrabCut, 5 rounds", peer_time)
+
+
+@benchmark
+def following():
+    """The prior is fitted on the other two videos. A cut to one of those loses the object."""
+    videos = list(map(video, VIDEOS))
+    found, copied, confidence, flagged = [], [], [], 0
+    for k, (truth, film) in enumerate(videos):
+        segmenter = pb.Segmenter().fit([videos[k - n][0][::3] for n in (1, 2)])
+        masks = segmenter.follow([*film[:40], videos[k - 1][1][0]], mask=truth[0])
+        found.append(iou(list(masks)[1:40], truth[1:40]))
+        copied.append(iou([truth[0]] * 39, truth[1:40]))
+        confidence.append(np.mean(masks.confidence[1:40]))
+        flagged += masks.confidence[40] == 0 and min(masks.confidence[:40]) > 0
+    work = "follow DAVIS from the first mask, 40 frames"
+    yield Figure(
+        f"{work}: 1 - IoU", f"{1 - np.mean(found):.3f}", f"first mask: {1 - np.mean(copied):.3f}"
+    )
+    yield Figure(
+        f"{work}: mean confidence", f"{np.mean(confidence):.2f}", f"true IoU: {np.mean(found):.2f}"
+    )
+    yield Figure(f"{work}: flagged as lost at a cut, and not before", f"{flagged} of {len(videos)}")
 
 
 def behind_a_bar(mask, level, rng):

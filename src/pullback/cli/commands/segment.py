@@ -77,7 +77,7 @@ def command(
     segmenter = _loaded(prior, images, jobs) if is_model else _fitted(prior, images, jobs)
     if frames.count == 1 and first is not None:
         first = _refined(segmenter, next(iter(frames)), place, first)
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     shown: list[tuple[int, Any, Any]] = []
 
     def masks() -> Iterator[tuple[int, Any]]:
@@ -89,9 +89,11 @@ def command(
             number = frames.numbers[at] if image.is_dir() else at
             for label, confidence in found.object_confidence[at].items():
                 own = result == label
-                rows.append((number, int(own.sum()), *box_of(own), label, round(confidence, 4)))
+                # The confidence is that of following, of which a single picture has none.
+                rated = round(confidence, 4) if frames.count != 1 else None
+                rows.append((number, int(own.sum()), *box_of(own), label, rated))
             if at % every == 0 and len(shown) < _FRAMES_SHOWN:
-                shown.append((number, picture, result))
+                shown.append((number, picture, result > 0))
             yield number, result
 
     write_masks(output, masks())
@@ -100,7 +102,9 @@ def command(
         save(segmenter, save_model)
     columns = "frame", "area", "x", "y", "width", "height", "label", "confidence"
     write_table(columns, rows, None, as_json)
-    if doubtful := sorted({row[0] for row in rows if row[-1] < _MIN_CONFIDENCE}):
+    if doubtful := sorted(
+        {row[0] for row in rows if frames.count != 1 and row[-1] < _MIN_CONFIDENCE}
+    ):
         note(
             f"An object is lost or in doubt in {len(doubtful)} frames, first in {doubtful[0]}; "
             "draw it there, and use `pullback fill`."
