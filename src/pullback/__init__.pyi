@@ -54,6 +54,7 @@ from .estimators.kernels import DistanceKernel as DistanceKernel
 from .estimators.layout import DistanceEmbedding as DistanceEmbedding
 from .estimators.motion_classifier import MotionClassifier as MotionClassifier
 from .estimators.neighbors import nearest_neighbors as nearest_neighbors
+from .estimators.novelty.detector import NoveltyDetector as NoveltyDetector
 from .estimators.shape_classifier import ShapeClassifier as ShapeClassifier
 from .estimators.shape_trend import ShapeTrend as ShapeTrend
 from .estimators.timeline import Timeline as Timeline, timelines as timelines

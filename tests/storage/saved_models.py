@@ -59,6 +59,21 @@ KINDS = {
         lambda X: pb.Clustering(n_clusters=2, metric="log_spectral").fit(models(X)),
         lambda clustering, X: clustering.predict(models(X)),
     ),
+    "dynamics_metric": (
+        recordings,
+        lambda X: pb.DynamicsMetric().fit(X),
+        lambda metric, X: pb.pairwise_distances(X[:, :, ::-1], metric=metric),
+    ),
+    "novelty_detector": (
+        recordings,
+        lambda X: pb.NoveltyDetector().fit(X),
+        lambda detector, X: detector.decision_function(X[:, :, ::-1]),
+    ),
+    "shape_novelty_detector": (
+        masks,
+        lambda X: pb.NoveltyDetector().fit(X),
+        lambda detector, X: detector.decision_function(X[:, 8:]),
+    ),
     "distance_kernel": (recordings, lambda X: pb.DistanceKernel().fit(models(X)), transformed),
     "distance_embedding": (
         recordings,

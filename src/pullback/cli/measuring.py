@@ -125,7 +125,7 @@ def _takes(metric: Any, name: str | None) -> str:
             f"{name} holds a {type(metric).__name__}, which measures no distances; "
             "give a model saved by `fit`"
         )
-    return getattr(metric, "takes", "models" if isinstance(metric, Distance) else "recordings")
+    return getattr(metric, "takes", "models")
 
 
 def _like(queries: Any, reference: Any) -> Any:

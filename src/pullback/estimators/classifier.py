@@ -354,18 +354,7 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
         cases = self._cases(X, reset=False)
-        shortest, longest = self.lengths_ or (0, np.inf)
-        odd = (cases.lengths * _LENGTH_FACTOR < shortest) | (
-            cases.lengths > _LENGTH_FACTOR * longest
-        )
-        if odd.any():
-            case = int(odd.argmax())
-            known = f"{shortest:,}" + f" to {longest:,}" * (longest > shortest)
-            warnings.warn(
-                f"{cases.describe(case)} has length {cases.lengths[case]:,} and the training cases "
-                f"{known}, so they compare badly; cut both to one length with windows (--window)",
-                stacklevel=5,
-            )
+        warn_of_odd_lengths(cases, *(self.lengths_ or (0, np.inf)))
         return cases
 
     def _items(self, cases: Any) -> Any:
@@ -394,3 +383,16 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
             part = copy(part)
             part.n_jobs = self.n_jobs
         return part
+
+
+def warn_of_odd_lengths(cases: Any, shortest: float, longest: float) -> None:
+    """Warn of the first case that is far shorter or longer than those of training."""
+    odd = (cases.lengths * _LENGTH_FACTOR < shortest) | (cases.lengths > _LENGTH_FACTOR * longest)
+    if odd.any():
+        case = int(odd.argmax())
+        known = f"{shortest:,}" + f" to {longest:,}" * (longest > shortest)
+        warnings.warn(
+            f"{cases.describe(case)} has length {cases.lengths[case]:,} and the training cases "
+            f"{known}, so they compare badly; cut both to one length with windows (--window)",
+            stacklevel=6,
+        )

@@ -14,6 +14,7 @@ from pullback.core.blas import one_blas_thread
 from pullback.core.parallel import run_in_place, spans
 from pullback.core.sampling import evenly, evenly_by_class
 from pullback.data.recordings import Recordings
+from pullback.dynamics.bank.axes import Axes
 from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
 from pullback.dynamics.bank.model_bank import ModelBank
 from pullback.io.inputs import as_recordings
@@ -43,6 +44,7 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     Args:
         n_jobs: Workers, as in joblib.
+        axes: Vectors that turn with the sensor, as in `ModelBank`.
 
     Attributes:
         bank_: The fitted `ModelBank`.
@@ -59,8 +61,9 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     takes = "recordings"
 
-    def __init__(self, n_jobs: int | None = None) -> None:
+    def __init__(self, n_jobs: int | None = None, axes: Axes | None = None) -> None:
         self.n_jobs = n_jobs
+        self.axes = axes
 
     def fit(
         self,
@@ -82,7 +85,7 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         Returns:
             The fitted metric.
         """
-        self._fit(checked_recordings(self, X, reset=True), y, groups, similar)
+        self._fit(checked_recordings(self, X, reset=True, y=y), y, groups, similar)
         return self
 
     def fit_transform(
@@ -94,7 +97,7 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         similar: ArrayLike | None = None,
     ) -> Floats:
         """`fit`, then `transform`, with each recording's models fitted once."""
-        recordings = checked_recordings(self, X, reset=True)
+        recordings = checked_recordings(self, X, reset=True, y=y)
         pool = self._fit(recordings, y, groups, similar)
         return self._points(recordings, pool if len(pool) == len(recordings) else None)
 
@@ -138,7 +141,7 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             pairs = evenly(checked_pairs(similar, "similar", count), _MAX_TEACHERS)
         pool = np.union1d(evenly_by_class(np.arange(count), classes, _MAX_POOL), pairs)
         recordings, classes, sources = recordings[pool], classes[pool], sources[pool]
-        self.bank_ = ModelBank(self.n_jobs)
+        self.bank_ = ModelBank(self.n_jobs, self.axes)
         table = np.asarray(self.bank_.fit_transform(recordings))
 
         teachers = evenly_by_class(np.arange(len(pool)), classes, _MAX_TEACHERS)

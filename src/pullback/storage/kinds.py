@@ -213,6 +213,14 @@ _KINDS = (
         "embedding_ explained_ landmarks_ mean_squares_ projection_",
     ),
     Kind("Landmarks", "estimators.landmarks"),
+    Kind(
+        "NoveltyDetector",
+        "estimators.novelty.detector",
+        "bank_ centre_ gallery_ held_out_ indices_ kind_ lengths_ reference_ segment_ spreads_ "
+        "typical_ window_",
+    ),
+    Kind("TableGallery", "estimators.novelty.gallery"),
+    Kind("ShapeGallery", "estimators.novelty.gallery"),
     # Results
     Kind("Timeline", "estimators.timeline"),
     Kind("Evaluation", "evaluation.scores"),

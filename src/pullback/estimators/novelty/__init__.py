@@ -1,0 +1,1 @@
+"""Alarms from normal cases alone."""

@@ -1,0 +1,368 @@
+"""Scores, alarms and their reasons, from normal cases alone."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import brentq
+from scipy.special import logsumexp
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.blas import one_blas_thread
+from pullback.core.errors import InputError
+from pullback.core.parallel import run_tasks, spans
+from pullback.core.sampling import evenly, evenly_by_class
+from pullback.data.cases import Cases, CasesLike
+from pullback.data.recordings import Recordings
+from pullback.dynamics.bank.axes import Axes
+from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
+from pullback.dynamics.bank.model_bank import ModelBank
+from pullback.estimators.calibration import upper_tail
+from pullback.estimators.choice import as_cases, kind_of
+from pullback.estimators.classifier import warn_of_odd_lengths
+from pullback.estimators.live import WindowBuffer
+from pullback.estimators.novelty.folds import held_out_folds
+from pullback.estimators.novelty.gallery import ShapeGallery, TableGallery
+from pullback.estimators.novelty.spectra import NormalSpectra, segment_length, welch_decibels
+from pullback.io.cutting import windows
+from pullback.learning.dynamics_metric import halves
+from pullback.learning.labels import encode_column
+from pullback.motion.bank import MotionBank
+from pullback.shapes.distances.elastic import ElasticDistance
+from pullback.shapes.distances.invariance import SIMILARITIES
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MIN_CASES, _MAX_CASES, _MAX_HALVED = 3, 2048, 32
+_CHUNK = 256
+# No aspect is trusted to keep its log squared distance steadier than this.
+_MIN_SPREAD = 0.05
+# Aspects are averaged, but one that departs by many times this many spreads decides alone.
+_SOFTNESS = 6.0
+# A band is named as the reason only if it departs by this many spreads.
+_MIN_BAND_DEPARTURE = 4.0
+#: The trend is the median of this many scores.
+_TREND = 9
+
+
+class NoveltyDetector(OutlierMixin, BaseEstimator):
+    """Tell cases that are unlike the normal ones, and say why.
+
+    It takes recordings, their windows, sequences of silhouettes, or shapes. Each aspect of a case,
+    such as its spectrum or its waveform, is compared with the nearest normal case, so several
+    normal regimes need no care. The threshold comes from normal cases that are held out in turn.
+
+    Args:
+        false_alarms: The share of new normal cases that may raise an alarm. With fewer than
+            1 / `false_alarms` normal cases, the tail of their scores is extrapolated.
+        axes: For recordings, as in `ModelBank`.
+        invariance: For shapes, as in `ElasticDistance`.
+        n_jobs: Workers, as in joblib.
+
+    Attributes:
+        offset_: `score_samples` below this is an alarm. It follows `false_alarms` with no new fit.
+        held_out_: What was held out: "groups", "recordings" or "blocks of time".
+        reference_: The departures of the held-out cases, sorted.
+        takes: "recordings", "sequences" or "shapes".
+        window_: (length, step) if the normal cases were `windows`, else None.
+
+    Examples:
+        >>> X = np.random.default_rng(0).normal(size=(62, 2, 512))
+        >>> X[-1, 1] += np.sin(2 * np.pi * 0.25 * np.arange(512))
+        >>> detector = pb.NoveltyDetector().fit(X[:60])
+        >>> detector.predict(X[60:])
+        array([ 1, -1])
+        >>> detector.monitor(X[60:]).loc[1, ["channel", "low", "high"]].tolist()
+        [1, 0.24..., 0.25...]
+    """
+
+    def __init__(
+        self,
+        false_alarms: float = 0.01,
+        axes: Axes | None = None,
+        invariance: Collection[str] = SIMILARITIES,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.false_alarms = false_alarms
+        self.axes = axes
+        self.invariance = invariance
+        self.n_jobs = n_jobs
+
+    @one_blas_thread
+    def fit(self, X: CasesLike, y: None = None, groups: ArrayLike | None = None) -> Self:
+        """Learn what is normal, from at most 2,048 of the cases.
+
+        Args:
+            X: Normal cases, in the order of time if they have one.
+            y: Ignored.
+            groups: (cases,), each case's person, session or machine. Whole groups are then held
+                out, so that `false_alarms` holds for a new one. Without them, the recordings that
+                windows were cut from are held out if there are five, and else blocks of time.
+
+        Returns:
+            The fitted detector.
+        """
+        self._check_rate()
+        cases = self._cases(X, reset=True)
+        count = len(cases)
+        if count < _MIN_CASES:
+            raise InputError(
+                f"the normal range cannot be told from {count} sample(s); give {_MIN_CASES} cases "
+                "or more, or cut long ones with windows (--window)"
+            )
+        codes = np.zeros(count, int) if groups is None else encode_column(groups, count, "group")[1]
+        self.indices_ = np.sort(evenly_by_class(np.arange(count), codes, _MAX_CASES))
+        cases = cases[self.indices_]
+        self.kind_, self.window_ = kind_of(cases), cases.origin and cases.origin.window
+        self.lengths_ = int(cases.lengths.min()), int(cases.lengths.max())
+        self.held_out_, folds = held_out_folds(codes[self.indices_], cases.origin, cases.lengths)
+        vars(self).pop("spectra", None)
+        gallery = self.gallery_ = self._learn(cases)
+        tasks = [(gallery.items(tested), kept) for tested, kept in folds]
+        found = run_tasks(gallery.compare, tasks, self.n_jobs, "Calibrating", local=True)
+        self._calibrate(np.concatenate([sq_distances for sq_distances, _ in found]))
+        return self
+
+    def score_samples(self, X: CasesLike) -> Floats:
+        """Minus each case's departure: its distance from normal, where 1 is a normal case's.
+
+        Args:
+            X: Cases of the normal kind and length. A normal case is compared with the others.
+
+        Returns:
+            (cases,) scores. As in scikit-learn, the lower, the stranger.
+        """
+        return -self._assess(self._checked(X), with_reasons=False)["departure"]
+
+    def decision_function(self, X: CasesLike) -> Floats:
+        """`score_samples(X) - offset_`, as (cases,): negative for an alarm."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: CasesLike) -> Ints:
+        """(cases,) of 1 for a normal case, and -1 for an alarm."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def familiarity(self, X: CasesLike) -> Floats:
+        """(cases,) in (0, 1]: the share of new normal cases that depart as far, or farther."""
+        departures = -self.score_samples(X)
+        return upper_tail(self.reference_**2, departures**2)
+
+    def monitor(self, X: CasesLike) -> "DataFrame":
+        """Each case's departure, its trend, its alarm and the reason for that.
+
+        Args:
+            X: Cases in the order of time. If the normal cases were windows, uncut ones are cut.
+
+        Returns:
+            A row for each case or window, with the columns `case` (its name or number); `start`
+            and `end` of a window; `departure`; `trend`, the median of the last nine; `alarm`; and
+            `nearest`, the index of the nearest normal case. An alarm has the `aspect` that departs
+            most, and in recordings its `channel`; where the spectrum departs, also the band from
+            `low` to `high` (in Hz, or cycles a sample with no rate) and its change in `decibels`.
+        """
+        return self._table(self.cut(X), np.ones(_TREND))
+
+    def follow(self, chunks: Iterable[ArrayLike]) -> Iterator["DataFrame"]:
+        """Monitor a live recording, with the windows that the detector was fitted on.
+
+        Args:
+            chunks: (channels, times) arrays of any lengths, as they arrive.
+
+        Yields:
+            The rows of `monitor` for the windows that a chunk completes.
+        """
+        check_is_fitted(self)
+        if self.kind_ != "recordings" or self.window_ is None:
+            raise InputError("a stream needs a detector fitted on windows of recordings (--window)")
+        buffer, history = WindowBuffer(*self.window_), np.ones(_TREND)
+        for cases in filter(None, map(buffer.push, chunks)):
+            table = self._table(cases, history)
+            history = np.r_[history, table["departure"]][-_TREND:]
+            yield table
+        if buffer.count < buffer.length:
+            raise InputError(
+                f"the stream ended after {buffer.count} samples; a window needs {buffer.length}"
+            )
+
+    def cut(self, X: CasesLike) -> Cases:
+        """The cases that `monitor` gives rows for: `X`, in windows if the normal cases were."""
+        check_is_fitted(self)
+        cases = X if isinstance(X, Cases) else as_cases(X)
+        if self.window_ and cases.origin is None and cases.lengths.max() > self.window_[0]:
+            return windows(cases, self.window_[0], min(self.window_), False)
+        return cases
+
+    @property
+    def offset_(self) -> float:
+        check_is_fitted(self)
+        self._check_rate()
+        reference = self.reference_**2
+
+        def excess(log_departure: float) -> float:
+            share = upper_tail(reference, np.exp(np.array([2 * log_departure])))[0]
+            return float(share - self.false_alarms)
+
+        return -float(np.exp(brentq(excess, -40, 40)))
+
+    @property
+    def takes(self) -> str:
+        return self.kind_
+
+    @cached_property
+    def spectra(self) -> NormalSpectra:
+        """For recordings, the normal spectra, which reasons are measured against."""
+        return NormalSpectra(self._decibels(self.gallery_.rows))
+
+    def __sklearn_tags__(self) -> Tags:
+        return recording_tags(super().__sklearn_tags__())
+
+    def _check_rate(self) -> None:
+        if not (isinstance(self.false_alarms, Real) and 1e-12 <= self.false_alarms <= 0.5):
+            raise InputError(
+                f"false_alarms is a share above 0 and up to 0.5, such as 0.01; "
+                f"got {self.false_alarms!r}"
+            )
+
+    def _cases(self, X: Any, reset: bool) -> Any:
+        X = list(X) if isinstance(X, Iterator) else X
+        if isinstance(X, list | tuple) or getattr(X, "ndim", 0) > 2:
+            X = as_cases(X)
+        is_shapes = isinstance(X, Cases) and not isinstance(X, Recordings)
+        return X if is_shapes else checked_recordings(self, X, reset)
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        cases = self._cases(X, reset=False)
+        if kind_of(cases) != self.kind_:
+            raise InputError(
+                f"the detector was fitted on {self.kind_}, and these are {kind_of(cases)}; "
+                "give cases like the normal ones"
+            )
+        warn_of_odd_lengths(cases, *self.lengths_)
+        return cases
+
+    def _learn(self, cases: Any) -> Any:
+        """Fit the bank, and give the gallery."""
+        self.bank_: Any = None
+        self.centre_, self.segment_ = None, segment_length(int(np.median(cases.lengths)))
+        if self.kind_ == "shapes":
+            distance = ElasticDistance(self.invariance, n_jobs=self.n_jobs)
+            return ShapeGallery(distance, *distance.prepare(cases))
+        if self.kind_ == "sequences":
+            self.bank_ = MotionBank(n_jobs=self.n_jobs).fit(cases)
+            table, drift = self.bank_.transform_with_drift(cases)
+            mirrored = table * np.array([[1], [-1]], table.dtype)
+            rows = self._by_aspect(
+                np.stack([table, mirrored], axis=1).reshape(-1, *table.shape[1:])
+            )
+            noise = 2 * np.mean(self._by_aspect(drift) ** 2, axis=0)
+        else:
+            self.bank_ = ModelBank(self.n_jobs, self.axes)
+            rows = self._by_aspect(np.asarray(self.bank_.fit_transform(cases)), cases)
+            first, second = halves(self.bank_, cases[evenly(np.arange(len(cases)), _MAX_HALVED)])
+            noise = np.mean(self._by_aspect(first - second) ** 2, axis=0) / 2
+        sizes = np.bincount(self.bank_.family_) * (len(rows) // len(cases))
+        edges = np.unique([0, *np.cumsum(sizes), rows.shape[1]])
+        self.centre_ = rows.mean(axis=0)
+        rows -= self.centre_
+        noise = np.pad(noise, (0, rows.shape[1] - len(noise)))
+        return TableGallery(rows, edges, noise, len(rows) // len(cases))
+
+    def _by_aspect(self, table: Floats, recordings: Recordings | None = None) -> Floats:
+        """A bank's coordinates as rows sorted by family, and then the `recordings`' spectra."""
+        parts = [np.moveaxis(table, -1, 1).take(self.bank_.family_.argsort(kind="stable"), axis=1)]
+        if recordings is not None:
+            parts.append(welch_decibels(recordings, self.segment_))
+        return np.concatenate([each.reshape(len(table), -1) for each in parts], axis=1)
+
+    def _items(self, cases: Any) -> Any:
+        if self.kind_ == "shapes":
+            return self.gallery_.distance.prepare(cases)[0]
+        recordings = self.bank_.checked(cases) if self.kind_ == "recordings" else None
+        return self._by_aspect(np.asarray(self.bank_.transform(cases)), recordings) - self.centre_
+
+    def _decibels(self, rows: Floats) -> Floats:
+        start = self.gallery_.edges[-2]
+        decibels = rows[:, start:] + self.centre_[start:]
+        return decibels.reshape(len(rows), -1, self.segment_ // 2 + 1)
+
+    def _calibrate(self, sq_distances: Floats) -> None:
+        # Copies say nothing of how far a new case will lie.
+        sq_distances = sq_distances[sq_distances.max(axis=1) > 1e-6 * sq_distances.mean()]
+        if len(sq_distances) < _MIN_CASES - 1:
+            raise InputError("nearly all normal cases are copies of others; give different ones")
+        self.typical_ = np.median(sq_distances, axis=0) + 1e-6 * sq_distances.mean()
+        self.spreads_ = self._excess(sq_distances).std(axis=0) + _MIN_SPREAD
+        self.reference_ = np.sort(self._departures(sq_distances))
+
+    def _excess(self, sq_distances: Floats) -> Floats:
+        """Each aspect's log squared distance, from that of a typical normal case."""
+        return np.log(sq_distances / self.typical_ + 0.01) - np.log(1.01)
+
+    def _departures(self, sq_distances: Floats) -> Floats:
+        scores = self._excess(sq_distances) / self.spreads_
+        pooled = _SOFTNESS * logsumexp(scores / _SOFTNESS, axis=1, b=1 / len(self.spreads_))
+        return np.exp(np.minimum(pooled / np.mean(1 / self.spreads_) / 2, 39))
+
+    @one_blas_thread
+    def _assess(self, cases: Any, with_reasons: bool) -> dict[str, NDArray[Any]]:
+        threshold = -self.offset_ if with_reasons else None
+
+        def assess(chunk: slice) -> dict[str, Any]:
+            items = self._items(cases[chunk])
+            sq_distances, found = self.gallery_.compare(items)
+            columns = {"departure": self._departures(sq_distances)}
+            if threshold is not None:
+                columns["alarm"] = columns["departure"] > threshold
+                columns |= self._reasons(items, sq_distances, found)
+            return columns
+
+        chunks = [(each,) for each in spans(len(cases), _CHUNK)]
+        parts = list(run_tasks(assess, chunks, self.n_jobs, "Comparing", local=True))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _reasons(self, items: Any, sq_distances: Floats, found: Ints) -> dict[str, NDArray[Any]]:
+        gallery, bank = self.gallery_, self.bank_
+        votes = (found[:, :, None] == found[:, None]).sum(axis=2).argmax(axis=1)
+        nearest = found[np.arange(len(found)), votes] // gallery.views
+        columns = {"nearest": self.indices_[nearest]}
+        if bank is None:
+            return columns
+        aspects = (self._excess(sq_distances) / self.spreads_).argmax(axis=1)
+        columns["aspect"] = np.r_[bank.families_[np.unique(bank.family_)], ["power"]][aspects]
+        if self.kind_ == "sequences":
+            return columns
+        channels, band, change, size = self.spectra.worst_band(self._decibels(items))
+        is_spectral = size > _MIN_BAND_DEPARTURE
+        owners = self._by_aspect(bank.layout().channel[None])[0]
+        for case in np.flatnonzero(~is_spectral & (aspects < found.shape[1] - 1)):
+            run = slice(*gallery.edges[aspects[case] :][:2])
+            gaps = items[case, run] - gallery.rows[found[case, aspects[case]], run]
+            channels[case] = (
+                np.bincount(owners[run] + 1, gaps**2 * gallery.precision[run]).argmax() - 1
+            )
+        names = [*(bank.channels_ or range(len(self.spectra.spread))), "several"]
+        low, high = np.clip((band - 0.5) / self.segment_, 0, 0.5) * (bank.rate_ or 1)
+        measured = np.where(is_spectral, [low, high, change], np.nan)
+        columns["channel"] = np.array(names, object)[channels]
+        return columns | dict(zip(("low", "high", "decibels"), measured, strict=True))
+
+    def _table(self, cases: Any, history: Floats) -> "DataFrame":
+        from pandas import DataFrame
+
+        columns = self._assess(self._checked(cases), with_reasons=True)
+        recent = sliding_window_view(np.r_[history[1:], columns["departure"]], _TREND)
+        table = DataFrame({"case": np.arange(len(cases)) if cases.names is None else cases.names})
+        if cases.origin is not None:
+            table["start"], table["end"] = cases.origin.starts, cases.origin.starts + cases.lengths
+        table["departure"], table["trend"] = columns.pop("departure"), np.median(recent, axis=1)
+        table["alarm"], table["nearest"] = columns.pop("alarm"), columns.pop("nearest")
+        return table.join(DataFrame(columns).where(table["alarm"], axis=0)) if columns else table

@@ -1,0 +1,92 @@
+"""The normal cases, and how far other cases lie from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from pullback.core.arrays import Bools, Floats, Ints
+from pullback.metrics.distance import Distance, Prepared
+from pullback.metrics.search import nearest
+
+# No coordinate is taken to vary less than this share of what those of its aspect do.
+_MIN_VARIANCE = 0.1
+# A copy lies within this squared distance, in variances a coordinate.
+_COPY = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class TableGallery:
+    """Cases as rows, whose columns come in runs: the aspects, such as spectrum and waveform.
+
+    Each aspect finds its own nearest case, with every coordinate in units of its normal spread.
+    """
+
+    #: (cases × views, coordinates); a sequence has a second view, its mirror image.
+    rows: Floats
+    #: (aspects + 1,): where each aspect's columns start.
+    edges: Ints
+    #: (coordinates,): a variance to add to that between the rows.
+    noise: Floats
+    views: int = 1
+
+    @cached_property
+    def precision(self) -> Floats:
+        return self._precision(np.ones(len(self.rows), bool))
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self.rows**2
+
+    def compare(self, table: Floats, kept: Bools | None = None) -> tuple[Floats, Ints]:
+        """(cases, aspects) squared distances to the nearest of the `kept` cases, and its row."""
+        is_kept = np.ones(len(self.rows), bool) if kept is None else np.repeat(kept, self.views)
+        precision = self.precision if kept is None else self._precision(is_kept)
+        sq_distances = np.empty((len(table), len(self.edges) - 1))
+        found = np.empty(sq_distances.shape, np.int64)
+        for aspect, (start, stop) in enumerate(pairwise(self.edges)):
+            own, rows, weights = (each[..., start:stop] for each in (table, self.rows, precision))
+            halves = np.where(is_kept, self._squares[:, start:stop] @ weights / 2, np.inf)
+            costs = halves - (own * weights) @ rows.T
+            best = costs.argmin(axis=1)
+            # The product loses the digits of small distances, so the winner is measured again.
+            exact = np.vecdot((own - rows[best]) ** 2, weights)
+            # A normal case that is scored is judged by the others, as it was in calibration.
+            if kept is None and (copies := exact < _COPY * len(weights)).any():
+                costs[copies, best[copies]] = np.inf
+                best = costs.argmin(axis=1)
+                exact = np.vecdot((own - rows[best]) ** 2, weights)
+            sq_distances[:, aspect], found[:, aspect] = exact, best
+        return sq_distances, found
+
+    def items(self, cases: Ints) -> Floats:
+        return self.rows[cases * self.views]
+
+    def _precision(self, is_kept: Bools) -> Floats:
+        shares = (is_kept / is_kept.sum()).astype(self.rows.dtype)
+        variances = (shares @ self._squares - (shares @ self.rows) ** 2).clip(0) + self.noise
+        sizes = np.diff(self.edges)
+        typical = np.repeat(np.add.reduceat(variances, self.edges[:-1]) / sizes, sizes)
+        return (1 / (variances + _MIN_VARIANCE * typical + 1e-9)).astype(self.rows.dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeGallery:
+    """The same for shapes, which have one aspect: their `distance`."""
+
+    distance: Distance
+    shapes: Prepared
+
+    views = 1
+
+    def compare(self, shapes: Prepared, kept: Bools | None = None) -> tuple[Floats, Ints]:
+        among = np.arange(len(self.shapes)) if kept is None else np.flatnonzero(kept)
+        distances, found = nearest(self.distance, shapes, self.shapes[among], 1 + (kept is None))
+        # As above, one copy is passed over.
+        choice = (distances[:, :1] <= 1e-3 * distances[:, -1:]) * (kept is None) * 1
+        distances, found = (np.take_along_axis(each, choice, 1) for each in (distances, found))
+        return distances**2, among[found]
+
+    def items(self, cases: Ints) -> Prepared:
+        return self.shapes[cases]
