@@ -45,6 +45,7 @@ nav:
   - Overview: index.md
   - Walk-throughs:
       - Classify sensor recordings: sensors.md
+      - From a healthy machine to its first alarm: monitoring.md
       - Recognise actions from video: actions.md
       - Follow and fill in cell masks: cells.md
       - From outlines to a finding: outlines.md
@@ -58,6 +59,7 @@ nav:
       - Extending: extending.md
   - Recordings:
       - The classifier: classifier.md
+      - Without labels: unlabelled.md
       - Linear models: models.md
       - The Fisher distance: fisher.md
       - Learning a metric: learning.md

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _RANGE = 2.58
 
 
-def trend(detector: "NoveltyDetector", table: "DataFrame", *, ax: Axes | None = None) -> Axes:
+def departures(detector: "NoveltyDetector", table: "DataFrame", *, ax: Axes | None = None) -> Axes:
     """Draw each case's departure from normal, the trend, and the threshold of alarm.
 
     Args:
@@ -35,7 +35,7 @@ def trend(detector: "NoveltyDetector", table: "DataFrame", *, ax: Axes | None = 
     Examples:
         >>> X = np.random.default_rng(0).normal(size=(40, 1, 128))
         >>> detector = pb.NoveltyDetector().fit(X[:20])
-        >>> ax = pb.plot.trend(detector, detector.monitor(X))
+        >>> ax = pb.plot.departures(detector, detector.monitor(X))
     """
     ax = axes_or_new(ax)
     times, name = np.arange(len(table)), "case"

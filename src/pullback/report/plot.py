@@ -9,7 +9,7 @@ from pullback.report.correspondence import correspondence
 from pullback.report.experiments import experiment
 from pullback.report.modes import modes
 from pullback.report.morphometry import comparison, morphospace, trend
-from pullback.report.novelty import reason, trend
+from pullback.report.novelty import departures, reason
 from pullback.report.outlines import morph, segmentation, shape
 from pullback.report.spectra import poles, spectra
 from pullback.report.triangle import triangle
@@ -18,6 +18,7 @@ from pullback.report.weights import weights
 __all__ = [
     "comparison",
     "correspondence",
+    "departures",
     "embedding",
     "experiment",
     "modes",

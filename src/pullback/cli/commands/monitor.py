@@ -158,11 +158,11 @@ def _note_alarms(table: Any, detector: Any) -> int:
 
 def _draw(detector: Any, data: Any, table: Any, row: int, path: Path) -> None:
     from pullback.report.axes import PANEL, WIDE, offscreen_figure, save_picture
-    from pullback.report.novelty import reason, trend
+    from pullback.report.novelty import departures, reason
 
     has_reason = detector.takes == "recordings"
     figure = offscreen_figure(WIDE if has_reason else PANEL)
-    ax = trend(detector, table, ax=figure.add_subplot(1, 1 + has_reason, 1))
+    ax = departures(detector, table, ax=figure.add_subplot(1, 1 + has_reason, 1))
     if has_reason:
         reason(detector, data, row, ax=figure.add_subplot(1, 2, 2))
     save_picture(ax, path)

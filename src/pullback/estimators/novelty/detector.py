@@ -47,8 +47,6 @@ _CHUNK = 256
 _MIN_SPREAD = 0.05
 # Aspects are averaged, but one that departs by many times this many spreads decides alone.
 _SOFTNESS = 6.0
-# A band is named as the reason only if it departs by this many spreads.
-_MIN_BAND_DEPARTURE = 4.0
 #: The trend is the median of this many scores.
 _TREND = 9
 
@@ -80,8 +78,10 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         >>> detector = pb.NoveltyDetector().fit(X[:60])
         >>> detector.predict(X[60:])
         array([ 1, -1])
-        >>> detector.monitor(X[60:]).loc[1, ["channel", "low", "high"]].tolist()
-        [1, 0.24..., 0.25...]
+        >>> detector.monitor(X[60:])[["alarm", "channel", "low", "high"]].round(2)
+           alarm channel   low  high
+        0  False     NaN   NaN   NaN
+        1   True       1  0.24  0.25
     """
 
     def __init__(
@@ -124,7 +124,7 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         self.kind_, self.window_ = kind_of(cases), cases.origin and cases.origin.window
         self.lengths_ = int(cases.lengths.min()), int(cases.lengths.max())
         self.held_out_, folds = held_out_folds(codes[self.indices_], cases.origin, cases.lengths)
-        vars(self).pop("spectra", None)
+        self.__dict__.pop("spectra", None)
         gallery = self.gallery_ = self._learn(cases)
         tasks = [(gallery.items(tested), kept) for tested, kept in folds]
         found = run_tasks(gallery.compare, tasks, self.n_jobs, "Calibrating", local=True)
@@ -195,7 +195,7 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
     def cut(self, X: CasesLike) -> Cases:
         """The cases that `monitor` gives rows for: `X`, in windows if the normal cases were."""
         check_is_fitted(self)
-        cases = X if isinstance(X, Cases) else as_cases(X)
+        cases = as_cases(X)
         if self.window_ and cases.origin is None and cases.lengths.max() > self.window_[0]:
             return windows(cases, self.window_[0], min(self.window_), False)
         return cases
@@ -233,10 +233,10 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
 
     def _cases(self, X: Any, reset: bool) -> Any:
         X = list(X) if isinstance(X, Iterator) else X
-        if isinstance(X, list | tuple) or getattr(X, "ndim", 0) > 2:
-            X = as_cases(X)
-        is_shapes = isinstance(X, Cases) and not isinstance(X, Recordings)
-        return X if is_shapes else checked_recordings(self, X, reset)
+        may_be_shapes = isinstance(X, Cases | list | tuple) or getattr(X, "ndim", 0) > 2
+        if may_be_shapes and kind_of(cases := as_cases(X)) != "recordings":
+            return cases
+        return checked_recordings(self, X, reset)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -252,7 +252,8 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
     def _learn(self, cases: Any) -> Any:
         """Fit the bank, and give the gallery."""
         self.bank_: Any = None
-        self.centre_, self.segment_ = None, segment_length(int(np.median(cases.lengths)))
+        self.centre_: Any = None
+        self.segment_ = segment_length(int(np.median(cases.lengths)))
         if self.kind_ == "shapes":
             distance = ElasticDistance(self.invariance, n_jobs=self.n_jobs)
             return ShapeGallery(distance, *distance.prepare(cases))
@@ -319,7 +320,7 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         def assess(chunk: slice) -> dict[str, Any]:
             items = self._items(cases[chunk])
             sq_distances, found = self.gallery_.compare(items)
-            columns = {"departure": self._departures(sq_distances)}
+            columns: dict[str, Any] = {"departure": self._departures(sq_distances)}
             if threshold is not None:
                 columns["alarm"] = columns["departure"] > threshold
                 columns |= self._reasons(items, sq_distances, found)
@@ -340,8 +341,7 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         columns["aspect"] = np.r_[bank.families_[np.unique(bank.family_)], ["power"]][aspects]
         if self.kind_ == "sequences":
             return columns
-        channels, band, change, size = self.spectra.worst_band(self._decibels(items))
-        is_spectral = size > _MIN_BAND_DEPARTURE
+        channels, band, change, is_spectral = self.spectra.worst_band(self._decibels(items))
         owners = self._by_aspect(bank.layout().channel[None])[0]
         for case in np.flatnonzero(~is_spectral & (aspects < found.shape[1] - 1)):
             run = slice(*gallery.edges[aspects[case] :][:2])

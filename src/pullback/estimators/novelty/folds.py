@@ -26,7 +26,7 @@ def held_out_folds(
     else:
         times = np.arange(count) if origin is None else np.lexsort((origin.starts, origin.sources))
         name, units = "blocks of time", times.argsort() * min(_BLOCKS, count) // count
-    folds = []
+    folds: list[tuple[Ints, Bools]] = []
     for fold in np.unique(units % _FOLDS):
         kept = units % _FOLDS != fold
         tested = np.flatnonzero(~kept)

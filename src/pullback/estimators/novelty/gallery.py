@@ -84,9 +84,9 @@ class ShapeGallery:
         among = np.arange(len(self.shapes)) if kept is None else np.flatnonzero(kept)
         distances, found = nearest(self.distance, shapes, self.shapes[among], 1 + (kept is None))
         # As above, one copy is passed over.
-        choice = (distances[:, :1] <= 1e-3 * distances[:, -1:]) * (kept is None) * 1
-        distances, found = (np.take_along_axis(each, choice, 1) for each in (distances, found))
-        return distances**2, among[found]
+        is_copy = distances[:, :1] <= 1e-3 * distances[:, -1:]
+        nearest_other = np.where(is_copy, distances[:, -1:], distances[:, :1])
+        return nearest_other**2, among[np.where(is_copy, found[:, -1:], found[:, :1])]
 
     def items(self, cases: Ints) -> Prepared:
         return self.shapes[cases]

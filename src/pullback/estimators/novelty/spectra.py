@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.sampling import evenly
 from pullback.data.recordings import Recordings
 from pullback.metrics.euclidean import squared_distances
@@ -16,6 +16,7 @@ _BATCH_VALUES = 1 << 18
 #: A case's regime is this many of the nearest normal cases.
 _REGIME = 16
 _MAX_SPREAD_CASES = 256
+_MIN_CHANCE = 3.5
 
 
 def segment_length(length: int) -> int:
@@ -68,9 +69,20 @@ class NormalSpectra:
     @cached_property
     def spread(self) -> Floats:
         """(channels, bands): how far normal cases lie from what the others lead one to expect."""
-        sample = evenly(np.arange(len(self.decibels)), _MAX_SPREAD_CASES)
-        changes = self.by_band(self.decibels[sample] - self.expected(self.decibels[sample], 1))
-        return np.sqrt(np.mean(changes**2, axis=0) + 0.01)
+        return np.sqrt(np.mean(self._own_changes**2, axis=0) + 0.01)
+
+    @cached_property
+    def _own_changes(self) -> Floats:
+        sample = self.decibels[evenly(np.arange(len(self.decibels)), _MAX_SPREAD_CASES)]
+        return self.by_band(sample - self.expected(sample, 1))
+
+    @cached_property
+    def _chance(self) -> float:
+        """Among so many bands, some depart by up to this many spreads in normal cases too."""
+        return max(
+            float(np.quantile(abs(self._own_changes / self.spread).max(axis=(1, 2)), 0.97)),
+            _MIN_CHANCE,
+        )
 
     def expected(self, decibels: Floats, skipped: int = 0) -> Floats:
         """The mean of the nearest normal spectra, leaving out the `skipped` very nearest."""
@@ -85,10 +97,10 @@ class NormalSpectra:
         sums = np.cumulative_sum(decibels, axis=2, include_initial=True)
         return (sums[..., self.bands[1]] - sums[..., self.bands[0]]) / np.diff(self.bands, axis=0)
 
-    def worst_band(self, decibels: Floats) -> tuple[Ints, Ints, Floats, Floats]:
-        """For each case: a channel, a band's (start, stop), and its change in dB and in spreads."""
+    def worst_band(self, decibels: Floats) -> tuple[Ints, Ints, Floats, Bools]:
+        """Each case's channel, band (start, stop) and change in dB, and whether that is real."""
         changes = self.by_band(decibels - self.expected(decibels))
         sizes = abs(changes / self.spread).reshape(len(changes), -1)
         channels, bands = np.divmod(sizes.argmax(axis=1), self.bands.shape[1])
         chosen = changes[np.arange(len(changes)), channels, bands]
-        return channels, self.bands[:, bands], chosen, sizes.max(axis=1)
+        return channels, self.bands[:, bands], chosen, sizes.max(axis=1) > 1.5 * self._chance
