@@ -6,18 +6,22 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
+from pullback.data.cases import CasesLike
+from pullback.data.recordings import Recordings
 from pullback.dynamics.fitting.ar import fit_ar
 from pullback.dynamics.models.ar import ARModels
 from pullback.estimators.distances import pairwise_distances
 from pullback.io.inputs import as_recordings
+from pullback.learning.dynamics_metric import DynamicsMetric
 from pullback.learning.labels import encode_column
 from pullback.learning.pullback_metric import PullbackMetric
+from pullback.metrics.distance import MetricLike
 from pullback.motion.signals import BoxWidth
 from pullback.vision.silhouettes.footage import as_tracks
 
@@ -28,41 +32,69 @@ _UNLABELLED = {
     "simplex": ("fisher", "simplex", "printed_volume", 0.0),
     "regularised": ("fisher", "simplex", "volume", 1.0),
 }
-METRICS = (*FIXED, *_UNLABELLED, "labelled")
-_MOST_TRAINING, _MOST_TESTS, _LEAST_CASES = 50, 300, 12
+METRICS = (*FIXED, *_UNLABELLED, "dynamics", "labelled")
+_MAX_TRAINING, _MAX_TESTS, _MIN_CASES = 50, 300, 12
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """Nearest-neighbour accuracy for one label, within one view or, if `view` is None, all."""
+    """Nearest-neighbour accuracy for one label, within one view or, if `view` is None, all.
+
+    Attributes:
+        label: The name of the column that was to be told.
+        view: The camera, or None for all together.
+        training_sizes: The numbers of training sequences.
+        test_sizes: The numbers of test sequences.
+        accuracy: By metric, (training sizes, test sizes, repeats). All metrics get the same draws.
+
+    Examples:
+        >>> rates = {"fisher": np.array([[[0.5, 1.0]], [[0.7, 0.8]]])}
+        >>> pb.Experiment("gait", None, [10, 20], [50], rates).by_repeat("fisher")
+        array([0.6, 0.9])
+    """
 
     label: str
     view: str | None
     training_sizes: Ints
     test_sizes: Ints
-    #: By metric, as (training sizes, test sizes, repeats). All metrics get the same draws.
     accuracy: dict[str, Floats]
 
     def best_fixed(self) -> str:
-        """The a-priori distance that is right most often."""
+        """The name of the a-priori distance that is right largest often."""
         return max(FIXED, key=lambda name: self.accuracy[name].mean())
 
     def by_repeat(self, metric: str) -> Floats:
-        """The accuracy in each repeat, averaged over the sizes."""
+        """(repeats,) accuracies under `metric`, a key of `accuracy`, averaged over the sizes."""
         return self.accuracy[metric].mean(axis=(0, 1))
 
 
 def paper_experiments(
-    X: Any,
-    labels: Mapping[str, Any],
-    views: Any = None,
+    X: CasesLike,
+    labels: Mapping[str, ArrayLike],
+    views: ArrayLike | None = None,
     repeats: int = 10,
     n_jobs: int | None = None,
 ) -> list[Experiment]:
     """Box width, AR(2) and the nearest neighbour, on random training and test sets of growing size.
 
-    `X` holds sequences of silhouettes, `labels` one or more named columns, and `views` one value
-    a sequence. There is an experiment for each label, on all views and then on each alone.
+    Args:
+        X: At least 12 sequences of silhouettes.
+        labels: One or more named columns, each (sequences,).
+        views: (sequences,), each one's camera.
+        repeats: Draws of each size.
+        n_jobs: Workers, as in joblib.
+
+    Returns:
+        An `Experiment` for each label, on all views and then on each alone.
+
+    Examples:
+        >>> walks = pb.synthetic_walks(people=1, frames=20)[:12]
+        >>> (result,) = pb.paper_experiments(walks, {"gait": walks.labels["action"]}, repeats=2)
+        >>> result.training_sizes
+        array([2, 3, 4, 6])
+
+    References:
+        Cuzzolin, "Learning pullback metrics for linear models" (2008), section 5.
     """
     check_count(repeats, "repeats", least=2)
     if not isinstance(labels, Mapping) or not labels:
@@ -74,10 +106,10 @@ def paper_experiments(
         names, numbers = encode_column(views, len(cases), "view")
         scopes |= {str(name): np.flatnonzero(numbers == k) for k, name in enumerate(names)}
     for view, members in scopes.items():
-        if len(members) < _LEAST_CASES:
+        if len(members) < _MIN_CASES:
             raise InputError(
                 f"{'the data' if view is None else f'view {view}'} has {len(members)} sequences; "
-                f"the experiments need at least {_LEAST_CASES}"
+                f"the experiments need at least {_MIN_CASES}"
             )
     widths = as_recordings(BoxWidth(n_jobs).transform(cases), list(cases.names))
     # The paper's manifold holds the two coefficients alone.
@@ -86,13 +118,13 @@ def paper_experiments(
     experiments = []
     rng = np.random.default_rng(0)
     for view, members in scopes.items():
-        training = _sizes(min(_MOST_TRAINING, len(members) // 2), 5)
-        tests = _sizes(min(_MOST_TESTS, len(members) - training[-1]), 6)
+        training = _sizes(min(_MAX_TRAINING, len(members) // 2), 5)
+        tests = _sizes(min(_MAX_TESTS, len(members) - training[-1]), 6)
         draws = [
             (rng.permutation(members)[: size + tests[-1]], size)
             for size, _ in product(training.tolist(), range(repeats))
         ]
-        tasks = [(models[drawn], codes[:, drawn], size) for drawn, size in draws]
+        tasks = [(widths[drawn], models[drawn], codes[:, drawn], size) for drawn, size in draws]
         hits = np.array(list(run_tasks(_trial, tasks, n_jobs, f"Trials, view {view or 'all'}")))
         rates = hits.cumsum(axis=3)[..., tests - 1] / tests
         rates = rates.reshape(len(training), repeats, *rates.shape[1:]).transpose(2, 3, 0, 4, 1)
@@ -103,19 +135,22 @@ def paper_experiments(
     return experiments
 
 
-def _sizes(most: int, count: int) -> Ints:
-    return np.unique(np.maximum(np.arange(1, count + 1) * most // count, 2))
+def _sizes(largest: int, count: int) -> Ints:
+    return np.unique(np.maximum(np.arange(1, count + 1) * largest // count, 2))
 
 
-def _trial(models: ARModels, codes: Ints, size: int) -> NDArray[np.bool_]:
+def _trial(widths: Recordings, models: ARModels, codes: Ints, size: int) -> NDArray[np.bool_]:
     """Train on the first `size` models. Gives (labels, metrics, other models): is it right?"""
     training, test = models[:size], models[size:]
 
-    def nearest(metric: Any) -> Ints:
+    def nearest(metric: MetricLike) -> Ints:
         return pairwise_distances(test, training, metric, n_jobs=1).argmin(axis=1)
 
     learned = [PullbackMetric(*parts).fit(training) for parts in _UNLABELLED.values()]
     shared = [nearest(metric) for metric in (*FIXED, *learned)]
+    # It fits its own models, to the same signal.
+    dynamics = DynamicsMetric(n_jobs=1).fit(widths[:size])
+    shared.append(pairwise_distances(widths[size:], widths[:size], dynamics, 1).argmin(axis=1))
     hits = []
     for y in codes:
         # Labels teach nothing unless two models share one and two differ.

@@ -24,11 +24,13 @@ from pullback.learning.whitening import WithinClassMap
 from pullback.metrics.euclidean import EmbeddedDistance, squared_distances
 
 #: The map is learned from this many cases, whose look-alikes are sought among `_MAX_POOL`.
-_MAX_TEACHERS = 192
+_MAX_TEACHERS, _MAX_HALVED = 192, 64
 _MAX_POOL = 2048
 _LOOK_ALIKES = 4
 # The ridge, in squared lengths of one difference.
-_RIDGE = 2.0
+_RIDGE = 1.0
+# Shrinking more directions than this gains nothing.
+_RANK = 32
 # No weight is zero, which keeps the map one-to-one.
 _MIN_RELIABILITY = 0.01
 _CHUNK = 512
@@ -145,7 +147,7 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         table = np.asarray(self.bank_.fit_transform(recordings))
 
         teachers = evenly_by_class(np.arange(len(pool)), classes, _MAX_TEACHERS)
-        first, second = halves(self.bank_, recordings[teachers])
+        first, second = halves(self.bank_, recordings[evenly(teachers, _MAX_HALVED)])
         weights = np.sqrt(reliability(first, second))
         allowed = (classes[teachers, None] == classes) & (sources[teachers, None] != sources)
         partners = _look_alikes(table * weights, teachers, allowed) @ table
@@ -157,7 +159,7 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         ridge = _RIDGE * float(np.vdot(differences, differences)) / len(differences) + 1e-9
         centre = table.mean(axis=0)
         self.map_ = WithinClassMap.shrinking(
-            differences[None], ridge, centre, weights, table[teachers, None]
+            differences[None], ridge, centre, weights, table[teachers, None], _RANK
         )
         return table
 
@@ -180,7 +182,7 @@ def halves(bank: ModelBank, recordings: Recordings) -> tuple[Floats, Floats]:
     pieces = []
     for case in recordings:
         cut = np.array_split(case, 2, axis=1)
-        pieces += [case, case] if any(np.isnan(half).all(axis=1).any() for half in cut) else cut
+        pieces += [case, case] if any(np.isnan(half).all() for half in cut) else cut
     table = np.asarray(bank.transform(as_recordings(pieces)))
     return table[::2], table[1::2]
 

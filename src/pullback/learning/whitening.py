@@ -77,12 +77,18 @@ class WithinClassMap:
 
     @classmethod
     def shrinking(
-        cls, differences: Floats, ridge: float, centre: Floats, weights: Floats, X: Floats
+        cls,
+        differences: Floats,
+        ridge: float,
+        centre: Floats,
+        weights: Floats,
+        X: Floats,
+        rank: int = _MAX_DIRECTIONS,
     ) -> "WithinClassMap":
         """The map whose S is the scatter of the weighted (halves, k, coordinates) `differences`."""
         variances, mixes = np.linalg.eigh((differences @ differences.mT).astype(float) / ridge)
-        variances = variances[:, None, -_MAX_DIRECTIONS:].clip(1e-6)
-        mixes = mixes[..., -_MAX_DIRECTIONS:] * np.sqrt((1 - (1 + variances) ** -0.5) / variances)
+        variances = variances[:, None, -rank:].clip(1e-6)
+        mixes = mixes[..., -rank:] * np.sqrt((1 - (1 + variances) ** -0.5) / variances)
         shrinkers = (mixes.mT / np.sqrt(ridge)).astype(X.dtype) @ differences
         return cls(centre, weights, shrinkers)._lifted(X)
 

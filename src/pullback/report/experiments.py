@@ -30,9 +30,16 @@ _TITLES = {
     "cyclic": "pullback (19)",
     "simplex": "pullback (10)",
     "regularised": "(10), regularised",
+    "dynamics": "DynamicsMetric",
     "labelled": "from labels",
 }
-_COLOURS = {"cyclic": YELLOW, "simplex": ORANGE, "regularised": PINK, "labelled": GREEN}
+_COLOURS = {
+    "cyclic": YELLOW,
+    "simplex": ORANGE,
+    "regularised": PINK,
+    "dynamics": "0.2",
+    "labelled": GREEN,
+}
 _FIXED_DASHES = ("-", "--", ":", "-.", (0, (6, 3)), (0, (3, 1, 1, 1, 1, 1)))
 _COLUMNS = 3
 
@@ -49,11 +56,20 @@ def experiment(
     Fixed distances are blue.
 
     Args:
-        metrics: keys of `result.accuracy`; by default all for bars, and for curves the best fixed
+        result: One `Experiment`.
+        metrics: Keys of `result.accuracy`; by default all for bars, and for curves the best fixed
             distance and the learned metrics.
         by: "metric" gives bars, averaged over the sizes. "training" gives curves over the size of
             the training set, for the largest test set. "test" gives curves over the size of the
             test set, averaged over the training sets.
+        ax: Where to draw.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> rates = {"fisher": np.array([[[0.5, 1.0]], [[0.7, 0.8]]])}
+        >>> ax = pb.plot.experiment(pb.Experiment("gait", None, [10, 20], [50], rates))
     """
     if not hasattr(result, "by_repeat"):
         raise InputError(f"pass one result of paper_experiments, not a {type(result).__name__}")
@@ -113,7 +129,7 @@ def save_views(views: "list[Experiment]", source: str, path: Path) -> None:
     figure = offscreen_figure((max(3.5 * columns, 6.4), 0.6 + 2.8 * rows))
     for place, view in enumerate(views, 1):
         ax = figure.add_subplot(rows, columns, place, title=_view_name(view))
-        experiment(view, (view.best_fixed(), "simplex", "labelled"), by="test", ax=ax)
+        experiment(view, (view.best_fixed(), "simplex", "dynamics", "labelled"), by="test", ax=ax)
     _save(ax, views[0], source, path)
 
 

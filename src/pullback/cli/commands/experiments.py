@@ -35,7 +35,7 @@ def command(
     """Rerun the experiments of "Learning pullback metrics for linear models", and draw them.
 
     Identity and action are told from an AR(2) model of the box width, by the nearest neighbour
-    under six fixed distances, the paper's two pullback metrics, and this library's two defaults.
+    under six fixed distances, the paper's two pullback metrics, and three of this library's.
     """
     from pullback.datasets.treadmill import synthetic_walks
     from pullback.evaluation.experiments import METRICS, paper_experiments
