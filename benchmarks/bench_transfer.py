@@ -157,6 +157,6 @@ def gait_across_views():
         same.append(right[view[take == 1] == each].mean())
         across.append(right[view[take == 1] != each].mean())
     yield Figure(
-        "20 new generated people enrolled from one noisy walk: in the same view; in the five others",
+        "20 new generated people enrolled from one noisy walk: same view; the five others",
         f"{np.mean(same):.1%}; {np.mean(across):.1%}",
     )

@@ -55,12 +55,21 @@ from .estimators.layout import DistanceEmbedding as DistanceEmbedding
 from .estimators.motion_classifier import MotionClassifier as MotionClassifier
 from .estimators.neighbors import nearest_neighbors as nearest_neighbors
 from .estimators.novelty.detector import NoveltyDetector as NoveltyDetector
+
+from .estimators.regressor import (
+    DynamicsRegressor as DynamicsRegressor,
+    MotionRegressor as MotionRegressor,
+    ShapeRegressor as ShapeRegressor,
+)
 from .estimators.shape_classifier import ShapeClassifier as ShapeClassifier
 from .estimators.shape_trend import ShapeTrend as ShapeTrend
 from .estimators.timeline import Timeline as Timeline, timelines as timelines
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.experiments import Experiment as Experiment, paper_experiments as paper_experiments
-from .evaluation.scores import Evaluation as Evaluation
+from .evaluation.scores import (
+    Evaluation as Evaluation,
+    RegressionEvaluation as RegressionEvaluation,
+)
 from .io.cutting import epochs as epochs, windows as windows
 from .io.media.frames import open_frames as open_frames, read_image as read_image
 from .io.recordings.read import read_recordings as read_recordings

@@ -110,7 +110,7 @@ def test_numbered_masks_are_cases_to_a_classifier_of_shapes(pullback, tmp_path):
 
 def test_fit_without_a_label_learns_the_metric_alone(pullback, tmp_path):
     pullback("fit series.csv --channels a -o", tmp_path / "metric.pb")
-    assert isinstance(pb.load(tmp_path / "metric.pb"), pb.PullbackMetric)
+    assert isinstance(pb.load(tmp_path / "metric.pb"), pb.DynamicsMetric)
 
 
 def test_evaluate_follows_the_files_own_split(pullback):

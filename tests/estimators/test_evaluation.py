@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
@@ -8,6 +11,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 import pullback as pb
 from pullback.estimators.choice import as_cases, describe_cases
+from pullback.data.cases import Origin
+from pullback.io.inputs import as_recordings
+from pullback.learning.labels import is_measurement
 
 NEAREST = {"nearest": KNeighborsClassifier(1)}
 
@@ -116,3 +122,66 @@ def test_classifiers_are_given_and_asked_for_by_name(points):
     result = pb.evaluate(iter(points[0]), points[1], classifiers=NEAREST)
     with pytest.raises(pb.InputError, match="use nearest"):
         result.accuracy("learned")
+
+
+def cut_from_recordings(rng):
+    """Twelve recordings with a colour of their own each, and labels that say nothing."""
+    source = np.arange(72) // 6
+    X = [lfilter([1], [1, -0.15 * (each - 6)], rng.normal(size=1500)) for each in source]
+    return as_recordings(X), source
+
+
+def test_cases_of_one_recording_stay_on_one_side(rng):
+    cases, source = cut_from_recordings(rng)
+    cases = replace(cases, origin=Origin(source.astype(str), np.zeros(72, int)))
+    result = pb.evaluate(cases, source % 2, classifiers={"learned": pb.DynamicsClassifier()})
+    assert len(set(zip(source, result.folds, strict=True))) == 12
+    assert result.accuracy() < 0.7
+
+
+def test_a_column_that_divides_the_classes_is_held_out_too(rng):
+    cases, source = cut_from_recordings(rng)
+    labels = {"unit": source, "day": np.arange(72) % 2, "name": np.arange(72), "y": source % 2}
+    learned = {"learned": pb.DynamicsClassifier()}
+    result = pb.evaluate(replace(cases, labels=labels), source % 2, classifiers=learned)
+    assert list(result.regrouped) == ["unit"]
+    assert result.accuracy() > 0.9 > 0.7 > result.regrouped["unit"].accuracy()
+
+
+def test_chance_is_the_commonest_class(points):
+    assert pb.evaluate(*points, classifiers=NEAREST).accuracy("chance") == 0.5
+
+
+def test_the_equal_error_rate_agrees_with_the_roc_curve(rng):
+    y = np.arange(90) % 3
+    X = rng.normal(size=(90, 60)) * (1 + 0.2 * y[:, None])
+    result = pb.evaluate(X, y, classifiers={"learned": pb.DynamicsClassifier()}, neighbors=True)
+    false, true, _ = metrics.roc_curve(
+        np.eye(3)[y].ravel(), result.probabilities.ravel(), drop_intermediate=False
+    )
+    assert 0.1 < result.equal_error_rate() == pytest.approx(np.maximum(false, 1 - true).min())
+    assert all(y[case] in y[found] for case, found in result.neighbors.items())
+
+
+def test_adapting_is_scored_beside_not_adapting(rng):
+    y, person = np.arange(96) % 4, np.arange(96) // 48
+    X = rng.normal(size=(96, 200)) * 2.0 ** (y + 0.6 * person)[:, None]
+    learned = {"learned": pb.DynamicsClassifier()}
+    result = pb.evaluate(X, y, groups=person, classifiers=learned, adapt=True)
+    assert result.accuracy("adapted") > 0.95 > 0.7 > result.accuracy("learned")
+
+
+@pytest.mark.parametrize(
+    ("values", "name", "expected"),
+    [
+        (np.arange(100) % 30, "", False),
+        (np.arange(1, 40), "", False),
+        (np.resize([0.5, 1.5, 2.5], 90), "", False),
+        (np.arange(40).repeat(3) * 17 + 1001, "subject_id", False),
+        (np.arange(40).repeat(3) * 17 + 1001, "rpm", True),
+        (np.random.default_rng(0).integers(1700, 1800, 200), "rpm", True),
+        (np.linspace(0, 1, 50), "", True),
+    ],
+)
+def test_measured_numbers_are_told_from_numbered_classes(values, name, expected):
+    assert is_measurement(values, name) == expected

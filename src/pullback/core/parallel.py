@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -27,6 +28,14 @@ _CACHED_VALUES = 1 << 21
 def spans(count: int, size: int) -> list[slice]:
     """Cut `range(count)` into slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def with_jobs(estimator: Any, n_jobs: int | None) -> Any:
+    """A fitted part of an estimator with that estimator's workers; the part itself is unchanged."""
+    if estimator.n_jobs != n_jobs:
+        estimator = copy(estimator)
+        estimator.n_jobs = n_jobs
+    return estimator
 
 
 def run_tasks(

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from pullback.estimators.classifier import NeighborClassifier
 
+_PRESETS = {"recordings": "Dynamics", "sequences": "Motion", "shapes": "Shape"}
 _CASES_ASKED = 9
 #: A drawn outline may cross itself this often.
 _CHANCE_CROSSINGS = 2
@@ -27,8 +28,13 @@ _CHANCE_CROSSINGS = 2
 
 def classifier_for(cases: Cases, n_jobs: int | None) -> "NeighborClassifier":
     """The preset for `cases`, which come from a reader or from `as_cases`."""
-    name = {"recordings": "Dynamics", "sequences": "Motion", "shapes": "Shape"}[kind_of(cases)]
+    name = _PRESETS[kind_of(cases)]
     return _estimator(f"{name.lower()}_classifier:{name}Classifier")(n_jobs=n_jobs)
+
+
+def regressor_for(cases: Cases, n_jobs: int | None) -> "BaseEstimator":
+    """The regressor for `cases`."""
+    return _estimator(f"regressor:{_PRESETS[kind_of(cases)]}Regressor")(n_jobs=n_jobs)
 
 
 def baselines_for(cases: Cases, n_jobs: int | None) -> dict[str, "NeighborClassifier"]:
@@ -43,15 +49,15 @@ def baselines_for(cases: Cases, n_jobs: int | None) -> dict[str, "NeighborClassi
     return unlearned | {name: NearestModels(name, n_jobs) for name in ("log_spectral", "martin")}
 
 
-def metric_for(cases: Any, groups: Any, n_jobs: int | None) -> "BaseEstimator":
+def metric_for(cases: Any, groups: Any, **parameters: Any) -> "BaseEstimator":
     """The metric that `cases` teach without labels, fitted."""
     if kind_of(cases) == "recordings":
         from pullback.learning.dynamics_metric import DynamicsMetric
 
-        return DynamicsMetric(n_jobs=n_jobs).fit(cases, groups=groups)
+        return DynamicsMetric(**parameters).fit(cases, groups=groups)
     from pullback.shapes.metric.shape_metric import ShapeMetric
 
-    return ShapeMetric(n_jobs=n_jobs).fit(cases)
+    return ShapeMetric(**parameters).fit(cases)
 
 
 def _estimator(name: str) -> Any:

@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import Tags
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.parallel import with_jobs
 from pullback.core.sampling import evenly
 from pullback.data.cases import CasesLike
 from pullback.data.recordings import Recordings
@@ -140,7 +141,7 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         return self.map_.anchor_cases_, self.map_.anchors_
 
     def _embed(self, cases: Recordings) -> Floats:
-        table = np.asarray(self._with_jobs(self.bank_).transform(cases))
+        table = np.asarray(with_jobs(self.bank_, self.n_jobs).transform(cases))
         return table if self.map_ is None else self.map_._weighted(table)
 
     def _metric(self) -> EmbeddedDistance:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.preprocessing import FunctionTransformer
 
 from pullback.core.arrays import Floats, Ints
+from pullback.core.parallel import with_jobs
 from pullback.core.sampling import evenly_by_class
 from pullback.data.cases import CasesLike
 from pullback.data.shapes.collection import ShapeSet
@@ -124,4 +125,4 @@ class MotionClassifier(MirroredNeighbors):
         return tested, self._held_out(sq_distances, units, tested)
 
     def _embed(self, cases: ShapeSet) -> Floats:
-        return self.map_(self._with_jobs(self.bank_).transform(cases))
+        return self.map_(with_jobs(self.bank_, self.n_jobs).transform(cases))

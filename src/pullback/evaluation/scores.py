@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pullback.core.arrays import Ints
+from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 
 
@@ -15,7 +15,14 @@ from pullback.core.errors import InputError
 class Evaluation:
     """What `evaluate` found. The arrays have one entry for each case that was tested.
 
-    Methods take the name of a classifier, by default the first.
+    Methods take the name of a classifier, by default the first. "chance" always guesses the class
+    that is commonest among the tested cases.
+
+    Examples:
+        >>> X, y = np.random.default_rng(0).normal(size=(30, 100)), ["noise", "drift"] * 15
+        >>> X[1::2] = X[1::2].cumsum(axis=1)
+        >>> pb.evaluate(X, y, folds=3).confusion().tolist()
+        [[15, 0], [0, 15]]
     """
 
     #: How cases were held out, in words.
@@ -32,9 +39,21 @@ class Evaluation:
     notes: tuple[str, ...] = ()
     #: If asked for: each case that the first classifier got wrong, with its nearest training cases.
     neighbors: dict[int, Ints] = field(default_factory=dict, repr=False)
+    #: The distances to those.
+    distances: dict[int, Floats] = field(default_factory=dict, repr=False)
+    #: (tested cases, classes), if the first classifier is one of this library's.
+    probabilities: Floats | None = field(default=None, repr=False)
+    #: The first classifier again, with the groups of each column that divides the classes held out.
+    regrouped: dict[str, "Evaluation"] = field(default_factory=dict, repr=False)
+    #: For windows, of the first classifier's decoded timeline: the share of samples that are right,
+    sample_accuracy: float | None = None
+    #: and the F1 score of its segments against the events.
+    event_f1: float | None = None
 
     def __repr__(self) -> str:
-        scores = ", ".join(f"{name} {self.accuracy(name):.1%}" for name in self.predictions)
+        scores = ", ".join(
+            f"{name} {self.accuracy(name):.1%}" for name in (*self.predictions, "chance")
+        )
         return f"<Evaluation of {len(self.cases):,} cases, {self.protocol}: {scores}>"
 
     def accuracy(self, name: str | None = None) -> float:
@@ -76,7 +95,71 @@ class Evaluation:
         radius = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
         return float(max(centre - radius, 0)), float(min(centre + radius, 1))
 
+    def equal_error_rate(self) -> float:
+        """For verification: where false rejections and false acceptances are equally common.
+
+        Each tested case claims each class in turn, and is accepted by its probability.
+        """
+        if self.probabilities is None:
+            raise InputError("the equal error rate needs one of this library's classifiers first")
+        is_genuine = self.truth[:, None] == self.classes
+        genuine, false = (
+            np.sort(self.probabilities[is_genuine]),
+            np.sort(self.probabilities[~is_genuine]),
+        )
+        rejected = np.searchsorted(genuine, genuine) / len(genuine)
+        accepted = 1 - np.searchsorted(false, genuine) / len(false)
+        return float(np.maximum(rejected, accepted).min())
+
     def _predicted(self, name: str | None) -> NDArray[Any]:
-        if name is not None and name not in self.predictions:
-            raise InputError(f"no classifier is named {name!r}; use {', '.join(self.predictions)}")
-        return self.predictions[next(iter(self.predictions)) if name is None else name]
+        if name == "chance" and name not in self.predictions:
+            values, counts = np.unique(self.truth, return_counts=True)
+            return np.repeat(values[[counts.argmax()]], len(self.truth))
+        return _named(self.predictions, name)
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionEvaluation:
+    """What `evaluate` found for a numeric target, with one entry for each case that was tested.
+
+    Methods take the name of a regressor, by default the first. "chance" gives the training mean.
+
+    Examples:
+        >>> rng = np.random.default_rng(0)
+        >>> speed = rng.uniform(0.5, 1.5, 60)
+        >>> X = np.sin(np.outer(speed, np.arange(200))) + 0.3 * rng.normal(size=(60, 200))
+        >>> result = pb.evaluate(X, speed)
+        >>> result.rmse() < result.rmse("chance") / 4
+        True
+    """
+
+    protocol: str
+    cases: Ints = field(repr=False)
+    folds: Ints = field(repr=False)
+    truth: Floats = field(repr=False)
+    predictions: dict[str, Floats] = field(repr=False)
+    #: The first regressor's standard deviations; NaN unless it is one of this library's.
+    deviations: Floats = field(repr=False)
+    notes: tuple[str, ...] = ()
+
+    def rmse(self, name: str | None = None) -> float:
+        """The root of the mean squared error."""
+        return float(np.sqrt(np.mean(self._errors(name) ** 2)))
+
+    def mae(self, name: str | None = None) -> float:
+        """The mean absolute error."""
+        return float(np.mean(abs(self._errors(name))))
+
+    def coverage(self) -> float:
+        """The share of the true numbers that lie in the first regressor's 90% intervals."""
+        radii = special.ndtri(0.95) * self.deviations
+        return float(np.mean(np.where(np.isnan(radii), np.nan, abs(self._errors(None)) <= radii)))
+
+    def _errors(self, name: str | None) -> Floats:
+        return _named(self.predictions, name) - self.truth
+
+
+def _named(predictions: dict[str, NDArray[Any]], name: str | None) -> NDArray[Any]:
+    if name is not None and name not in predictions:
+        raise InputError(f"no estimator is named {name!r}; use {', '.join(predictions)}")
+    return predictions[next(iter(predictions)) if name is None else name]

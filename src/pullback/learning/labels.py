@@ -1,13 +1,21 @@
 """Columns of one value a case, such as labels and groups, checked and numbered."""
 
+import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from pullback.core.arrays import Bools, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
+from pullback.data.cases import Origin
+
+_MAX_FEW_CLASSES = 12
+_CLASS_NAME = re.compile(
+    r"(?i)(^|[^a-z])(id|class|label|category|code|subject|person|participant|patient|user|speaker)"
+    r"s?($|[^a-z])"
+)
 
 
 def encode_labels(y: Any, cases: int) -> tuple[NDArray[Any], Ints]:
@@ -18,9 +26,47 @@ def encode_labels(y: Any, cases: int) -> tuple[NDArray[Any], Ints]:
     if classes.dtype.kind == "f" and (classes % 1).any():
         raise InputError(
             "Unknown label type: continuous. Classes are whole numbers or text; "
-            "if these numbers are classes, pass them as text"
+            "for a measured number use a regressor, and if these are classes, pass them as text"
         )
     return classes, codes
+
+
+def encode_numbers(y: Any, cases: int) -> Floats:
+    """A regressor's targets, checked."""
+    if y is None:
+        raise InputError("a regressor requires y to be passed, but the target y is None")
+    distinct, codes = encode_column(y, cases, "target")
+    if (numbers := as_numbers(distinct)) is None:
+        raise InputError("the targets must be finite numbers; for classes, use a classifier")
+    return numbers[codes]
+
+
+def as_numbers(values: NDArray[Any]) -> Floats | None:
+    """`values`, which may be text, as finite numbers if they all are."""
+    try:
+        numbers = values.astype(np.float64)
+    except (TypeError, ValueError):
+        return None
+    return numbers if np.isfinite(numbers).all() else None
+
+
+def is_measurement(values: NDArray[Any], name: str = "", origin: Origin | None = None) -> bool:
+    """Whether numbers, in a column called `name`, are measurements and not names of classes.
+
+    Classes are few, or are named as such, or are numbered with hardly a gap and each have several
+    cases (or, as in a gallery, all have one).
+    """
+    numbers = values.astype(np.float64)
+    if origin is not None and origin.window:
+        # The windows of one recording repeat its value.
+        sources = np.unique(origin.sources, return_inverse=True)[1]
+        numbers = np.unique(np.column_stack([sources, numbers]), axis=0)[:, 1]
+    distinct, sizes = np.unique(numbers, return_counts=True)
+    if len(distinct) <= _MAX_FEW_CLASSES or _CLASS_NAME.search(name):
+        return False
+    if (distinct % 1).any() or np.ptp(distinct) > 2 * len(distinct):
+        return True
+    return bool(distinct[0] > 1 and np.mean(sizes == 1) > 0.1)
 
 
 def merge_labels(y: Any, cases: int, classes: NDArray[Any]) -> Ints:

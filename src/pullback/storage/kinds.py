@@ -66,6 +66,7 @@ class Kind:
 
 
 _CLASSIFIER = "calibration_ classes_ codes_ gallery_ lengths_ offset_ transitions_ window_"
+_REGRESSOR = "errors_ gamma_ metric_ reference_ scores_ variance_ window_"
 _KINDS = (
     # Data
     Kind("Recordings", "data.recordings", upgrades=(migrations.cases_gain_origin,)),
@@ -194,6 +195,9 @@ _KINDS = (
         (migrations.shape_classifier_on_one_core,),
     ),
     Kind("Calibration", "estimators.calibration"),
+    Kind("DynamicsRegressor", "estimators.regressor", _REGRESSOR),
+    Kind("MotionRegressor", "estimators.regressor", _REGRESSOR),
+    Kind("ShapeRegressor", "estimators.regressor", _REGRESSOR),
     # Without labels
     Kind(
         "Clustering",
@@ -223,7 +227,8 @@ _KINDS = (
     Kind("ShapeGallery", "estimators.novelty.gallery"),
     # Results
     Kind("Timeline", "estimators.timeline"),
-    Kind("Evaluation", "evaluation.scores"),
+    Kind("Evaluation", "evaluation.scores", upgrades=(migrations.evaluation_gains_details,)),
+    Kind("RegressionEvaluation", "evaluation.scores"),
     Kind("Experiment", "evaluation.experiments"),
 )
 

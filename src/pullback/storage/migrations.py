@@ -83,3 +83,8 @@ def whitening_gains_stretch(state: State) -> State:
 
 def segmenter_gains_check(state: State) -> State:
     return state | {"uses_metric_": True} if "metric_" in state else state
+
+
+def evaluation_gains_details(state: State) -> State:
+    unknown = dict.fromkeys(["probabilities", "sample_accuracy", "event_f1"])
+    return state | unknown | {"distances": {}, "regrouped": {}}

@@ -1,28 +1,27 @@
 """`pullback evaluate`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pullback.cli.data import DataSource, case_names, list_columns, reads_data
+from pullback.cli.learning import Axes, Group, Regress, estimator_and_target
 from pullback.cli.options import Jobs, Json, Label, Report, TableOutput, flag, option
 from pullback.cli.output import note, wants_json, write_json, write_text
 from pullback.cli.scores import score_records, score_table
 from pullback.cli.tables import write_table
+from pullback.cli.windows import Cutting, cuts_windows
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
-
-if TYPE_CHECKING:
-    from pullback.evaluation.scores import Evaluation
 
 _OWN_SPLIT = "is_test"
 
 
 @reads_data
+@cuts_windows
 def command(
     source: DataSource,
+    cutting: Cutting,
     label: Label = None,
-    group: Annotated[
-        str | None, option("COLUMN", "Hold out whole groups, such as people or sessions.")
-    ] = None,
+    group: Group = None,
     split: Annotated[
         str | None, option("COLUMN", "A column that marks each case as train or test.")
     ] = None,
@@ -33,6 +32,11 @@ def command(
     baselines: Annotated[
         bool, flag("--baselines/--no-baselines", "Score fixed metrics too.")
     ] = True,
+    adapt: Annotated[
+        bool, flag("--adapt", "Score again after adapting to each tested group, without labels.")
+    ] = False,
+    regress: Regress = None,
+    axes: Axes = None,
     output: TableOutput = None,
     report: Report = None,
     as_json: Json = False,
@@ -41,30 +45,37 @@ def command(
     """Measure accuracy on held-out cases, for the learned metric and fixed ones.
 
     By default the data's own is_test column is the split, or else there are 5 stratified folds.
-    With --group no group is on both sides: up to 10 groups are left out one at a time, and more go
-    into 5 folds. The JSON result adds confusion matrices and every prediction. The report shows the
-    scores, the confusion matrix, and mistakes beside their nearest training cases.
+    Cases cut from one recording or film stay together. With --group no group is on both sides: up
+    to 10 groups are left out one at a time, and more go into 5 folds. A measured number is
+    regressed. The JSON result adds every prediction, and the report explains the mistakes.
     """
     if folds is not None and leave_one_out:
         raise InputError("--folds and --leave-one-out contradict each other; give one")
     if report is not None:
         check_file(report, source.files())
-    data = source.read(label, group, split, output=output)
-    from pullback.estimators.choice import classifier_for
+    data = cutting.read(source, label, group, split, output=output)
+    from pullback.estimators.choice import baselines_for
     from pullback.evaluation.evaluate import evaluate
 
     label = label or _only_label(source, data, (group, split, _OWN_SPLIT))
     if not (group or split or folds or leave_one_out) and _OWN_SPLIT in data.labels:
         split = _OWN_SPLIT
         note(f"Using the split in the column {split}; --folds or --group cross-validates instead.")
-    y = source.classes(data, label)
+    learned, y = estimator_and_target(source, data, label, regress, axes, jobs)
+    is_classifier = hasattr(learned, "assess")
+    if report is not None and not is_classifier:
+        raise InputError(
+            "the report is about classes; for a number, -o FILE.json has every prediction"
+        )
     result = evaluate(
         data,
         y,
         groups=source.classes(data, group) if group else None,
         split=source.column(data, split) if split else None,
         folds=len(data) if leave_one_out else folds,
-        classifiers=None if baselines else {"learned": classifier_for(data, jobs)},
+        classifiers={"learned": learned}
+        | (baselines_for(data, jobs) if baselines and is_classifier else {}),
+        adapt=adapt,
         neighbors=report is not None,
         n_jobs=jobs,
     )
@@ -76,8 +87,11 @@ def command(
         write_table(list(scores[0]), [each.values() for each in scores], output)
     else:
         tested = f"{len(result.cases):,} of {len(data):,} cases tested"
-        write_text(f"{label}: {len(result.classes)} classes, {tested}, {result.protocol}\n")
+        kind = f"{len(result.classes)} classes" if is_classifier else "a number"
+        write_text(f"{label}: {kind}, {tested}, {result.protocol}\n")
         write_text(score_table(result))
+        for name, value in _other_figures(result).items():
+            write_text(f"{name.replace('_', ' ')}: {value:.1%}\n")
     if report is not None:
         from pullback.report.classification import classification_section
         from pullback.report.page import save_report
@@ -95,16 +109,34 @@ def _only_label(source: DataSource, data: Any, taken: tuple[str | None, ...]) ->
     return columns[0]
 
 
-def _in_full(result: "Evaluation", label: str, names: list[str]) -> dict[str, Any]:
+def _other_figures(result: Any) -> dict[str, float]:
+    if hasattr(result, "coverage"):
+        return {"coverage_of_90%_intervals": result.coverage()}
+    figures = {} if result.probabilities is None else {"equal_error_rate": result.equal_error_rate()}
+    if result.event_f1 is not None:
+        figures |= {"accuracy_by_sample": result.sample_accuracy, "F1_by_event": result.event_f1}
+    return figures
+
+
+def _in_full(result: Any, label: str, names: list[str]) -> dict[str, Any]:
+    records, summary = score_records(result), {}
+    if hasattr(result, "classes"):
+        summary = {
+            "accuracy": result.accuracy(),
+            "chance": result.accuracy("chance"),
+            "classes": result.classes,
+        }
+        summary["regrouped"] = records[len(result.predictions) : -1]
+        records = [
+            scores | {"confusion": result.confusion(name)}
+            for name, scores in zip(result.predictions, records, strict=False)
+        ]
     return {
         "label": label,
         "protocol": result.protocol,
-        "accuracy": result.accuracy(),
-        "classes": result.classes,
-        "metrics": [
-            scores | {"confusion": result.confusion(scores["metric"])}
-            for scores in score_records(result)
-        ],
+        **summary,
+        **_other_figures(result),
+        "metrics": records,
         "cases": [
             {
                 "case": names[case],

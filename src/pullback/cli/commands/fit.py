@@ -4,30 +4,40 @@ from pathlib import Path
 from typing import Annotated
 
 from pullback.cli.data import DataSource, reads_data
+from pullback.cli.learning import Axes, Group, Regress, axes_option, estimator_and_target
 from pullback.cli.options import Jobs, Label, output_option
 from pullback.cli.output import note
+from pullback.cli.windows import Cutting, cuts_windows
 
 
 @reads_data
+@cuts_windows
 def command(
     source: DataSource,
+    cutting: Cutting,
     output: Annotated[Path, output_option("MODEL", "The model file to write.")],
     label: Label = None,
+    group: Group = None,
+    regress: Regress = None,
+    axes: Axes = None,
     jobs: Jobs = -1,
 ) -> None:
     """Learn from recordings or silhouettes, and save the model.
 
-    With --label the model is a classifier, for `predict`. Without it the model is the metric
-    alone, for `distances`, `neighbors`, `cluster` and, with silhouettes, `modes`.
+    With --label the model is a classifier, or for a measured number a regressor, for `predict`.
+    Without it the model is the metric alone, for `distances`, `neighbors`, `cluster` and, with
+    silhouettes, `modes`. With --group it discounts what varies between the groups.
     """
-    data = source.read(label, output=output)
-    from pullback.estimators.choice import classifier_for, describe_cases, metric_for
+    data = cutting.read(source, label, group, output=output)
+    from pullback.estimators.choice import describe_cases, metric_for
     from pullback.storage.archive import save
 
+    groups = source.classes(data, group) if group else None
     if label is None:
-        model = metric_for(data, None, jobs)
+        model = metric_for(data, groups, n_jobs=jobs, **axes_option(data, axes))
     else:
-        model = classifier_for(data, jobs).fit(data, source.classes(data, label))
+        model, y = estimator_and_target(source, data, label, regress, axes, jobs)
+        model.fit(data, y, groups)
     save(model, output, {"reading": source.reading(data, label)})
     note(f"Fitted a {type(model).__name__} on {describe_cases(data)}, and saved it as {output}.")
     if label is None and data.labels:

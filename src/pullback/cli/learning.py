@@ -1,0 +1,89 @@
+"""What the commands that learn share: their options, and what a target column calls for."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pullback.cli.data import DataSource, Reading, load_model
+from pullback.cli.options import flag, option
+from pullback.cli.output import note
+from pullback.cli.windows import Cutting
+from pullback.core.errors import InputError
+
+Group = Annotated[
+    str | None, option("COLUMN", "The column of each case's person, session or machine.")
+]
+Axes = Annotated[
+    list[str] | None,
+    option("X,Y,Z", "Channels that form a vector which turns with the sensor; may be repeated."),
+]
+Regress = Annotated[
+    bool | None, flag("--regress/--classify", "Whether the label is a measured number or a class.")
+]
+
+
+def estimator_and_target(
+    source: DataSource, data: Any, label: str, regress: bool | None, axes: Axes, jobs: int
+) -> tuple[Any, Any]:
+    """The unfitted classifier or regressor for the column `label`, and that column."""
+    from pullback.estimators.choice import classifier_for, regressor_for
+    from pullback.learning.labels import as_numbers, is_measurement
+
+    y = source.classes(data, label)
+    numbers = as_numbers(y)
+    if len(set(y.tolist())) < 2:
+        raise InputError(
+            f"every case has the {label} {y[0]}, and one class cannot be told from others; "
+            "to raise alarms on what departs from it, use `pullback monitor`"
+        )
+    if regress and numbers is None:
+        raise InputError(f"{label} holds text, which cannot be regressed; leave out --regress")
+    if regress is None and numbers is not None and is_measurement(y, label, data.origin):
+        note(f"{label} looks like a measured number, so it is regressed; if not, add --classify.")
+        regress = True
+    estimator = (regressor_for if regress else classifier_for)(data, jobs)
+    return estimator.set_params(**axes_option(data, axes)), numbers if regress else y
+
+
+def axes_option(data: Any, axes: Axes) -> dict[str, Any]:
+    """The parameter that --axes stands for, if it was given."""
+    if not axes:
+        return {}
+    if not hasattr(data, "channels"):
+        raise InputError("--axes is for the channels of recordings; leave it out")
+    from pullback.io.tables.names import find_channels
+
+    names = data.channels or [str(number + 1) for number in range(data.n_channels)]
+    vectors = ([name.strip() for name in each.split(",")] for each in axes)
+    return {"axes": [tuple(find_channels(names, each, "the data")) for each in vectors]}
+
+
+def classifier_and_cases(
+    model: Path, source: DataSource, cutting: Cutting, label: str | None, output: Path, jobs: int
+) -> tuple[Any, Reading, Any]:
+    """A saved classifier, how its data was read, and DATA read and cut in the same way."""
+    from pullback.estimators.choice import data_kind
+
+    classifier, kept = load_model(model)
+    if not hasattr(classifier, "enroll"):
+        raise InputError(
+            f"{model} holds a {type(classifier).__name__}; fit a classifier with --label"
+        )
+    if classifier.window_ and not (cutting.window or cutting.epoch):
+        cutting = replace(
+            cutting, window=str(classifier.window_[0]), step=str(classifier.window_[1])
+        )
+    if classifier.takes == "shapes":
+        source = replace(source, sequences=False)
+    data = source.read_as(data_kind(classifier), "the model", kept, label, output, bool(cutting))
+    return classifier.set_params(n_jobs=jobs), kept, cutting.cut(data, label)
+
+
+def like_classes(labels: Any, classifier: Any) -> Any:
+    """`labels` as text or as numbers, like the classes: one file may store 3, and another "3"."""
+    if classifier.classes_.dtype.kind not in "iuf":
+        return labels if labels.dtype.kind not in "iu" else labels.astype(str)
+    by_text = {str(each): each for each in classifier.classes_.tolist()}
+    return [
+        by_text.get(each, int(each) if str(each).isdecimal() else each) for each in labels.tolist()
+    ]
