@@ -21,7 +21,9 @@ from pullback.learning.groups import between_group_share, independent_units
 
 def walks(seed):
     people = np.arange(15) % 3
-    return [pb.Walker.person(k).masks(24, size=64, seed=seed + at) for at, k in enumerate(people)], people
+    return [
+        pb.Walker.person(k).masks(24, size=64, seed=seed + at) for at, k in enumerate(people)
+    ], people
 
 
 def flowers(seed):
@@ -68,7 +70,10 @@ def test_an_enrolled_class_is_recognised_and_nothing_else_changes_state(partly_f
     assert np.median(enrolled.familiarity(pick(X_new, y_new == 2))) > 0.05
     only = classifier.enroll(pick(X, y > 0), np.array(["b", "c"])[y[y > 0] - 1], replace=True)
     assert only.predict(pick(X_new, y_new == 2)).tolist() == ["c"] * np.sum(y_new == 2)
-    assert classifier.adapt(pick(X_new, y_new < 2)).score(pick(X_new, y_new < 2), y_new[y_new < 2]) == 1
+    assert (
+        classifier.adapt(pick(X_new, y_new < 2)).score(pick(X_new, y_new < 2), y_new[y_new < 2])
+        == 1
+    )
     np.testing.assert_array_equal(classifier.leave_one_out(), y[y < 2])
     classifier.predict(X_new)
     assert pickle.dumps(classifier) == before
@@ -155,7 +160,9 @@ def test_groups_are_routed_by_scikit_learn():
         options = {"cv": GroupKFold(2), "params": {"groups": groups}, "return_indices": True}
         result = cross_validate(asking, X, y, return_estimator=True, **options)
     train = result["indices"]["train"][0]
-    direct, plain = (pb.DynamicsClassifier().fit(X[train], y[train], g) for g in (groups[train], None))
+    direct, plain = (
+        pb.DynamicsClassifier().fit(X[train], y[train], g) for g in (groups[train], None)
+    )
     np.testing.assert_array_equal(result["estimator"][0].map_.weights_, direct.map_.weights_)
     assert not np.allclose(plain.map_.weights_, direct.map_.weights_)
 
@@ -172,7 +179,11 @@ def test_adapting_takes_out_a_gain_with_or_without_labels(louder):
     classifier, X, y = louder
     assert classifier.score(X[40:], y[40:]) < 0.7
     partly = [*y[:2], None, np.nan, *[-1] * 36]
-    for adapted in (classifier.adapt(X[:40]), classifier.adapt(X[:4], y[:4]), classifier.adapt(X[:40], partly)):
+    for adapted in (
+        classifier.adapt(X[:40]),
+        classifier.adapt(X[:4], y[:4]),
+        classifier.adapt(X[:40], partly),
+    ):
         assert adapted.score(X[40:], y[40:]) > 0.95
     twice = classifier.adapt(X[:20]).adapt(X[20:40])
     assert twice.score(X[40:], y[40:]) > 0.95

@@ -10,8 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from statsmodels.stats.proportion import proportion_confint
 
 import pullback as pb
-from pullback.estimators.choice import as_cases, describe_cases
 from pullback.data.cases import Origin
+from pullback.estimators.choice import as_cases, describe_cases
 from pullback.io.inputs import as_recordings
 from pullback.learning.labels import is_measurement
 

@@ -1,6 +1,6 @@
 """Classify recordings by their nearest neighbours under a learned metric between their models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
@@ -19,7 +19,7 @@ from pullback.dynamics.bank.model_bank import ModelBank
 from pullback.estimators.calibration import Evidence
 from pullback.estimators.classifier import HeldOut, NeighborClassifier
 from pullback.learning.discriminant.map import DiscriminantMap, anchor_cases
-from pullback.metrics.euclidean import EmbeddedDistance, squared_distances
+from pullback.metrics.euclidean import EmbeddedDistance, squared_distances, squared_norms
 
 
 class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeighborClassifier):
@@ -59,6 +59,7 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
     takes = "recordings"
     _temperature = 0.2
     _chunk = 256
+    _max_held_out = 256
     _shares_chunks = True
 
     def __init__(
@@ -117,23 +118,26 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         def rows(some: Ints) -> Floats:
             return self._embed(cases[some])
 
-        return self._fit_scores(anchors, rows, units, None)
+        tested = evenly(np.argsort(squared_norms(anchors), kind="stable"), self._max_held_out)
+        held_out = self.map_._fit_scores(anchors, rows, codes, units, tested, taught_weights=True)
+        return self._elect(tested, held_out)
 
     def _store(self, items: Any, units: Ints, tested: Ints, doubt: Floats | None = None) -> HeldOut:
         if self.map_ is None:
             return super()._store(items, units, tested)
         self.map_ = copy(self.map_)
-        return self._fit_scores(items[anchor_cases(self.codes_)], items.__getitem__, units, doubt)
+        chosen = anchor_cases(self.codes_)
+        tested = np.flatnonzero(np.isin(chosen, tested))
+        fitted = items[chosen], items.__getitem__, self.codes_, units, tested, doubt
+        return self._elect(tested, self.map_._fit_scores(*fitted))
 
-    def _fit_scores(
-        self, anchors: Floats, rows: Callable[[Ints], Floats], units: Ints, doubt: Floats | None
-    ) -> HeldOut:
+    def _elect(self, tested: Ints, held_out: Floats) -> HeldOut:
+        """Choose the voters, and have them judge the held-out anchors."""
         assert self.map_ is not None
-        held_out = self.map_._fit_scores(anchors, rows, self.codes_, units, doubt)
         cases = self.map_.anchor_cases_
         voters = _voters(self.map_._anchor_scores(), self.codes_[cases])
         self.voters_ = cases[voters]
-        return cases, self._nearest_by_class(held_out[:, voters], self.codes_[self.voters_])
+        return cases[tested], self._nearest_by_class(held_out[:, voters], self.codes_[self.voters_])
 
     def _gallery(self) -> tuple[Ints, Any]:
         if self.map_ is None:

@@ -82,10 +82,7 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
         root = axes / np.sqrt(variances + noise)
         duals = root @ (root.T @ centred[chosen])
         self._calibrate(held_out_residuals(root, duals, units)[:, 0], sq_distances, units)
-        # A kernel of distances that are not Euclidean has directions that were cut to zero.
-        self.scores_ = Scores(
-            axes @ ((variances > 0)[:, None] * (axes.T @ duals)), targets.mean(keepdims=True)
-        )
+        self.scores_ = Scores(duals, targets.mean(keepdims=True))
         if len(chosen) < len(cases):
             size = 8 * metric._chunk
             batches = (
@@ -188,7 +185,8 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
 
 def _spectrum(sq_distances: Floats, gamma: float) -> tuple[Floats, Floats]:
     variances, axes = np.linalg.eigh(np.exp(-gamma * sq_distances))
-    return variances.clip(0), axes
+    # Distances that are not Euclidean give negative eigenvalues, which more noise makes up for.
+    return variances - min(variances[0], 0), axes
 
 
 def _best_kernel(sq_distances: Floats, targets: Floats, units: Ints) -> tuple[float, float]:

@@ -14,8 +14,8 @@ from pullback.core.errors import InputError
 from pullback.core.progress import track
 from pullback.data.cases import CasesLike, take
 from pullback.estimators.choice import as_cases, baselines_for, classifier_for, regressor_for
-from pullback.evaluation.scores import Evaluation, RegressionEvaluation
 from pullback.evaluation.folds import Folds, hold_out, nesting_columns
+from pullback.evaluation.scores import Evaluation, RegressionEvaluation
 from pullback.evaluation.windows import timeline_scores
 from pullback.learning.labels import encode_column, encode_numbers, is_measurement
 

@@ -1,21 +1,19 @@
 """Choosing how to hold cases out, so that no score is flattered."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedGroupKFold
 
 from pullback.core.arrays import Bools, Ints
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.data.cases import Origin
+from pullback.evaluation.splits import given_split, grouped_folds, stratified_folds
 from pullback.evaluation.windows import window_folds
 from pullback.learning.labels import encode_column
-from pullback.evaluation.splits import given_split, grouped_folds, stratified_folds
 
 _FOLDS = 5
 _MAX_GROUPS_LEFT_OUT_SINGLY = 10
@@ -120,5 +118,3 @@ def _by_groups(codes: Ints, groups: NDArray[Any], folds: int | None, what: str) 
 def _checked(values: Any, cases: int, meaning: str) -> NDArray[Any]:
     distinct, codes = encode_column(values, cases, meaning)
     return distinct[codes]
-
-

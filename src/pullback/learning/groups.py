@@ -10,6 +10,8 @@ from pullback.data.cases import Origin
 
 # A block of time is this many windows long, so that few of its windows overlap another's.
 _WINDOWS_PER_BLOCK = 8
+# Up to this many codes, BLAS beats a sparse product.
+_MAX_DENSE = 16
 _MIN_SHARE_WITH_CLASSMATES = 0.8
 # Copies are this close, as a share of the mean squared distance.
 _COPY = 1e-5
@@ -38,10 +40,16 @@ def with_copies_joined(units: Ints, sq_distances: Floats) -> Ints:
     return np.unique(units[are_copies(sq_distances).argmax(axis=1)], return_inverse=True)[1]
 
 
+def sums_by(codes: Ints, rows: Floats, count: int) -> Floats:
+    """The sum of the `rows` of each of `count` codes."""
+    members = codes == np.arange(count)[:, None]
+    return (members.astype(rows.dtype) if count <= _MAX_DENSE else csr_array(members)) @ rows
+
+
 def means_by(codes: Ints, rows: Floats) -> Floats:
     """The mean of the `rows` of each code."""
-    sizes = np.bincount(codes).astype(rows.dtype)
-    return csr_array((1 / sizes[codes], (codes, np.arange(len(codes))))) @ rows
+    sizes = np.bincount(codes)
+    return sums_by(codes, rows, len(sizes)) / np.maximum(sizes, 1).astype(rows.dtype)[:, None]
 
 
 def between_group_share(table: Floats, totals: Floats, codes: Ints, groups: Ints) -> Floats:

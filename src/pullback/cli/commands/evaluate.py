@@ -112,7 +112,9 @@ def _only_label(source: DataSource, data: Any, taken: tuple[str | None, ...]) ->
 def _other_figures(result: Any) -> dict[str, float]:
     if hasattr(result, "coverage"):
         return {"coverage_of_90%_intervals": result.coverage()}
-    figures = {} if result.probabilities is None else {"equal_error_rate": result.equal_error_rate()}
+    figures = (
+        {} if result.probabilities is None else {"equal_error_rate": result.equal_error_rate()}
+    )
     if result.event_f1 is not None:
         figures |= {"accuracy_by_sample": result.sample_accuracy, "F1_by_event": result.event_f1}
     return figures

@@ -19,6 +19,7 @@ from pullback.learning.discriminant.weights import (
     class_indicators,
     coordinate_weights,
     group_weights,
+    held_out_sq_distances,
 )
 from pullback.learning.groups import between_group_share, with_copies_joined
 from pullback.metrics.euclidean import squared_distances, squared_norms, squares_from
@@ -85,7 +86,9 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         chosen = anchor_cases(codes)
         anchors = self._fit_weights(table[chosen], codes[chosen])
         units = np.arange(len(codes))
-        self._fit_scores(anchors, lambda cases: self._weighted(table[cases]), codes, units)
+        self._fit_scores(
+            anchors, lambda cases: self._weighted(table[cases]), codes, units, units[:0]
+        )
         return self
 
     @one_blas_thread
@@ -151,12 +154,15 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         rows: Callable[[Ints], Floats],
         codes: Ints,
         units: Ints,
+        tested: Ints,
         doubt: Floats | None = None,
+        taught_weights: bool = False,
     ) -> Floats:
         """Fit the scores on a weighted table of any size, of which `rows` gives any part.
 
-        `doubt` adds to the noise of each case. Returns the squared distances under F between the
-        anchors, each placed as if its unit had been held out, and infinite within a unit.
+        `doubt` adds to the noise of each case. Returns the squared distances under F from the
+        `tested` anchors to all, each placed as if its unit had been held out, and infinite within
+        a unit. If these cases `taught_weights`, it is held out of the weights too.
         """
         self.anchors_, self.anchor_cases_ = anchors, anchor_cases(codes)
         self.sq_norms_ = squared_norms(anchors)
@@ -167,13 +173,16 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         indicators = class_indicators(codes, anchors.dtype)
         noise = np.full(len(chosen), self.noise_, anchors.dtype)
         noise += 0 if doubt is None else doubt[chosen]
-        self.scores_, held_out = Scores.exact(kernel, indicators[chosen], noise, units)
+        self.scores_, root = Scores.exact(kernel, indicators[chosen], noise)
         # What a ridge regression leaves of its targets is the noise times the duals.
         self.images_ = indicators[chosen] - noise[:, None] * self.scores_.duals
         self.directions_ = None
-        held_out = squared_distances(held_out, self.images_, self.n_jobs)
-        held_out += BASE_SHARE**2 * sq_distances
-        held_out[units[:, None] == units] = np.inf
+        base = sq_distances[tested]
+        if taught_weights:
+            base = held_out_sq_distances(anchors, codes[chosen], units, tested)
+        held_out = squared_distances(self.scores_.held_out(base, root, units, tested), self.images_)
+        held_out += BASE_SHARE**2 * base
+        held_out[units[tested, None] == units] = np.inf
         if len(chosen) == len(codes):
             return held_out
 

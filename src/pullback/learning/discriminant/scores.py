@@ -23,10 +23,8 @@ class Scores:
         return np.exp(-sq_distances) @ self.duals + self.priors
 
     @classmethod
-    def exact(
-        cls, kernel: Floats, targets: Floats, noise: Floats, units: Ints
-    ) -> tuple["Scores", Floats]:
-        """With every training case an anchor. Also each case's score without its own unit."""
+    def exact(cls, kernel: Floats, targets: Floats, noise: Floats) -> tuple["Scores", Floats]:
+        """With every training case an anchor. Also R, such that R Rᵀ inverts the noisy kernel."""
         priors = targets.mean(axis=0)
         noisy = kernel.T.copy(order="F")
         noisy[np.diag_indices(len(noisy))] += noise
@@ -36,7 +34,14 @@ class Scores:
             raise np.linalg.LinAlgError("the kernel of the training cases is not positive")
         root = trtri(factor, lower=True, overwrite_c=True)[0].T
         duals = root @ (root.T @ (targets - priors))
-        return cls(duals, priors), targets - held_out_residuals(root, duals, units)
+        return cls(duals, priors), root
+
+    def held_out(self, sq_distances: Floats, root: Floats, units: Ints, tested: Ints) -> Floats:
+        """The scores of the `tested` anchors, from their rows, as if fitted without their units."""
+        kernel = np.exp(-sq_distances)
+        influence = (kernel @ root @ root.T) * (units[tested, None] == units)
+        residuals = held_out_residuals(root, self.duals, units)
+        return kernel @ self.duals + self.priors - influence @ residuals
 
     @classmethod
     def streamed(

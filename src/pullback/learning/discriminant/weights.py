@@ -2,15 +2,17 @@
 
 import numpy as np
 from scipy.linalg import cho_factor, get_lapack_funcs
-from scipy.sparse import csr_array
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import run_tasks
+from pullback.learning.groups import sums_by
 from pullback.metrics.euclidean import squared_distances
 
 #: The noise variance that the scores start from, beside a kernel whose diagonal is 1.
 FIRST_NOISE = 0.02
 _EVIDENCE_STEPS = 3
+_FOLDS = 8
+_TINY = 1e-30
 
 
 def class_indicators(codes: Ints, dtype: np.dtype) -> Floats:
@@ -26,15 +28,40 @@ def coordinate_weights(X: Floats, totals: Floats, codes: Ints) -> Floats:
     be constant through one day's recordings cannot take over. No share is taken below what chance
     gives, so every weight is positive and the map one-to-one.
     """
-    count, sizes = len(X), np.bincount(codes)
-    members = csr_array((np.ones(count, dtype=X.dtype), (codes, np.arange(count))))
-    sums = (members @ X).astype(np.float64)
+    sizes = np.bincount(codes)
+    return np.sqrt(_between_shares(sums_by(codes, X, len(sizes)), sizes, totals))
+
+
+def held_out_sq_distances(X: Floats, codes: Ints, units: Ints, tested: Ints) -> Floats:
+    """From the `tested` rows of the weighted `X` to all, under weights learned without their units.
+
+    Among thousands of coordinates, some fit any case's label by chance. The weights favour those,
+    so that a training case looks classifiable even if the labels are noise.
+    """
+    sizes, squared = np.bincount(codes), X * X
+    sums, totals = sums_by(codes, X, len(sizes)), np.ones(len(X), X.dtype) @ squared
+    shares = _between_shares(sums, sizes, totals)
+    fold_of = np.full(units.max() + 1, -1)
+    present = units[tested][np.sort(np.unique(units[tested], return_index=True)[1])]
+    fold_of[present] = np.arange(len(present)) % _FOLDS
+    fold_of, ratios = fold_of[units], []
+    for held in (np.flatnonzero(fold_of == fold) for fold in range(fold_of.max() + 1)):
+        own_sizes = np.bincount(codes[held], minlength=len(sizes))
+        rest = sums - sums_by(codes[held], X[held], len(sizes)), sizes - own_sizes
+        ratio = _between_shares(*rest, totals - squared[held].sum(axis=0)) / shares
+        ratios.append(ratio * (totals.sum() + _TINY) / (ratio @ totals + _TINY))
+    own = fold_of[tested]
+    rows, norms = X[tested] * np.array(ratios)[own], (np.array(ratios) @ squared.T)[own]
+    return np.maximum(np.vecdot(rows, X[tested])[:, None] + norms - 2 * rows @ X.T, 0)
+
+
+def _between_shares(sums: Floats, sizes: Ints, totals: Floats) -> Floats:
+    """From each class's sum of rows and size, and the sum of all squared rows."""
+    count = max(int(sizes.sum()), 2)
     overall = sums.sum(axis=0) ** 2 / count
-    between = (1 / np.maximum(sizes, 1)) @ sums**2 - overall
-    total = totals - overall
-    chance = max(int(np.count_nonzero(sizes)) - 1, 1) / max(count - 1, 1)
-    share = np.clip(between / np.maximum(total, np.finfo(np.float32).tiny), chance, 1)
-    return np.sqrt(share).astype(X.dtype)
+    between = (1 / np.maximum(sizes, 1)).astype(sums.dtype) @ sums**2 - overall
+    chance = max(int(np.count_nonzero(sizes)) - 1, 1) / (count - 1)
+    return np.clip(between / np.maximum(totals - overall, _TINY), chance, 1)
 
 
 def inverse_with_noise(kernel: Floats, noise: float) -> Floats:
