@@ -22,7 +22,7 @@ def tasks():
     return {
         "bearing_lives, a bearing left out": (lives["X"], lives["life"], bearings),
         "tecator": (fat["X"], fat["y"], [fat["is_test"]]),
-        "cwru_bearing's load, later windows": (loads["X"], 1.0 * loads["load"], [is_later]),
+        "cwru_bearing's load, later windows": (loads["X"], loads["load"].astype(float), [is_later]),
     }
 
 

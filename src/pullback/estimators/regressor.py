@@ -185,8 +185,8 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
 
 def _spectrum(sq_distances: Floats, gamma: float) -> tuple[Floats, Floats]:
     variances, axes = np.linalg.eigh(np.exp(-gamma * sq_distances))
-    # Distances that are not Euclidean give negative eigenvalues, which more noise makes up for.
-    return variances - min(variances[0], 0), axes
+    # Distances that are not Euclidean give negative eigenvalues, which noise must well outweigh.
+    return variances - 3 * min(variances[0], 0), axes
 
 
 def _best_kernel(sq_distances: Floats, targets: Floats, units: Ints) -> tuple[float, float]:
