@@ -58,7 +58,8 @@ nav:
       - Threads and clusters: scale.md
       - Extending: extending.md
   - Recordings:
-      - The classifier: classifier.md
+      - Classes and numbers: classifier.md
+      - New people: new-people.md
       - Without labels: unlabelled.md
       - Linear models: models.md
       - The Fisher distance: fisher.md
