@@ -46,10 +46,16 @@ def errors():
     models = pb.DynamicsRegressor(), trees, MiniRocketRegressor(random_state=0)
     results = {name: [scored(m, *task) for m in models] for name, task in tasks().items()}
     for name, ((ours, _), (forest, _), (rocket, _)) in results.items():
-        yield Figure(f"RMSE: {name}", f"{ours:.3f}", f"extra trees: {forest:.3f}; MiniRocket: {rocket:.3f}")
+        yield Figure(
+            f"RMSE: {name}", f"{ours:.3f}", f"extra trees: {forest:.3f}; MiniRocket: {rocket:.3f}"
+        )
     rmse, times = np.moveaxis(list(results.values()), 2, 0)
     ratios = np.exp(np.log(rmse[:, :1] / rmse[:, 1:]).mean(axis=0))
-    yield Figure("our RMSE over theirs, geometric mean", "", "extra trees: {:.2f}; MiniRocket: {:.2f}".format(*ratios))
+    yield Figure(
+        "our RMSE over theirs, geometric mean",
+        "",
+        "extra trees: {:.2f}; MiniRocket: {:.2f}".format(*ratios),
+    )
     yield speed("fit and predict, all of them", times[:, 0].sum(), "MiniRocket", times[:, 2].sum())
 
 

@@ -55,7 +55,6 @@ from .estimators.layout import DistanceEmbedding as DistanceEmbedding
 from .estimators.motion_classifier import MotionClassifier as MotionClassifier
 from .estimators.neighbors import nearest_neighbors as nearest_neighbors
 from .estimators.novelty.detector import NoveltyDetector as NoveltyDetector
-
 from .estimators.regressor import (
     DynamicsRegressor as DynamicsRegressor,
     MotionRegressor as MotionRegressor,

@@ -377,13 +377,6 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
 
         return list(run_tasks(on_chunk, chunks, n_jobs, "Comparing", local=True))
 
-    def _with_jobs(self, part: Any) -> Any:
-        """A fitted part with this classifier's workers, and unchanged itself."""
-        if part.n_jobs != self.n_jobs:
-            part = copy(part)
-            part.n_jobs = self.n_jobs
-        return part
-
 
 def warn_of_odd_lengths(cases: Any, shortest: float, longest: float) -> None:
     """Warn of the first case that is far shorter or longer than those of training."""
