@@ -267,7 +267,7 @@ def _locate(
 def _heights(model: MeanModes, fields: Floats) -> Floats:
     """The fields' normal parts, each pose refitted to the places that vary least.
 
-    Procrustes alignment would spread one bump over the whole outline, as a shift and a change of size.
+    Procrustes alignment would spread one bump over the whole outline, by shifting and scaling it.
     """
     normals, arms = model.mean_.normals, model.mean_.points - model.mean_.centroid
     arms /= model.mean_.size
