@@ -127,7 +127,7 @@ def test_classifiers_are_given_and_asked_for_by_name(points):
 def cut_from_recordings(rng):
     """Twelve recordings with a colour of their own each, and labels that say nothing."""
     source = np.arange(72) // 6
-    X = [lfilter([1], [1, -0.15 * (each - 6)], rng.normal(size=1500)) for each in source]
+    X = [lfilter([1], [1, 0.3 * each - 1.7, 0.95], rng.normal(size=1500)) for each in source]
     return as_recordings(X), source
 
 

@@ -8,6 +8,7 @@ from pullback.cli.data import DataSource, Reading, load_model
 from pullback.cli.options import flag, option
 from pullback.cli.output import note
 from pullback.cli.windows import Cutting
+from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 Group = Annotated[
@@ -64,6 +65,7 @@ def classifier_and_cases(
     """A saved classifier, how its data was read, and DATA read and cut in the same way."""
     from pullback.estimators.choice import data_kind
 
+    check_file(output, [model])
     classifier, kept = load_model(model)
     if not hasattr(classifier, "enroll"):
         raise InputError(
