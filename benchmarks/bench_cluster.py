@@ -1,21 +1,25 @@
 """More workers: what a task sends and does, where a cluster stops paying, and a second core."""
 
 import logging
-import pickle
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
-from harness import Figure, benchmark, duration, seconds
+from harness import Figure, benchmark, duration
 from joblib import parallel_config
-from joblib.parallel import ThreadingBackend
 
 import pullback as pb
 from pullback.data.shapes.inputs import as_shape_set
 from pullback.shapes.matching.pairs import match_energies
 
-BYTES_A_SECOND = {"1 Gbit/s": 1e9 / 8, "10 Gbit/s": 1e10 / 8}
+BYTES_A_SECOND = 1e9 / 8
 
 
 def workloads(scale: int = 1) -> dict[str, Callable[[], object]]:
@@ -38,55 +42,127 @@ def workloads(scale: int = 1) -> dict[str, Callable[[], object]]:
     }
 
 
-class Meter(ThreadingBackend):
-    """Stands in for a cluster, and notes each task's bytes out, bytes back and CPU time."""
+def write_recordings(folder: Path, count: int, per_file: int) -> int:
+    """Recordings of six channels in a folder a class. Gives their bytes."""
+    rng = np.random.default_rng(0)
+    # A few distinct files, linked under many names, spare the disk and the time to write it.
+    for label in range(4):
+        (folder / str(label)).mkdir()
+        for number in range(count // per_file // 4):
+            path = folder / str(label) / f"{number}.npy"
+            if number * per_file >= 2000:
+                path.hardlink_to(path.with_stem(str(number - 2000 // per_file)))
+                continue
+            X = rng.standard_normal((per_file, 6, 257), np.float32)
+            X = X[:, :, 1:] + 0.1 * label * X[:, :, :-1]
+            np.save(path, X[0] if per_file == 1 else X)
+    return count * 6 * 256 * 4
 
-    uses_threads = False
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.tasks: list[tuple[int, int, float]] = []
+class Cost(NamedTuple):
+    wall: float
+    #: CPU time of this process, which holds the client and the scheduler, and of the workers.
+    here: float
+    there: float
+    #: Bytes of tasks and results.
+    moved: int
 
-    def submit(self, func, callback=None):
-        def metered():
-            sent, start = len(pickle.dumps(func.items)), time.thread_time()
-            result = func()
-            taken = time.thread_time() - start
-            self.tasks.append((sent, len(pickle.dumps(result)), taken))
-            return result
+    def __str__(self) -> str:
+        busy = min(self.there / self.here, self.there * BYTES_A_SECOND / self.moved)
+        return (
+            f"{duration(self.there)} of work for {duration(self.here)} and "
+            f"{self.moved / 1e6:,.1f} MB at the client, so {busy:.1f} workers stay busy"
+        )
 
-        return super().submit(metered, callback)
+
+@contextmanager
+def cluster_of(workers: int) -> Iterator[Callable[[Callable[[], object]], tuple[object, Cost]]]:
+    """Gives a function that does some work on a new cluster, and returns it with its cost."""
+    from distributed import Client, LocalCluster
+
+    from pullback.core.sealing import Sealed, Sealer
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    quiet = {"scheduler_kwargs": {"dashboard": False}, "silence_logs": logging.ERROR}
+    sizes, seal, unseal = [], Sealer.seal, Sealed.open
+
+    def counted_seal(sealer, value):
+        sizes.append((sealed := seal(sealer, value)).size)
+        return sealed
+
+    def counted_open(sealed, *values):
+        sizes.append(sealed.size)
+        return unseal(sealed, *values)
+
+    def clocks():
+        there = sum(client.run(time.process_time).values())
+        return np.array([time.perf_counter(), time.process_time(), there, sum(sizes)])
+
+    def measure(work):
+        before, result = clocks(), work()
+        return result, Cost(*(clocks() - before))
+
+    with (
+        LocalCluster(
+            n_workers=workers, threads_per_worker=1, memory_limit=0, **loopback, **quiet
+        ) as cluster,
+        Client(cluster) as client,
+        parallel_config(backend="dask", client=client),
+        patch.object(Sealer, "seal", counted_seal),
+        patch.object(Sealed, "open", counted_open),
+    ):
+        yield measure
 
 
 @benchmark
 def tasks() -> Iterator[Figure]:
-    """One process feeds all workers, so they stop paying at a task's work over its cost to feed.
+    """Data in memory. One process feeds all workers, by its CPU and by a link of 1 Gbit/s."""
+    with cluster_of(2) as measure:
+        for name, work in workloads(4).items():
+            measure(work)
+            yield Figure(f"on Dask, {name}", str(measure(work)[1]))
 
-    That cost is this process's CPU time, the scheduler's included, or the time on its link.
-    """
-    from distributed import Client, LocalCluster
 
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    quiet = {"scheduler_kwargs": {"dashboard": False}, "silence_logs": logging.ERROR}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback, **quiet) as cluster:
-        client = Client(cluster)
-        for name, work in workloads().items():
-            work()
-            with parallel_config(backend=(meter := Meter()), n_jobs=2):
-                work()
-            sent, returned, busy = np.mean(meter.tasks, axis=0)
-            with parallel_config(backend="dask", client=client):
-                feeding = seconds(work, repeats=1) / len(meter.tasks)
-            limits = ", ".join(
-                f"{busy / max(feeding, max(sent, returned) / rate):.1f} at {link}"
-                for link, rate in BYTES_A_SECOND.items()
-            )
-            yield Figure(
-                f"one Dask task of {name}",
-                f"sends {sent / 1e3:,.0f} kB, returns {returned / 1e3:,.0f} kB, works "
-                f"{duration(busy)}, takes {duration(feeding)} to feed; workers kept busy: {limits}",
-            )
-        client.close()
+def _from_files(count: int, per_file: int, fits: bool) -> Iterator[Figure]:
+    with TemporaryDirectory() as folder:
+        size = write_recordings(Path(folder), count, per_file)
+        runs = []
+        for workers in (1, 2):
+            with cluster_of(workers) as measure:
+                X, reading = measure(lambda: pb.read_recordings(folder))
+                few = X[np.arange(600) * (count // 600)]
+                # This also has every worker load its kernels.
+                model = pb.DynamicsClassifier().fit(few, few.y)
+                model.predict(X[:2048])
+                costs = {"read": reading}
+                if fits:
+                    _, costs["fit"] = measure(partial(model.fit, X, X.y))
+                else:
+                    _, costs["predict"] = measure(partial(model.predict, X))
+            runs.append(costs)
+    title = f"{count:,} recordings of 6 × 256 in files of {per_file:,}"
+    for step, cost in runs[1].items():
+        yield Figure(f"{title}: {step}", f"{cost}; {cost.moved / size:.2%} of the data's bytes")
+    one, two = (sum(cost.wall for cost in costs.values()) for costs in runs)
+    yield Figure(
+        f"{title}: two workers", duration(two), f"one: {duration(one)}", f"{one / two:.2f}×"
+    )
+
+
+@benchmark
+def predict_from_files(count: int = 200_000, per_file: int = 100) -> Iterator[Figure]:
+    """The classifier is fitted on 600 of them."""
+    yield from _from_files(count, per_file, fits=False)
+
+
+@benchmark
+def predict_from_single_files(count: int = 40_000) -> Iterator[Figure]:
+    yield from _from_files(count, 1, fits=False)
+
+
+@benchmark
+def fit_from_files(count: int = 200_000) -> Iterator[Figure]:
+    yield from _from_files(count, 100, fits=True)
 
 
 @benchmark

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from distributed import Client, Future
@@ -30,6 +30,7 @@ class Cluster:
     def __init__(self, backend: Any) -> None:
         self.client: Client = backend.client
         self.patience, self.options = backend.wait_for_workers_timeout, backend.submit_kwargs
+        self._name, self._sent = f"pullback-{uuid.uuid4().hex}", 0
         self._shared: dict[Any, bool] = {}
 
     def threads(self) -> int:
@@ -69,55 +70,71 @@ class Cluster:
         self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]], total: int | None
     ) -> Iterator[Any]:
         """Yield `function(*each)` in order. The function, with all that it holds, is sent once."""
-        threads, name, sealer = self.threads(), f"pullback-{uuid.uuid4().hex}", Sealer(self.shares)
-        sealed = sealer.seal(function)
-        # What is scattered dies with its worker, while a task's input stays with the scheduler.
-        is_large = sealed.size > _SMALL_BYTES or sealer.needed
-        shared = self._submit(f"shared-{name}", sealed.open, sealer.needed) if is_large else sealed
-        tasks, sent, size = iter(arguments), 0, 1
+        threads, shared = self.threads(), self._share(function)
+        tasks, size = iter(arguments), 1
         pending: deque[Future] = deque()
         while True:
             while len(pending) < _MESSAGES_AHEAD * threads:
                 # Messages shrink towards the end, so that the workers finish together.
-                count = size if total is None else min(size, (total - sent) // (2 * threads))
-                sealer = Sealer(self.shares)
-                if not (message := _message(sealer, tasks, count)):
+                count = size if total is None else min(size, (total - self._sent) // (2 * threads))
+                if (future := self._send(shared, tasks, count)) is None:
                     break
-                work = partial(_run, message)
-                pending.append(self._submit((name, sent), work, [shared, *sealer.needed]))
-                sent += len(message)
+                pending.append(future)
             if not pending:
                 return
             results, seconds = self._result(pending.popleft())
-            if isinstance(results, Exception):
-                raise results
             load = seconds / _MESSAGE_SECONDS + sum(r.size for r in results) / _MAX_MESSAGE_BYTES
             size, threads = int(len(results) / max(load, 1 / 16)), self.threads()
             yield from (each.open() for each in results)
+
+    def sum(self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> Any:
+        """The sum of `function(*each)`, which the workers take in order."""
+        shared, tasks, total = self._share(function), iter(arguments), cast(Any, None)
+        while (term := self._send(shared, tasks, 1)) is not None:
+            key = f"sum-{self._name}", self._sent
+            total = term if total is None else self._submit(key, _added, [total, term])
+        return self._result(total)[0][0].open()
+
+    def _share(self, function: Callable[..., Any]) -> Sealed | Future:
+        sealer = Sealer(self.shares)
+        sealed = sealer.seal(function)
+        if sealed.size < _SMALL_BYTES and not sealer.needed:
+            return sealed
+        # What is scattered dies with its worker, while a task's input stays with the scheduler.
+        return self._submit(f"shared-{self._name}", partial(_open, sealed), sealer.needed)
+
+    def _send(self, shared: Any, tasks: Iterator[tuple[Any, ...]], count: int) -> Future | None:
+        """Submit the next `count` tasks, or as many as fit in a message, if any are left."""
+        sealer, message, size = Sealer(self.shares), [], 0
+        for task in tasks:
+            message.append(sealer.seal(task))
+            size += message[-1].size
+            if len(message) >= count or size >= _MAX_MESSAGE_BYTES:
+                break
+        self._sent += len(message)
+        call = partial(_run, message), [shared, *sealer.needed]
+        return self._submit((self._name, self._sent), *call) if message else None
 
     def _submit(self, key: Any, function: Callable[..., Any], arguments: list[Any]) -> Future:
         with _blaming_the_cluster(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.client.submit(function, *arguments, key=key, **self.options)
 
-    def _result(self, future: Future) -> Any:
+    def _result(self, future: Future) -> tuple[list[Sealed], float]:
         with _blaming_the_cluster():
             while not future.done():
                 try:
                     future.exception(timeout=1)
                 except TimeoutError:
                     self.threads()
-            return future.result()
+            results, seconds = future.result()
+        if isinstance(results, Exception):
+            raise results
+        return results, seconds
 
 
-def _message(sealer: Sealer, tasks: Iterator[tuple[Any, ...]], count: int) -> list[Sealed]:
-    message, size = [], 0
-    for task in tasks:
-        message.append(sealer.seal(task))
-        size += message[-1].size
-        if len(message) >= count or size >= _MAX_MESSAGE_BYTES:
-            break
-    return message
+def _open(sealed: Sealed, *values: Any) -> Any:
+    return sealed.open(*values)
 
 
 def _run(message: list[Sealed], shared: Any, *values: Any) -> tuple[Any, float]:
@@ -128,6 +145,12 @@ def _run(message: list[Sealed], shared: Any, *values: Any) -> tuple[Any, float]:
     except Exception as error:
         results = error
     return results, time.perf_counter() - start
+
+
+def _added(*outcomes: tuple[Any, float]) -> tuple[Any, float]:
+    first, second = (results for results, _ in outcomes)
+    errors = [each for each in (first, second) if isinstance(each, Exception)]
+    return errors[0] if errors else [Sealer().seal(first[0].open() + second[0].open())], 0.0
 
 
 def _checksum(path: PathLike[str], offset: int, size: int) -> int | None:

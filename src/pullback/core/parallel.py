@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
-from functools import partial
+from functools import partial, reduce
 from itertools import starmap
+from operator import iadd
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
@@ -75,6 +76,21 @@ def run_tasks(
     streams = getattr(backend, "supports_return_generator", True)
     pool = Parallel(workers, backend, "generator" if streams else "list")
     return track(pool(delayed(_run_alone)(function, *each) for each in arguments), name, total)
+
+
+def sum_tasks(
+    function: Callable[..., Floats],
+    arguments: Iterable[tuple[Any, ...]],
+    n_jobs: int | None,
+    name: str,
+    total: int,
+    *,
+    local: bool = False,
+) -> Floats:
+    """The sum of what `run_tasks` would yield. A cluster returns the sum alone."""
+    if not local and n_jobs != 1 and (cluster := active_cluster()):
+        return cluster.sum(partial(_run_alone, function), arguments)
+    return reduce(iadd, run_tasks(function, arguments, n_jobs, name, total, local=local))
 
 
 def active_cluster() -> "Cluster | None":
