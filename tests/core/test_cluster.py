@@ -23,6 +23,7 @@ from pullback.core.parallel import run_tasks
 from pullback.core.sealing import Sealer
 from pullback.data.stored import Stored
 from pullback.io.inputs import as_recordings
+from pullback.learning.discriminant import map as discriminant
 from pullback.shapes.matching.pairs import match_energies, match_pairs
 
 
@@ -178,6 +179,18 @@ def test_a_cluster_whose_workers_are_gone_is_an_error():
         for work in (lambda: list(results), lambda: list(run_tasks(abs, [(1,), (2,)], None))):
             with pytest.raises(pb.ClusterError, match="no workers"):
                 work()
+
+
+def test_a_large_fit_and_its_predictions(on_cluster, rng, tmp_path, monkeypatch):
+    for name, size in (("MAX_ANCHORS", 64), ("_CHUNK", 100), ("_CASES_PER_SUM", 200)):
+        monkeypatch.setattr(discriminant, name, size)
+    X, y = rng.normal(size=(600, 1, 64)), np.arange(600) % 2
+    X[1::2] = X[1::2].cumsum(axis=2)
+    np.save(tmp_path / "X.npy", X)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    there = on_cluster(lambda: pb.DynamicsClassifier().fit(mapped, y))
+    expected = pb.DynamicsClassifier().fit(X, y).predict_proba(X)
+    assert_allclose(on_cluster(lambda: there.predict_proba(mapped)), expected, atol=1e-5)
 
 
 def test_model_bank(on_cluster, rng):

@@ -60,6 +60,7 @@ class NearestModels(_Baseline):
     """One AR model a channel, of order 10, or less where a case has under 30 samples in a row."""
 
     takes = "recordings"
+    _shares_chunks = True
 
     def _cases(self, X: Any, reset: bool) -> Recordings:
         recordings = as_recordings(X)

@@ -369,13 +369,14 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
 
     def _on_chunks(self, cases: Any, work: Callable[[Any], T]) -> list[T]:
         """`work` on the items of `cases`, a chunk at a time, so that memory does not grow."""
-        chunks = [(each,) for each in spans(len(cases), self._chunk)]
+        runs = spans(len(cases), self._chunk)
         n_jobs = self.n_jobs if self._shares_chunks else 1
 
-        def on_chunk(chunk: slice) -> T:
-            return work(self._items(cases[chunk]))
+        def on_chunk(chunk: Any) -> T:
+            return work(self._items(chunk))
 
-        return list(run_tasks(on_chunk, chunks, n_jobs, "Comparing", local=True))
+        tasks = ((cases[run],) for run in runs)
+        return list(run_tasks(on_chunk, tasks, n_jobs, "Comparing", len(runs)))
 
 
 def warn_of_odd_lengths(cases: Any, shortest: float, longest: float) -> None:

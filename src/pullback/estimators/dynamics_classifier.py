@@ -114,12 +114,10 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         anchors = self.map_._fit_weights(
             table, codes[chosen], None if groups is None else groups[chosen]
         )
-
-        def rows(some: Ints) -> Floats:
-            return self._embed(cases[some])
-
         tested = evenly(np.argsort(squared_norms(anchors), kind="stable"), self._max_held_out)
-        held_out = self.map_._fit_scores(anchors, rows, codes, units, tested, taught_weights=True)
+        held_out = self.map_._fit_scores(
+            anchors, cases, self._embed, codes, units, tested, taught_weights=True
+        )
         return self._elect(tested, held_out)
 
     def _store(self, items: Any, units: Ints, tested: Ints, doubt: Floats | None = None) -> HeldOut:
@@ -128,7 +126,7 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         self.map_ = copy(self.map_)
         chosen = anchor_cases(self.codes_)
         tested = np.flatnonzero(np.isin(chosen, tested))
-        fitted = items[chosen], items.__getitem__, self.codes_, units, tested, doubt
+        fitted = items[chosen], items, np.asarray, self.codes_, units, tested, doubt
         return self._elect(tested, self.map_._fit_scores(*fitted))
 
     def _elect(self, tested: Ints, held_out: Floats) -> HeldOut:

@@ -1,7 +1,7 @@
 """A one-to-one map of a table's rows, learned from labels."""
 
-from collections.abc import Callable, Iterator
-from typing import Self, TypeVar
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
-from pullback.core.parallel import by_columns, run_tasks, spans
+from pullback.core.parallel import by_columns, run_tasks, spans, sum_tasks
 from pullback.core.sampling import evenly, evenly_by_class
-from pullback.learning.discriminant.scores import Scores
+from pullback.learning.discriminant.scores import Scores, normal_equations
 from pullback.learning.discriminant.weights import (
     class_indicators,
     coordinate_weights,
@@ -24,13 +24,13 @@ from pullback.learning.discriminant.weights import (
 from pullback.learning.groups import between_group_share, with_copies_joined
 from pullback.metrics.euclidean import squared_distances, squared_norms, squares_from
 
-T = TypeVar("T")
-
 #: Up to this many training cases, each is an anchor and the map is one-to-one.
 MAX_ANCHORS = 4096
 # More cases than this for each anchor no longer change the scores.
 _MAX_CASES_PER_ANCHOR = 8
 _CHUNK = 512
+# A term of the normal equations is as large as their sum, so it covers many cases.
+_CASES_PER_SUM = 2048
 _KEPT_DIRECTIONS = 64
 _CASES_FOR_GROUP_WEIGHTS = 320
 # Below this many numbers, double precision costs nothing.
@@ -86,9 +86,7 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         chosen = anchor_cases(codes)
         anchors = self._fit_weights(table[chosen], codes[chosen])
         units = np.arange(len(codes))
-        self._fit_scores(
-            anchors, lambda cases: self._weighted(table[cases]), codes, units, units[:0]
-        )
+        self._fit_scores(anchors, table, self._weighted, codes, units, units[:0])
         return self
 
     @one_blas_thread
@@ -151,14 +149,15 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _fit_scores(
         self,
         anchors: Floats,
-        rows: Callable[[Ints], Floats],
+        cases: Any,
+        rows: Callable[[Any], Floats],
         codes: Ints,
         units: Ints,
         tested: Ints,
         doubt: Floats | None = None,
         taught_weights: bool = False,
     ) -> Floats:
-        """Fit the scores on a weighted table of any size, of which `rows` gives any part.
+        """Fit the scores on any number of `cases`; `rows` gives the weighted table of some.
 
         `doubt` adds to the noise of each case. Returns the squared distances under F from the
         `tested` anchors to all, each placed as if its unit had been held out, and infinite within
@@ -186,18 +185,29 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         if len(chosen) == len(codes):
             return held_out
 
-        def each_chunk(work: Callable[[Ints], T], cases: Ints, name: str) -> Iterator[T]:
-            chunks = [(cases[each],) for each in spans(len(cases), _CHUNK)]
-            return run_tasks(work, chunks, self.n_jobs, name, local=True)
+        priors, is_local = indicators.mean(axis=0), isinstance(cases, np.ndarray)
 
-        def equations(cases: Ints) -> tuple[Floats, Floats]:
-            return np.exp(-self._to_anchors(rows(cases))), indicators[cases]
+        def equations(some: Any, targets: Floats) -> Floats:
+            batches = (
+                (np.exp(-self._to_anchors(rows(some[run]))), targets[run])
+                for run in spans(len(some), _CHUNK)
+            )
+            return normal_equations(batches, len(chosen), priors)
 
         others = evenly(np.setdiff1d(everyone, chosen), (_MAX_CASES_PER_ANCHOR - 1) * len(chosen))
-        batches = each_chunk(equations, np.union1d(chosen, others), "Learning the metric")
-        self.scores_ = Scores.streamed(kernel, batches, indicators.mean(axis=0), self.noise_)
+        used = np.union1d(chosen, others)
+        runs = spans(len(used), _CASES_PER_SUM)
+        terms = ((cases[used[run]], indicators[used[run]]) for run in runs)
+        total = sum_tasks(equations, terms, self.n_jobs, "Learning", len(runs), local=is_local)
+        self.scores_ = Scores.solved(kernel, total, priors, self.noise_)
         self.directions_ = _leading_directions(anchors, sq_distances)
-        images = each_chunk(lambda cases: self._image(rows(cases)), everyone, "Placing the cases")
+
+        def place(some: Any) -> Floats:
+            return self._image(rows(some))
+
+        runs = spans(len(codes), _CHUNK)
+        chunks = ((cases[run],) for run in runs)
+        images = run_tasks(place, chunks, self.n_jobs, "Placing cases", len(runs), local=is_local)
         self.images_ = np.concatenate(list(images))
         return held_out
 

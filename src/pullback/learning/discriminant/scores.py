@@ -48,14 +48,26 @@ class Scores:
         cls, kernel: Floats, batches: Iterable[tuple[Floats, Floats]], priors: Floats, noise: float
     ) -> "Scores":
         """With more cases than anchors (Nyström), from each batch's kernel and targets."""
-        normal = noise * (kernel + _JITTER * np.eye(len(kernel)))
-        moments = np.zeros((len(normal), len(priors)))
-        for to_anchors, targets in batches:
-            to_anchors = to_anchors.astype(np.float64)
-            normal += to_anchors.T @ to_anchors
-            moments += to_anchors.T @ (targets - priors)
-        duals = cho_solve(cho_factor(normal.T, overwrite_a=True), moments)
+        return cls.solved(kernel, normal_equations(batches, len(kernel), priors), priors, noise)
+
+    @classmethod
+    def solved(cls, kernel: Floats, equations: Floats, priors: Floats, noise: float) -> "Scores":
+        """`streamed`, from the sum of the batches' `normal_equations`, which is spoiled."""
+        normal, moments = np.split(equations, [len(kernel)])
+        normal += noise * kernel
+        normal[np.diag_indices(len(normal))] += noise * _JITTER
+        duals = cho_solve(cho_factor(normal.T, overwrite_a=True), moments.T)
         return cls(duals.astype(priors.dtype), priors)
+
+
+def normal_equations(batches: Iterable[tuple[Floats, Floats]], size: int, priors: Floats) -> Floats:
+    """KᵀK stacked on (targets - priors)ᵀK, for the batches' kernels K to `size` anchors."""
+    equations = np.zeros((size + len(priors), size))
+    for to_anchors, targets in batches:
+        to_anchors = to_anchors.astype(np.float64)
+        equations[:size] += to_anchors.T @ to_anchors
+        equations[size:] += (targets - priors).T @ to_anchors
+    return equations
 
 
 def held_out_residuals(root: Floats, duals: Floats, units: Ints) -> Floats:
