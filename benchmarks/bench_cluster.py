@@ -100,7 +100,9 @@ def cluster_of(workers: int) -> Iterator[Callable[[Callable[[], object]], tuple[
 
     def measure(work):
         before, result = clocks(), work()
-        return result, Cost(*(clocks() - before))
+        cost = clocks() - before
+        # Heartbeats and monitors cost by the second, not by the task.
+        return result, Cost(*(cost - [0, idle[1], idle[2], 0] * (cost[:1] / idle[0])))
 
     with (
         LocalCluster(
@@ -111,6 +113,8 @@ def cluster_of(workers: int) -> Iterator[Callable[[Callable[[], object]], tuple[
         patch.object(Sealer, "seal", counted_seal),
         patch.object(Sealed, "open", counted_open),
     ):
+        start, _ = clocks(), time.sleep(3)
+        idle = clocks() - start
         yield measure
 
 

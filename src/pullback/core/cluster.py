@@ -19,7 +19,7 @@ from pullback.core.errors import ClusterError, PullbackError
 from pullback.core.sealing import Sealed, Sealer
 
 # Dask takes milliseconds over a message, so short tasks share one, within these bounds.
-_MESSAGE_SECONDS, _MAX_MESSAGE_BYTES = 0.5, 1 << 22
+_MESSAGE_SECONDS, _MAX_MESSAGE_BYTES = 1.0, 1 << 22
 _MESSAGES_AHEAD = 3
 _SMALL_BYTES = 1 << 16
 
@@ -71,7 +71,7 @@ class Cluster:
     ) -> Iterator[Any]:
         """Yield `function(*each)` in order. The function, with all that it holds, is sent once."""
         threads, shared = self.threads(), self._share(function)
-        tasks, size = iter(arguments), 1
+        tasks, size, counted = iter(arguments), 1, time.monotonic()
         pending: deque[Future] = deque()
         while True:
             while len(pending) < _MESSAGES_AHEAD * threads:
@@ -84,7 +84,9 @@ class Cluster:
                 return
             results, seconds = self._result(pending.popleft())
             load = seconds / _MESSAGE_SECONDS + sum(r.size for r in results) / _MAX_MESSAGE_BYTES
-            size, threads = int(len(results) / max(load, 1 / 16)), self.threads()
+            size = int(len(results) / max(load, 1 / 16))
+            if time.monotonic() > counted + _MESSAGE_SECONDS:
+                threads, counted = self.threads(), time.monotonic()
             yield from (each.open() for each in results)
 
     def sum(self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> Any:
