@@ -1,4 +1,4 @@
-"""Every public function, class and command, on a generated input and on one ten times as large.
+"""A tool for finding slow code: functions on a generated input and on one ten times as large.
 
 Time grows about 10× where the work is linear, and 100× for all pairs. The large time stands beside
 a peer's, or beside a count of what the method needs and the rate reached. The cases are in sweep/.
@@ -14,77 +14,84 @@ import sweep.motion
 import sweep.outlines
 import sweep.plots
 import sweep.shape_learning
-from harness import benchmark
+from harness import benchmark, with_own_page
 from sweep.cases import Case
-from sweep.commands import DEMO, ON_FOOTAGE, ON_RECORDINGS, ON_SHAPES, wall_seconds
+from sweep.commands import ON_FOOTAGE, ON_RECORDINGS, ON_SHAPES, wall_seconds
 
 
 @benchmark
+@with_own_page
 def models():
     return map(Case.figure, sweep.models.CASES)
 
 
 @benchmark
+@with_own_page
 def distances():
     return map(Case.figure, sweep.distances.CASES)
 
 
 @benchmark
+@with_own_page
 def learning():
     return map(Case.figure, sweep.learning.CASES)
 
 
 @benchmark
+@with_own_page
 def classifiers():
     return map(Case.figure, sweep.classifiers.CASES)
 
 
 @benchmark
+@with_own_page
 def outlines():
     return map(Case.figure, sweep.outlines.CASES)
 
 
 @benchmark
+@with_own_page
 def shape_learning():
     return map(Case.figure, sweep.shape_learning.CASES)
 
 
 @benchmark
+@with_own_page
 def masks():
     return map(Case.figure, sweep.masks.CASES)
 
 
 @benchmark
+@with_own_page
 def motion():
     return map(Case.figure, sweep.motion.CASES)
 
 
 @benchmark
+@with_own_page
 def files():
     return map(Case.figure, sweep.files.CASES)
 
 
 @benchmark
+@with_own_page
 def plots():
     return map(Case.figure, sweep.plots.CASES)
 
 
 @benchmark
+@with_own_page
 def commands_on_recordings():
     return (case.figure(wall_seconds) for case in ON_RECORDINGS)
 
 
 @benchmark
+@with_own_page
 def commands_on_shapes():
     return (case.figure(wall_seconds) for case in ON_SHAPES)
 
 
 @benchmark
+@with_own_page
 def commands_on_footage():
     return (case.figure(wall_seconds) for case in ON_FOOTAGE)
-
-
-@benchmark
-def demo():
-    """It takes no input, and so has one size."""
-    yield DEMO.beside.figure(DEMO, 1, wall_seconds(DEMO.run, 1), wall_seconds)

@@ -33,7 +33,7 @@ def benchmark(function: Callable[[], Iterator[Figure]]) -> Callable[[], Iterator
 
 
 def with_own_page(function: Callable[[], Iterator[Figure]]) -> Callable[[], Iterator[Figure]]:
-    """Mark a benchmark whose table is discussed on its own page, and so is printed only."""
+    """Mark a benchmark that is printed only: its table is on its own page, or on none."""
     function.has_own_page = True
     return function
 

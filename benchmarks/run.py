@@ -18,7 +18,9 @@ HEADER = "| benchmark | work | pullback | peer | ratio | peak MB |\n|---|---|---
 
 def chosen_benchmarks(names: list[str]) -> Iterator[tuple[str, str, bool]]:
     modules = sorted(path.stem for path in Path(__file__).parent.glob("bench_*.py"))
-    for name in names or [module.removeprefix("bench_") for module in modules]:
+    for name in names or [
+        module.removeprefix("bench_") for module in modules if module != "bench_sweep"
+    ]:
         topic, _, only = name.partition(":")
         for function, value in vars(importlib.import_module(f"bench_{topic}")).items():
             if getattr(value, "is_benchmark", False) and only in ("", function):
@@ -44,6 +46,9 @@ def main() -> None:
     names = parser.parse_args().names
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "OPENCV_FOR"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # Both sides get the best kernels that BLAS has for this processor.
+    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(setting, None)
     for topic, function, has_own_page in chosen_benchmarks(names):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             figures, megabytes = process.submit(measure, topic, function).result()

@@ -37,18 +37,15 @@ class Peer:
 
 @dataclass(frozen=True)
 class Count:
-    """The least arithmetic ("FLOP") or memory traffic ("B") that the method needs."""
+    """The least arithmetic that the method needs."""
 
     what: str
-    unit: str
     amount: Callable
 
     def figure(self, case, large, ours, clock):
         amount = self.amount(case.inputs(large))
-        needed = f"{self.what}: {amount / 1e6:,.4g} M{self.unit}"
-        return Figure(
-            case.work, duration(ours), needed, f"{amount / ours / 1e9:.2g} G{self.unit}/s"
-        )
+        needed = f"{self.what}: {amount / 1e6:,.4g} MFLOP"
+        return Figure(case.work, duration(ours), needed, f"{amount / ours / 1e9:.2g} GFLOP/s")
 
 
 @dataclass(frozen=True)

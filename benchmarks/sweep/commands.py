@@ -16,10 +16,8 @@ from sweep.inputs import (
     pictures,
     recordings,
     scratch,
-    shape_metric,
     stack_file,
     video_file,
-    walks,
 )
 from sweep.masks import segmenter
 
@@ -55,10 +53,6 @@ def script(name, code):
     return Peer(name, lambda path: python("-c", code, path))
 
 
-def imports(modules):
-    return script(f"import {modules}", f"import {modules}")
-
-
 def command(line, sizes, small, inputs, peer):
     """`line` has DATA where the input goes."""
 
@@ -74,16 +68,6 @@ def series(count):
     return scratch(f"series{count}.npz")
 
 
-def series_and_classifier(count):
-    pb.save(pb.DynamicsClassifier().fit(recordings(200), labels(200)), scratch("classifier.pb"))
-    return series(count)
-
-
-def masks_and_metric(count):
-    pb.save(shape_metric(), scratch("metric.pb"))
-    return mask_file(count)
-
-
 def pictures_and_segmenter(count):
     pb.save(segmenter(), scratch("segmenter.pb"))
     stack_file("first", masks(1))
@@ -95,22 +79,6 @@ def steps(count):
     return count
 
 
-def key_file(count):
-    return stack_file("keys", masks(count + 1) & (np.arange(count + 1) % 5 == 0)[:, None, None])
-
-
-@cache
-def manifest(count):
-    rows = [
-        f"{stack_file(f'walk{k}-', walk)},{k % 4},{k % 3}\n" for k, walk in enumerate(walks(count))
-    ]
-    scratch(f"walks{count}.csv").write_text("path,person,action\n" + "".join(rows))
-    return scratch(f"walks{count}.csv")
-
-
-DRAWING = imports("numba, matplotlib.figure")
-EVERYTHING = imports("numba, sklearn.base, matplotlib.figure")
-
 ON_RECORDINGS = [
     command("info DATA", "recordings", 200, series, script("NumPy load", LOAD)),
     command(
@@ -119,13 +87,6 @@ ON_RECORDINGS = [
         100,
         series,
         script("MiniRocket", ROCKET + "Rocket().fit(X, y)"),
-    ),
-    command(
-        "predict classifier.pb DATA -j 1",
-        "recordings",
-        200,
-        series_and_classifier,
-        imports("numba, sklearn.base"),
     ),
     command(
         "evaluate DATA --label y -j 1",
@@ -166,13 +127,7 @@ ON_RECORDINGS = [
         ),
     ),
 ]
-ON_SHAPES = [
-    command("fit DATA -o out.pb -j 1", "frames", 100, mask_file, imports("numba, sklearn.base")),
-    command("modes metric.pb DATA -o out.png", "frames", 10, masks_and_metric, EVERYTHING),
-    command("match DATA --frames 0 3 -o out.png", "frames", 10, mask_file, DRAWING),
-    command("morph masks9.tif --frames 0 8 --steps DATA -o out.gif", "steps", 10, steps, DRAWING),
-    command("fill DATA -o filled.tif --overwrite", "frames", 20, key_file, imports("numba, cv2")),
-]
+ON_SHAPES = []
 ON_FOOTAGE = [
     command(
         "segment segmenter.pb DATA --mask first1.tif -o found.tif --overwrite -j 1",
@@ -184,7 +139,6 @@ ON_FOOTAGE = [
     command(
         "silhouettes DATA -o moving.tif", "frames", 30, video_file, script("OpenCV MOG2", MOG2)
     ),
-    command("experiments DATA --repeats 2 -o trials -j 1", "walks", 12, manifest, EVERYTHING),
 ]
 #: It has no input, so it has one size.
 DEMO = command("demo -o demo -j 1", "kernels compiled", 1, int, EVERYTHING)

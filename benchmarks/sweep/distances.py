@@ -84,7 +84,6 @@ BETWEEN_AR = {
     "subspace_angles": Peer("SciPy subspace_angles", pair_by_pair(angles), 100),
     "nu_gap": Peer("nugap", pair_by_pair(nu_gap), 20),
     "gap": Peer("nugap, for the nu-gap", pair_by_pair(nu_gap), 20),
-    "frobenius": Count("read", "B", lambda batch: 2 * batch.coefficients.nbytes),
 }
 BETWEEN_VAR = {
     "fisher": Peer("SciPy, the metric at 8 points of a line", pair_by_pair(line_tensors)),
@@ -138,7 +137,7 @@ CASES = [
         50,
         lambda n: (models(n), FISHER.log(models(n), models(n)[::-1])),
         lambda data: FISHER.exp(*data),
-        Count("one Runge-Kutta step", "FLOP", lambda data: 4 * 6 * ORDER**2 * len(data[0])),
+        Count("one Runge-Kutta step", lambda data: 4 * 6 * ORDER**2 * len(data[0])),
     ),
     Case(
         "`FisherDistance.geodesic`",

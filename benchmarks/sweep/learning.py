@@ -54,7 +54,7 @@ NCA = Peer(
 )
 K_MEANS = on_spectra("KMeans", KMeans(4, random_state=0).fit)
 # To the chart, through a matrix, and back.
-MAPPING = Count("two recursions and a matrix", "FLOP", lambda batch: 4 * ORDER**2 * len(batch))
+MAPPING = Count("two recursions and a matrix", lambda batch: 4 * ORDER**2 * len(batch))
 
 CASES = [
     Case(
@@ -85,7 +85,7 @@ CASES = [
         500,
         models,
         lambda batch: learned().jacobian(batch),
-        Count("a map for each column", "FLOP", lambda batch: ORDER * MAPPING.amount(batch)),
+        Count("a map for each column", lambda batch: ORDER * MAPPING.amount(batch)),
     ),
     Case("`Clustering.fit`, Fisher means", 100, models, pb.Clustering(4).fit, K_MEANS),
     Case("`Clustering.fit`, Martin medoids", 100, models, pb.Clustering(4, "martin").fit, K_MEANS),

@@ -97,7 +97,7 @@ def methods(kind, inputs, sides):
         yield Case(f"`{kind}.{name}`", 500, inputs, run, Peer(peer, theirs, 500, inputs=sides))
 
 
-LEVINSON = Count("Levinson's recursion", "FLOP", lambda rows: len(rows) * ORDER**2)
+LEVINSON = Count("Levinson's recursion", lambda rows: len(rows) * ORDER**2)
 CHART = pb.Chart(ORDER, 1)
 
 CASES = [
@@ -182,13 +182,6 @@ CASES = [
         lambda n: pb.to_reflections(models(n)),
         pb.from_reflections,
         LEVINSON,
-    ),
-    Case(
-        "`to_coordinates`",
-        500,
-        models,
-        pb.to_coordinates,
-        Count("read and written", "B", lambda batch: 16 * len(batch) * (ORDER + 1)),
     ),
     Case(
         "`from_coordinates`",

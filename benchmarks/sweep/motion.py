@@ -7,8 +7,8 @@ from scipy import ndimage
 from sklearn.svm import SVC
 
 import pullback as pb
-from sweep.cases import Case, Count, Peer, each
-from sweep.inputs import FRAMES, SIDE, footage, labels, masks, video_file, walks
+from sweep.cases import Case, Peer, each
+from sweep.inputs import FRAMES, footage, labels, masks, video_file, walks
 from sweep.outlines import DTW
 
 
@@ -41,29 +41,7 @@ def decoded(path):
         yield frame
 
 
-def experiments(sequences):
-    (experiment,) = pb.paper_experiments(sequences, {"person": labels(len(sequences))}, repeats=2)
-    return experiment.best_fixed()
-
-
-MASKS_READ = Count("masks read", "B", lambda sequences: sum(each.size for each in sequences))
-SIGNALS = pb.BoxWidth, pb.BandProfiles, pb.Occupancy, pb.EdgeDirections
-
 CASES = [
-    Case(
-        "`Walker.masks`, frames",
-        100,
-        int,
-        lambda count: pb.Walker.person(0).masks(count, size=SIDE),
-        Count("masks written", "B", lambda count: count * SIDE**2),
-    ),
-    Case(
-        "`synthetic_walks`, frames of 24 walks",
-        10,
-        int,
-        lambda frames: pb.synthetic_walks(1, frames),
-        Count("masks drawn", "B", lambda frames: 24 * frames * SIDE**2),
-    ),
     Case(
         "`spoil_masks`, frames",
         100,
@@ -85,10 +63,6 @@ CASES = [
         lambda path: pb.moving_objects(path, []),
         Peer("OpenCV MOG2", lambda path: mixture(decoded(path))),
     ),
-    *(
-        Case(f"`{kind.__name__}`, a `ShapeSignals`", 20, walks, kind().fit_transform, MASKS_READ)
-        for kind in SIGNALS
-    ),
     Case(
         "`DeformationCoefficients`, frames",
         4 * FRAMES,
@@ -96,7 +70,6 @@ CASES = [
         pb.DeformationCoefficients().fit_transform,
         DTW,
     ),
-    Case("`MotionBank`", 20, walks, pb.MotionBank().fit_transform, MASKS_READ),
     Case(
         "`MotionClassifier.fit`",
         20,
@@ -111,5 +84,4 @@ CASES = [
         lambda sequences: classifier().predict(sequences),
         Peer("scikit-learn SVC, on mean silhouettes", lambda s: svc().predict(mean_silhouettes(s))),
     ),
-    Case("`paper_experiments` to an `Experiment`, 2 repeats", 20, walks, experiments, MASKS_READ),
 ]

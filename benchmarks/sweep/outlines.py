@@ -10,7 +10,7 @@ from scipy.spatial.distance import directed_hausdorff
 from sklearn.neighbors import NearestNeighbors
 
 import pullback as pb
-from sweep.cases import Case, Count, Peer, each
+from sweep.cases import Case, Peer, each
 from sweep.inputs import SIDE, masks, shapes
 
 
@@ -99,13 +99,6 @@ CASES = [
                 lambda m: cv2.findContours(m.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
             ),
         ),
-    ),
-    Case(
-        "`Shape.from_points`",
-        100,
-        lambda n: [shape.rings for shape in shapes(n)],
-        each(pb.Shape.from_points),
-        Count("read and written", "B", lambda every: 2 * sum(r.nbytes for s in every for r in s)),
     ),
     Case(
         "`Shape.to_mask`",

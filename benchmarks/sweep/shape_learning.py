@@ -39,7 +39,6 @@ def in_sequences(count):
 PROCRUSTES = Peer("SciPy procrustes", aligned, 100)
 PROJECTION = Count(
     "one product with the modes",
-    "FLOP",
     lambda data: 2 * len(data) * local_metric().modes.size,
 )
 
@@ -95,13 +94,6 @@ CASES = [
         shapes,
         in_turn(lambda a, b: shape_metric().correspond(a, b).map(a.points)),
         DTW,
-    ),
-    Case(
-        "`LocalMetric.plain`",
-        20,
-        shapes,
-        each(pb.LocalMetric.plain),
-        Count("20 modes written", "B", lambda items: 20 * sum(s.points.nbytes for s in items)),
     ),
     Case("`LocalMetric.sample`", 500, range, lambda n: local_metric().sample(len(n)), PROJECTION),
     *(
