@@ -47,7 +47,7 @@ nav:
       - Classify sensor recordings: sensors.md
       - From a healthy machine to its first alarm: monitoring.md
       - Recognise actions from video: actions.md
-      - Follow and fill in cell masks: cells.md
+      - Track, measure and fill in cell masks: cells.md
       - From outlines to a finding: outlines.md
   - Guides:
       - How to choose: choosing.md

@@ -10,8 +10,10 @@ from .core.errors import (
 )
 from .data.recordings import Recordings as Recordings
 from .data.shapes.collection import ShapeSet as ShapeSet
+from .data.shapes.linking import LinkedLabels as LinkedLabels, link_labels as link_labels
 from .data.shapes.masks import as_mask as as_mask, split_labels as split_labels
 from .data.shapes.shape import Shape as Shape
+from .datasets.cells import synthetic_cells as synthetic_cells
 from .datasets.noise import spoil_masks as spoil_masks
 from .datasets.treadmill import synthetic_walks as synthetic_walks
 from .datasets.walker import Walker as Walker
@@ -96,6 +98,8 @@ from .shapes.distances.diffusion import DiffusionDistance as DiffusionDistance
 from .shapes.distances.elastic import ElasticDistance as ElasticDistance
 from .shapes.distances.hausdorff import HausdorffDistance as HausdorffDistance
 from .shapes.distances.symmetric_difference import SymmetricDifference as SymmetricDifference
+from .shapes.edges import EdgeVelocity as EdgeVelocity, edge_velocity as edge_velocity
+from .shapes.features import shape_features as shape_features
 from .shapes.graph.connection import (
     covariant_derivative as covariant_derivative,
     parallel_transport as parallel_transport,

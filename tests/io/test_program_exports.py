@@ -132,8 +132,10 @@ def test_points_out_of_order_are_refused(tmp_path, rng, count):
     ring = ellipse(count)
     for points in rng.permutation(ring), ring[ring[:, 0].argsort()]:
         np.savetxt(tmp_path / "a.csv", points, delimiter=",", header="x,y", comments="")
-        with pytest.raises(pb.InputError, match=r"a\.csv.*not in order"):
-            pb.read_shapes(tmp_path / "a.csv")
+        np.save(tmp_path / "a.npy", points)
+        for name in "a.csv", "a.npy":
+            with pytest.raises(pb.InputError, match=f"{name}.*not in order"):
+                pb.read_shapes(tmp_path / name)
     star = 9 + (ring - (5, 7)) * np.resize([1, 0.1], (count, 1))
     np.savetxt(tmp_path / "a.csv", star, delimiter=",", header="x,y", comments="")
     assert_allclose(pb.read_shapes(tmp_path / "a.csv")[0].points, star)

@@ -6,6 +6,7 @@ figure. None changes the backend or `rcParams`, and labels are never read as for
 
 from pullback.report.cases import embedding, neighbors
 from pullback.report.correspondence import correspondence
+from pullback.report.edges import edge_velocity
 from pullback.report.experiments import experiment
 from pullback.report.modes import modes
 from pullback.report.morphometry import comparison, morphospace, trend
@@ -19,6 +20,7 @@ __all__ = [
     "comparison",
     "correspondence",
     "departures",
+    "edge_velocity",
     "embedding",
     "experiment",
     "modes",

@@ -1,9 +1,9 @@
 """Which object of one frame becomes which of the next: it moves, divides, or comes and goes.
 
 Each possible move or division gains the logarithm of how much likelier it is than that its objects
-vanish and appear. The compatible set with the greatest gain is taken: a linear assignment,
-with three-way entries for divisions. How far objects move and how much
-they change is measured on the film itself.
+vanish and appear. The compatible set with the greatest gain is sought: a linear assignment, with
+three-way entries for divisions. How far objects move and how much they change is measured on the
+film itself.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csc_array
 from scipy.spatial import KDTree
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import ConvergenceError
 from pullback.core.progress import track
 from pullback.data.shapes.moments import pixel_moments
@@ -23,6 +23,8 @@ from pullback.data.shapes.packed import PackedMask, boxes_of
 _CANDIDATES = 6
 #: The chances, for one object and frame, that it divides, and that it vanishes or appears.
 _DIVIDES, _VANISHES, _VANISHES_AT_BORDER = 0.02, 0.01, 0.3
+#: The chances that a step is unlike the usual ones, and that a missed object is seen again.
+_ODD_STEPS, _RETURNS = 0.05, 0.3
 # An object's state is x, y, the logarithm of its area, and two numbers for its elongation.
 _PLACE, _SIZE, _FORM = _PARTS = slice(0, 2), slice(2, 3), slice(3, 5)
 #: Typical changes of size and form: where there is little to measure, and between strangers.
@@ -98,84 +100,106 @@ class _Film:
     def link(self, motion: _Motion, max_gap: int) -> Ints:
         previous, waiting = np.full(len(self.times), -1), self.members[0]
         states = np.c_[motion.places, self.states[:, 2:]]
-        velocities = np.zeros((len(states), 2))
+        velocities, births = np.zeros((len(states), 2)), np.full(len(states), -np.inf)
         at_border = self.margins <= 2 * motion.scales[0]
         vanishes = np.log(np.where(at_border, _VANISHES_AT_BORDER, _VANISHES))
         for time, new in track(enumerate(self.members[1:], 1), "Linking", len(self.members) - 1):
             waiting = waiting[time - self.times[waiting] <= max_gap + 1]
             if len(waiting) and len(new):
-                lags = time - self.times[waiting]
+                lags, radii = time - self.times[waiting], self.radii[waiting]
                 expected = states[waiting]
                 expected[:, _PLACE] += motion.persistence * lags[:, None] * velocities[waiting]
-                scales = np.tile(motion.scales, (len(waiting), 1)) * np.sqrt(lags)[:, None]
+                scales = np.outer(np.sqrt(lags), motion.scales)
                 # What the border cuts changes quickly, and a large object's centre is less sure.
                 scales[:, 1:] += np.outer(self.margins[waiting] == 0, _USUAL_CHANGE)
-                scales[:, 0] = np.hypot(scales[:, 0], self.radii[waiting] / 10)
-                lost = np.where(lags > 1, 0, vanishes[waiting])
+                scales[:, 0] = np.hypot(scales[:, 0], radii / 10)
+                count = min(_CANDIDATES, len(new))
+                near = KDTree(states[new, _PLACE]).query(expected[:, _PLACE], range(1, count + 1))[
+                    1
+                ]
+                pairs = near[:, np.triu_indices(count, 1)].transpose(1, 0, 2)
+                old = expected[:, None], scales[:, None], radii[:, None]
+                moves = _move_gains(*old, states[new[near]])
+                is_cut = (self.margins[new[pairs]] == 0).any(axis=0)
+                divisions = _division_gains(*old, states[new[pairs]], is_cut)
+                # A daughter seldom divides at once, and what has been missed may well come back.
+                divisions -= 3 * (time - births[waiting, None] < 4) + 3 * (lags[:, None] > 1)
+                lost = np.where(lags > 1, -np.log(_RETURNS), vanishes[waiting])[:, None]
                 found = vanishes[new] + np.log(self.densities[time])
-                events = _events(expected, scales, self.radii[waiting], states[new], lost, found)
-                events[3][(events[2] >= 0) & (lags[events[0]] > 1)] = 0
-                events[3][lags[events[0]] > 1] += np.log(_VANISHES_AT_BORDER)
-                old, first, second = _best(*events, len(waiting))
-                previous[new[first]] = waiting[old]
-                previous[new[second[second >= 0]]] = waiting[old[second >= 0]]
-                steps = (states[new[first]] - states[waiting[old]])[:, _PLACE] / lags[old, None]
-                velocities[new[first]] = steps * (second < 0)[:, None]
-                waiting = np.delete(waiting, old)
+                gains = np.c_[moves - found[near], divisions - found[pairs].sum(axis=0)] - lost
+                source, first, second = _best(
+                    gains, np.c_[near, pairs[0]], np.c_[np.full(near.shape, -1), pairs[1]]
+                )
+                source, divides = waiting[source], second >= 0
+                born = new[np.r_[first[divides], second[divides]]]
+                previous[new[first]], previous[new[second[divides]]] = source, source[divides]
+                steps = (states[new[first]] - states[source])[:, _PLACE]
+                velocities[new[first]] = steps / (time - self.times[source, None])
+                births[new[first]] = births[source]
+                velocities[born], births[born] = 0, time
+                waiting = np.setdiff1d(waiting, source)
             waiting = np.append(waiting, new)
         return previous
 
 
-def _events(
-    old: Floats, scales: Floats, radii: Floats, new: Floats, lost: Floats, found: Floats
-) -> tuple[Ints, Ints, Ints, Floats]:
-    """The possible moves and divisions: an old object, one or two new ones (else -1), and a gain.
+def _move_gains(old: Floats, scales: Floats, radii: Floats, new: Floats) -> Floats:
+    """The log density of each new state, over that of a stranger's size and form."""
+    change = new - old
+    parts = [change[..., part] for part in _PARTS]
+    usual = sum(map(_log_t, parts, np.moveaxis(scales, -1, 0)))
+    # A cell that rounds up, or is badly segmented, changes in all ways at once.
+    odd = sum(map(_log_t, parts, (np.hypot(scales[..., 0], 0.7 * radii), 0.4, _STRANGERS[1])))
+    return np.logaddexp(usual, odd + np.log(_ODD_STEPS)) - sum(map(_log_t, parts[1:], _STRANGERS))
 
-    `lost` and `found` are the log densities with which each object would vanish or appear.
-    """
-    count = min(_CANDIDATES, len(new))
-    near = KDTree(new[:, _PLACE]).query(old[:, _PLACE], range(1, count + 1))[1]
-    source, target = np.repeat(np.arange(len(old)), count), near.ravel()
-    change = new[target] - old[source]
-    moves = sum(_log_t(change[:, part], scales[source, at]) for at, part in enumerate(_PARTS))
-    moves -= _log_t(change[:, _SIZE], _STRANGERS[0]) + _log_t(change[:, _FORM], _STRANGERS[1])
-    moves -= lost[source] + found[target]
 
-    first, second = (near[:, each].ravel() for each in np.triu_indices(count, 1))
-    mother = np.repeat(np.arange(len(old)), count * (count - 1) // 2)
-    a, b, radius = new[first], new[second], radii[mother]
-    size = np.logaddexp(a[:, _SIZE], b[:, _SIZE])
-    centre = np.exp(a[:, _SIZE] - size) * a[:, _PLACE] + np.exp(b[:, _SIZE] - size) * b[:, _PLACE]
-    step = scales[mother, 0]
-    # Daughters lie on either side of their mother, and share her area about equally.
-    divisions = _log_t(centre - old[mother, _PLACE], np.hypot(step, radius / 6))
-    divisions += _log_t((a - b)[:, _PLACE], np.hypot(step, 1.3 * radius)) + np.log(2 * _DIVIDES)
-    divisions += _log_t(size - old[mother, _SIZE], np.hypot(scales[mother, 1], 0.2))
-    divisions += _log_t((a - b)[:, _SIZE], np.hypot(scales[mother, 1], 0.15))
-    for daughter in first, second:
-        divisions -= found[daughter] + _log_t(new[daughter, _SIZE] - old[mother, _SIZE], 0.7)
-    divisions -= lost[mother]
-    lone = np.full(len(source), -1)
-    return np.r_[source, mother], np.r_[target, first], np.r_[lone, second], np.r_[moves, divisions]
+def _division_gains(
+    old: Floats, scales: Floats, radii: Floats, pairs: Floats, is_cut: Bools
+) -> Floats:
+    """Likewise for daughters, which lie on either side of their mother and share her area."""
+    sizes, apart, step = pairs[..., _SIZE], pairs[0] - pairs[1], scales[..., 0]
+    size = np.logaddexp(*sizes)
+    centre = (np.exp(sizes - size) * pairs[..., _PLACE]).sum(axis=0)
+    return (
+        np.log(2 * _DIVIDES)
+        + _log_t(centre - old[..., _PLACE], np.hypot(step, radii / 6))
+        + _log_t(apart[..., _PLACE], np.hypot(step, 1.3 * radii))
+        + _log_t(size - old[..., _SIZE], np.hypot(scales[..., 1], 0.2))
+        + _log_t(apart[..., _SIZE], np.where(is_cut, 1.2, np.hypot(scales[..., 1], 0.15)))
+        - _log_t(sizes - old[..., _SIZE], _STRANGERS[0]).sum(axis=0)
+    )
 
 
 def _log_t(offsets: Floats, scale: Floats | float) -> Floats:
     """The log density of Student's t with 4 degrees of freedom, in one or two dimensions."""
-    dimensions = offsets.shape[1]
+    dimensions = offsets.shape[-1]
     peak = (0.375, 0.5 / np.pi)[dimensions - 1] / scale**dimensions
-    return np.log(peak) - (2 + dimensions / 2) * np.log1p((offsets**2).sum(axis=1) / (4 * scale**2))
+    return np.log(peak) - (2 + dimensions / 2) * np.log1p(
+        (offsets**2).sum(axis=-1) / (4 * scale**2)
+    )
 
 
-def _best(old: Ints, first: Ints, second: Ints, gains: Floats, count: int) -> Ints:
-    """The events with the greatest total gain in which no object takes part twice."""
-    events, gains = np.stack([old, first, second])[:, gains > 0], gains[gains > 0]
+def _best(gains: Floats, first: Ints, second: Ints) -> Ints:
+    """The events with the greatest total gain in which no object takes part twice.
+
+    Each row lists an old object's events: the new object that it becomes, and a second one or -1.
+    """
+    count, is_worthwhile = len(gains), gains > 0
+    events = np.stack([is_worthwhile.nonzero()[0], first[is_worthwhile], second[is_worthwhile]])
+    gains = gains[is_worthwhile]
     if not len(gains):
         return events
     role, event = np.nonzero(events >= 0)
     uses = csc_array((np.ones(len(role)), (events[role, event] + count * (role > 0), event)))
-    result = milp(
-        -gains, integrality=1, bounds=Bounds(0, 1), constraints=LinearConstraint(uses, ub=1)
-    )
-    if not result.success:
-        raise ConvergenceError(f"the objects could not be linked: {result.message}")
-    return events[:, result.x > 0.5]
+    # The linear relaxation is nearly always whole. What it takes whole is kept, and only the few
+    # events that it splits need a search.
+    once, taken = LinearConstraint(uses, ub=1), np.zeros(len(gains))
+    for is_whole in False, True:
+        bounds, options = Bounds(taken > 0.999, 1), {"presolve": is_whole}
+        result = milp(
+            -gains, integrality=is_whole, bounds=bounds, constraints=once, options=options
+        )
+        if not result.success:
+            raise ConvergenceError(f"the objects could not be linked: {result.message}")
+        if np.allclose(taken := result.x, taken.round(), atol=1e-4):
+            break
+    return events[:, taken > 0.5]

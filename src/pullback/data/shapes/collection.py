@@ -22,7 +22,20 @@ class ShapeSet(Cases):
 
     `shapes[i]` is a `Shape`, or for a sequence a list of them with None for each empty frame.
     A slice or an index array gives a `ShapeSet`. Masks are stored compressed, and traced only
-    when their outlines are asked for.
+    when their outlines are asked for. `read_shapes` makes one.
+
+    Attributes:
+        tracks: Each case as it is stored, with its `key` in its source and its `parent`.
+        names: (cases,). One object of several in a file is named `file#label`.
+        labels: {column: (cases,) values}.
+        notes: What was skipped or had to be decided in reading.
+        origin: Where cases share a film or image, its name for each case, as `origin.sources`.
+        events: For each case its marked stretches, if any are known.
+
+    Examples:
+        >>> walks = pb.synthetic_walks(people=1, frames=3)[:2]
+        >>> walks.lengths.tolist(), walks.masks(0).shape, len(walks.frames())
+        ([3, 3], (3, 96, 96), 6)
     """
 
     tracks: Sequence[Track] = field(repr=False)
@@ -65,6 +78,7 @@ class ShapeSet(Cases):
 
     @property
     def has_sequences(self) -> bool:
+        """Whether any case is a sequence of frames."""
         return any(track.is_sequence for track in self.tracks)
 
     @property
@@ -81,17 +95,29 @@ class ShapeSet(Cases):
         return ends.pop() if len(ends) == 1 else None
 
     def describe(self, case: int, frame: int | None = None) -> str:
-        """How a message names a case, or one of its frames."""
+        """How a message names a case, or one of its frames.
+
+        Args:
+            case: Its index.
+            frame: The frame's place in it.
+
+        Returns:
+            A name such as `walk.tif[3]`.
+        """
         track, name = self.tracks[case], str(self.names[case])
         if frame is None or not track.is_sequence:
             return name
         return f"{name}/{track.frame_names[frame]}" if track.frame_names else f"{name}[{frame}]"
 
     def masks(self, case: int, size: Size | None = None) -> Bools:
-        """A case as a (height, width) mask, or a sequence as (frames, height, width).
+        """Draw a case. `tracks[case].masks()` gives a long sequence one frame at a time.
 
-        Outlines are drawn at `size`, by default that of their image. `tracks[case].masks()`
-        gives the frames of a long sequence one at a time.
+        Args:
+            case: Its index.
+            size: (height, width) at which outlines are drawn; by default that of their image.
+
+        Returns:
+            (height, width) bool, or for a sequence (frames, height, width).
         """
         track = self.tracks[case]
         masks = list(track.masks(size))
@@ -100,7 +126,11 @@ class ShapeSet(Cases):
         return np.stack(masks) if track.is_sequence else masks[0]
 
     def frames(self) -> "ShapeSet":
-        """Every frame of every sequence as a case of its own, with its labels; gaps are skipped."""
+        """Take the sequences apart.
+
+        Returns:
+            Every frame as a case of its own, with its labels and origin. Gaps are skipped.
+        """
         if not self.has_sequences:
             return self
         cases, numbers, names, tracks = [], [], [], []

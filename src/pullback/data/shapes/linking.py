@@ -99,7 +99,7 @@ def split_plain_masks(frames: Sequence[Objects]) -> Sequence[Objects]:
     """If no frame tells objects apart, make each connected part one."""
     from scipy.ndimage import label
 
-    if max(map(len, frames)) > 1:
+    if len({label for each in frames for label in each}) > 1:
         return frames
     masks = (next(iter(each.values()), None) for each in frames)
     return [pack_labels(label(mask.unpack(), np.ones((3, 3)))[0]) if mask else {} for mask in masks]

@@ -52,6 +52,18 @@ def as_mask(image: ArrayLike) -> Bools:
     A bool array is taken as given. Any other may hold 0/1, 0/255, 16-bit or float values, colour,
     an alpha channel, soft edges, logits or JPEG ringing. The lighter tone is the object, unless it
     runs around the border. Photographs, and label images of several objects, are refused.
+
+    Args:
+        image: (height, width), or (height, width, 1 to 4) with colour or alpha.
+
+    Returns:
+        (height, width) bool, true on the object.
+
+    Examples:
+        >>> page = np.full((5, 5), 255)
+        >>> page[2, 1:4] = 0
+        >>> pb.as_mask(page)[2].tolist()
+        [False, True, True, True, False]
     """
     pixels = _checked(image)
     if pixels.dtype == bool and pixels.ndim == 2:
@@ -82,7 +94,19 @@ def as_labels(image: ArrayLike) -> Ints:
 
 
 def split_labels(image: ArrayLike) -> dict[int, Bools]:
-    """One mask for each object of a label image, by label in rising order."""
+    """One mask for each object of a label image.
+
+    Args:
+        image: (height, width) labels with 0 for the background, or flat colours.
+
+    Returns:
+        {label: (height, width) bool}, in rising order. A colour's label is its 0xRRGGBB.
+
+    Examples:
+        >>> masks = pb.split_labels([[0, 0, 0], [0, 7, 2], [0, 7, 0]])
+        >>> {label: int(mask.sum()) for label, mask in masks.items()}
+        {2: 1, 7: 2}
+    """
     labels = as_labels(image)
     return {int(label): labels == label for label in np.unique(labels) if label}
 

@@ -35,6 +35,14 @@ class Shape(Pictured):
         points: (n, 2) as x, y, ring after ring. Pixel (row r, column c) is at (c, r).
         offsets: ring k is `points[offsets[k]:offsets[k + 1]]`.
         closed: whether each ring's last point joins its first.
+
+    Examples:
+        >>> square = pb.Shape.from_points([(0, 0), (2, 0), (2, 2), (0, 2)])
+        >>> square, square.area, square.perimeter
+        (Shape(4 points, 1 ring), 4.0, 8.0)
+        >>> mask = np.pad(np.ones((3, 4), bool), 1)
+        >>> np.array_equal(pb.Shape.from_mask(mask).to_mask(mask.shape), mask)
+        True
     """
 
     points: Floats
@@ -47,7 +55,14 @@ class Shape(Pictured):
 
     @classmethod
     def from_mask(cls, mask: ArrayLike) -> "Shape":
-        """The smooth sub-pixel outline of a mask image, of which `to_mask` is the exact inverse."""
+        """The smooth sub-pixel outline of a mask image, of which `to_mask` is the exact inverse.
+
+        Args:
+            mask: (height, width), in any form that `as_mask` takes.
+
+        Returns:
+            A closed shape with a ring for each part and hole.
+        """
         points, offsets = trace_mask(as_mask(mask))
         if not len(points):
             raise InputError("the mask is empty, so it has no outline; give one with an object")
@@ -59,6 +74,13 @@ class Shape(Pictured):
 
         Repeated points are dropped. A closed ring is reversed about its first point if its
         direction needs it, and one that lies inside an odd number of others is a hole.
+
+        Args:
+            rings: (n, 2) points, or a list of such arrays.
+            closed: False for open curves.
+
+        Returns:
+            The shape, on a copy of the points.
         """
         parts = oriented_rings(rings, closed)
         return cls(np.concatenate(parts), np.cumsum([0, *map(len, parts)]), closed)
@@ -101,6 +123,7 @@ class Shape(Pictured):
 
     @property
     def edge_lengths(self) -> Floats:
+        """(n,), from each point to its successor."""
         return _lengths(self.edges)
 
     @property
@@ -130,10 +153,12 @@ class Shape(Pictured):
 
     @cached_property
     def perimeter(self) -> float:
+        """The length of all rings together."""
         return float(self.edge_lengths.sum())
 
     @property
     def ring_lengths(self) -> Floats:
+        """(rings,), the length of each."""
         return np.add.reduceat(self.edge_lengths, self.offsets[:-1])
 
     @property
@@ -146,6 +171,7 @@ class Shape(Pictured):
 
     @cached_property
     def area(self) -> float:
+        """The area of the parts, less that of the holes."""
         return abs(float(self.ring_areas.sum()))
 
     @cached_property
@@ -166,7 +192,14 @@ class Shape(Pictured):
         return float(np.sqrt(lengths @ ((arms**2).sum(axis=1) + lengths**2 / 12) / self.perimeter))
 
     def to_mask(self, size: tuple[int, ...]) -> Bools:
-        """The (height, width) mask of the pixels whose centres lie inside."""
+        """Draw the shape.
+
+        Args:
+            size: (height, width) of the image.
+
+        Returns:
+            (height, width) bool, true where a pixel's centre lies inside.
+        """
         if not self.closed:
             raise InputError("an open curve has no inside; build the shape with closed=True")
         if np.shape(size) != (2,):
@@ -181,7 +214,14 @@ class Shape(Pictured):
         return mask
 
     def locate(self, points: ArrayLike) -> Floats:
-        """The position of the nearest place on the outline to each of `points`, (..., 2)."""
+        """Find the nearest places on the outline.
+
+        Args:
+            points: (..., 2) as x, y.
+
+        Returns:
+            (...,) positions.
+        """
         given = as_points(points, "points")
         queries = given.reshape(-1, 2)
         found, successors = np.zeros(len(queries)), self.successors
@@ -190,14 +230,29 @@ class Shape(Pictured):
         return found.reshape(given.shape[:-1])
 
     def interpolate(self, values: Floats, positions: Floats) -> Floats:
-        """Values given at each point, (n, ...), read at `positions`; linear along each edge."""
+        """Read values between the points, linearly along each edge.
+
+        Args:
+            values: (n, ...), one for each point.
+            positions: Where to read them, in any shape.
+
+        Returns:
+            (*positions.shape, ...) values.
+        """
         index = np.asarray(positions).astype(np.intp)
         fraction = np.reshape(positions - index, index.shape + (1,) * (values.ndim - 1))
         here, ahead = values.take(index, axis=0), values.take(self.successors[index], axis=0)
         return here + fraction * (ahead - here)
 
     def even_positions(self, spacing: float) -> tuple[Floats, Ints]:
-        """Positions evenly spread on each ring, about `spacing` apart, and their ring offsets."""
+        """Spread positions evenly on each ring.
+
+        Args:
+            spacing: About how far apart, by arc length.
+
+        Returns:
+            The positions, and the `offsets` at which each ring's begin.
+        """
         if not spacing > 0:
             raise InputError(f"the spacing must be positive, got {spacing}")
         limits.OUTLINE_POINTS.check(self.perimeter / spacing, "The resampled shape")
@@ -210,7 +265,15 @@ class Shape(Pictured):
         return self.positions_at(rings, arcs), offsets
 
     def positions_at(self, rings: Ints, arcs: Floats) -> Floats:
-        """The positions that lie `arcs` along `rings` from their first points."""
+        """Turn arc lengths into positions.
+
+        Args:
+            rings: (k,) indices of rings.
+            arcs: (k,) lengths from each ring's first point. They wrap round a closed ring.
+
+        Returns:
+            (k,) positions.
+        """
         lengths = self.edge_lengths
         travelled = np.concatenate([[0], np.cumsum(lengths)])
         first, end = self.offsets[rings], self.offsets[rings + 1]
@@ -222,9 +285,14 @@ class Shape(Pictured):
         return index + np.clip(fraction, 0, 1 - 1e-9)
 
     def resample(self, count: int | None = None, *, spacing: float | None = None) -> "Shape":
-        """The shape on evenly spread points: `count` of them, or about `spacing` apart.
+        """The shape on evenly spread points.
 
-        With several rings the count is approximate, as each takes its share and at least three.
+        Args:
+            count: How many. With several rings it is approximate, as each takes at least three.
+            spacing: Or else, about how far apart they lie.
+
+        Returns:
+            A new shape.
         """
         if spacing is None and count is not None and count > 1:
             spacing = self.perimeter / (count - (not self.closed))
@@ -234,7 +302,14 @@ class Shape(Pictured):
         return Shape(self.interpolate(self.points, positions), offsets, self.closed)
 
     def with_points(self, points: Floats) -> "Shape":
-        """The same rings through other points, such as `shape.points + field`."""
+        """The same rings through other points, such as `shape.points + field`.
+
+        Args:
+            points: (n, 2), one for each present point.
+
+        Returns:
+            A new shape, whose rings are not reoriented.
+        """
         if np.shape(points) != self.points.shape:
             raise InputError(
                 f"expected {self.points.shape} points, got {np.shape(points)}; "
@@ -243,9 +318,16 @@ class Shape(Pictured):
         return Shape(points, self.offsets, self.closed)
 
     def transform(self, matrix: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> "Shape":
-        """The image under x -> matrix @ x + shift, for a 2 × 2 matrix or a scale.
+        """The image under x -> matrix @ x + shift.
 
         A mirroring also reverses each ring, so that normals still point outwards.
+
+        Args:
+            matrix: (2, 2), or a scale.
+            shift: (2,) as x, y.
+
+        Returns:
+            A new shape.
         """
         linear = np.asarray(matrix, float)
         if linear.shape not in ((), (2, 2)):
@@ -270,6 +352,9 @@ class Shape(Pictured):
 
         Args:
             keep: The indices of the rings, or a bool for each.
+
+        Returns:
+            A new shape.
         """
         numbers = np.arange(len(self.offsets) - 1)
         try:
@@ -286,9 +371,15 @@ class Shape(Pictured):
         return Shape(self.points[np.repeat(chosen, counts)], offsets, self.closed)
 
     def without_specks(self, share: float = 0.005) -> "Shape":
-        """The shape less the parts and holes under `share` of its largest ring's area.
+        """The shape less its smallest parts and holes.
 
         Open curves are compared by their squared lengths.
+
+        Args:
+            share: The least area that is kept, as a share of the largest ring's.
+
+        Returns:
+            The shape made of the other rings.
         """
         if len(self.offsets) == 2:
             return self

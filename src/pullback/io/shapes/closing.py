@@ -51,11 +51,8 @@ def settle_ends(
     def settled(frame: Frame) -> Frame:
         if not isinstance(frame, Polyline):
             return frame
-        if closed and any(map(_is_out_of_order, frame.rings)):
-            raise InputError(
-                "its points are not in order along the outline; sort them, add a column `order` "
-                "that numbers them, or for landmarks set closed=False"
-            )
+        if closed:
+            check_order(frame)
         return Shape.from_points(frame.rings, closed)
 
     results = []
@@ -65,10 +62,14 @@ def settle_ends(
     return results
 
 
-def _is_out_of_order(ring: Floats) -> bool:
-    """Whether the points are shuffled, or sorted by x or y so that they go from side to side."""
-    steps = np.diff(ring, axis=0)
-    if len(ring) < 8 or np.hypot(*steps.T).sum() < 2 * np.ptp(ring, axis=0).sum():
-        return False
-    is_sorted = ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).any()
-    return bool(is_sorted or crossings(ring) > len(ring) / 3)
+def check_order(outline: Shape) -> None:
+    """Refuse points that are shuffled, or sorted by x or y so that they go from side to side."""
+    for ring in outline.rings:
+        steps = np.diff(ring, axis=0)
+        is_long = len(ring) >= 8 and np.hypot(*steps.T).sum() > 2 * np.ptp(ring, axis=0).sum()
+        is_sorted = max(*(steps >= 0).sum(axis=0), *(steps <= 0).sum(axis=0)) >= len(steps) - 1
+        if is_long and (is_sorted or crossings(ring) > len(ring) / 3):
+            raise InputError(
+                "its points are not in order along the outline; put them in order. In a table, a "
+                "column `order` can number them, and landmarks are read with closed=False"
+            )

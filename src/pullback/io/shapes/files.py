@@ -26,6 +26,7 @@ from pullback.io.media.video import VIDEO_SUFFIXES, read_video, video_places
 from pullback.io.shapes.annotations import ANNOTATION_SUFFIXES, read_drawings
 from pullback.io.shapes.arrays import ARRAY_SUFFIXES, read_shape_arrays
 from pullback.io.shapes.cellpose import is_cellpose, read_cellpose
+from pullback.io.shapes.closing import check_order
 from pullback.io.shapes.drawings import Drawing, join_drawings
 from pullback.io.shapes.lineage import LINEAGE_FILES
 from pullback.io.shapes.outline_tables import ID_NAMES, read_outline_table
@@ -68,7 +69,10 @@ def read_file(
         tracks = follow_objects(_video_masks(path, notes), notes)
         return spread_out(tracks, video_places(path, notes).tolist()) if link else tracks
     if suffix in ARRAY_SUFFIXES:
-        return read_shape_arrays(path, notes, link)
+        tracks = read_shape_arrays(path, notes, link)
+        for outline in (x for each in tracks for x in each.frames if isinstance(x, Shape)):
+            check_order(outline)
+        return tracks
     if suffix == ".tps":
         return read_tps(path, notes)
     if is_cellpose(path):

@@ -1,0 +1,113 @@
+"""Linking, against generated tracks; and labels that are no tracks, wherever they enter."""
+
+import numpy as np
+import pytest
+import tifffile
+from cell_examples import lineage, numbered_anew
+from mask_examples import disc
+from numpy.testing import assert_array_equal
+
+import pullback as pb
+from pullback.cli.app import run
+from pullback.data.shapes.inputs import as_shape_set
+from pullback.data.shapes.linking import are_tracked
+
+
+@pytest.fixture(scope="module")
+def film():
+    return pb.synthetic_cells(cells=40, frames=25, seed=5)
+
+
+def test_moves_and_divisions_are_found(film):
+    linked = pb.link_labels(numbered_anew(film.labels))
+    assert_array_equal(linked.labels > 0, film.labels > 0)
+    for true, found, share in zip(lineage(film), lineage(linked), (0.99, 0.9), strict=True):
+        assert len(true & found) >= share * max(len(true), len(found), 10)
+
+
+def test_a_shaking_stage_changes_no_link(film, rng):
+    still = np.pad(film.labels[:8], ((0, 0), (20, 20), (20, 20)))
+    shifts = rng.integers(-7, 8, (8, 2))
+    shaken = [np.roll(image, by, (0, 1)) for image, by in zip(still, shifts, strict=True)]
+    linked = pb.link_labels(shaken)
+    back = [np.roll(image, -by, (0, 1)) for image, by in zip(linked.labels, shifts, strict=True)]
+    true, found = (lineage(pb.LinkedLabels(each, {}))[0] for each in (still, back))
+    assert len(true & found) > 0.98 * len(true)
+
+
+@pytest.mark.parametrize(("max_gap", "tracks"), [(0, 3), (1, 2)])
+def test_plain_masks_and_a_cell_that_is_missed_once(max_gap, tracks):
+    masks = [disc(10, 10 + k, 5) | disc(34, 20 - k, -1 if k == 2 else 6) for k in range(5)]
+    linked = pb.link_labels(masks, max_gap)
+    assert (linked.labels.max(), linked.parents) == (tracks, {})
+
+
+@pytest.mark.parametrize("step", [1, 4, 12, 24])
+def test_tracks_are_told_from_labels_numbered_anew(film, step):
+    labels = film.labels[::step]
+    assert are_tracked(labels)
+    assert not are_tracked(numbered_anew(labels))
+
+
+def test_one_swap_and_running_numbers_are_no_tracks_but_crossing_keys_are():
+    pair = np.stack([disc(12, 10 + k, 5) + 2 * disc(34, 20 - k, 5) for k in range(8)])
+    assert are_tracked(pair)
+    assert not are_tracked([*pair[:4], *(-pair[4:] % 3)])
+    assert not are_tracked([(image + 2 * k) * (image > 0) for k, image in enumerate(pair)])
+    assert are_tracked([pair[0], -pair[0] % 3])
+
+
+def test_label_stacks_are_linked_as_they_enter(film, tmp_path):
+    labels = numbered_anew(film.labels[:6]).astype(np.uint16)
+    linked = pb.link_labels(labels)
+    tifffile.imwrite(tmp_path / "a.tif", labels)
+    np.save(tmp_path / "a.npy", labels)
+    pb.write_masks(tmp_path / "frames", dict(enumerate(labels)))
+    files = [pb.read_shapes(tmp_path / name) for name in ("a.tif", "a.npy", "frames")]
+    for shapes in as_shape_set([labels]), *files:
+        assert_array_equal(shapes.masks(7), linked.labels == 8)
+        assert "linked" in shapes.notes[-1]
+        assert len(set(shapes.origin.sources)) == 1
+    assert_array_equal(pb.read_shapes(tmp_path / "a.tif", link=False).masks(7), labels == 8)
+
+
+def test_the_challenge_layout_is_written_and_read(film, tmp_path, capsys):
+    labels = numbered_anew(film.labels[:10])
+    labels[4][labels[4] == labels[4, 100:150, 100:150].max()] = 0
+    np.save(tmp_path / "a.npy", labels)
+    command = ["link", tmp_path / "a.npy", "-o", tmp_path / "01_RES"]
+    assert [run(command), run(command), run([*command, "--overwrite"])] == [0, 1, 0]
+    masks = tifffile.imread(sorted(tmp_path.glob("01_RES/mask???.tif")))
+    assert_array_equal(masks > 0, labels > 0)
+    table = np.loadtxt(tmp_path / "01_RES" / "res_track.txt", int)
+    ends = dict(table[:, [0, 2]])
+    assert set(ends) == set(np.unique(masks)[1:])
+    for label, first, last, parent in table:
+        assert np.flatnonzero((masks == label).any(axis=(1, 2))).tolist() == [
+            *range(first, last + 1)
+        ]
+        assert not parent or ends[parent] < first
+    assert any(parent and ends[parent] == first - 2 for _, first, _, parent in table)
+    tracks = pb.read_shapes(tmp_path / "01_RES").tracks
+    assert [[each.key, each.parent or 0] for each in tracks] == table[:, [0, 3]].tolist()
+
+
+def test_the_results_of_another_tracker_are_never_replaced(film, tmp_path):
+    tifffile.imwrite(tmp_path / "mask000.tif", film.labels[0])
+    with pytest.raises(pb.InputError, match="new or empty folder"):
+        pb.write_masks(tmp_path, film)
+
+
+@pytest.mark.parametrize("bad", [[], disc(), "film.tif", [disc(), disc()[1:]]])
+def test_bad_films(bad):
+    with pytest.raises(pb.InputError, match="frame"):
+        pb.link_labels(bad)
+
+
+def test_rings_are_selected_by_index_or_by_flag():
+    shape = pb.Shape.from_mask(disc(10, 10, 4) | disc(30, 20, 8))
+    assert shape.select_rings([0]).area == pytest.approx(shape.ring_areas[0])
+    assert shape.select_rings([False, True]).area == pytest.approx(shape.ring_areas[1])
+    for bad in [], [2], [True], [0.5]:
+        with pytest.raises(pb.InputError, match="2 rings"):
+            shape.select_rings(bad)
