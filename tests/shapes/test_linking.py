@@ -42,6 +42,20 @@ def test_plain_masks_and_a_cell_that_is_missed_once(max_gap, tracks):
     assert (linked.labels.max(), linked.parents) == (tracks, {})
 
 
+@pytest.mark.parametrize(("radius", "apart"), [(7, 7), (7, 13), (5, 9), (9, 10)])
+@pytest.mark.parametrize("length", [1, 4])
+def test_a_lone_cell_divides(radius, apart, length):
+    mother, daughters = (
+        disc(24, 18, 10),
+        disc(24 - apart, 18, radius) + 2 * disc(25 + apart, 18, radius),
+    )
+    assert pb.link_labels([mother] * length + [daughters] * length).parents == {2: 1, 3: 1}
+
+
+def test_a_lone_cell_may_leap():
+    assert pb.link_labels([disc(6 + 12 * k, 18, 4) for k in range(4)]).labels.max() == 1
+
+
 @pytest.mark.parametrize("step", [1, 4, 12, 24])
 def test_tracks_are_told_from_labels_numbered_anew(film, step):
     labels = film.labels[::step]

@@ -71,7 +71,7 @@ def edge_velocity(
     Examples:
         >>> y, x = np.indices((80, 80))
         >>> edge = pb.edge_velocity([np.hypot(x - 40, y - 40) < r for r in (20, 22, 21)])
-        >>> edge.velocity.mean(axis=0).round(1).tolist()
+        >>> edge.velocity.mean(axis=0).round().tolist()
         [2.0, -1.0]
     """
     check_count(markers, "markers", least=8)

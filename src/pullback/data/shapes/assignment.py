@@ -94,7 +94,7 @@ class _Film:
         radius = np.median(self.radii)
         usual = np.array([radius / 3, *_USUAL_CHANGE])
         lengths = np.c_[*(np.linalg.norm(changes[moves, part], axis=1) for part in _PARTS)]
-        measured = np.median(np.vstack([lengths, usual]), axis=0)
+        measured = np.median(np.vstack([lengths, *[usual] * 3]), axis=0)
         return _Motion(np.hypot(measured, usual / 4), persistence, places)
 
     def link(self, motion: _Motion, max_gap: int) -> Ints:

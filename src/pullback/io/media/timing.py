@@ -11,7 +11,7 @@ _JITTER = 1.38
 
 def frame_places(numbers: Floats) -> Ints:
     """Each frame's place from 0, given its number or time, in any order."""
-    distinct, which = np.unique(numbers, return_inverse=True)
+    distinct, which = np.unique(numbers.astype(float), return_inverse=True)
     shortest = max(np.diff(distinct).min(initial=np.inf), 1e-9)
     strides = np.diff(distinct) / shortest
     is_counted = np.allclose(strides, np.rint(strides), rtol=0, atol=0.01)
