@@ -141,6 +141,5 @@ ON_FOOTAGE = [
     ),
 ]
 #: It has no input, so it has one size.
-DEMO = command("demo -o demo -j 1", "kernels compiled", 1, int, EVERYTHING)
 
 CASES = [*ON_RECORDINGS, *ON_SHAPES, *ON_FOOTAGE, DEMO]
