@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import warnings
 
 import cv2
@@ -12,6 +13,7 @@ import tifffile
 from PIL import Image
 
 from pullback.data.shapes.inputs import as_sequences
+from pullback.data.shapes.linking import link_labels
 from pullback.io.shapes.keys import read_key_masks
 from pullback.io.shapes.mask_writers import write_masks
 from pullback.io.shapes.read import read_shapes
@@ -60,6 +62,8 @@ def roi_files(folder):
     write_masks(folder / "set.zip", dict(enumerate(STACK)))
     roifile.ImagejRoi.frompoints(RING, name="a", t=1).tofile(folder / "ring.roi")
     roifile.roiread(folder / "set.zip")[0].tofile(folder / "composite.roi")
+    rois = [roifile.ImagejRoi.frompoints(RING + k, name="a", t=k // 2) for k in range(4)]
+    roifile.roiwrite(folder / "named.zip", rois)
     roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, right=9, bottom=7).tofile(folder / "oval.roi")
 
 
@@ -69,6 +73,7 @@ def coco_files(folder):
     first, second, *_ = document["annotations"]
     first["segmentation"] = [RING.ravel().tolist(), [1, 1, 9, 1, 9, 7]]
     second["segmentation"]["counts"] = [30, 5, 157]
+    second["iscrowd"], document["images"][2]["video_id"] = 1, 2
     (folder / "mixed.json").write_text(json.dumps(document))
 
 
@@ -78,8 +83,28 @@ def labelme_files(folder):
         {"label": "a", "shape_type": kind, "points": points.tolist(), "group_id": at // 2}
         for at, (kind, points) in enumerate(kinds.items())
     ]
+    shapes.append({"label": "_background_", "points": (RING / 2 + 3).tolist()})
     document = {"shapes": shapes, "imageHeight": 12, "imageWidth": 16}
     (folder / "a.json").write_text(json.dumps(document))
+
+
+def cellpose_files(folder):
+    line = ",".join(map(str, RING.round().astype(int).ravel()))
+    (folder / "a_cp_outlines.txt").write_text(f"{line}\n\n1,1,5,1,5,5\n")
+
+
+def lineage_tables(folder):
+    write_masks(folder / "film", link_labels(STACK))
+    (folder / "a.txt").write_bytes((folder / "film" / "res_track.txt").read_bytes())
+
+
+def as_lineage(path):
+    (path.parent / "film" / "res_track.txt").write_bytes(path.read_bytes())
+    trace(path.parent / "film")
+
+
+def as_cellpose(path):
+    trace(shutil.copy(path, path.with_name("b_cp_outlines.txt")))
 
 
 def frame_manifests(folder):
@@ -124,12 +149,14 @@ OURS = {
     "tps": (trace, tps_files),
     "coco": (trace_and_paint, coco_files),
     "labelme": (trace_and_paint, labelme_files),
-    # Libraries decode these, after our own walk over their pages or boxes.
+    "cellpose": (as_cellpose, cellpose_files),
+    "lineage": (as_lineage, lineage_tables),
+    # Libraries decode these, but we check their pages, times or boxes, and join their objects.
+    "imagej": (trace_and_paint, roi_files),
     "tiff": (trace, stacks),
     "video": (trace, videos),
 }
 WRAPPED = {
-    "imagej": (trace_and_paint, roi_files),
     "image": (trace, images),
     "shape-arrays": (trace, arrays),
 }

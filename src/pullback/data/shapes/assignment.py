@@ -21,8 +21,9 @@ from pullback.data.shapes.moments import pixel_moments
 from pullback.data.shapes.packed import PackedMask, boxes_of
 
 _CANDIDATES = 6
-#: The chances, for one object and frame, that it divides, and that it vanishes or appears.
-_DIVIDES, _VANISHES, _VANISHES_AT_BORDER = 0.02, 0.01, 0.3
+#: The chances, for one object and frame, that it divides, and that it vanishes or appears: far
+#: from the border, near it, and on it.
+_DIVIDES, _VANISHES = 0.02, (0.01, 0.04, 0.3)
 #: The chances that a step is unlike the usual ones, and that a missed object is seen again.
 _ODD_STEPS, _RETURNS = 0.05, 0.3
 # An object's state is x, y, the logarithm of its area, and two numbers for its elongation.
@@ -101,8 +102,9 @@ class _Film:
         previous, waiting = np.full(len(self.times), -1), self.members[0]
         states = np.c_[motion.places, self.states[:, 2:]]
         velocities, births = np.zeros((len(states), 2)), np.full(len(states), -np.inf)
-        at_border = self.margins <= 2 * motion.scales[0]
-        vanishes = np.log(np.where(at_border, _VANISHES_AT_BORDER, _VANISHES))
+        # Many segmenters drop what touches the border, so objects also come and go near it.
+        nearness = (self.margins <= 2 * motion.scales[0]).astype(int) + (self.margins == 0)
+        vanishes = np.log(_VANISHES)[nearness]
         for time, new in track(enumerate(self.members[1:], 1), "Linking", len(self.members) - 1):
             waiting = waiting[time - self.times[waiting] <= max_gap + 1]
             if len(waiting) and len(new):
