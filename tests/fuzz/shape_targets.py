@@ -126,7 +126,9 @@ def stacks(folder):
     first.save(folder / "fax.tif", save_all=True, append_images=rest, compression="group4")
     tifffile.imwrite(folder / "big.tif", STACK, bigtiff=True, photometric="minisblack")
     tifffile.imwrite(folder / "float.tif", STACK.astype(np.float32), photometric="minisblack")
-    tifffile.imwrite(folder / "a.ome.tif", STACK, photometric="minisblack")
+    tifffile.imwrite(folder / "a.ome.tif", STACK, metadata={"axes": "TYX"})
+    options = {"imagej": True, "truncate": True, "metadata": {"axes": "TYX"}}
+    tifffile.imwrite(folder / "imagej.tif", STACK, **options)
 
 
 def images(folder):

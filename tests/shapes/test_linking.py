@@ -6,6 +6,7 @@ import tifffile
 from cell_examples import lineage, numbered_anew
 from mask_examples import disc
 from numpy.testing import assert_array_equal
+from scipy.ndimage import binary_dilation, label
 
 import pullback as pb
 from pullback.cli.app import run
@@ -69,6 +70,16 @@ def test_one_swap_and_running_numbers_are_no_tracks_but_crossing_keys_are():
     assert not are_tracked([*pair[:4], *(-pair[4:] % 3)])
     assert not are_tracked([(image + 2 * k) * (image > 0) for k, image in enumerate(pair)])
     assert are_tracked([pair[0], -pair[0] % 3])
+    one_leaves = [*pair[:4], *(pair[4:] // 2)]
+    assert not are_tracked(one_leaves)
+    assert not are_tracked(one_leaves[::-1])
+    assert are_tracked([*pair[:4], *(pair[4:] // 2 * 2)])
+
+
+def test_labels_in_scan_order_are_no_tracks_however_fast_the_objects(rng):
+    film = np.zeros((5, 60, 60), bool)
+    film[np.arange(5)[:, None], [5, 20, 35, 50], rng.integers(2, 58, (5, 4))] = True
+    assert not are_tracked([label(binary_dilation(mask))[0] for mask in film])
 
 
 def test_label_stacks_are_linked_as_they_enter(film, tmp_path):
@@ -96,10 +107,8 @@ def test_the_challenge_layout_is_written_and_read(film, tmp_path, capsys):
     table = np.loadtxt(tmp_path / "01_RES" / "res_track.txt", int)
     ends = dict(table[:, [0, 2]])
     assert set(ends) == set(np.unique(masks)[1:])
-    for label, first, last, parent in table:
-        assert np.flatnonzero((masks == label).any(axis=(1, 2))).tolist() == [
-            *range(first, last + 1)
-        ]
+    for key, first, last, parent in table:
+        assert np.flatnonzero((masks == key).any(axis=(1, 2))).tolist() == [*range(first, last + 1)]
         assert not parent or ends[parent] < first
     assert any(parent and ends[parent] == first - 2 for _, first, _, parent in table)
     tracks = pb.read_shapes(tmp_path / "01_RES").tracks

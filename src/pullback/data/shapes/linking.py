@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from math import lgamma
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -124,10 +125,15 @@ def labels_persist(frames: Sequence[Objects]) -> bool:
         before, after = boxes_of(old.values()), boxes_of(new.values())
         widths = (before[:, 2:] - before[:, :2]).mean(axis=1)
         distances, nearest = KDTree(after).query(before, 2)
-        has_left = np.array(list(new))[nearest[:, 0]] != np.array(list(old))
+        heirs = np.array(list(new))[nearest[:, 0]]
+        has_left = heirs != np.array(list(old))
         own = boxes_of(new.get(label, mask) for label, mask in old.items())
         has_jumped = np.linalg.norm(own - before, axis=1) > widths
         is_replaced = has_left & (distances[:, 0] < 1.5 * widths)
+        # A label that ends may leave its object to one that was elsewhere.
+        has_jumped |= np.isin(heirs, np.array(list(old))[has_jumped]) & ~np.isin(
+            list(old), list(new)
+        )
         ratios = np.where(is_replaced, (distances[:, 0] + 1) / (distances[:, 1] + 1), 1)
         # The logarithm of a uniform ratio is -1 on average.
         evidence += (-np.log(np.maximum(ratios**2, 0.01)) - 1.5)[has_jumped].sum()
@@ -136,11 +142,19 @@ def labels_persist(frames: Sequence[Objects]) -> bool:
     # A few objects on a few frames may well have changed places.
     if steps < 5:
         return True
-    # Tracks would lose any labels as objects leave, and not always the highest.
     counts = [len(each) for each in frames]
-    are_counted = all(max(each) == len(each) for each in frames) and min(counts) > 4
-    is_scrambled = are_counted and len(set(counts)) > 1 and 2 * jumps > steps
-    return not (evidence > 4 or 2 * renamed > steps or is_scrambled)
+    are_counted = all(max(each) == len(each) for each in frames)
+    # Tracks lose any labels as objects leave, not always the highest, and do not stay in the order
+    # in which a scan of the image meets them.
+    is_recounted = 4 < min(counts) < max(counts) and 2 * jumps > steps
+    corners = [boxes_of(each[label] for label in sorted(each))[:, :2] for each in frames]
+    is_scanned = np.all([(np.diff(each, axis=0) >= 0).all(axis=0) for each in corners], axis=0)
+    is_sorted = is_scanned.any() and jumps > 1 and sum(lgamma(n + 1) for n in counts[1:]) > 5
+    # Among objects that are otherwise slow, one clear jump is no chance.
+    needed = 1 if are_counted and 4 * jumps < steps else 4
+    return not (
+        evidence > needed or 2 * renamed > steps or (are_counted and (is_recounted or is_sorted))
+    )
 
 
 def _packed(label_images: Iterable[ArrayLike]) -> tuple[list[Objects], tuple[int, ...]]:
