@@ -58,6 +58,12 @@ def test_the_reason_is_the_channel_and_band_of_a_tone(rng, detector):
     assert (table["nearest"] // 80).tolist() == [0, 1, 2, 2]
 
 
+def test_a_tone_with_a_tenth_of_the_power_of_the_noise_is_heard(rng):
+    X = rng.normal(size=(140, 2, 1000))
+    X[100:, 1] += 0.45 * np.sin(2 * np.arange(1000))
+    assert np.mean(pb.NoveltyDetector().fit(X[:100]).predict(X[100:]) < 0) > 0.9
+
+
 @pytest.mark.parametrize("fault", [0.0, 3.0, np.nan, "units", "offset"])
 def test_a_broken_sensor_is_an_alarm(rng, detector, fault):
     X = machine(rng, [0.05, 0.1, 0.2])

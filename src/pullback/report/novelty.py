@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, MaxNLocator, NullFormatter
 
 from pullback.core.errors import InputError
 from pullback.data.cases import CasesLike
@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from pullback.estimators.novelty.detector import NoveltyDetector
-
-# 99% of a normal distribution lies within this many standard deviations.
-_RANGE = 2.58
 
 
 def departures(detector: "NoveltyDetector", table: "DataFrame", *, ax: Axes | None = None) -> Axes:
@@ -53,8 +50,8 @@ def departures(detector: "NoveltyDetector", table: "DataFrame", *, ax: Axes | No
     label = f"{100 * detector.false_alarms:g}% false alarms"
     ax.axhline(-detector.offset_, color=ORANGE, linestyle="--", linewidth=1, label=label)
     ax.set(xlabel=name, ylabel="departure (1 is typical)", yscale="log")
-    if np.divide(*ax.get_ylim()) > 0.01:
-        ax.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+    if np.divide(*ax.get_ylim()) > 0.1:
+        ax.yaxis.set_major_locator(MaxNLocator(6))
     ax.yaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
     add_legend(ax)
     return ax
@@ -84,14 +81,13 @@ def reason(
         raise InputError("only recordings have a spectrum to draw; see the column `nearest`")
     if row not in range(-len(cases), len(cases)):
         raise InputError(f"there is no row {row!r}; choose from 0 to {len(cases) - 1}")
-    bank, normal, segment = detector.bank_, detector.spectra, detector.segment_
+    bank, normal, segment = detector.bank_, detector.spectra_, detector.segment_
     decibels = welch_decibels(bank.checked(cases[[row]]), segment)
-    (channel,), band, (change,), _ = normal.worst_band(decibels)
+    _, (channel,), band, (change,) = normal.worst_band(decibels)
     frequencies = np.fft.rfftfreq(segment) * (bank.rate_ or 1)
-    expected = normal.expected(decibels)[0, channel]
-    margin = _RANGE * normal.spread[channel, : len(frequencies)]
+    low, high = normal.range_for(decibels)[:, 0, channel]
     ax = axes_or_new(ax)
-    ax.fill_between(frequencies, expected - margin, expected + margin, color=GREY, label="normal")
+    ax.fill_between(frequencies, low, high, color=GREY, label="normal")
     ax.plot(frequencies, decibels[0, channel], color=BLUE, linewidth=1, label="this case")
     edges = (band[:, 0] - 0.5) * frequencies[1]
     ax.axvspan(*edges, color=ORANGE, alpha=0.25, linewidth=0, label=f"{change:+.1f} dB")

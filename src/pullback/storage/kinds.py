@@ -220,10 +220,11 @@ _KINDS = (
     Kind(
         "NoveltyDetector",
         "estimators.novelty.detector",
-        "bank_ centre_ gallery_ held_out_ indices_ kind_ lengths_ reference_ segment_ spreads_ "
-        "typical_ window_",
+        "bank_ centre_ gallery_ held_out_ indices_ kind_ lengths_ reference_ segment_ spectra_ "
+        "spreads_ typical_ window_",
     ),
     Kind("TableGallery", "estimators.novelty.gallery"),
+    Kind("NormalSpectra", "estimators.novelty.spectra"),
     Kind("ShapeGallery", "estimators.novelty.gallery"),
     # Results
     Kind("Timeline", "estimators.timeline"),

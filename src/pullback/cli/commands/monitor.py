@@ -76,7 +76,7 @@ def command(
     if live:
         if detector.takes != "recordings":
             raise InputError(f"standard input holds recordings, and normal is {detector.takes}")
-        chunks = read_chunks(source, kept, len(detector.spectra.spread))
+        chunks = read_chunks(source, kept, len(detector.spectra_.variances))
         write_live((_columns(each, detector) for each in detector.follow(chunks)), as_json)
         return
     if model or normals is not source:

@@ -1,7 +1,6 @@
 """Scores, alarms and their reasons, from normal cases alone."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
-from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -20,7 +18,6 @@ from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
 from pullback.core.sampling import evenly, evenly_by_class
 from pullback.data.cases import Cases, CasesLike
-from pullback.data.recordings import Recordings
 from pullback.dynamics.bank.axes import Axes
 from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
 from pullback.dynamics.bank.model_bank import ModelBank
@@ -30,7 +27,12 @@ from pullback.estimators.classifier import warn_of_odd_lengths
 from pullback.estimators.live import WindowBuffer
 from pullback.estimators.novelty.folds import held_out_folds
 from pullback.estimators.novelty.gallery import ShapeGallery, TableGallery
-from pullback.estimators.novelty.spectra import NormalSpectra, segment_length, welch_decibels
+from pullback.estimators.novelty.spectra import (
+    NormalSpectra,
+    WorstBand,
+    segment_length,
+    welch_decibels,
+)
 from pullback.io.cutting import windows
 from pullback.learning.dynamics_metric import halves
 from pullback.learning.labels import encode_column
@@ -45,8 +47,12 @@ _MIN_CASES, _MAX_CASES, _MAX_HALVED = 3, 2048, 32
 _CHUNK = 256
 # No aspect is trusted to keep its log squared distance steadier than this.
 _MIN_SPREAD = 0.05
-# Aspects are averaged, but one that departs by many times this many spreads decides alone.
-_SOFTNESS = 6.0
+# Aspects are averaged under this power, so that one which departs far is not outvoted.
+_POWER = 1.5
+# What changes along a case is apt to change from one day to the next.
+_DRIFT_WEIGHT = 4.0
+#: The worst band counts from the first of these scores on, and is named from the second.
+_BAND_HANDICAP, _MIN_BAND_SCORE = 1.5, 2.5
 #: The trend is the median of this many scores.
 _TREND = 9
 
@@ -124,11 +130,21 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         self.kind_, self.window_ = kind_of(cases), cases.origin and cases.origin.window
         self.lengths_ = int(cases.lengths.min()), int(cases.lengths.max())
         self.held_out_, folds = held_out_folds(codes[self.indices_], cases.origin, cases.lengths)
-        self.__dict__.pop("spectra", None)
-        gallery = self.gallery_ = self._learn(cases)
+        self.segment_ = segment_length(int(np.median(cases.lengths)))
+        decibels = welch_decibels(cases, self.segment_) if self.kind_ == "recordings" else None
+        gallery = self.gallery_ = self._learn(cases, decibels)
         tasks = [(gallery.items(tested), kept) for tested, kept in folds]
         found = run_tasks(gallery.compare, tasks, self.n_jobs, "Calibrating", local=True)
-        self._calibrate(np.concatenate([sq_distances for sq_distances, _ in found]))
+        sq_distances = np.concatenate([each for each, _ in found])
+        # Copies say nothing of how far a new case will lie.
+        is_new = sq_distances.max(axis=1) > 1e-6 * sq_distances.mean()
+        if is_new.sum() < _MIN_CASES:
+            raise InputError("nearly all normal cases are copies of others; give different ones")
+        self.spectra_: Any = None
+        if decibels is not None:
+            self.spectra_, peaks = NormalSpectra.fit(decibels, folds)
+            sq_distances = np.c_[sq_distances, peaks]
+        self._calibrate(sq_distances[is_new])
         return self
 
     def score_samples(self, X: CasesLike) -> Floats:
@@ -216,11 +232,6 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
     def takes(self) -> str:
         return self.kind_
 
-    @cached_property
-    def spectra(self) -> NormalSpectra:
-        """For recordings, the normal spectra, which reasons are measured against."""
-        return NormalSpectra(self._decibels(self.gallery_.rows))
-
     def __sklearn_tags__(self) -> Tags:
         return recording_tags(super().__sklearn_tags__())
 
@@ -249,111 +260,106 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         warn_of_odd_lengths(cases, *self.lengths_)
         return cases
 
-    def _learn(self, cases: Any) -> Any:
+    def _learn(self, cases: Any, decibels: Floats | None) -> Any:
         """Fit the bank, and give the gallery."""
         self.bank_: Any = None
         self.centre_: Any = None
-        self.segment_ = segment_length(int(np.median(cases.lengths)))
         if self.kind_ == "shapes":
             distance = ElasticDistance(self.invariance, n_jobs=self.n_jobs)
             return ShapeGallery(distance, *distance.prepare(cases))
         if self.kind_ == "sequences":
             self.bank_ = MotionBank(n_jobs=self.n_jobs).fit(cases)
             table, drift = self.bank_.transform_with_drift(cases)
-            mirrored = table * np.array([[1], [-1]], table.dtype)
-            rows = self._by_aspect(
-                np.stack([table, mirrored], axis=1).reshape(-1, *table.shape[1:])
-            )
-            noise = 2 * np.mean(self._by_aspect(drift) ** 2, axis=0)
+            table = table.repeat(2, axis=0)
+            table[1::2, 1] *= -1
         else:
             self.bank_ = ModelBank(self.n_jobs, self.axes)
-            rows = self._by_aspect(np.asarray(self.bank_.fit_transform(cases)), cases)
+            table = np.asarray(self.bank_.fit_transform(cases))
             first, second = halves(self.bank_, cases[evenly(np.arange(len(cases)), _MAX_HALVED)])
-            noise = np.mean(self._by_aspect(first - second) ** 2, axis=0) / 2
-        sizes = np.bincount(self.bank_.family_) * (len(rows) // len(cases))
-        edges = np.unique([0, *np.cumsum(sizes), rows.shape[1]])
+            drift = (second - first) / 2
+        rows, views = self._by_aspect(table, decibels), len(table) // len(cases)
+        edges = np.unique([0, *np.cumsum(np.bincount(self.bank_.family_)) * views, rows.shape[1]])
         self.centre_ = rows.mean(axis=0)
         rows -= self.centre_
-        noise = np.pad(noise, (0, rows.shape[1] - len(noise)))
-        return TableGallery(rows, edges, noise, len(rows) // len(cases))
+        noise = _DRIFT_WEIGHT * np.mean(self._by_aspect(drift) ** 2, axis=0)
+        return TableGallery(rows, edges, np.pad(noise, (0, edges[-1] - len(noise))), views)
 
-    def _by_aspect(self, table: Floats, recordings: Recordings | None = None) -> Floats:
-        """A bank's coordinates as rows sorted by family, and then the `recordings`' spectra."""
-        parts = [np.moveaxis(table, -1, 1).take(self.bank_.family_.argsort(kind="stable"), axis=1)]
-        if recordings is not None:
-            parts.append(welch_decibels(recordings, self.segment_))
-        return np.concatenate([each.reshape(len(table), -1) for each in parts], axis=1)
-
-    def _items(self, cases: Any) -> Any:
-        if self.kind_ == "shapes":
-            return self.gallery_.distance.prepare(cases)[0]
-        recordings = self.bank_.checked(cases) if self.kind_ == "recordings" else None
-        return self._by_aspect(np.asarray(self.bank_.transform(cases)), recordings) - self.centre_
-
-    def _decibels(self, rows: Floats) -> Floats:
-        start = self.gallery_.edges[-2]
-        decibels = rows[:, start:] + self.centre_[start:]
-        return decibels.reshape(len(rows), -1, self.segment_ // 2 + 1)
+    def _by_aspect(self, table: Floats, decibels: Floats | None = None) -> Floats:
+        """A bank's coordinates as rows sorted by family, and then the spectra if there are any."""
+        order = self.bank_.family_.argsort(kind="stable")
+        parts = np.moveaxis(np.asarray(table), -1, 1).take(order, axis=1), decibels
+        return np.hstack([each.reshape(len(table), -1) for each in parts if each is not None])
 
     def _calibrate(self, sq_distances: Floats) -> None:
-        # Copies say nothing of how far a new case will lie.
-        sq_distances = sq_distances[sq_distances.max(axis=1) > 1e-6 * sq_distances.mean()]
-        if len(sq_distances) < _MIN_CASES - 1:
-            raise InputError("nearly all normal cases are copies of others; give different ones")
         self.typical_ = np.median(sq_distances, axis=0) + 1e-6 * sq_distances.mean()
-        self.spreads_ = self._excess(sq_distances).std(axis=0) + _MIN_SPREAD
-        self.reference_ = np.sort(self._departures(sq_distances))
+        self.spreads_ = np.ones(len(self.typical_))
+        self.spreads_ = self._scores(sq_distances).std(axis=0) + _MIN_SPREAD
+        self.reference_ = np.sort(self._departures(self._scores(sq_distances)))
 
-    def _excess(self, sq_distances: Floats) -> Floats:
-        """Each aspect's log squared distance, from that of a typical normal case."""
-        return np.log(sq_distances / self.typical_ + 0.01) - np.log(1.01)
+    def _scores(self, sq_distances: Floats) -> Floats:
+        """(cases, aspects): log squared distances, in spreads from a typical normal case's."""
+        return np.log(0.99 * sq_distances / self.typical_ + 0.01) / self.spreads_
 
-    def _departures(self, sq_distances: Floats) -> Floats:
-        scores = self._excess(sq_distances) / self.spreads_
-        pooled = _SOFTNESS * logsumexp(scores / _SOFTNESS, axis=1, b=1 / len(self.spreads_))
+    def _departures(self, scores: Floats) -> Floats:
+        aspects = scores if self.spectra_ is None else scores[:, :-1]
+        pooled = _signed_power(_signed_power(aspects, _POWER).mean(axis=1), 1 / _POWER)
+        if self.spectra_ is not None:
+            # A new tone is lost among thousands of coordinates, so one band may decide alone.
+            pooled = np.maximum(pooled, (scores[:, -1] - _BAND_HANDICAP) / 2)
         return np.exp(np.minimum(pooled / np.mean(1 / self.spreads_) / 2, 39))
 
     @one_blas_thread
     def _assess(self, cases: Any, with_reasons: bool) -> dict[str, NDArray[Any]]:
-        threshold = -self.offset_ if with_reasons else None
-
-        def assess(chunk: slice) -> dict[str, Any]:
-            items = self._items(cases[chunk])
-            sq_distances, found = self.gallery_.compare(items)
-            columns: dict[str, Any] = {"departure": self._departures(sq_distances)}
-            if threshold is not None:
-                columns["alarm"] = columns["departure"] > threshold
-                columns |= self._reasons(items, sq_distances, found)
-            return columns
-
-        chunks = [(each,) for each in spans(len(cases), _CHUNK)]
-        parts = list(run_tasks(assess, chunks, self.n_jobs, "Comparing", local=True))
+        chunks = ((cases[each], with_reasons) for each in spans(len(cases), _CHUNK))
+        count = -(-len(cases) // _CHUNK)
+        parts = list(
+            run_tasks(self._assess_chunk, chunks, self.n_jobs, "Comparing", count, local=True)
+        )
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _reasons(self, items: Any, sq_distances: Floats, found: Ints) -> dict[str, NDArray[Any]]:
+    def _assess_chunk(self, cases: Any, with_reasons: bool) -> dict[str, NDArray[Any]]:
         gallery, bank = self.gallery_, self.bank_
-        votes = (found[:, :, None] == found[:, None]).sum(axis=2).argmax(axis=1)
-        nearest = found[np.arange(len(found)), votes] // gallery.views
-        columns = {"nearest": self.indices_[nearest]}
+        decibels = (
+            None if self.spectra_ is None else welch_decibels(bank.checked(cases), self.segment_)
+        )
         if bank is None:
+            (items,) = gallery.distance.prepare(cases)
+        else:
+            items = self._by_aspect(bank.transform(cases), decibels) - self.centre_
+        sq_distances, found = gallery.compare(items)
+        band = None if decibels is None else self.spectra_.worst_band(decibels)
+        scores = self._scores(sq_distances if band is None else np.c_[sq_distances, band.size])
+        columns = {"departure": self._departures(scores)}
+        if not with_reasons:
             return columns
-        aspects = (self._excess(sq_distances) / self.spreads_).argmax(axis=1)
-        columns["aspect"] = np.r_[bank.families_[np.unique(bank.family_)], ["power"]][aspects]
-        if self.kind_ == "sequences":
-            return columns
-        channels, band, change, is_spectral = self.spectra.worst_band(self._decibels(items))
-        owners = self._by_aspect(bank.layout().channel[None])[0]
+        votes = (found[:, :, None] == found[:, None]).sum(axis=2).argmax(axis=1)
+        columns["nearest"] = self.indices_[found[np.arange(len(found)), votes] // gallery.views]
+        if bank is not None:
+            names = np.r_[bank.families_[np.unique(bank.family_)], ["power", "power"]]
+            columns["aspect"] = names[scores.argmax(axis=1)]
+        return columns if band is None else columns | self._whereabouts(items, scores, found, band)
+
+    def _whereabouts(
+        self, items: Floats, scores: Floats, found: Ints, band: WorstBand
+    ) -> dict[str, NDArray[Any]]:
+        """The band if it departs by more than chance, and else the worst aspect's channel."""
+        gallery, bank = self.gallery_, self.bank_
+        is_spectral, channels = scores[:, -1] > _MIN_BAND_SCORE, band.channel.copy()
+        owners, aspects = self._by_aspect(bank.layout().channel[None])[0], scores.argmax(axis=1)
         for case in np.flatnonzero(~is_spectral & (aspects < found.shape[1] - 1)):
             run = slice(*gallery.edges[aspects[case] :][:2])
             gaps = items[case, run] - gallery.rows[found[case, aspects[case]], run]
-            channels[case] = (
-                np.bincount(owners[run] + 1, gaps**2 * gallery.precision[run]).argmax() - 1
-            )
-        names = [*(bank.channels_ or range(len(self.spectra.spread))), "several"]
-        low, high = np.clip((band - 0.5) / self.segment_, 0, 0.5) * (bank.rate_ or 1)
-        measured = np.where(is_spectral, [low, high, change], np.nan)
-        columns["channel"] = np.array(names, object)[channels]
-        return columns | dict(zip(("low", "high", "decibels"), measured, strict=True))
+            totals = np.bincount(owners[run] + 1, gaps**2 * gallery.precision[run])
+            channels[case] = totals.argmax() - 1
+        names = [*(bank.channels_ or range(len(self.spectra_.variances))), "several"]
+        low, high = np.clip((band.ends - 0.5) / self.segment_, 0, 0.5) * (bank.rate_ or 1)
+        low, high, decibels = np.where(is_spectral, [low, high, band.decibels], np.nan)
+        return {
+            "channel": np.array(names, object)[channels],
+            "low": low,
+            "high": high,
+            "decibels": decibels,
+        }
 
     def _table(self, cases: Any, history: Floats) -> "DataFrame":
         from pandas import DataFrame
@@ -364,5 +370,12 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         if cases.origin is not None:
             table["start"], table["end"] = cases.origin.starts, cases.origin.starts + cases.lengths
         table["departure"], table["trend"] = columns.pop("departure"), np.median(recent, axis=1)
-        table["alarm"], table["nearest"] = columns.pop("alarm"), columns.pop("nearest")
+        table["alarm"], table["nearest"] = (
+            table["departure"] > -self.offset_,
+            columns.pop("nearest"),
+        )
         return table.join(DataFrame(columns).where(table["alarm"], axis=0)) if columns else table
+
+
+def _signed_power(values: Floats, power: float) -> Floats:
+    return np.sign(values) * abs(values) ** power

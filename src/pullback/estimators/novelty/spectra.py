@@ -1,22 +1,22 @@
 """Plain spectra: what a dead sensor or a new tone changes, and the terms of an alarm's reason."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
 from pullback.core.arrays import Bools, Floats, Ints
-from pullback.core.sampling import evenly
 from pullback.data.recordings import Recordings
-from pullback.metrics.euclidean import squared_distances
+from pullback.metrics.search import shortlists
 
 _BATCH_VALUES = 1 << 18
 #: A case's regime is this many of the nearest normal cases.
 _REGIME = 16
-_MAX_SPREAD_CASES = 256
-_MIN_CHANCE = 3.5
+_PRIOR_CASES = 8
+_MAX_DECIBELS = 120
 
 
 def segment_length(length: int) -> int:
@@ -50,57 +50,79 @@ def welch_decibels(recordings: Recordings, segment: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class NormalSpectra:
-    """What spectrum to expect of a case, given the normal ones of its regime, and how closely."""
+    """What spectrum to expect of a case, given the normal ones of its regime, and how closely.
 
-    #: (cases, channels, frequencies) in dB.
+    A band's change is the cube root of its power over that expected, less 1, which is nearly
+    Gaussian. In decibels, chance dips would hide a new tone.
+    """
+
+    #: (cases, channels, frequencies).
+    decibels: Floats
+    #: (channels, bands): the variance of the changes of held-out cases.
+    variances: Floats
+
+    @classmethod
+    def fit(cls, decibels: Floats, folds: list[tuple[Ints, Bools]]) -> tuple[Self, Floats]:
+        """The normal range, and the largest squared change of each held-out case, in variances."""
+        gaps = [decibels[own] - _expected(decibels[own], decibels[kept]) for own, kept in folds]
+        sq_changes = _changes(np.concatenate(gaps)) ** 2
+        # A band's own few cases are helped out by the other bands of its width.
+        widths = np.diff(_bands(decibels.shape[2]), axis=0)[0]
+        means = (
+            np.bincount(widths, sq_changes.mean(axis=(0, 1)))[widths] / np.bincount(widths)[widths]
+        )
+        sums = sq_changes.sum(axis=0) + _PRIOR_CASES * (means + 1e-6)
+        count = len(decibels) + _PRIOR_CASES
+        peaks = sq_changes / np.maximum(sums - sq_changes, 1e-6) * (count - 1)
+        return cls(decibels, sums / count), peaks.max(axis=(1, 2))
+
+    def worst_band(self, decibels: Floats) -> "WorstBand":
+        gaps = decibels - _expected(decibels, self.decibels)
+        changes = _changes(gaps)
+        sizes = (changes**2 / self.variances).reshape(len(gaps), -1)
+        channels, bands = np.divmod(sizes.argmax(axis=1), changes.shape[2])
+        change = 30 * np.log10(1 + changes[np.arange(len(gaps)), channels, bands])
+        return WorstBand(sizes.max(axis=1), channels, _bands(gaps.shape[2])[:, bands], change)
+
+    def range_for(self, decibels: Floats) -> Floats:
+        """(2, cases, channels, frequencies): the bounds, in dB, of 99% of the normal cases."""
+        margins = 2.58 * np.sqrt(self.variances[:, : decibels.shape[2]])
+        bounds = 30 * np.log10(np.stack([np.maximum(1 - margins, 0.2), 1 + margins]))
+        return _expected(decibels, self.decibels) + bounds[:, None]
+
+
+class WorstBand(NamedTuple):
+    """For each case, the band that departs most."""
+
+    #: Its squared change, in variances.
+    size: Floats
+    channel: Ints
+    #: (2, cases): its first frequency, and the one past its last.
+    ends: Ints
     decibels: Floats
 
-    @cached_property
-    def bands(self) -> Ints:
-        """(2, bands) starts and stops: runs of 1, 2, 4 ... frequencies, that overlap by half."""
-        count = self.decibels.shape[2]
-        runs = [
-            (start, min(start + 2**power, count))
-            for power in range(count.bit_length() + 1)
-            for start in range(0, max(count - 2**power // 2, 1), max(2**power // 2, 1))
-        ]
-        return np.transpose(runs)
 
-    @cached_property
-    def spread(self) -> Floats:
-        """(channels, bands): how far normal cases lie from what the others lead one to expect."""
-        return np.sqrt(np.mean(self._own_changes**2, axis=0) + 0.01)
+def _expected(decibels: Floats, normal: Floats) -> Floats:
+    """For each spectrum, the mean of the nearest normal ones."""
+    known, count = normal.reshape(len(normal), -1), int(np.clip(len(normal) // 5, 2, _REGIME))
+    nearest = shortlists(decibels.reshape(len(decibels), -1), known, count)
+    return sum(normal[each] for each in np.sort(nearest).T) / np.float32(count)
 
-    @cached_property
-    def _own_changes(self) -> Floats:
-        sample = self.decibels[evenly(np.arange(len(self.decibels)), _MAX_SPREAD_CASES)]
-        return self.by_band(sample - self.expected(sample, 1))
 
-    @cached_property
-    def _chance(self) -> float:
-        """Among so many bands, some depart by up to this many spreads in normal cases too."""
-        return max(
-            float(np.quantile(abs(self._own_changes / self.spread).max(axis=(1, 2)), 0.97)),
-            _MIN_CHANCE,
-        )
+def _changes(gaps: Floats) -> Floats:
+    """(cases, channels, bands), from differences in dB at each frequency."""
+    starts, stops = _bands(gaps.shape[2])
+    sums = np.cumulative_sum(gaps, axis=2, include_initial=True)
+    means = (sums[..., stops] - sums[..., starts]) / (stops - starts).astype(gaps.dtype)
+    return np.expm1(means.clip(-_MAX_DECIBELS, _MAX_DECIBELS) * np.float32(np.log(10) / 30))
 
-    def expected(self, decibels: Floats, skipped: int = 0) -> Floats:
-        """The mean of the nearest normal spectra, leaving out the `skipped` very nearest."""
-        known = self.decibels.reshape(len(self.decibels), -1)
-        sq_distances = squared_distances(decibels.reshape(len(decibels), -1), known)
-        ranks = sq_distances.argsort(axis=1).argsort(axis=1) - skipped
-        count = np.clip(len(known) // 6, 1, _REGIME)
-        shares = ((ranks >= 0) & (ranks < count)) / np.float32(count)
-        return (shares @ known).reshape(decibels.shape)
 
-    def by_band(self, decibels: Floats) -> Floats:
-        sums = np.cumulative_sum(decibels, axis=2, include_initial=True)
-        return (sums[..., self.bands[1]] - sums[..., self.bands[0]]) / np.diff(self.bands, axis=0)
-
-    def worst_band(self, decibels: Floats) -> tuple[Ints, Ints, Floats, Bools]:
-        """Each case's channel, band (start, stop) and change in dB, and whether that is real."""
-        changes = self.by_band(decibels - self.expected(decibels))
-        sizes = abs(changes / self.spread).reshape(len(changes), -1)
-        channels, bands = np.divmod(sizes.argmax(axis=1), self.bands.shape[1])
-        chosen = changes[np.arange(len(changes)), channels, bands]
-        return channels, self.bands[:, bands], chosen, sizes.max(axis=1) > 1.5 * self._chance
+@cache
+def _bands(count: int) -> Ints:
+    """(2, bands) starts and stops: runs of 1, 2, 4 ... frequencies, that overlap by half."""
+    runs = [
+        (start, min(start + 2**power, count))
+        for power in range(count.bit_length() + 1)
+        for start in range(0, max(count - 2**power // 2, 1), max(2**power // 2, 1))
+    ]
+    return np.transpose(runs)
