@@ -1,6 +1,7 @@
 """Scores, alarms and their reasons, from normal cases alone."""
 
 from collections.abc import Collection, Iterable, Iterator
+from copy import copy
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,7 +13,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.blas import one_blas_thread
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _MIN_CASES, _MAX_CASES, _MAX_HALVED = 3, 2048, 32
+_MAX_REFITTED = 20
 _CHUNK = 256
 # No aspect is trusted to keep its log squared distance steadier than this.
 _MIN_SPREAD = 0.05
@@ -132,10 +134,10 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         self.held_out_, folds = held_out_folds(codes[self.indices_], cases.origin, cases.lengths)
         self.segment_ = segment_length(int(np.median(cases.lengths)))
         decibels = welch_decibels(cases, self.segment_) if self.kind_ == "recordings" else None
-        gallery = self.gallery_ = self._learn(cases, decibels)
-        tasks = [(gallery.items(tested), kept) for tested, kept in folds]
-        found = run_tasks(gallery.compare, tasks, self.n_jobs, "Calibrating", local=True)
-        sq_distances = np.concatenate([each for each, _ in found])
+        self._learn(cases, decibels)
+        tasks = [(cases, decibels, *fold) for fold in folds]
+        found = run_tasks(self._held_out, tasks, self.n_jobs, "Calibrating", local=True)
+        sq_distances = np.concatenate(list(found))
         # Copies say nothing of how far a new case will lie.
         is_new = sq_distances.max(axis=1) > 1e-6 * sq_distances.mean()
         if is_new.sum() < _MIN_CASES:
@@ -260,13 +262,14 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         warn_of_odd_lengths(cases, *self.lengths_)
         return cases
 
-    def _learn(self, cases: Any, decibels: Floats | None) -> Any:
-        """Fit the bank, and give the gallery."""
+    def _learn(self, cases: Any, decibels: Floats | None) -> None:
+        """Fit the bank and the gallery."""
         self.bank_: Any = None
         self.centre_: Any = None
         if self.kind_ == "shapes":
             distance = ElasticDistance(self.invariance, n_jobs=self.n_jobs)
-            return ShapeGallery(distance, *distance.prepare(cases))
+            self.gallery_: Any = ShapeGallery(distance, *distance.prepare(cases))
+            return
         if self.kind_ == "sequences":
             self.bank_ = MotionBank(n_jobs=self.n_jobs).fit(cases)
             table, drift = self.bank_.transform_with_drift(cases)
@@ -282,7 +285,24 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         self.centre_ = rows.mean(axis=0)
         rows -= self.centre_
         noise = _DRIFT_WEIGHT * np.mean(self._by_aspect(drift) ** 2, axis=0)
-        return TableGallery(rows, edges, np.pad(noise, (0, edges[-1] - len(noise))), views)
+        self.gallery_ = TableGallery(rows, edges, np.pad(noise, (0, edges[-1] - len(noise))), views)
+
+    def _held_out(self, cases: Any, decibels: Any, tested: Ints, kept: Bools) -> Floats:
+        """(tested, aspects) squared distances to the `kept` cases."""
+        sq_distances = self.gallery_.compare(self.gallery_.items(tested), kept)[0]
+        if self.bank_ is None or len(cases) > _MAX_REFITTED:
+            return sq_distances
+        # A bank suits the few cases that it was fitted on better than it will suit new ones.
+        own, others = (None if decibels is None else decibels[each] for each in (tested, kept))
+        twin = copy(self)
+        twin._learn(cases[np.flatnonzero(kept)], others)
+        unseen = twin.gallery_.compare(twin._items(cases[tested], own), kept[kept])[0]
+        return unseen if unseen.shape == sq_distances.shape else sq_distances
+
+    def _items(self, cases: Any, decibels: Floats | None) -> Any:
+        if self.bank_ is None:
+            return self.gallery_.distance.prepare(cases)[0]
+        return self._by_aspect(self.bank_.transform(cases), decibels) - self.centre_
 
     def _by_aspect(self, table: Floats, decibels: Floats | None = None) -> Floats:
         """A bank's coordinates as rows sorted by family, and then the spectra if there are any."""
@@ -322,10 +342,7 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         decibels = (
             None if self.spectra_ is None else welch_decibels(bank.checked(cases), self.segment_)
         )
-        if bank is None:
-            (items,) = gallery.distance.prepare(cases)
-        else:
-            items = self._by_aspect(bank.transform(cases), decibels) - self.centre_
+        items = self._items(cases, decibels)
         sq_distances, found = gallery.compare(items)
         band = None if decibels is None else self.spectra_.worst_band(decibels)
         scores = self._scores(sq_distances if band is None else np.c_[sq_distances, band.size])

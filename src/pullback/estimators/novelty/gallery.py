@@ -8,12 +8,12 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.metrics.distance import Distance, Prepared
-from pullback.metrics.search import nearest
+from pullback.metrics.search import nearest, smallest
 
 # No coordinate is taken to vary less than this share of what those of its aspect do.
 _MIN_VARIANCE = 0.1
 # A copy lies within this squared distance, in variances a coordinate.
-_COPY = 1e-8
+_COPY = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +50,13 @@ class TableGallery:
             halves = np.where(is_kept, self._squares[:, start:stop] @ weights / 2, np.inf)
             costs = halves - (own * weights) @ rows.T
             best = costs.argmin(axis=1)
-            # The product loses the digits of small distances, so the winner is measured again.
+            if kept is None:
+                costs[np.arange(len(own)), best] = np.inf
+                best = np.stack([best, costs.argmin(axis=1)])
+            # The product loses the digits of small distances, so the winners are measured again.
             exact = np.vecdot((own - rows[best]) ** 2, weights)
-            # A normal case that is scored is judged by the others, as it was in calibration.
-            if kept is None and (copies := exact < _COPY * len(weights)).any():
-                costs[copies, best[copies]] = np.inf
-                best = costs.argmin(axis=1)
-                exact = np.vecdot((own - rows[best]) ** 2, weights)
+            if kept is None:
+                exact, best = _past_a_copy(*smallest(exact.T, best.T, 2), _COPY * len(weights))
             sq_distances[:, aspect], found[:, aspect] = exact, best
         return sq_distances, found
 
@@ -83,10 +83,16 @@ class ShapeGallery:
     def compare(self, shapes: Prepared, kept: Bools | None = None) -> tuple[Floats, Ints]:
         among = np.arange(len(self.shapes)) if kept is None else np.flatnonzero(kept)
         distances, found = nearest(self.distance, shapes, self.shapes[among], 1 + (kept is None))
-        # As above, one copy is passed over.
-        is_copy = distances[:, :1] <= 1e-3 * distances[:, -1:]
-        nearest_other = np.where(is_copy, distances[:, -1:], distances[:, :1])
-        return nearest_other**2, among[np.where(is_copy, found[:, -1:], found[:, :1])]
+        sq_distances, found = _past_a_copy(distances**2, found, _COPY * distances[:, -1] ** 2)
+        return sq_distances[:, None], among[found, None]
 
     def items(self, cases: Ints) -> Prepared:
         return self.shapes[cases]
+
+
+def _past_a_copy(
+    sq_distances: Floats, found: Ints, tolerance: Floats | float
+) -> tuple[Floats, Ints]:
+    """The nearest, unless it is a copy: a normal case that is scored is judged by the others."""
+    place = np.arange(len(found)), np.where(sq_distances[:, 0] <= tolerance, -1, 0)
+    return sq_distances[place], found[place]
