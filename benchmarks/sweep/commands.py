@@ -142,4 +142,3 @@ ON_FOOTAGE = [
 ]
 #: It has no input, so it has one size.
 
-CASES = [*ON_RECORDINGS, *ON_SHAPES, *ON_FOOTAGE, DEMO]
