@@ -32,7 +32,6 @@ def large_table(rows=1_000_000):
         peer = seconds(lambda: [case.to_numpy() for _, case in pd.read_csv(path).groupby("id")])
         yield speed(f"read {table}", ours, "pandas", peer)
 
-        # A new process also loads the libraries: Numba and the kernel for us, and pandas for it.
         ours = process_seconds(f"import pullback as pb; pb.read_recordings({str(path)!r})")
         peer = process_seconds(f"import pandas as pd; [*pd.read_csv({str(path)!r}).groupby('id')]")
         yield speed(f"start Python and read {table}", ours, "pandas", peer)

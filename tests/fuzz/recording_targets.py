@@ -1,5 +1,7 @@
 """Valid files of each recordings format, for mutate.py to damage."""
 
+from functools import partial
+
 import edfio
 import numpy as np
 import pandas as pd
@@ -33,6 +35,29 @@ def tables(folder):
     ONE[["x"]].assign(date=45000 + ONE.index / 24).to_csv(folder / "serial.csv", index=False)
     LONG.iloc[:, :4].to_csv(folder / "id_last.csv", header=False, index=False)
     LONG.assign(id=LONG.id.astype(str).where(LONG.index == 0)).to_csv(folder / "merged.csv")
+
+
+def devices(folder):
+    steps = np.arange(48)
+    frame = pd.DataFrame(
+        {"Sample Index": steps % 16, "a": np.resize(X, 48), "b": np.resize(X, 48)[::-1]}
+    )
+    stamped = frame.assign(Timestamp=1_700_000_000_000 + steps // 2 * 8)
+    bare = stamped.to_csv(header=False, index=False)
+    (folder / "counted.txt").write_text("%Sample Rate = 250 Hz\n0,0,0,0\n" + bare)
+    stamped.assign(marker=steps % 20 // 19, note=pd.Series({7: "blink"})).to_csv(
+        folder / "marked.csv"
+    )
+    coded = frame[["a", "b"]].assign(code=np.repeat([0, 1, 0, 2], 12))
+    coded.to_csv(folder / "coded.log", sep="\t", header=False, index=False)
+    (folder / "start.csv").write_text(
+        "1700000000.0\n32.0\n" + frame.a.to_csv(header=False, index=False)
+    )
+    clocks = [steps / 100, frame.a, pd.Series(steps[:12] / 25), frame.b[:12]]
+    both = pd.concat(map(pd.Series, clocks), axis=1, keys=["X[s]", "a", "X[s] ", "b"])
+    both.to_csv(folder / "clocks.csv", index=False)
+    parts = {"year": 2024, "month": 1, "day": 3, "hour": 4, "minute": 5, "second": steps}
+    frame.assign(**parts, activity=np.repeat(["sit", "", "run"], 16)).to_csv(folder / "parts.csv")
 
 
 def manifests(folder):
@@ -74,6 +99,11 @@ def matlab_files(folder):
     cells = np.fromiter(X, dtype=object)
     savemat(folder / "plain.mat", {"X": X, "y": Y, "fs": 50})
     savemat(folder / "nested.mat", {"s": {"data": cells, "label": np.array(Y, dtype=object)}})
+    eeglab = {"data": X.transpose(1, 2, 0), "nbchan": 2, "trials": 3, "srate": 50, "xmin": 0}
+    marks = np.array([("go", 1), ("stop", 17)], [("type", object), ("latency", float)])
+    savemat(folder / "eeglab.mat", {"EEG": eeglab | {"event": marks}})
+    fieldtrip = {"trial": cells, "label": np.array(["a", "b"], object), "fsample": 50}
+    savemat(folder / "fieldtrip.mat", {"data": fieldtrip | {"trialinfo": [1, 2, 1]}})
 
 
 def edf_files(folder):
@@ -83,6 +113,7 @@ def edf_files(folder):
 
 OURS = {
     "table": (read_recordings, tables),
+    "device": (partial(read_recordings, rate=100, whole=True), devices),
     "kind": (read_data, tables),
     "manifest": (read_recordings, manifests),
     "ts": (read_recordings, ts_files),

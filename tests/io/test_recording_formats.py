@@ -243,14 +243,16 @@ def test_edf(tmp_path):
     assert_allclose(pb.read_recordings(path, rate=10)[0][2], slow, atol=0.02)
 
 
-def test_edf_annotations_are_noted_and_are_no_channel(tmp_path):
+def test_edf_annotations_are_events_and_no_channel(tmp_path):
     marks = [edfio.EdfAnnotation(1, 0.5, "blink é")]
     edfio.Edf([edfio.EdfSignal(X[0, 0], 10, label="Fz")], annotations=marks).write(
         tmp_path / "a.edf"
     )
     found = pb.read_recordings(tmp_path / "a.edf")
     assert_allclose(found.X, X[:1, :1], atol=1e-3)
-    assert (found.channels, found.notes) == (("Fz",), ("annotations are not read",))
+    (events,) = found.events
+    assert found.channels == ("Fz",)
+    assert [*zip(events.onsets, events.durations, events.labels, strict=True)] == [marks[0]]
     edfio.Edf([], annotations=marks).write(tmp_path / "b.edf")
     with pytest.raises(pb.InputError, match="annotations but no signals"):
         pb.read_recordings(tmp_path / "b.edf")

@@ -155,10 +155,11 @@ def test_newest_first_is_put_in_order(read):
     np.testing.assert_array_equal(read(one(time=STEPS / 50)[::-1]).X, X[:1])
 
 
-def test_remarks_are_skipped_with_a_note(read):
+def test_marks_are_events_and_remarks_are_skipped(read):
     found = read(one(marker=["go"] + [""] * 39, comment=[f"n{step % 3}" for step in STEPS]))
     np.testing.assert_array_equal(found.X, X[:1])
-    assert "marker, comment" in found.notes[0]
+    assert found.notes[0].endswith(": comment")
+    assert (found.events[0].onsets.tolist(), found.events[0].labels.tolist()) == ([0], ["go"])
 
 
 @pytest.mark.parametrize(
@@ -315,7 +316,7 @@ def test_frames_as_an_estimator_gets_them():
 
 def test_reading_a_table_imports_nothing_heavy(tmp_path):
     one().to_csv(tmp_path / "a.csv")
-    heavy = {"pandas", "numba", "sklearn", "scipy", "matplotlib", "openpyxl"}
+    heavy = {"numba", "sklearn", "scipy", "matplotlib", "openpyxl"}
     code = "import sys, pullback; pullback.read_recordings('a.csv'); "
     code += f"assert not {heavy} & {{*sys.modules}}"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

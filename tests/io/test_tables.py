@@ -5,11 +5,9 @@ import openpyxl
 import pytest
 from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
-from joblib import parallel_config
 
 from pullback.core.errors import InputError, LimitError
 from pullback.core.limits import Limit
-from pullback.io.tables import rows, scanning, table_columns
 from pullback.io.tables.read import read_table
 
 VALUES = [[0.5, -1234.5], [1.25, 2.0], [-3.0, 0.125], [4.5, 7.0]]
@@ -58,14 +56,6 @@ SAVED = {
     "total": CLEAN + "Total,-1225.375\n",
     "fenced": "```csv\n" + CLEAN + "```\n",
 }
-
-
-@pytest.fixture(autouse=True, scope="module", params=["numpy", "kernel"])
-def scanner(request):
-    """Each test runs with both ways of reading numbers, which the amount of text chooses from."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scanning, "_KERNEL_BYTES", 0 if request.param == "kernel" else np.inf)
-        yield request.param
 
 
 def table_of(tmp_path, text, encoding="utf-8", **options):
@@ -213,32 +203,15 @@ def test_numbers_are_rounded_as_python_rounds_them(tmp_path, rng):
     assert [value.hex() for value in found] == [float(cell).hex() for cell in cells]
 
 
-def test_the_kernel_leaves_only_odd_cells_to_python(rng, scanner):
-    lines = [f"{x!r}, {x:.18e} ,{x:.3f},,NA,nan" for x in rng.normal(size=500).tolist()]
-    odd = ["1 2", "1e", "-", "1.2.3", "nap", "0x1"]
-    scan = scanning.scan(rows.Rows.of_lines([*lines, ",".join(odd)], ","), 6, ".")
-    if scanner == "kernel":
-        assert not scan.unread[:, :-1].any()
-    assert scan.unread[:, -1].all()
-
-
 @pytest.mark.parametrize("separator", [",", " "])
-def test_a_table_cut_into_many_tiles(tmp_path, rng, monkeypatch, separator):
-    for module, name in [
-        (rows, "_BLOCK_BYTES"),
-        (scanning, "_TILE_BYTES"),
-        (scanning, "CHUNK_BYTES"),
-        (table_columns, "CHUNK_BYTES"),
-    ]:
-        monkeypatch.setattr(module, name, 100)
+def test_ids_as_written_beside_missing_cells(tmp_path, rng, separator):
     ids = np.repeat(["1", "01", "1.0", "1", "ab", "ac"], 50).tolist()
     values = rng.normal(size=(300, 2))
     cells = [[name, *map(repr, row)] for name, row in zip(ids, values.tolist(), strict=True)]
     cells[70][1], cells[200] = "?", cells[200][:2]
     values[70, 0] = values[200, 1] = np.nan
-    with parallel_config(n_jobs=2):
-        table = table_of(tmp_path, "\n".join(map(separator.join, [["id", "a", "b"], *cells])))
-        np.testing.assert_array_equal(table.numbers([2, 1]), values[:, ::-1])
+    table = table_of(tmp_path, "\n".join(map(separator.join, [["id", "a", "b"], *cells])))
+    np.testing.assert_array_equal(table.numbers([2, 1]), values[:, ::-1])
     assert table.text(0).tolist() == ids
     assert "1 rows have fewer than 3 cells, first line 202" in table.notes[0]
 

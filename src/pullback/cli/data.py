@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,6 +22,10 @@ _FLAGS = {
     "closed=True": "--closed",
     "closed=False": "--open",
 }
+#: The options that a model applies to new data.
+_REMEMBERED = ("channels", "rate", "header_rows", "names", "time", "time_unit", "skip")
+#: Those that it applies only if new data cannot be read without, as that may be laid out otherwise.
+_SETTLING = ("layout", "case", "decimal", "sheet")
 _Data = Annotated[
     Path,
     input_argument(
@@ -55,6 +59,16 @@ class DataSource:
         None
     )
     sheet: Annotated[str | None, option("NAME", "The worksheet to read.")] = None
+    header_rows: Annotated[
+        int | None, option("N", "The lines above a table's data, its names included.", min=0)
+    ] = None
+    names: Annotated[str | None, option("A,B,...", "A name for each column of a table.")] = None
+    time: Annotated[str | None, option("COLUMN", "The column of times.")] = None
+    time_unit: Annotated[
+        Literal["ns", "us", "ms", "s", "min", "h", "d"] | None,
+        option("UNIT", "The unit of the times: ns, us, ms, s, min, h or d."),
+    ] = None
+    skip: Annotated[str | None, option("A,B,...", "Leave out these columns.")] = None
     sequences: Annotated[
         bool | None, flag("--sequences/--singles", "Whether a folder of masks is one sequence.")
     ] = None
@@ -75,22 +89,23 @@ class DataSource:
         """
         if output is not None:
             check_file(output, self.files())
-        from pullback.io.data import read_data
-
-        options = asdict(self)
-        options["channels"] = (
-            [name.strip() for name in self.channels.split(",")] if self.channels else None
-        )
-        if any(columns):
-            options["label"] = [column for column in columns if column]
-        try:
-            data = read_data(**options, whole=whole, segmenter=_moving_objects)
-        except InputError as error:
-            raise type(error)(_with_flags(str(error))) from error
-        data = replace(data, notes=tuple(map(_with_flags, data.notes)))
+        data = self._read(columns, whole=whole)
         if not quiet:
             note(*data.notes)
         return data
+
+    def _read(self, columns: Sequence[str | None], **settings: bool) -> Any:
+        from pullback.io.data import read_data
+
+        options: dict[str, Any] = asdict(self) | settings
+        options["label"] = [column for column in columns if column] or None
+        for name in ("channels", "names", "time", "skip"):
+            options[name] = options[name] and [each.strip() for each in options[name].split(",")]
+        try:
+            data = read_data(**options, segmenter=_moving_objects)
+        except InputError as error:
+            raise type(error)(with_flags(str(error))) from error
+        return replace(data, notes=tuple(map(with_flags, data.notes)))
 
     def read_as(
         self,
@@ -120,8 +135,7 @@ class DataSource:
         return {
             "label": label,
             "labels_found": list(data.labels),
-            "channels": self.channels,
-            "rate": self.rate,
+            **{name: getattr(self, name) for name in _REMEMBERED + _SETTLING},
             "channels_found": getattr(data, "channels", None),
             "rate_found": getattr(data, "rate", None),
             "closed": getattr(data, "closed", None),
@@ -131,18 +145,24 @@ class DataSource:
         """`read`, in the way that a model has `kept`, wherever the user says nothing else."""
         from pullback.data.resampling import same_rate
 
-        source = replace(
-            self, channels=self.channels or kept.get("channels"), rate=self.rate or kept.get("rate")
-        )
+        source = self._with_kept(kept, _REMEMBERED)
         if self.closed is None and self.kind != "recordings":
             source = replace(source, closed=kept.get("closed"))
         columns = list(dict.fromkeys([label, kept.get("label")]))
-        data = source.read(*columns, quiet=True, whole=whole)
+        # Models from before "skip" was kept were fitted on EDF signals in their stored units.
+        is_old = "channels" in kept and "skip" not in kept
+        settings = {"whole": whole, "remembered": bool(kept), "stored_units": is_old}
+        try:
+            data = source._read(columns, **settings)
+        except InputError:
+            if source == (source := source._with_kept(kept, _SETTLING)):
+                raise
+            data = source._read(columns, **settings)
         channels, rate = kept.get("channels_found"), kept.get("rate_found")
         # One case alone does not show that a number such as a body weight is no channel.
         labels = {*kept.get("labels_found", ())} - {*(channels or ())}
         if mistaken := sorted(labels & {*(getattr(data, "channels", None) or ())}):
-            data = source.read(*columns, *mistaken, quiet=True, whole=whole)
+            data = source._read([*columns, *mistaken], **settings)
         note(*data.notes)
         if rate and getattr(data, "rate", None) and not same_rate(data.rate, rate):
             raise InputError(
@@ -152,6 +172,10 @@ class DataSource:
         if channels and hasattr(data, "with_channels"):
             return data.with_channels(channels, len(channels))
         return data
+
+    def _with_kept(self, kept: Reading, names: Sequence[str]) -> "DataSource":
+        unsaid = [name for name in names if name in kept and getattr(self, name) is None]
+        return replace(self, **{name: kept[name] for name in unsaid})
 
     def files(self) -> Iterator[Path]:
         """What no output may overwrite: the path, and all that it lists if it is a manifest."""
@@ -164,7 +188,8 @@ class DataSource:
 
     def column(self, data: Any, name: str) -> Any:
         """The values of the label column `name` of `data`, in any letter case."""
-        matches = [each for each in data.labels if each.casefold() == name.casefold()]
+        spellings = (name.casefold(), f"column {name}")
+        matches = [each for each in data.labels if each.casefold() in spellings]
         if name not in data.labels and len(matches) != 1:
             raise InputError(f"{self.path} has no column {name!r}; {list_columns(data)}")
         return data.labels[name if name in data.labels else matches[0]]
@@ -191,11 +216,12 @@ def load_model(path: Path | str) -> tuple[Any, Reading]:
     return model, metadata.get("reading", {})
 
 
-def _with_flags(message: str) -> str:
+def with_flags(message: str) -> str:
     """The readers name their options as Python spells them."""
     for keyword, switch in _FLAGS.items():
         message = message.replace(keyword, switch)
-    return re.sub(r"the (kind|layout|channels|case|rate|decimal|sheet) option", r"--\1", message)
+    names = "|".join(("kind", "label", *_REMEMBERED, *_SETTLING))
+    return re.sub(f"the ({names}) option", lambda match: f"--{match[1].replace('_', '-')}", message)
 
 
 def _moving_objects(video: Path, notes: list[str]) -> Any:

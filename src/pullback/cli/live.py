@@ -147,10 +147,18 @@ def _check_rate(rate: float | None, fitted: float | None, tolerance: float = 0.0
         )
 
 
-def _times(lines: Mapping[int, str], separator: str | None, clock: int) -> list[float]:
-    from pullback.io.tables.scanning import parse_plain
+def _plain_numbers(lines: list[str], separator: str | None, columns: list[int]) -> Any:
+    """(rows, columns), or None if a cell is anything but a plain number."""
+    import numpy as np
 
-    times = parse_plain(list(lines.values()), separator, ".", [clock])
+    try:
+        return np.loadtxt(lines, comments=None, delimiter=separator, usecols=columns, ndmin=2)
+    except ValueError:
+        return None
+
+
+def _times(lines: Mapping[int, str], separator: str | None, clock: int) -> list[float]:
+    times = _plain_numbers(list(lines.values()), separator, [clock])
     return [] if times is None else times[:, 0].tolist()
 
 
@@ -165,11 +173,10 @@ def _numbers(
     import numpy as np
 
     from pullback.io.tables.cells import to_number
-    from pullback.io.tables.scanning import parse_plain
 
     texts, values = list(lines.values()), None
     if decimal != "," and all(len(text.split(separator)) == width for text in texts):
-        values = parse_plain(texts, separator, ".", columns)
+        values = _plain_numbers(texts, separator, columns)
     if values is not None and not np.isinf(values).any():
         yield values.T
         return

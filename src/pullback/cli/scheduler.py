@@ -41,7 +41,7 @@ def with_scheduler(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
-    distributed = import_extra("distributed", "--scheduler", "'pullback[dask]'")
+    distributed = import_extra("distributed", "--scheduler")
     from joblib import parallel_config
 
     if ":" not in address:

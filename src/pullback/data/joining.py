@@ -1,64 +1,119 @@
 """Several sets of recordings as one, with channels matched by name."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
-from pullback.data.cases import Events
-from pullback.data.names import match_key, name_some
-from pullback.data.recordings import Recordings, from_arrays
-from pullback.data.resampling import at_one_rate, same_rate
+from pullback.core.limits import SAMPLES
+from pullback.data.cases import Events, Origin
+from pullback.data.marking import in_seconds, merged
+from pullback.data.names import match_key, said_once
+from pullback.data.recordings import Recordings, as_numbers, from_arrays
+from pullback.data.resampling import at_one_rate, one_step, own_rate, same_rate
 
 
 def join(parts: Sequence[Recordings], titles: Sequence[str], rate: float | None) -> Recordings:
     """Join `parts`, which messages call by their `titles`, resampling to `rate` if it is given."""
     first = parts[0]
     if len(parts) == 1 and (rate is None or first.rate is None or same_rate(rate, first.rate)):
-        return replace(first, rate=first.rate or rate, events=joined_events(parts, rate))
+        rate = first.rate or rate
+        return replace(first, rate=rate, events=joined_events(parts, rate))
     parts = with_one_spelling(parts)
     channels, count = _shared_channels(parts, titles)
     names = [part.describe(case) for part in parts for case in range(len(part))]
+    step = one_step([part.clock_step for part in parts], titles)
     cases, rate, rate_notes = at_one_rate(
         [case for part in parts for case in part.with_channels(channels, count)],
         [part.rate for part in parts for _ in range(len(part))],
         names,
         rate,
     )
-    places = defaultdict(list)
-    for part, title in zip(parts, titles, strict=True):
-        for note in part.notes:
-            places[note].append(title)
-        if channels and part.channels is None:
-            places["channels have no names; taken in the order of the others"].append(title)
     labels = joined_labels(parts)
-    for column in labels:
-        for part, title in zip(parts, titles, strict=True):
-            if column not in part.labels:
-                places[f"no value for {column}; left empty"].append(title)
-    notes = [*(f"{name_some(where)}: {note}" for note, where in places.items()), *rate_notes]
-    joined = from_arrays(cases, names)
-    events = joined_events(parts, rate)
+    noted = []
+    for part, title in zip(parts, titles, strict=True):
+        notes = list(part.notes)
+        if channels and part.channels is None:
+            notes.append("channels have no names; taken in the order of the others")
+        # Where a label changes within a recording that is read whole, the events hold it.
+        lacking = [column for column in labels if column not in part.labels and not part.events]
+        noted += [
+            (title, note) for note in notes + [f"no value for {x}; left empty" for x in lacking]
+        ]
     return replace(
-        joined, channels=channels, rate=rate, labels=labels, notes=tuple(notes), events=events
+        from_arrays(cases, names),
+        channels=channels,
+        rate=rate,
+        labels=labels,
+        notes=(*said_once(noted), *rate_notes),
+        events=joined_events(parts, rate),
+        origin=joined_origin(parts, titles, rate),
+        clock_step=step,
+        decisions=tuple(dict.fromkeys(each for part in parts for each in part.decisions)),
     )
 
 
+def side_by_side(
+    signals: Sequence[Floats],
+    rates: Sequence[float],
+    titles: Sequence[str],
+    name: str,
+    rate: float | None,
+) -> Recordings:
+    """One recording from signals that start together. Different rates need the common `rate`."""
+    if rate is None and not same_rate(min(rates), max(rates)):
+        listed = [f"{title} {own:g} Hz" for title, own in zip(titles, rates, strict=True)]
+        raise InputError(
+            f"{name} mixes sampling rates ({', '.join(listed[:40])}); choose signals with the "
+            "channels option, or resample them with the rate option"
+        )
+    rows, rate, notes = at_one_rate([signal[None] for signal in signals], rates, titles, rate)
+    found = from_arrays([padded([row[0] for row in rows], name)], [name])
+    return replace(found, channels=tuple(titles), rate=rate, notes=tuple(notes))
+
+
+def padded(channels: Sequence[ArrayLike], name: str) -> Floats:
+    """(channels, times) from channels of any lengths. The shorter ones end in missing samples."""
+    longest = max(map(np.size, channels))
+    SAMPLES.check(len(channels) * longest, name)
+    samples = np.full((len(channels), longest), np.nan)
+    for row, channel in zip(samples, channels, strict=True):
+        row[: np.size(channel)] = as_numbers(channel)
+    return samples
+
+
 def joined_events(parts: Sequence[Recordings], rate: float | None) -> list[Events] | None:
-    """Those of a part without a rate are in samples, and become seconds with the `rate`."""
+    """The events, which stay at their samples where a rate is assumed or is a little off."""
     if all(part.events is None for part in parts):
         return None
-    none = Events(np.empty(0), np.empty(0), np.empty(0, str))
-    events = []
-    for part in parts:
-        unit = 1 if part.rate or not rate else 1 / rate
-        for each in part.events or [none] * len(part):
-            events.append(Events(unit * each.onsets, unit * each.durations, each.labels))
-    return events
+    return [
+        in_seconds(each, (own_rate(part.rate, rate) or 1) / (part.rate or 1))
+        for part in parts
+        for each in part.events or [merged([])] * len(part)
+    ]
+
+
+def joined_origin(
+    parts: Sequence[Recordings], titles: Sequence[str], rate: float | None
+) -> Origin | None:
+    """A case that was cut from nothing is a source of its own."""
+    if all(part.origin is None for part in parts):
+        return None
+    sources, starts, windows = [], [], set()
+    for part, title in zip(parts, titles, strict=True):
+        names = [title] if len(part) == 1 else [f"{title}, case {k}" for k in range(len(part))]
+        origin = part.origin or Origin(np.array(names), np.zeros(len(part), np.int64))
+        factor = (rate or 1) / (own_rate(part.rate, rate) or 1)
+        sources.append(origin.sources)
+        starts.append(np.rint(origin.starts * factor).astype(np.int64))
+        windows.add(origin.window if factor == 1 else None)
+    window = windows.pop() if len(windows) == 1 else None
+    return Origin(np.concatenate(sources), np.concatenate(starts), window)
 
 
 def with_one_spelling(parts: Sequence[Recordings]) -> list[Recordings]:

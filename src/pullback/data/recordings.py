@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, overload
+from typing import Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,22 +64,47 @@ class Slices:
 class Recordings(Cases):
     """Recordings of the same channels and of any lengths, with what is known about them.
 
-    `recordings[i]` is case i as (channels, times); a slice or an index array gives `Recordings`.
-    NaN inside a case marks a missing sample.
+    `read_recordings` makes them, and every estimator takes them as its `X`. `recordings[i]` is
+    case i as (channels, times); a slice or an index array gives `Recordings`. NaN inside a case
+    marks a missing sample.
+
+    Attributes:
+        cases: (cases, channels, times) in any real dtype, perhaps memory-mapped, or a sequence of
+            (channels, times) arrays. `X` gives them as one array.
+        lengths: (cases,): the samples in each, trailing NaN padding not counted.
+        names: (cases,): what messages call each, or None.
+        channels: The channels' names, or None.
+        rate: Samples a second, or None if it is not known.
+        labels: An array (cases,) for each label column. `y` is the one with the classes.
+        notes: What was skipped, assumed or resampled in reading.
+        origin: For cases that were cut from longer recordings, the `sources` (cases,) that name
+            those and the samples `starts` (cases,) at which they start. Else None.
+        events: For each case, the `onsets`, `durations` and `labels` of what its file marks, in
+            seconds (without a rate, in samples). None if nothing is marked.
+        clock_step: The step of a time column whose unit is not known, or None.
+        decisions: (role, columns, reason) for whatever was decided about a table.
+
+    Examples:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"id": [1, 1, 1, 2, 2], "x": [0.5, 0.1, 0.3, 0.9, 0.2]})
+        >>> data = pb.read_recordings(table)
+        >>> len(data), data.channels, data[1].tolist()
+        (2, ('x',), [[0.9, 0.2]])
+        >>> data.X.shape
+        (2, 1, 3)
     """
 
-    #: (cases, channels, times) in any real dtype, perhaps memory-mapped, or a list of 2-D arrays.
     cases: NDArray[Any] | list[NDArray[Any]] | Slices | Stored = field(repr=False)
-    #: Samples in each case, trailing NaN padding not counted.
     lengths: Ints = field(repr=False)
     names: NDArray[np.str_] | None = field(default=None, repr=False)
     channels: tuple[str, ...] | None = None
-    #: Samples a second.
     rate: float | None = None
     labels: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
     notes: tuple[str, ...] = ()
     origin: Origin | None = field(default=None, repr=False)
     events: list[Events] | None = field(default=None, repr=False)
+    clock_step: float | None = field(default=None, repr=False)
+    decisions: tuple[tuple[str, str, str], ...] = field(default=(), repr=False)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -98,6 +123,7 @@ class Recordings(Cases):
 
     @property
     def n_channels(self) -> int:
+        """The number of channels, which all cases share."""
         return len(self.cases.channels if isinstance(self.cases, Stored) else self.cases[0])
 
     @property
@@ -110,14 +136,14 @@ class Recordings(Cases):
 
     def batches(self, values: int) -> list[slice]:
         """Cut the cases into runs whose `block` holds about `values` numbers, or one case."""
-        most = max(values // self.n_channels, 1)
+        max_length = max(values // self.n_channels, 1)
         longest = int(self.lengths.max())
         if longest <= 2 * self.lengths.min():
-            return spans(len(self), max(most // longest, 1))
+            return spans(len(self), max(max_length // longest, 1))
         starts, longest = [0], 0
         for case, length in enumerate(self.lengths.tolist()):
             longest = max(longest, length)
-            if case > starts[-1] and longest * (case + 1 - starts[-1]) > most:
+            if case > starts[-1] and longest * (case + 1 - starts[-1]) > max_length:
                 starts.append(case)
                 longest = length
         return [slice(*ends) for ends in zip(starts, [*starts[1:], len(self)], strict=True)]
@@ -236,6 +262,29 @@ def refuse_transposed(recordings: Recordings, other_remedy: str = "") -> None:
             f"the recordings have {channels} channels of at most {longest} samples; expected "
             f"(cases, channels, times), so transpose them{other_remedy}"
         )
+
+
+class DataFrameLike(Protocol):
+    """A pandas or Polars DataFrame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    def to_numpy(self) -> NDArray[Any]: ...
+
+
+class MneLike(Protocol):
+    """MNE's `Raw` or `Epochs`."""
+
+    @property
+    def ch_names(self) -> list[str]: ...
+
+    def get_data(self) -> NDArray[Any]: ...
+
+
+def is_mne(X: Any) -> bool:
+    """Whether `X` is MNE's `Raw` or `Epochs`, told without importing it."""
+    return hasattr(X, "ch_names") and hasattr(X, "get_data")
 
 
 def is_data_frame(X: Any) -> bool:

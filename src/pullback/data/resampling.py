@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pullback.core.arrays import Bools, Floats
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.limits import SAMPLES
 from pullback.data.names import name_some
@@ -15,9 +15,9 @@ from pullback.data.names import name_some
 #: Clocks of one nominal rate differ by about this share.
 RATE_TOLERANCE = 0.02
 #: No model looks this far back, so a longer gap is kept as this many missing samples.
-_LONGEST_GAP = 4096
+_MAX_GAP = 4096
 #: An uneven clock is interpolated over at most this many steps.
-_LONGEST_BRIDGE = 3
+_MAX_BRIDGE = 3
 
 
 class Sampled(NamedTuple):
@@ -25,6 +25,8 @@ class Sampled(NamedTuple):
 
     samples: Floats
     step: float | None
+    #: Where each of the given samples now is.
+    places: Floats
     changes: tuple[str, ...] = ()
 
 
@@ -34,13 +36,12 @@ def on_even_steps(samples: Floats, times: Floats, name: str) -> Sampled:
     if not timed.all():
         if timed.mean() < 0.5:
             raise InputError(f"{name} has no valid time in most rows; fill them in or remove them")
-        rest = on_even_steps(samples[:, timed], times[timed], name)
-        return rest._replace(changes=("rows without a time skipped", *rest.changes))
-    steps = times[1:] - times[:-1]
+        return _of_rows(samples, times, np.flatnonzero(timed), name, "rows without a time skipped")
+    steps, places = times[1:] - times[:-1], np.arange(float(len(times)))
     if len(steps) and 0 < steps.max() < 1.4 * steps.min():
-        return Sampled(samples, float(steps.sum()) / len(steps))
+        return Sampled(samples, float(steps.sum()) / len(steps), places)
     if not steps.any():
-        return Sampled(samples, None)
+        return Sampled(samples, None, places)
     if (steps < 0).any():
         return _sorted(samples, times, name)
     if 0 < len(again := np.flatnonzero(steps == 0) + 1) <= 0.05 * len(steps):
@@ -48,8 +49,8 @@ def on_even_steps(samples: Floats, times: Floats, name: str) -> Sampled:
         rows = samples[:, again]
         idle = again[((rows == samples[:, again - 1]) | np.isnan(rows)).all(axis=0)]
         if len(idle):
-            rest = on_even_steps(np.delete(samples, idle, axis=1), np.delete(times, idle), name)
-            return rest._replace(changes=("repeated rows skipped", *rest.changes))
+            kept = np.delete(np.arange(len(times)), idle)
+            return _of_rows(samples, times, kept, name, "repeated rows skipped")
     usual = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
     if np.mean(steps < 0.1 * usual) > 0.05:
         # A coarse clock or a buffer gives several samples one time; only long pauses are gaps.
@@ -60,12 +61,20 @@ def on_even_steps(samples: Floats, times: Floats, name: str) -> Sampled:
     uneven = np.sum(abs(steps - usual) > 0.25 * usual)
     if uneven > max(0.1 * len(steps), 8) and drift < 2 * steps.min():
         # Even samples under a clock that is rounded to about one step.
-        return Sampled(samples, float(steps.mean()))
+        return Sampled(samples, float(steps.mean()), places)
     step = float(steps[abs(steps - usual) <= 0.5 * usual].mean())
     strides = np.maximum(np.rint(steps / step), 1)
     if np.mean(abs(steps / step - strides) < 0.35) >= 0.9:
         return _with_gaps(samples, np.where(steps > 1.75 * step, strides, 1), step, name)
     return _interpolated(samples, times, step)
+
+
+def _of_rows(samples: Floats, times: Floats, rows: Ints, name: str, change: str) -> Sampled:
+    """Only these `rows`, in this order. Each of the others gets the place of the one before it."""
+    rest = on_even_steps(samples[:, rows], times[rows], name)
+    order = np.argsort(rows)
+    before = np.maximum(np.searchsorted(rows[order], np.arange(len(times)), side="right") - 1, 0)
+    return rest._replace(places=rest.places[order][before], changes=(change, *rest.changes))
 
 
 def _sorted(samples: Floats, times: Floats, name: str) -> Sampled:
@@ -78,8 +87,7 @@ def _sorted(samples: Floats, times: Floats, name: str) -> Sampled:
             f"{name}: the time goes back after {int(np.argmax(steps < 0)) + 1} rows; if the "
             "table holds several recordings, name their id column with the case option"
         )
-    ordered = on_even_steps(samples[:, order], times[order], name)
-    return ordered._replace(changes=("rows sorted by time", *ordered.changes))
+    return _of_rows(samples, times, order, name, "rows sorted by time")
 
 
 def _burst_step(steps: Floats, usual: float, pauses: Bools) -> float:
@@ -91,23 +99,23 @@ def _burst_step(steps: Floats, usual: float, pauses: Bools) -> float:
 
 
 def _with_gaps(samples: Floats, strides: Floats, step: float, name: str) -> Sampled:
+    places = np.append(0, np.cumsum(np.clip(strides, 1, _MAX_GAP + 1)))
     if (strides == 1).all():
-        return Sampled(samples, step)
-    places = np.append(0, np.cumsum(np.clip(strides, 1, _LONGEST_GAP + 1))).astype(np.int64)
+        return Sampled(samples, step, places)
     SAMPLES.check(len(samples) * float(places[-1]), f"{name}, with the gaps in its times,")
-    spread = np.full((len(samples), places[-1] + 1), np.nan)
-    spread[:, places] = samples
-    return Sampled(spread, step, ("gaps in the times kept as missing samples",))
+    spread = np.full((len(samples), int(places[-1]) + 1), np.nan)
+    spread[:, places.astype(np.int64)] = samples
+    return Sampled(spread, step, places, ("gaps in the times kept as missing samples",))
 
 
 def _interpolated(samples: Floats, times: Floats, step: float) -> Sampled:
     strides = np.diff(times) / step
-    places = np.append(0, np.cumsum(np.minimum(strides, 4 * _LONGEST_BRIDGE)))
+    places = np.append(0, np.cumsum(np.minimum(strides, 4 * _MAX_BRIDGE)))
     grid = np.arange(int(places[-1]) + 1)
     even = np.array([np.interp(grid, places, channel) for channel in samples])
     before = np.minimum(np.searchsorted(places, grid, side="right"), len(strides)) - 1
-    even[:, (strides[before] > _LONGEST_BRIDGE) & (grid > places[before])] = np.nan
-    return Sampled(even, step, ("uneven times interpolated to even steps",))
+    even[:, (strides[before] > _MAX_BRIDGE) & (grid > places[before])] = np.nan
+    return Sampled(even, step, places, ("uneven times interpolated to even steps",))
 
 
 def is_rate(value: float) -> bool:
@@ -117,6 +125,25 @@ def is_rate(value: float) -> bool:
 
 def same_rate(first: float, second: float) -> bool:
     return abs(first - second) <= RATE_TOLERANCE * max(first, second)
+
+
+def own_rate(rate: float | None, common: float | None) -> float | None:
+    """The rate by which a case's old sample numbers give seconds, once it is at the `common` one."""
+    return rate if rate and common and not same_rate(rate, common) else common
+
+
+def one_step(steps: Sequence[float | None], names: Sequence[str]) -> float | None:
+    """The step that clocks of no known unit share. Different ones are different rates."""
+    known = {name: step for name, step in zip(names, steps, strict=True) if step}
+    usual = sorted(known.values())[len(known) // 2] if known else 0
+    if odd := [
+        f"{name} ({step:.4g})" for name, step in known.items() if not same_rate(step, usual)
+    ]:
+        raise InputError(
+            f"the times step by {usual:.4g}, except in {name_some(odd)}; give their unit with the "
+            "time_unit option, and the rate option to resample them all"
+        )
+    return usual or None
 
 
 def at_one_rate(

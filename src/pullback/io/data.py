@@ -1,7 +1,7 @@
 """Recordings or shapes: which of the two a path holds."""
 
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,24 +11,38 @@ from numpy.typing import NDArray
 from pullback.core.errors import InputError
 from pullback.data.recordings import Recordings
 from pullback.io.numpy_files import read_npy, read_npz
-from pullback.io.recordings.read import RECORDING_SUFFIXES, read_listing
+from pullback.io.recordings.read import RECORDING_SUFFIXES, list_recordings, read_listing
+from pullback.io.side_files import is_text_table
 from pullback.io.sources import Listing, Source, find_sources
+from pullback.io.tables.columns import is_whole
 from pullback.io.tables.names import near_twins
 from pullback.io.tables.options import Options
 from pullback.io.tables.read import TABLE_SUFFIXES, read_table
-from pullback.io.tables.roles import find_roles, is_ramp, is_whole
+from pullback.io.tables.roles import find_stated_roles
+from pullback.io.tables.survey import Survey, is_ramp
 from pullback.io.tables.table_columns import Table
 
 if TYPE_CHECKING:
     from pullback.data.shapes.collection import ShapeSet
 
 _OPTIONS_OF = {
-    "recordings": ("layout", "channels", "case", "rate"),
+    "recordings": (
+        "layout",
+        "channels",
+        "case",
+        "rate",
+        "header_rows",
+        "names",
+        "time",
+        "time_unit",
+        "skip",
+    ),
     "shapes": ("sequences", "closed"),
 }
+_RECORDING_OPTIONS = frozenset(each.name for each in fields(Options))
 _SAMPLE_FILES = 3
 #: An outline is at most this many times as long as it is wide. A signal goes round far more often.
-_LONGEST_OUTLINE = 10
+_MAX_OUTLINE_LENGTH = 10
 
 
 def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Recordings | ShapeSet":
@@ -53,18 +67,17 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
         kind, note = _find_kind(Path(path), listing.sources, decimal, sheet)
     data: Recordings | ShapeSet
     if kind == "recordings":
-        own = {name: options.get(name) for name in (*_OPTIONS_OF[kind], "label", "whole")}
+        own = Options.of(**{name: options[name] for name in _RECORDING_OPTIONS & options.keys()})
         # A folder is listed anew, without its images, but a table is not read twice.
         if listing is None or listing.kind != "file":
-            listing = find_sources(path, RECORDING_SUFFIXES, decimal, sheet)
-        data = read_listing(listing, Options.of(**own), decimal, sheet)
+            listing = list_recordings(Path(path), own)
+        data = read_listing(listing, own)
     else:
         # The shape readers bring in the compiler and the imaging libraries.
         from pullback.io.shapes.read import read_shapes
 
-        options.pop("label", None)
-        options.pop("whole", None)
-        data = read_shapes(path, **options)
+        unused = _RECORDING_OPTIONS - {"decimal", "sheet"}
+        data = read_shapes(path, **{name: options[name] for name in options.keys() - unused})
     notes = filter(None, (note, *data.notes, *near_twins(data.labels)))
     return replace(data, notes=tuple(notes))
 
@@ -75,16 +88,20 @@ def _list_either_kind(path: Path, decimal: str | None, sheet: str | None) -> Lis
         from pullback.io.shapes.files import SHAPE_SUFFIXES
 
         known |= SHAPE_SUFFIXES
-    if path.is_file() and path.suffix.lower() not in known:
+    if path.is_file() and path.suffix.lower() not in known and not is_text_table(path):
         raise InputError(f"{path} is of no known format: {' '.join(sorted(known))}")
-    return find_sources(path, known, decimal, sheet)
+    return find_sources(path, known, decimal, sheet, any_text=True)
 
 
 def _find_kind(
     path: Path, sources: list[Source], decimal: str | None, sheet: str | None
 ) -> tuple[str, str | None]:
     """The kind, and a note if it was judged from the numbers in a table."""
-    either = [source for source in sources if source.path.suffix.lower() in RECORDING_SUFFIXES]
+    either = [
+        source
+        for source in sources
+        if source.path.suffix.lower() in RECORDING_SUFFIXES or _is_other_table(source.path)
+    ]
     # A table of labels beside one of outlines says nothing about the kind.
     either = [source for source in either if not source.path.stem.endswith("_meta")] or either
     if 4 * len(either) <= len(sources):
@@ -100,6 +117,12 @@ def _find_kind(
             f"{len(sources) - len(either)} that may be shapes; choose with the kind option"
         )
     return "recordings", None
+
+
+def _is_other_table(path: Path) -> bool:
+    from pullback.io.shapes.files import SHAPE_SUFFIXES
+
+    return path.suffix.lower() not in SHAPE_SUFFIXES and is_text_table(path)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -130,26 +153,21 @@ def _is_outline_table(table: Table) -> bool:
         re.search(r"(\b|_)y(\b|_)", name, re.I) for name in table.names
     ):
         return False
-    roles = find_roles(table, Options())
-    axes = [
-        column
-        for column in roles.channels
-        if re.search(r"(\b|_)[xy](\b|_)", table.names[column], re.I)
-    ]
-    axes = axes if table.has_header else roles.channels
-    others = [column for column in roles.channels if column not in axes]
+    survey = find_stated_roles(Survey(table, Options()))
+    axes = [x for x in survey.channels if re.search(r"(\b|_)[xy](\b|_)", x.name, re.I)]
+    axes = axes if table.has_header else survey.channels
     if len(axes) != 2:
         return False
     # The rows of one outline share an id and a frame, while a recording's time never stands still.
     first = np.ones(len(table), dtype=bool)
-    for column in roles.ids + roles.labels + roles.times + roles.counters:
-        same = table.factor(column).codes == 0
+    for column in survey.of("id", "label", "time", "counter", "index"):
+        same = table.factor(column.at).codes == 0
         if same[:3].all():
             first &= same
-        elif column in roles.times:
+        elif column.role == "time":
             return False
-    extras = table.numbers(others)[first]
-    points = table.numbers(axes)[first]
+    extras = survey.numbers([column for column in survey.channels if column not in axes])[first]
+    points = survey.numbers(axes)[first]
     return is_whole(extras) and not is_ramp(points[:, 0]) and _is_curve(points)
 
 
@@ -171,7 +189,7 @@ def _is_curve(points: NDArray[Any]) -> bool:
     if len(points) < 3:
         return False
     steps = np.diff(points, axis=0)
-    is_short = np.hypot(*steps.T).sum() <= _LONGEST_OUTLINE * np.hypot(*np.ptp(points, axis=0))
+    is_short = np.hypot(*steps.T).sum() <= _MAX_OUTLINE_LENGTH * np.hypot(*np.ptp(points, axis=0))
     # Noise turns back on itself at most steps.
     turns_back = len(points) > 12 and np.mean((steps[1:] * steps[:-1]).sum(axis=1) < 0) > 0.35
     return bool(is_short and not turns_back)

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from pullback.core.errors import InputError
 from pullback.data.cases import Events
+from pullback.data.marking import in_seconds, label_runs
 from pullback.data.names import CLASS_NAMES, match_key, name_some
 from pullback.data.recordings import is_data_frame
 from pullback.data.windows import Timed
-from pullback.io.tables.sample_rows import label_runs
 from pullback.io.text import read_text
 
 #: A path, a DataFrame, MNE's annotations, rows of (onset, duration, label), or a label a sample.
@@ -88,7 +88,7 @@ def _columns(given: Any, cases: Timed) -> Mapping[str, Any]:
                 f"expected events as rows of (onset, duration, label), or a label for each of "
                 f"{cases.lengths[0]} samples; got shape {cells.shape}"
             )
-        given = label_runs(cells, 1 / (getattr(cases, "rate", None) or 1))
+        given = in_seconds(label_runs(cells), getattr(cases, "rate", None))
     return {"onset": given.onsets, "duration": given.durations, "label": given.labels}
 
 

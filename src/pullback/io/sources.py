@@ -14,9 +14,10 @@ from pullback.core.errors import InputError
 from pullback.core.progress import track
 from pullback.data.names import match_key, name_some
 from pullback.io.guards import about, reading
+from pullback.io.side_files import data_files
 from pullback.io.tables.names import PATH_NAMES
 from pullback.io.tables.read import TABLE_SUFFIXES, read_table
-from pullback.io.tables.roles import SHORTEST_ROW
+from pullback.io.tables.roles import MIN_ROW
 from pullback.io.tables.table_columns import Table
 
 T = TypeVar("T")
@@ -24,7 +25,6 @@ T = TypeVar("T")
 _File = tuple[Path, tuple[str, ...]]
 
 _JUNK = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"})
-_DOCUMENTS = ("readme", "license", "licence", "changelog", "citation")
 _MANIFESTS = ("labels", "manifest", "metadata", "index")
 _FILE_NAMES = ("file", "filename", "file_name", "files", "fname")
 _SPLITS = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
@@ -77,19 +77,25 @@ def find_sources(
     suffixes: Collection[str],
     decimal: str | None = None,
     sheet: str | None = None,
+    any_text: bool = False,
 ) -> Listing:
     """List the files that `path` stands for. In folders, only those with one of `suffixes` count.
 
-    `decimal` and `sheet` say how to read `path` if it is a table.
+    `decimal` and `sheet` say how to read `path` if it is a table. With `any_text`, text tables in
+    a folder count whatever their suffix.
     """
     path = Path(path).expanduser()
     if not _exists(path):
         raise InputError(f"{path} does not exist; check the path")
     if path.is_dir():
-        return _list_tree(path, suffixes)
+        return _list_tree(path, suffixes, any_text)
     if path.suffix.lower() not in TABLE_SUFFIXES:
         return Listing("file", [Source(path, path.name)])
-    table = read_table(path, decimal, sheet)
+    try:
+        table = read_table(path, decimal, sheet)
+    except InputError:
+        # Options may yet make it readable. If not, its reader says why.
+        return Listing("file", [Source(path, path.name)])
     return _list_manifest(path, table) or Listing("file", [Source(path, path.name, table=table)])
 
 
@@ -136,7 +142,7 @@ def _list_manifest(path: Path, table: Table) -> Listing | None:
     nearby = cache(_by_loose_name)
     # A long table of samples may also have a column that says which file each came from.
     if table.find(*PATH_NAMES) is None:
-        is_list = len(set(entries)) == len(entries) and len(table.names) < SHORTEST_ROW
+        is_list = len(set(entries)) == len(entries) and len(table.names) < MIN_ROW
         if not _exists(_locate(path.parent, entries[0], nearby if is_list else lambda _: {})):
             return None
     if "" in entries:
@@ -183,7 +189,7 @@ def _by_loose_name(folder: Path) -> dict[str, list[Path]]:
     return found
 
 
-def _list_tree(root: Path, suffixes: Collection[str]) -> Listing:
+def _list_tree(root: Path, suffixes: Collection[str], any_text: bool) -> Listing:
     files = list(_walk(root, (), frozenset()))
     for file, parts in files:
         stem, _, suffix = parts[0].lower().rpartition(".")
@@ -192,9 +198,9 @@ def _list_tree(root: Path, suffixes: Collection[str]) -> Listing:
             if listing is not None:
                 return _with_unlisted(listing, file, files, suffixes)
     sources, skipped = [], []
+    wanted = data_files([file for file, _ in files], suffixes, any_text)
     for file, parts in files:
-        is_document = parts[-1].lower().partition(".")[0] in _DOCUMENTS
-        if file.suffix.lower() in suffixes and not is_document:
+        if file in wanted:
             sources.append(Source(file, "/".join(parts), _folder_labels(parts[:-1])))
         else:
             skipped.append("/".join(parts))

@@ -69,7 +69,11 @@ _CLASSIFIER = "calibration_ classes_ codes_ gallery_ lengths_ offset_ transition
 _REGRESSOR = "errors_ gamma_ metric_ reference_ scores_ variance_ window_"
 _KINDS = (
     # Data
-    Kind("Recordings", "data.recordings", upgrades=(migrations.cases_gain_origin,)),
+    Kind(
+        "Recordings",
+        "data.recordings",
+        upgrades=(migrations.cases_gain_origin, migrations.recordings_gain_decisions),
+    ),
     Kind("ShapeSet", "data.shapes.collection", upgrades=(migrations.cases_gain_origin,)),
     Kind("Slices", "data.recordings"),
     Kind("Origin", "data.cases"),

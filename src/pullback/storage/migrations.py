@@ -15,6 +15,10 @@ def cases_gain_origin(state: State) -> State:
     return state | {"origin": None, "events": None}
 
 
+def recordings_gain_decisions(state: State) -> State:
+    return state | {"clock_step": None, "decisions": ()}
+
+
 def kernel_gains_items(state: State) -> State:
     return {"items_": None} | state if "landmarks_" in state else state
 

@@ -1,15 +1,16 @@
 """`pullback info`."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pullback.cli.data import DataSource, reads_data
+from pullback.cli.data import DataSource, reads_data, with_flags
 from pullback.cli.options import Json, Label, output_option
 from pullback.cli.output import note, write_json, write_text
 
-_MOST_VALUES = 12
+_MAX_VALUES = 12
 _SCAN_VALUES = 1 << 22
 
 
@@ -24,8 +25,7 @@ def command(
 ) -> None:
     """Show how DATA is understood: cases, channels, rate, labels, shapes and anything skipped."""
     data = source.read(label, output=output, quiet=True)
-    if label is not None:
-        source.column(data, label)  # Refuses a column that is not there.
+    classes = None if label is None else source.column(data, label)
     from pullback.data.recordings import Recordings
 
     facts = _recording_facts(data) if isinstance(data, Recordings) else _shape_facts(data)
@@ -33,11 +33,18 @@ def command(
     if output is not None:
         from pullback.report.preview import save_preview
 
-        save_preview(data, output)
+        save_preview(data, output, classes)
+    decisions = [
+        (role, what, with_flags(why)) for role, what, why in getattr(data, "decisions", ())
+    ]
     if as_json:
-        write_json({**facts, "labels": labels, "notes": data.notes})
+        listed = [dict(zip(("role", "columns", "reason"), each, strict=True)) for each in decisions]
+        write_json({**facts, "labels": labels, "decisions": listed, "notes": data.notes})
     else:
-        write_text("\n".join(_lines(facts, labels, data.notes)))
+        write_text("\n".join(_lines(facts, labels, decisions, data.notes)))
+    if vectors := facts.get("vectors"):
+        axes = " ".join(f"--axes {shlex.quote(','.join(each))}" for each in vectors)
+        note(f"If the sensor may be turned between recordings, fit with {axes}.")
     note(f"Saved a preview as {output}." if output else "Add -o preview.png to see the data.")
 
 
@@ -57,7 +64,21 @@ def _recording_facts(recordings: Any) -> dict[str, Any]:
         "samples": _extremes(recordings.lengths),
         "rate_hz": recordings.rate,
         "missing_values": missing,
+        "events": Counter(x for each in recordings.events or () for x in each.labels.tolist())
+        or None,
+        "vectors": _vectors(recordings.channels or ()) or None,
     }
+
+
+def _vectors(channels: Sequence[str]) -> list[list[str]]:
+    """The triples of channels whose names differ only in having x, y or z at one place."""
+    triples = (
+        [name[:at] + axis + name[at + 1 :] for axis in ("xyz" if letter == "x" else "XYZ")]
+        for name in channels
+        for at, letter in enumerate(name)
+        if letter in "xX"
+    )
+    return [triple for triple in triples if {*triple} <= {*channels}]
 
 
 def _shape_facts(shapes: Any) -> dict[str, Any]:
@@ -77,21 +98,28 @@ def _extremes(counts: Any) -> dict[str, int]:
 
 
 def _lines(
-    facts: dict[str, Any], labels: dict[str, Counter[str]], notes: Sequence[str]
+    facts: dict[str, Any],
+    labels: dict[str, Counter[str]],
+    decisions: Sequence[tuple[str, str, str]],
+    notes: Sequence[str],
 ) -> Iterator[str]:
     for name, value in facts.items():
-        if value is not None:
+        if value is not None and name != "vectors":
             yield f"{name.replace('_hz', ' (Hz)').replace('_', ' '):<16}{_as_text(value)}"
     yield f"{'labels':<16}{len(labels) or 'none'}"
-    for name, counts in labels.items():
-        listed = [f"{value or '(empty)'} ({count:,})" for value, count in sorted(counts.items())]
-        rest = f", ... {len(listed):,} values in all" if len(listed) > _MOST_VALUES else ""
-        yield f"  {name:<13} {', '.join(listed[:_MOST_VALUES])}{rest}"
+    yield from (f"  {name:<13} {_as_text(counts)}" for name, counts in labels.items())
+    if decisions:
+        yield "read as"
+    yield from (f"  {role:<13} {columns} ({reason})" for role, columns, reason in decisions)
     yield f"{'notes':<16}{len(notes) or 'nothing skipped or changed'}"
     yield from (f"  {each}" for each in notes)
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, Counter):
+        listed = [f"{text or '(empty)'} ({count:,})" for text, count in sorted(value.items())]
+        rest = f", ... {len(listed):,} values in all" if len(listed) > _MAX_VALUES else ""
+        return ", ".join(listed[:_MAX_VALUES]) + rest
     if isinstance(value, dict):
         return " to ".join(f"{count:,}" for count in dict.fromkeys(value.values()))
     if isinstance(value, tuple):

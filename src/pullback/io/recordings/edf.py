@@ -1,55 +1,85 @@
 """EDF, EDF+ and BDF biosignals."""
 
+import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
-from pullback.data.recordings import Recordings, from_arrays
-from pullback.data.resampling import at_one_rate, is_rate
+from pullback.data.cases import Events
+from pullback.data.joining import side_by_side
+from pullback.data.marking import in_seconds, merged, triggers
+from pullback.data.recordings import Recordings
+from pullback.data.resampling import is_rate
 from pullback.io.guards import reading
-from pullback.io.tables.names import find_channels, numbered_apart
+from pullback.io.tables.names import numbered_apart
 from pullback.io.tables.options import Options
+
+_PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "U": 1e-6, "m": 1e-3, "c": 1e-2, "k": 1e3}
+_PREFIXED = re.compile(r"([pnuUmck])([Vv](?:olts?)?|[ATSgm]|Pa|Ohm|m/s\^?2?)")
 
 
 def read_edf(path: Path, name: str, options: Options) -> Recordings:
-    """One recording in physical units. Signals of different rates need `channels` or `rate`."""
+    """One recording in units without a prefix. Signals of different rates need an option."""
     edfio = import_extra("edfio", "reading EDF files")
-    with reading(path, "EDF"), warnings.catch_warnings(record=True) as caught:
+    with (
+        reading(path, "EDF"),
+        path.open("rb") as raw,
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always")
-        read = edfio.read_bdf if path.suffix.lower() == ".bdf" else edfio.read_edf
+        read = edfio.read_bdf if raw.read(1) == b"\xff" else edfio.read_edf
         file = read(path, header_encoding="latin-1")
         if not file.signals:
             raise InputError(f"{path} holds annotations but no signals; remove it")
+        marks = [_annotations(file)]
         if file.reserved.endswith("+D") and not file.is_continuous:
             raise InputError(f"{path} has interruptions (EDF+D); export each stretch on its own")
         titles = numbered_apart([signal.label for signal in file.signals])
-        chosen = find_channels(titles, options.channels, str(path))
-        notes = []
-        if not options.channels and len(chosen) > 1 and titles[-1] == "Status":
-            # BioSemi's amplifiers end every file with this signal, whose values are bit flags.
-            notes.append(f"skipped the trigger codes in {titles[chosen.pop()]}")
-        rates = [float(file.signals[each].sampling_frequency) for each in chosen]
-        signals = [file.signals[each].data[None] for each in chosen]
+        chosen, notes = options.chosen(titles, str(path)), []
+        if not options.channels and len(chosen) > 1 and titles[chosen[-1]] == "Status":
+            # BioSemi's amplifiers end every file with this signal. Its low 16 bits are triggers.
+            status = file.signals[chosen.pop()]
+            marks.append(in_seconds(triggers(status.digital & 0xFFFF), status.sampling_frequency))
+            notes.append("the trigger codes in Status are events")
+        signals = [file.signals[each] for each in chosen]
+        scales = [1 if options.stored_units else _scale(x.physical_dimension) for x in signals]
+        samples = [signal.data * scale for signal, scale in zip(signals, scales, strict=True)]
         notes += [" ".join(str(each.message).split()) for each in caught]
-        if len(file.annotations):
-            notes.append("annotations are not read")
-    titles = [titles[each] for each in chosen]
-    if not all(map(is_rate, rates)):
-        raise InputError(f"{path} states no sampling rate; export it again")
-    if len(set(rates)) > 1 and options.rate is None:
-        listed = ", ".join(
-            f"{title} {rate:g} Hz" for title, rate in zip(titles, rates, strict=True)
+        rates = [float(signal.sampling_frequency) for signal in signals]
+    if not all(map(is_rate, rates)) or not rates:
+        raise InputError(f"{path} has no signals with a sampling rate; export it again")
+    if {*scales} != {1}:
+        notes.append("units such as uV and mV are converted to V")
+    found = side_by_side(samples, rates, [titles[each] for each in chosen], name, options.rate)
+    events = merged(marks)
+    return replace(found, notes=(*notes, *found.notes), events=[events] if len(events) else None)
+
+
+def _scale(unit: str) -> float:
+    # The micro sign comes in several encodings.
+    unit = re.sub(r"^(micro|[^ -~]+)", "u", unit.strip()).replace("milli", "m")
+    return _PREFIXES[match[1]] if (match := _PREFIXED.fullmatch(unit)) else 1.0
+
+
+def _annotations(file: Any) -> Events:
+    """EDF+ prescribes UTF-8, but older recorders write Latin-1, which edfio refuses."""
+    try:
+        found = [(each.onset, each.duration or 0, each.text) for each in file.annotations]
+    except UnicodeDecodeError:
+        text = b"".join(each.digital.tobytes() for each in file._annotation_signals).decode(
+            "latin-1"
         )
-        raise InputError(
-            f"{path} mixes sampling rates ({listed}); choose signals with the channels option, "
-            "or resample them with the rate option"
-        )
-    signals, rate, resampled = at_one_rate(signals, rates, titles, options.rate)
-    length = min(signal.shape[1] for signal in signals)
-    samples = np.concatenate([signal[:, :length] for signal in signals])
-    recordings = from_arrays([samples], [name])
-    return replace(recordings, channels=tuple(titles), rate=rate, notes=(*notes, *resampled))
+        lists = re.findall(r"([+-][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)", text)
+        first = float(lists[0][0])
+        found = [
+            (float(onset) - first, float(duration or 0), label)
+            for onset, duration, labels in lists
+            for label in filter(None, labels.split("\x14"))
+        ]
+    onsets, durations, labels = zip(*found, strict=True) if found else ((), (), ())
+    return Events(np.array(onsets, float), np.array(durations, float), np.array(labels, str))

@@ -12,7 +12,13 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
-from pullback.data.joining import join, joined_events, joined_labels, with_one_spelling
+from pullback.data.joining import (
+    join,
+    joined_events,
+    joined_labels,
+    joined_origin,
+    with_one_spelling,
+)
 from pullback.data.recordings import Recordings
 from pullback.data.stored import Stored
 from pullback.io.sources import Source
@@ -35,9 +41,11 @@ def read_lazily(sources: list[Source], read: Reader, rate: float | None) -> Reco
     parts, counts, keys = zip(*cast(Any, found), strict=True)
     # Channels and rates are matched on one sample of each part.
     heads = [
-        replace(part, lengths=np.ones(1, int), labels={}, events=None, notes=()) for part in parts
+        replace(part, lengths=np.ones(1, int), labels={}, events=None, origin=None, notes=())
+        for part in parts
     ]
-    common = join(heads, [sources[run.start].name for run in runs], rate)
+    titles = [sources[run.start].name for run in runs]
+    common = join(heads, titles, rate)
     reader = _FileReader(read, here, common.channels, common.n_channels, uuid.uuid4().hex)
     places = [(path, tuple(labels)) for path, _, labels in files]
     stored = Stored.of(reader, places, np.concatenate(counts), common.n_channels)
@@ -50,6 +58,7 @@ def read_lazily(sources: list[Source], read: Reader, rate: float | None) -> Reco
         names=np.concatenate([part.names for part in parts]),
         labels=joined_labels(with_one_spelling(parts)),
         events=joined_events(parts, common.rate),
+        origin=joined_origin(parts, titles, common.rate),
         notes=(*notes.values(), *common.notes),
     )
 

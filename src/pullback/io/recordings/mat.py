@@ -52,10 +52,9 @@ def _flatten(variables: dict[str, Any], prefix: str) -> Iterator[tuple[str, NDAr
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{name}.")
         elif isinstance(value, list) or getattr(value, "dtype", None) == np.object_:
-            yield (
-                prefix + name,
-                _cells(list(np.ravel(value) if isinstance(value, np.ndarray) else value)),
-            )
+            # MATLAB counts cells down the columns, and v7.3 files come in that order.
+            cells = list(value.ravel("F") if isinstance(value, np.ndarray) else value)
+            yield prefix + name, _cells(cells)
         else:
             array = np.asarray(value)
             # The rows of a char matrix are padded with spaces.

@@ -9,6 +9,7 @@ import numpy as np
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.core.limits import SAMPLES
+from pullback.data.joining import padded
 from pullback.data.recordings import Recordings, from_arrays
 from pullback.data.resampling import Sampled, at_one_rate, on_even_steps
 from pullback.io.tables.stamps import parse_stamps
@@ -64,12 +65,8 @@ def _read_case(line: str, place: str) -> Sampled:
     if line.startswith("("):
         return _read_stamped(line, place)
     channels = [_numbers(channel.rstrip(", ").split(","), place) for channel in line.split(":")]
-    longest = max(map(len, channels))
-    SAMPLES.check(len(channels) * longest, place)
-    samples = np.full((len(channels), longest), np.nan)
-    for row, channel in zip(samples, channels, strict=True):
-        row[: len(channel)] = channel
-    return Sampled(samples, None)
+    samples = padded(channels, place)
+    return Sampled(samples, None, np.arange(float(samples.shape[1])))
 
 
 def _read_stamped(line: str, place: str) -> Sampled:

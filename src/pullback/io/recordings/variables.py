@@ -12,12 +12,11 @@ from pullback.data.joining import join
 from pullback.data.names import CLASS_NAMES, name_some
 from pullback.data.recordings import Recordings, from_arrays
 from pullback.data.resampling import is_rate, on_even_steps
+from pullback.io.recordings.toolboxes import Variables, case_names, from_toolbox
 from pullback.io.tables.columns import ArrayColumns
 from pullback.io.tables.layouts import from_table
 from pullback.io.tables.names import names_time, numbered_apart, seconds_in, split_unit
 from pullback.io.tables.options import Options
-
-Variables = dict[str, NDArray[Any]]
 
 _DATA_NAMES = ("x", "data", "signals", "signal", "recordings", "series", "samples")
 _RATE_NAMES = (
@@ -34,6 +33,8 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
 
     In a file that is `alone`, a matrix is (cases, times). In one of many, it is one recording.
     """
+    if (found := from_toolbox(variables, name)) is not None:
+        return found
     keys = {_key(title): title for title in variables}
     if keys.keys() >= {"x_train", "x_test"} or keys.keys() >= {"train_x", "test_x"}:
         return _from_split(variables, options, name)
@@ -47,7 +48,7 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
     elif len(arrays) > 1 or arrays[0].dtype == np.object_:
         stored = arrays if len(arrays) > 1 else arrays[0]
         cases = [_one_recording(np.asarray(each), options, name) for each in stored]
-        found = from_arrays(cases, _case_names(name, len(cases)))
+        found = from_arrays(cases, case_names(name, len(cases)))
     else:
         found = _from_array(arrays[0], rest, options, name, alone)
     found = _with_clock(found, rest)
@@ -130,9 +131,10 @@ def _from_vectors(
     columns = list(zip(short if len(set(short)) == len(short) else titles, arrays, strict=True))
     table = ArrayColumns.of(name, columns)
     chosen = table.names if options.channels else ()
-    return from_table(
-        table, replace(options, layout=options.layout or "columns", channels=chosen), name
+    options = replace(
+        options, layout=options.layout or "columns", channels=chosen, skip=(), names=()
     )
+    return from_table(table, options, name)
 
 
 def _from_array(
@@ -148,9 +150,9 @@ def _from_array(
                 "it as (cases, channels, times), or set the layout option to columns if time runs "
                 "down the rows, or to rows if it does not"
             )
-        return from_arrays(array, _case_names(name, len(array)))
+        return from_arrays(array, case_names(name, len(array)))
     if array.ndim == 2 and _holds_cases(array, rest, options.layout, alone):
-        return from_arrays(array, _case_names(name, len(array)))
+        return from_arrays(array, case_names(name, len(array)))
     samples = _one_recording(array, options, name)
     note = f"shape {array.shape} taken as one recording of {len(samples)} channels"
     return replace(from_arrays([samples], [name]), notes=(note,) * (alone and array.ndim == 2))
@@ -164,8 +166,7 @@ def _holds_cases(matrix: NDArray[Any], rest: Variables, layout: str | None, alon
     labels = set()
     for title, array in rest.items():
         key = _key(title)
-        # EEGLAB states the number of channels.
-        if key == "nbchan" or (key in _CHANNEL_NAMES and array.size in matrix.shape):
+        if key in _CHANNEL_NAMES and array.size in matrix.shape:
             return False
         if key in ("y", *CLASS_NAMES):
             labels.add(len(_as_labels(array)))
@@ -183,10 +184,6 @@ def _one_recording(array: NDArray[Any], options: Options, name: str) -> NDArray[
     return array.T if upright or options.layout == "columns" else array
 
 
-def _case_names(name: str, count: int) -> list[str]:
-    return [name] if count == 1 else [f"{name}, case {case}" for case in range(count)]
-
-
 def _with_clock(found: Recordings, rest: Variables) -> Recordings:
     """Use a vector of times, taking it out of `rest`."""
     shape = found.cases[0].shape
@@ -201,7 +198,7 @@ def _with_clock(found: Recordings, rest: Variables) -> Recordings:
         return found
     times = rest.pop(clocks[0])
     seconds, names = times.astype(np.float64), [found.describe(case) for case in range(len(found))]
-    _, step, changes = on_even_steps(found.cases[0], seconds, names[0])
+    _, step, _, changes = on_even_steps(found.cases[0], seconds, names[0])
     if changes:
         even = from_arrays([on_even_steps(x, seconds, names[0])[0] for x in found.cases], names)
         found = replace(found, cases=even.cases, lengths=even.lengths, notes=found.notes + changes)
@@ -233,8 +230,7 @@ def _with_descriptions(found: Recordings, rest: Variables, name: str) -> Recordi
         values = _as_labels(array)
         if values.ndim != 1 or values.dtype.kind not in "biufU":
             continue
-        names_channels = key in _CHANNEL_NAMES or title.endswith("chanlocs.labels")
-        if names_channels and len(values) == found.n_channels:
+        if key in _CHANNEL_NAMES and len(values) == found.n_channels:
             channels = tuple(numbered_apart([str(value) for value in values]))
         elif len(values) == len(found):
             labels[title] = values

@@ -8,6 +8,7 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
+from pullback.data.cases import take
 from pullback.data.shapes.inputs import naming, without_padding
 from pullback.data.shapes.shape import Shape
 from pullback.data.shapes.tracks import Track
@@ -47,7 +48,7 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
     if len(table.names) == 2 and 0 < (gaps := np.isnan(points).all(axis=1)).sum() < len(table) / 3:
         notes.append("rows without x and y are taken as empty rows")
         kept = np.flatnonzero(~gaps)
-        table = replace(table, rows=table.rows[kept], line_numbers=table.line_numbers[kept])
+        table = replace(table, rows=take(table.rows, kept), line_numbers=table.line_numbers[kept])
         points = points[kept]
     bad = ~np.isfinite(points).all(axis=1)
     if bad.any():

@@ -1,104 +1,92 @@
-"""Which rows of a table with a sample a row make up each case."""
+"""Which rows of a table with a sample a row make up each case, and each recording."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
-from pullback.data.names import name_some
-from pullback.io.tables.columns import Columns, Factor, is_merged, last_filled
-from pullback.io.tables.options import Options
-from pullback.io.tables.roles import Roles
+from pullback.io.tables.columns import changes, in_runs
+from pullback.io.tables.names import GROUP_NAMES, STRETCH_NAMES
+from pullback.io.tables.survey import Column, Survey
 
-#: The ids and labels of every row, by column.
-Marks = dict[int, Factor]
 #: Text that changes more often than once in so many rows describes samples, not recordings.
-_SHORTEST_RUN = 4
+_MIN_RUN = 4
+_NO_LABEL = "what is neither measurements nor one label a case"
 
 
-def find_marks(table: Columns, roles: Roles, notes: list[str]) -> Marks:
-    """The ids and labels of every row, also where they are written in a case's first row alone."""
-    marks = {column: table.factor(column) for column in sorted(roles.ids + roles.labels)}
-    gappy = [column for column, mark in marks.items() if "" in mark.values]
-    merged = [column for column in gappy if is_merged(table.text(column))]
-    if not roles.ids or not merged:
-        return marks
-    last = roles.ids[-1]
-    ids = marks[last].codes[last_filled(table.text(last)) if last in merged else slice(None)]
-    starts = np.append(True, ids[1:] != ids[:-1])
-    for column in merged:
-        cells = table.text(column)
-        if column not in roles.ids and (cells[~starts] != "").any():
-            continue
-        # Left of the id, a merged cell may span several cases. Right of it, each has its own.
-        rows = last_filled(cells if column <= last else np.where(starts, "start", ""))
-        marks[column] = Factor.of(cells[rows])
-        notes.append(f"empty cells in {table.names[column]} are filled from above")
-    return marks
+class Case(NamedTuple):
+    rows: slice | Ints
+    first: int
+    #: The first row of the recording that the case is a stretch of.
+    source: int
 
 
-def find_cases(
-    table: Columns,
-    roles: Roles,
-    marks: Marks,
-    times: Floats | None,
-    options: Options,
-    notes: list[str],
-) -> tuple[list[int], Sequence[slice | Ints]]:
-    """The first row and all rows of each case: those of one id, cut wherever a label changes.
+def class_column(survey: Survey) -> Column | None:
+    """The label that says what is going on: the first one asked for, or the usual or only one."""
+    labels = [column for column in survey.of("label") if column.stem not in GROUP_NAMES]
+    asked = [column for column in survey.named_by("label") if column.role == "label"]
+    named = [column for name in STRETCH_NAMES for column in labels if column.stem == name]
+    others = [column for column in labels if column.is_text] or labels
+    return next(iter(asked + named + others * (len(others) == 1)), None)
 
-    Columns that turn out to describe samples, not cases, are taken out of `marks`.
-    """
-    height = len(table)
-    if not marks:
-        return [0], [slice(height)]
-    asked = {table.find(name) for name in (*options.labels, options.case or "")}
-    skipped = [
-        column
-        for column, mark in marks.items()
-        if column not in asked
-        and (2 * mark.occurrences("") > height or len(mark.values) == height > 1)
-    ]
-    keys = [column for column in roles.ids if column in marks and column not in skipped]
-    others = [column for column in marks if column not in keys and column not in skipped]
+
+def find_cases(survey: Survey, times: Floats | None, notes: list[str]) -> list[Case]:
+    """The rows of one id are a case, which is cut wherever a label changes."""
+    options, height = survey.options, len(survey.table)
+    for column in survey.of("id", "label"):
+        if not column.is_asked and len(column.mark.values) == height > 1:
+            column.take_as("skipped", _NO_LABEL)
+    keys, others, main = survey.of("id"), survey.of("label"), class_column(survey)
     if options.layout == "columns":
         keys, others = [], keys + others
-    elif others and times is not None and _repeats(times, [marks[each].codes for each in keys]):
-        # Each subject's trial 1 is a case of its own, wherever its rows are.
-        keys, others = keys + others, []
-    order = _order_by([marks[column].codes for column in keys])
-    cuts = np.zeros(height - 1, dtype=bool)
-    for column in keys + others:
-        changes = _changes(marks[column].codes[order])
-        fresh = np.count_nonzero(changes & ~cuts)
-        unwanted = _SHORTEST_RUN * fresh >= height or (
-            options.layout == "columns" and changes.any()
-        )
-        if unwanted and column in others and column not in asked:
-            skipped.append(column)
+    elif times is not None:
+        # Each subject's trial 1 is a case of its own, wherever its rows are. If the times still
+        # repeat, so is each of its classes.
+        for labels in ([x for x in others if not _labels_stretches(x, main)], others):
+            if (more := [x for x in labels if x not in keys]) and _repeats(times, keys, more):
+                keys, others = keys + more, [x for x in others if x not in more]
+    order = _order_by([column.mark.codes for column in keys])
+    rows, starts = np.arange(height)[order], np.zeros(height - 1, bool)
+    for column in keys:
+        starts |= changes(column.mark.codes[order])
+    cuts = starts.copy()
+    for column in others:
+        moves, is_stretch = changes(column.mark.codes[order]), _labels_stretches(column, main)
+        fresh = np.count_nonzero(moves & ~cuts)
+        if column is main and times is not None:
+            # A clock that starts again with a label shows that another recording does.
+            starts |= moves & (np.diff(times[order]) < 0)
+        is_uncut = options.layout == "columns" or (options.whole and is_stretch)
+        if options.whole and column is main:
             continue
-        cuts |= changes
-        if column in others and fresh:
-            _refuse_lone_rows(table, column, np.arange(height)[order], cuts)
-            notes.append(f"cut into separate recordings where {table.names[column]} changes")
-    for column in skipped:
-        del marks[column]
-    if titles := [table.names[column] for column in skipped]:
-        notes.append(f"skipped, as neither measurements nor one label a case: {name_some(titles)}")
-    firsts = [0, *(np.flatnonzero(cuts) + 1).tolist()]
-    spans = [slice(*ends) for ends in pairwise([*firsts, height])]
-    if isinstance(order, slice):
-        return firsts, spans
-    cases = sorted((order[span] for span in spans), key=lambda rows: rows[0])
-    return [int(rows[0]) for rows in cases], cases
+        if not column.is_asked and (_MIN_RUN * fresh >= height or (is_uncut and fresh)):
+            column.take_as("skipped", _NO_LABEL)
+            continue
+        cuts |= moves
+        starts |= moves & (not is_stretch)
+        if fresh:
+            _refuse_lone_rows(column, rows[np.append(True, cuts) & np.append(cuts, True)])
+            notes.append(f"cut into separate recordings where {column.name} changes")
+    ends = [0, *(np.flatnonzero(cuts | starts) + 1).tolist(), height]
+    sources = rows[np.maximum.accumulate(np.arange(height) * np.append(True, starts))]
+    cases = [
+        Case(slice(a, b) if isinstance(order, slice) else rows[a:b], rows[a], sources[a])
+        for a, b in pairwise(ends)
+    ]
+    return sorted(cases, key=lambda case: case.first)
 
 
-def _changes(values: NDArray[Any]) -> Bools:
-    return values[1:] != values[:-1]
+def _labels_stretches(column: Column, main: Column | None) -> bool:
+    """Whether a label changes within a recording, and not between those of, say, two people."""
+    if main is None or column.stem in GROUP_NAMES:
+        return False
+    recurs = int(changes(column.mark.codes).sum()) >= len(column.mark.values)
+    is_other = column.is_unnamed or column.is_asked
+    return np.array_equal(column.mark.codes, main.mark.codes) or (recurs and not is_other)
 
 
 def _order_by(keys: Sequence[NDArray[Any]]) -> slice | Ints:
@@ -107,23 +95,24 @@ def _order_by(keys: Sequence[NDArray[Any]]) -> slice | Ints:
     for key in keys:
         if (tied & (key[1:] < key[:-1])).any():
             return np.lexsort(keys[::-1])
-        tied = tied & ~_changes(key)
+        tied = tied & ~changes(key)
     return slice(None)
 
 
-def _repeats(times: Floats, keys: list[Ints]) -> bool:
-    """Whether many times occur more than once under the same keys."""
-    order = _order_by([*keys, times])
-    differ = np.any([_changes(key[order]) for key in (times, *keys)], axis=0)
-    return 4 * int(np.count_nonzero(~differ)) > len(times)
+def _repeats(times: Floats, ids: list[Column], labels: list[Column]) -> bool:
+    """Whether many times occur more than once under one id, and not just in bursts."""
+    keys = [*(column.mark.codes for column in ids), times]
+    order = _order_by(keys)
+    if isinstance(order, slice) and all(in_runs(each.mark.codes, _MIN_RUN) for each in labels):
+        return False
+    return bool(np.any([changes(key[order]) for key in keys], axis=0).mean() < 0.75)
 
 
-def _refuse_lone_rows(table: Columns, column: int, order: Ints, cuts: Bools) -> None:
+def _refuse_lone_rows(column: Column, lone: Ints) -> None:
     """A label that holds for one row of a recording is a slip, not a recording of one sample."""
-    lone = order[np.append(True, cuts) & np.append(cuts, True)]
     if len(lone):
         raise InputError(
-            f"{table.source}, {table.place(int(lone[0]))}: {table.names[column]} is "
-            f"{str(table.factor(column).at(lone[0]))!r} in this row alone; correct it, or set the "
-            "layout option (rows if each row is a recording, columns if the file is one)"
+            f"{column.table.source}, {column.table.place(int(lone[0]))}: {column.name} is "
+            f"{str(column.mark.at(lone[0]))!r} in this row alone; correct it, or set the layout "
+            "option (rows if each row is a recording, columns if the file is one)"
         )

@@ -5,9 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import filterfalse
 
-_MISSING = frozenset(
+MISSING = frozenset(
     {"", "-", "--", "?", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "<na>"}
     | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
@@ -21,12 +20,8 @@ def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_PLAIN_NUMBER = re.compile(r"-?+[0-9]++(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?")
-_PLAIN_NUMBERS = re.compile(rf"(?:{_PLAIN_NUMBER.pattern}\0)++")
-_DIGITS_ONLY = {
-    ".": str.maketrans("dD", "ee", ", '’"),
-    ",": str.maketrans(",dD", ".ee", ". '’"),
-}
+_DIGITS_ONLY = {".": str.maketrans("dD", "ee", ", '’"), ",": str.maketrans(",dD", ".ee", ". '’")}
+_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?\0)++")
 _ACCOUNTING = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/°%^²].*|units?|-|1|a\.?u\.?|sec(onds?)?|msec|min|h|deg|rad|rpm|db|bpm|counts?"
@@ -34,76 +29,49 @@ _UNIT = re.compile(
 )
 
 
-def _plain(cell: str) -> str:
-    cell = cell.strip()
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
-    negative = cell.endswith((")", "-")) and _ACCOUNTING.fullmatch(cell)
-    return f"-{negative[1] or negative[2]}" if negative else cell
-
-
-def is_missing(cell: str) -> bool:
-    """Whether a cell in a column of numbers stands for no value."""
-    return cell.strip().lower() in _MISSING
-
-
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number under either decimal mark."""
-    return bool(_PLAIN_NUMBER.fullmatch(cell)) or _is_number_in_any_style(cell)
+def to_number(cell: str, decimal: str = ".,") -> float | None:
+    """The value under the first `decimal` mark that fits: NaN if missing, None if it is a word."""
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+    if negative := _ACCOUNTING.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
+    for mark in decimal:
+        if _NUMBER[mark].fullmatch(cell):
+            return float(cell.translate(_DIGITS_ONLY[mark]))
+    return math.nan if cell.lower() in MISSING else None
 
 
 # The same names head every file of a folder.
 @lru_cache(maxsize=4096)
-def _is_number_in_any_style(cell: str) -> bool:
-    cell = _plain(cell)
-    return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+def is_word(cell: str) -> bool:
+    return to_number(cell) is None
 
 
-def are_plain_numbers(cells: Iterable[str]) -> bool:
-    """A quick test, in one match, for the usual case."""
-    return bool(_PLAIN_NUMBERS.fullmatch("\0".join([*cells, ""])))
+def is_number(cell: str) -> bool:
+    return cell.strip().lower() not in MISSING and not is_word(cell)
 
 
 def count_numbers(cells: Sequence[str]) -> tuple[int, int]:
     """How many of the cells are numbers, and how many are words. The rest are missing."""
-    if are_plain_numbers(cells):
+    if _PLAIN_NUMBERS.fullmatch("\0".join([*cells, ""])):
         return len(cells), 0
-    others = list(filterfalse(_is_number_in_any_style, filterfalse(_PLAIN_NUMBER.fullmatch, cells)))
-    return len(cells) - len(others), len(others) - sum(map(is_missing, others))
+    return sum(map(is_number, cells)), sum(map(is_word, cells))
 
 
 def filled_width(cells: Sequence[str]) -> int:
     """The number of cells up to the last that is filled."""
-    width = len(cells)
-    while width and not cells[width - 1]:
-        width -= 1
-    return width
-
-
-def is_word(cell: str) -> bool:
-    return not is_number(cell) and not is_missing(cell)
-
-
-def to_number(cell: str, decimal: str) -> float | None:
-    """The value of a cell: NaN if it is missing, and None if it is no number."""
-    cell = _plain(cell)
-    if _NUMBER[decimal].fullmatch(cell):
-        return float(cell.translate(_DIGITS_ONLY[decimal]))
-    return math.nan if is_missing(cell) else None
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that cells prove, and "?" for a cell such as 1,234 that proves neither."""
     marks = set()
-    for cell in map(_plain, cells):
-        if "," in cell or "." in cell:
-            fits = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
-            if len(fits) == 1:
-                marks.add(fits[0])
-            elif fits and "," in cell:
-                marks.add("?")
+    for cell in cells:
+        fits = "".join(mark for mark in ".," if to_number(cell, mark) is not None)
+        if len(fits) == 1 or (fits and "," in cell):
+            marks.add(fits.replace(".,", "?"))
     return marks
 
 
 def is_unit(cell: str) -> bool:
-    return cell == "-" or (not is_missing(cell) and bool(_UNIT.fullmatch(_plain(cell).lower())))
+    key = unicodedata.normalize("NFKC", cell).lower()
+    return key not in MISSING - {"-"} and bool(_UNIT.fullmatch(key))

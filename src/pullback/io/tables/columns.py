@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.io.tables.names import find_name
 
@@ -29,10 +29,6 @@ class Factor(NamedTuple):
     def at(self, rows: Any) -> NDArray[np.str_]:
         return self.values[self.codes[rows]]
 
-    def occurrences(self, value: str) -> int:
-        codes = np.flatnonzero(self.values == value)
-        return int(np.count_nonzero(self.codes == codes[0])) if len(codes) else 0
-
 
 @dataclass(frozen=True, eq=False)
 class Columns(ABC):
@@ -44,7 +40,11 @@ class Columns(ABC):
     names: tuple[str, ...]
     has_header: bool
     units: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    #: Samples a second, if the table states it.
+    rate: float | None = None
+    #: Each row's place, if rows of missing values were left out between them.
+    row_counts: Floats | None = None
     _factors: dict[int, Factor] = field(default_factory=dict, init=False, repr=False)
 
     @abstractmethod
@@ -75,10 +75,6 @@ class Columns(ABC):
         """How a message names a row."""
         return f"row {row}"
 
-    def row_counts(self) -> Floats | None:
-        """Each row's place if rows of missing values were left out between them, or else None."""
-        return None
-
     def is_unnamed(self, column: int) -> bool:
         return self.names[column] == f"column {column + 1}"
 
@@ -88,15 +84,26 @@ class Columns(ABC):
 
 
 def codes_of(cells: NDArray[Any]) -> Ints:
-    """A number for each distinct value, in order of first appearance. Runs are sorted as one."""
-    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
-    _, firsts, codes = np.unique(cells[starts], return_index=True, return_inverse=True)
-    return np.repeat(firsts.argsort().argsort()[codes], np.diff(starts, append=len(cells)))
+    """A number for each distinct value, in order of first appearance."""
+    import pandas as pd
+
+    return pd.factorize(cells, use_na_sentinel=False)[0]
+
+
+def changes(values: NDArray[Any]) -> Bools:
+    """Whether each value differs from the next."""
+    return values[1:] != values[:-1]
+
+
+def is_whole(values: Floats) -> bool:
+    """Whether all values that are not missing are whole numbers."""
+    # The first few settle it for nearly every measurement.
+    return not any((abs(part - np.rint(part)) > 0).any() for part in (values[:64], values))
 
 
 def in_runs(values: NDArray[Any], length: int) -> bool:
     """Whether a value holds for more than `length` rows, on average."""
-    return length * int(np.count_nonzero(values[1:] != values[:-1])) < len(values)
+    return length * int(np.count_nonzero(changes(values))) < len(values)
 
 
 def is_merged(cells: NDArray[np.str_]) -> bool:
@@ -109,12 +116,11 @@ def last_filled(cells: NDArray[np.str_]) -> Ints:
     return np.maximum.accumulate(np.arange(len(cells)) * (cells != ""))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ArrayColumns(Columns):
     """Columns that are already in memory, one array each."""
 
     arrays: Sequence[NDArray[Any]]
-    counts: Floats | None = None
 
     @classmethod
     def of(cls, source: str, columns: Sequence[tuple[str, NDArray[Any]]]) -> "ArrayColumns":
@@ -122,13 +128,10 @@ class ArrayColumns(Columns):
         if not columns or len(columns[0][1]) == 0:
             raise InputError(f"{source} is empty; pass at least one recording")
         names, arrays = zip(*columns, strict=True)
-        return cls(source, names, True, ("",) * len(names), (), arrays)
+        return cls(source, names, True, ("",) * len(names), arrays=arrays)
 
     def __len__(self) -> int:
         return len(self.arrays[0])
-
-    def row_counts(self) -> Floats | None:
-        return self.counts
 
     def is_numeric(self, column: int) -> bool:
         return self.arrays[column].dtype.kind in "biufc"

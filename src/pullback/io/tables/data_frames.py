@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pullback.data.joining import join
+from pullback.data.joining import join, padded
 from pullback.data.recordings import Recordings, from_arrays, is_data_frame
-from pullback.io.tables.columns import ArrayColumns
-from pullback.io.tables.layouts import dates_cases, from_table
+from pullback.io.tables.columns import ArrayColumns, is_whole
+from pullback.io.tables.layouts import Form, from_table
 from pullback.io.tables.names import CASE_NAMES, LABEL_NAMES, split_unit, without_counter
 from pullback.io.tables.options import Options
-from pullback.io.tables.roles import SHORTEST_ROW, find_roles, is_whole
+from pullback.io.tables.roles import find_stated_roles
+from pullback.io.tables.survey import Survey, is_ramp
 
 _NAME = "the DataFrame"
 
@@ -33,20 +34,25 @@ def frames_as_cases(X: Any) -> Recordings:
         return join(parts, names, None)
     if _is_nested(X):
         return _from_nested(X, _NAME)
-    table = _columns(X, _NAME)
-    roles = find_roles(table, Options())
-    repeats = any(2 * len(table.factor(column).values) <= len(table) for column in roles.ids)
-    is_timed = roles.times and not dates_cases(table, roles)
-    if is_timed or (repeats and (roles.counters or len(roles.channels) < SHORTEST_ROW)):
-        return from_table(table, Options("long" if roles.ids or roles.labels else "columns"), _NAME)
-    return from_table(table, Options("rows"), _NAME)
+    bare = ArrayColumns.of(_NAME, _own_columns(X))
+    form = Form(find_stated_roles(Survey(bare, Options())))
+    # Numbered samples make a row a case, whatever the index says about it.
+    is_numbered = form.has_series or form.names_times or (form.is_wide and form.stem == "")
+    table = bare if is_numbered else _with_index(bare, X)
+    survey = find_stated_roles(Survey(table, Options()))
+    form = Form(survey)
+    repeats = any(2 * len(column.mark.values) <= len(table) for column in survey.of("id"))
+    is_timed = form.has_times and not (form.names_times and form.labels_rows)
+    if is_timed or (repeats and (form.has_counter or not form.is_wide)):
+        return from_table(table, Options("long" if survey.of("id", "label") else "columns"), _NAME)
+    return from_table(bare, Options("rows"), _NAME)
 
 
 def from_frame(frame: Any, options: Options, name: str = _NAME) -> Recordings:
     """The recordings in a frame, read as the same table would be from a file."""
     if _is_nested(frame):
         return _from_nested(frame, name)
-    return from_table(_columns(frame, name), options, name)
+    return from_table(_with_index(ArrayColumns.of(name, _own_columns(frame)), frame), options, name)
 
 
 def _series(frame: Any) -> Sequence[tuple[Any, Any]]:
@@ -55,30 +61,27 @@ def _series(frame: Any) -> Sequence[tuple[Any, Any]]:
     return [(name, frame[name]) for name in frame.columns]
 
 
-def _columns(frame: Any, name: str) -> ArrayColumns:
-    columns = [(str(title), _values(series)) for title, series in _series(frame)]
-    index = getattr(frame, "index", None)
-    if index is None:
-        return ArrayColumns.of(name, columns)
-    levels = [index.get_level_values(level) for level in range(index.nlevels)]
-    leading = [
-        (_id_name(level.name, number), _values(level)) for number, level in enumerate(levels[:-1])
-    ]
-    last = levels[-1]
-    if last.dtype.kind in "mM" or (last.name is None and last.dtype.kind == "f"):
-        leading.append(("time (s)" if last.dtype.kind == "m" else "time", _values(last)))
-    elif len(levels) > 1:
-        leading.append(("time", _values(last)))
-    elif last.name is not None:
-        leading.append((str(last.name), _values(last)))
-    table = ArrayColumns.of(name, leading + columns)
-    if leading or last.dtype.kind not in "iu":
+def _own_columns(frame: Any) -> list[tuple[str, NDArray[Any]]]:
+    return [(str(title), _values(series)) for title, series in _series(frame)]
+
+
+def _with_index(table: ArrayColumns, frame: Any) -> ArrayColumns:
+    """The table with the index as its first columns, if that holds times or ids."""
+    if (index := getattr(frame, "index", None)) is None:
         return table
-    # `dropna` and filters leave gaps in the default index where they take rows out.
-    counts = np.asarray(last, dtype=float)
-    steps = np.diff(counts)
-    has_gaps = (steps > 0).all() and 0 < 2 * np.count_nonzero(steps > 1) < len(steps)
-    return replace(table, counts=counts) if has_gaps else table
+    *outer, last = (index.get_level_values(level) for level in range(index.nlevels))
+    leading = [(_id_name(level.name, number), _values(level)) for number, level in enumerate(outer)]
+    kind, values = last.dtype.kind, _values(last)
+    if outer or kind in "mM" or (last.name is None and kind == "f" and is_ramp(values)):
+        leading.append(("time (s)" if kind == "m" else "time", values))
+    elif last.name is not None:
+        leading.append((str(last.name), values))
+    elif kind in "iu":
+        # `dropna` and filters leave gaps in the default index where they take rows out.
+        steps = np.diff(values.astype(float))
+        if (steps > 0).all() and 0 < 2 * np.count_nonzero(steps > 1) < len(steps):
+            return replace(table, row_counts=values.astype(float))
+    return ArrayColumns.of(table.source, [*leading, *zip(table.names, table.arrays, strict=True)])
 
 
 def _id_name(name: Any, level: int) -> str:
@@ -117,7 +120,7 @@ def _is_nested(frame: Any) -> bool:
 def _from_nested(frame: Any, name: str) -> Recordings:
     columns = {str(title): series.to_numpy() for title, series in _series(frame)}
     channels = {title: cells for title, cells in columns.items() if np.ndim(cells[0])}
-    cases = [list(cells) for cells in zip(*channels.values(), strict=True)]
+    cases = [padded(cells, name) for cells in zip(*channels.values(), strict=True)]
     return replace(
         from_arrays(cases, [f"{name}, row {row}" for row in range(len(cases))]),
         channels=tuple(channels),

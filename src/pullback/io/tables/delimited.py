@@ -2,165 +2,118 @@
 
 import csv
 import re
-from collections.abc import Iterable
 from itertools import filterfalse
 from pathlib import Path
+from typing import NamedTuple
 
 from pullback.core.errors import InputError
-from pullback.io.tables.cells import is_missing, is_number
-from pullback.io.tables.rows import CELL_BREAK, Rows
+from pullback.io.tables.cells import count_numbers, is_number
 
-#: The separators that rows may keep: single bytes that no number holds.
-_KEPT = (None, ",", ";", "|", "\t", CELL_BREAK)
-_END = "\x1e"
-_SAMPLE_LINES = 24
+#: Joins cells that may themselves hold any usual separator.
+CELL_BREAK = "\x1f"
+#: Ends rows, whose cells may hold line feeds.
+ROW_BREAK = "\x1e"
+COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A|NV)|%|//|```)")
+
+_SAMPLE_LINES = 12
 _SAMPLE_CHARACTERS = 2000
-_DECLARED = re.compile(r'"?sep=([^"])', re.I)
-_WIDE_SPACE = re.compile(r"[^\S\0-\x7f]")
+_DECLARED = re.compile(r'"?sep=([^"\n]).*', re.I)
 _QUOTED = re.compile(r'"[^"]*"')
-_SINGLY_QUOTED = re.compile(rb"('[^'\n]*'[,\t])+'[^'\n]*'\n")
-_BLANK_CELL = re.compile(r'"\s*"')
+_SINGLY_QUOTED = re.compile(r"('[^'\n]*'[,\t])+'[^'\n]*'\n")
 #: The Arduino serial monitor writes this between its clock and the cells.
-_ARROW = re.compile(rb"(?m)^(\d\d:\d\d:\d\d\.\d{3}) -> ")
-_COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A|NV)|%|//|```)")
+_ARROW = re.compile(r"(?m)^(\d\d:\d\d:\d\d\.\d{3}) -> ")
 
 
-def strip_comment_mark(line: str) -> str | None:
-    """What follows the mark if the line is a comment."""
-    mark = _COMMENT.match(line)
-    return line[mark.end() :] if mark else None
+class Rows(NamedTuple):
+    """Unquoted rows. Row k is line k + 1, unless a quoted cell spans lines."""
+
+    lines: list[str]
+    #: None stands for any run of white space, as in `str.split`.
+    separator: str | None
+
+    def split(self, line: str) -> list[str]:
+        return list(map(str.strip, line.split(self.separator)))
+
+    def cells(self, row: int) -> list[str]:
+        return self.split(self.lines[row])
 
 
-def without_comments(lines: Iterable[str]) -> list[str]:
-    return list(filterfalse(_COMMENT.match, lines))
-
-
-def split_rows(text: bytes, decimal: str | None, path: Path) -> Rows:
-    """Split UTF-8 text into rows. Row k is line k + 1 unless a quoted cell spans lines."""
+def split_rows(text: str, decimal: str | None, path: Path) -> Rows:
+    """Split text into rows, and find what separates their cells."""
     # DOS programs end a file with this byte, and PhysioNet's put text in single quotes.
-    text = text.removesuffix(b"\x1a")
-    text = text.replace(b"'", b'"') if _SINGLY_QUOTED.match(text) else text
-    rows = Rows.of_text(text.replace(b"\0", b"") if b"\0" in text else text, None)
-    if declared := _DECLARED.match(rows.line(0)):
-        separator, text = declared[1], rows.text[rows.ends[0] :]
-    elif _ARROW.match(text):
-        separator = _find_separator(Rows.of_text(_ARROW.sub(b"", text), None), decimal)
-        text = _ARROW.sub(rb"\1" + (separator or " ").encode(), rows.text)
+    text = text.removesuffix("\x1a").replace("\0", "").replace(ROW_BREAK, " ")
+    text = text.replace("'", '"') if _SINGLY_QUOTED.match(text) else text
+    has_arrows = _ARROW.match(text)
+    lines = (_ARROW.sub("", text) if has_arrows else text).split("\n")
+    if declared := _DECLARED.match(text):
+        separator, lines[0] = declared[1], ""
     else:
-        separator, text = _find_separator(rows, decimal), rows.text
-    if separator == "," and b";" in text:
+        separator = _find_separator(lines, decimal)
+    if has_arrows:
+        lines = _ARROW.sub(lambda arrow: arrow[1] + (separator or " "), text).split("\n")
+    if separator == "," and ";" in text:
         # Some loggers end each record with a semicolon.
-        text = text.replace(b";\n", b"\n")
+        lines = [line.removesuffix(";") for line in lines]
     if separator is None and not text.isascii():
-        text = _WIDE_SPACE.sub(" ", text.decode()).encode()
-    if b'"' in text and separator and _is_simply_quoted(text, separator):
-        text = text.replace(b'"', b"")
-    if text is not rows.text:
-        rows = Rows.of_text(text, separator)
-    rows = Rows(text, rows.starts, rows.ends, separator)
-    return _unquoted(rows, path) if b'"' in text or separator not in _KEPT else rows
+        lines = [re.sub(r"[^\S\t]", " ", line) for line in lines]
+    if '"' in text or declared:
+        lines = [line.replace('"', "") if line[:2] in ("# ", "% ") else line for line in lines]
+        if declared or any('"' in line for line in lines):
+            return Rows(_unquoted(lines, separator, path), CELL_BREAK)
+    return Rows(lines, separator)
 
 
-def _is_simply_quoted(text: bytes, separator: str) -> bool:
-    """Whether quotes only wrap whole cells and protect nothing, as R's do, and so can just go."""
-    ends = re.escape(separator) + r"\n"
-    cell = rf'(?<![^{ends}])(?!(?<![^\n])"\s*"\n)"[^"{ends}]*+"[{ends}]'
-    return separator in _KEPT and bool(re.fullmatch(rf'(?:[^"]*+{cell})*+[^"]*+'.encode(), text))
-
-
-def _unquoted(rows: Rows, path: Path) -> Rows:
-    """The rows without quotes, and with `CELL_BREAK` where their own separator will not do."""
-    separator = rows.separator
-    if separator is None or separator not in _KEPT:
-        return Rows.of_lines(_records(rows.lines(slice(None)), separator, path), CELL_BREAK)
-    # Often only a title or the header has quotes, and the bulk need not be taken apart.
-    last = int(rows.ends.searchsorted(rows.text.rfind(b'"')))
-    records = _records(rows.lines(slice(last + 1)), separator, path)
-    bulk = rows.text[rows.ends[last] + 1 :]
-    if any(separator in record for record in records):
-        return Rows.of_lines(
-            records, CELL_BREAK, bulk.replace(separator.encode(), CELL_BREAK.encode())
-        )
-    return Rows.of_lines([each.replace(CELL_BREAK, separator) for each in records], separator, bulk)
-
-
-def _records(lines: list[str], separator: str | None, path: Path) -> list[str]:
-    """Each record's unquoted cells, joined by `CELL_BREAK`."""
+def _unquoted(lines: list[str], separator: str | None, path: Path) -> list[str]:
+    """Each record's cells, joined by `CELL_BREAK`."""
     if separator is None:
         lines = [line.replace("\t", " ").strip() for line in lines]
-    # A lone "" is how a missing value in a single column is told from an empty line.
-    ended = ("nan\n" if _BLANK_CELL.fullmatch(line) else line + "\n" for line in [*lines, _END])
+    ended = (line + "\n" for line in [*lines, ROW_BREAK])
     records = []
     try:
         for cells in csv.reader(ended, delimiter=separator or " ", skipinitialspace=True):
-            records.append(CELL_BREAK.join(cells))
+            # A lone "" is how a missing value in a single column is told from an empty line.
+            is_blank = len(cells) == 1 and not cells[0].strip(" \t\n")
+            records.append("nan" if is_blank else CELL_BREAK.join(cells))
     except (csv.Error, ValueError):
         records.append("")
     # An open quote swallows the closing line that was added above.
-    if records.pop() != _END:
+    if records.pop() != ROW_BREAK:
         raise InputError(f"{path}, line {len(records) + 1}: a quote is never closed; remove it")
     return records
 
 
-def _find_separator(rows: Rows, decimal: str | None) -> str | None:
-    """Judge by lines from all over the file, since the first ones may be titles."""
-    lines = rows.lines(slice(None, None, -max(len(rows) // _SAMPLE_LINES, 1)))
-    sample = [line[:_SAMPLE_CHARACTERS] for line in without_comments(filter(str.strip, lines))]
-    sample = [
-        (_QUOTED.sub("q", line) if '"' in line else line).strip(" ")
-        for line in sample[: max(len(sample) * 2 // 3, 1)]
-    ]
-    joined = "".join(sample)
+def _find_separator(lines: list[str], decimal: str | None) -> str | None:
+    """Of the marks that most lines hold, the one that leaves the most text as numbers.
 
-    def in_most(mark: str) -> bool:
-        return mark in joined and 2 * sum([mark in line for line in sample]) > len(sample)
+    Lines from all over the file are tried, since the first ones may be titles.
+    """
+    spread = filter(str.strip, lines[:: -max(len(lines) // _SAMPLE_LINES, 1)])
+    sample = [line[:_SAMPLE_CHARACTERS].strip(" ") for line in filterfalse(COMMENT.match, spread)]
+    sample = [_QUOTED.sub("q", line) for line in sample[: max(len(sample) * 2 // 3, 1)]]
+    marks = [mark for mark in "\t;|, " if 2 * sum(mark in line for line in sample) > len(sample)]
+    words = " ".join(sample).split()
+    if " " in marks and (2 * count_numbers(words)[1] > len(words) or "," in words):
+        marks.remove(" ")
+    if not marks or (marks == [","] and _is_one_column(lines, sample, decimal)):
+        return CELL_BREAK
 
-    if in_most("\t") and not in_most(",\t") and not in_most(";\t"):
-        return None if _is_aligned(sample) else "\t"
-    if all(line.count(";") == 1 and line[-1] == ";" and line.count(",") > 1 for line in sample):
-        return ","
-    for mark in ";|":
-        if in_most(mark) and not _is_inside_cells(mark, rows.line(0), sample):
-            return mark
-    if in_most(" ") and _is_spaced(sample):
-        return None
-    if in_most(",") and not _is_one_column(rows, sample, decimal):
-        return ","
-    return CELL_BREAK
+    def merit(mark: str) -> tuple[float, int]:
+        cells = [cell.strip() for line in sample for cell in line.split(mark.strip(" ") or None)]
+        numbers = [cell for cell in cells if is_number(cell) and not cell.endswith(",")]
+        share = len("".join(numbers)) / len("".join(sample))
+        # Where there are few numbers, as in a manifest, the header has the separator too.
+        return share if share > 0.3 else 0, sum(mark in line for line in lines[:10]) * (mark != " ")
+
+    return (max(marks, key=merit) if len(marks) > 1 else marks[0]).strip(" ") or None
 
 
-def _is_inside_cells(mark: str, header: str, sample: list[str]) -> bool:
-    """Whether a header without `mark` shows that commas, and not decimal ones, divide the rows."""
-    commas = _QUOTED.sub("q", header).count(",")
-    return mark not in header and all(
-        line.count(",") == commas and re.search(r"\D,|,\D", line) for line in sample
-    )
-
-
-def _is_aligned(sample: list[str]) -> bool:
-    """Whether tabs and spaces are mixed to line columns up."""
-    return any(" " in line.strip() for line in sample) and all(
-        all(map(is_number, line.split())) and not re.search(r"\t\t|^\t|\t$|\d \d{3}\b(?!\.)", line)
-        for line in sample
-    )
-
-
-def _is_spaced(sample: list[str]) -> bool:
-    words = [word for line in sample for word in line.split()]
-    values = sum(is_number(word) or is_missing(word) for word in words)
-    stray_commas = any(
-        word[0] == "," or word[-1] == "," or ("," in word and not is_number(word)) for word in words
-    )
-    return 2 * values >= len(words) and not stray_commas
-
-
-def _is_one_column(rows: Rows, sample: list[str], decimal: str | None) -> bool:
+def _is_one_column(lines: list[str], sample: list[str], decimal: str | None) -> bool:
     """Whether lines such as 12,5 are one number each, and not two integers."""
     if not all(re.fullmatch(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?", line) for line in sample):
         return False
     if decimal is not None:
         return decimal == ","
-    head = [line.strip() for line in rows.lines(slice(500))]
+    head = [line.strip() for line in lines[:500]]
     titles = [line for line in head if line and not re.match(r"[+-]?\d", line)]
     if titles and "," in titles[-1]:
         return False

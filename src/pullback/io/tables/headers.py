@@ -1,18 +1,19 @@
-"""Where a table starts: titles, the row of names, a row of units."""
+"""The top of a table: titles, settings, the row of names, a row of units.
+
+The body shows which columns hold numbers. The data starts at the first row that has numbers there
+and is no setting, and the names are the fullest row of words above that.
+"""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, compress, count, pairwise, starmap, zip_longest
-from operator import lt
+from itertools import compress, filterfalse, islice, zip_longest
 from statistics import mode
+from typing import NamedTuple
 
 import numpy as np
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Ints
+from pullback.io.tables import names as usual
 from pullback.io.tables.cells import (
-    are_plain_numbers,
     count_numbers,
     filled_width,
     is_number,
@@ -20,30 +21,20 @@ from pullback.io.tables.cells import (
     is_word,
     to_number,
 )
-from pullback.io.tables.delimited import strip_comment_mark, without_comments
-from pullback.io.tables.names import (
-    CASE_NAMES,
-    LABEL_NAMES,
-    PATH_NAMES,
-    SECONDS_IN,
-    TIME_NAMES,
-    split_unit,
-)
-from pullback.io.tables.rows import Rows
+from pullback.io.tables.delimited import COMMENT, Rows
+from pullback.io.tables.names import split_unit
+from pullback.io.tables.settings import start_and_rate, stated_names, stated_rate
 
-_HEAD_ROWS = 500
-_MOST_SETTINGS = 30
+_MAX_HEAD_ROWS = 500
+_MAX_SETTINGS = 30
 _SAMPLE_ROWS = 12
-#: Columns looked at to tell a row of names from a row of data.
 _SAMPLE_COLUMNS = 40
 #: A number this many ranges away from those of its column is not one of them.
 _FAR = 5
-_KNOWN_NAMES = {*CASE_NAMES, *LABEL_NAMES, *TIME_NAMES}
 
 
-@dataclass(frozen=True)
-class Head:
-    """The top of a table."""
+class Head(NamedTuple):
+    """What stands above the data."""
 
     names: list[str]
     units: list[str]
@@ -51,82 +42,157 @@ class Head:
     start: int
     #: The rows above it that are neither names nor units.
     titles: list[int]
+    #: Samples a second, if a title states it.
+    rate: float | None = None
 
 
-def find_head(rows: Rows, filled: Ints) -> Head:
-    """Find the names and the first data among the `filled` rows.
+class _Body(NamedTuple):
+    """Rows from the lower part of a table, last first, and what they show."""
 
-    The body shows which columns hold numbers. Data starts where those columns do hold numbers,
-    and the names are the fullest row of words above that.
-    """
-    head = filled[:_HEAD_ROWS].tolist()
-    if (manifest := _manifest_head(rows, head)) is not None:
-        return manifest
-    step = max(len(filled) // _SAMPLE_ROWS, 1)
-    lines = without_comments(rows.lines(filled[::-step]))
-    body = list(map(rows.split, lines[: len(lines) * 2 // 3 + 1])) or [[]]
-    width = mode(map(filled_width, body))
-    numeric = _numeric_columns(body, min(width, _SAMPLE_COLUMNS))
-    if not numeric:
-        first = next((row for row in head if filled_width(rows.cells(row)) >= width), head[0])
-        return Head(rows.cells(first), [], first + 1, [row for row in head if row < first])
+    rows: list[list[str]]
+    width: int
+    numeric: list[int]
 
-    start = _first_data(rows, head, numeric)
-    above = head[: bisect_left(head, start)]
-    cells = {row: _as_names(rows, row, width) for row in above}
-    candidates = [row for row in above if _could_name(cells[row], width)]
-    if (
-        start in head
-        and _names_by_number(rows.cells(start), body)
-        and (not candidates or width > 2)
-    ):
-        return Head(rows.cells(start), [], start + 1, above)
-    if not candidates:
-        return Head([], [], start, above)
-    has_units = candidates[0] < above[-1] and _is_units(cells[above[-1]], cells[above[-2]])
-    units = above[-1] if has_units else -1
-    names = max(
-        (row for row in candidates if row != units),
-        key=lambda row: (min(len({*cells[row]} - {""}), width), row),
-    )
-    titles = [row for row in above if row not in (names, units)]
+    def values(self, cells: list[str]) -> list[str]:
+        """A row's cells in the columns of numbers."""
+        return [cells[column] if column < len(cells) else "" for column in self.numeric]
+
+
+def find_head(rows: Rows, filled: Ints, header_rows: int | None) -> Head:
+    """Find the names and the first data among the `filled` rows."""
+    lines = [rows.lines[row] for row in filled[:: -max(len(filled) // _SAMPLE_ROWS, 1)]]
+    lines = list(filterfalse(COMMENT.match, lines))
+    sample = [rows.split(line) for line in lines[: len(lines) * 2 // 3 + 1]] or [[]]
+    width = mode(map(filled_width, sample))
+    columns = list(zip_longest(*sample, fillvalue=""))[: min(width, _SAMPLE_COLUMNS)]
+    counts = enumerate(map(count_numbers, columns))
+    body = _Body(sample, width, [at for at, (numbers, words) in counts if numbers >= max(words, 1)])
+    uncommented = (row for row in map(int, filled) if not COMMENT.match(rows.lines[row]))
+    top = list(islice(uncommented, _MAX_HEAD_ROWS))
+
+    if rate := start_and_rate([rows.cells(row) for row in top[:2]]):
+        return Head([], [], header_rows or top[1] + 1, top[:2], rate)
+    if header_rows is not None:
+        above = filled[filled < header_rows].tolist()
+        start, named = header_rows, _row_of_names(rows, above, width, True)
+    elif (named := _above_text(rows, top, body)) is not None:
+        under = rows.cells(named + 1) if named + 1 in top else []
+        start = named + 1 + ("" in under and _is_units(under, []))
+    else:
+        start = _first_sample(rows, top, body)
+        named = _row_of_names(rows, filled[filled < start].tolist(), width, False)
+        if start in top and (named is None or width > 2) and _are_names(rows.cells(start), body):
+            named, start = start, start + 1
+
+    above = filled[filled < start].tolist()
+    names = [] if named is None else _as_names(rows, named, width)
+    has_units = names and above[-1] != named and _is_units(rows.cells(above[-1]), names)
+    titles = [row for row in above[: -1 if has_units else None] if row != named]
+    texts = [" ".join(rows.cells(row)) for row in titles]
     # R and pandas write no name at all above their row numbers.
-    if len(cells[names]) == width - 1 and rows.separator != ",":
-        firsts = [rows.cells(row)[0] for row in head if start <= row < start + 2]
-        cells[names] = [""] * (firsts in (["0", "1"], ["1", "2"])) + cells[names]
-    return Head(cells[names], cells.get(units, []), start, titles)
+    if names and len(names) == width - 1 and rows.separator != ",":
+        firsts = [rows.cells(row)[0] for row in top if start <= row < start + 2]
+        names = [""] * (firsts in (["0", "1"], ["1", "2"])) + names
+    units = _as_names(rows, above[-1], width) if has_units else []
+    return Head(
+        names or stated_names(texts, width), units, start, titles, stated_rate(texts, names)
+    )
 
 
-def _manifest_head(rows: Rows, head: list[int]) -> Head | None:
-    """A list of files is all data below its names, whatever its labels look like."""
-    top = head[:10]
-    if b"path" not in rows.text[: rows.ends[top[-1]]].lower():
-        return None
-    for position, row in enumerate(top):
-        if not _is_comment(rows, row):
-            cells = rows.cells(row)
-            below = rows.cells(head[-1])
-            named = any(split_unit(cell)[0] in PATH_NAMES for cell in cells)
-            if (
-                named
-                and filled_width(cells) >= filled_width(below)
-                and not all(map(is_number, below))
-            ):
-                under = rows.cells(row + 1) if row < head[-1] else []
-                units = under if "" in under and _is_units(under, []) else []
-                return Head(cells, units, row + 1 + bool(units), head[:position])
+def _above_text(rows: Rows, top: list[int], body: _Body) -> int | None:
+    """The row of names of a manifest, whatever its labels look like, or of a table of words."""
+    if not body.numeric or count_numbers(body.rows[0])[1]:
+        full = [row for row in top[:10] if filled_width(rows.cells(row)) >= body.width]
+        keys = {row: {split_unit(cell)[0] for cell in rows.cells(row)} for row in full}
+        listing = [row for row in full if keys[row] & {*usual.PATH_NAMES}]
+        return next(iter(listing if body.numeric else listing + full + top), None)
     return None
 
 
-def _is_comment(rows: Rows, row: int) -> bool:
-    return strip_comment_mark(rows.line(row)) is not None
+def _first_sample(rows: Rows, top: list[int], body: _Body) -> int:
+    worded: list[list[str]] = []
+    for at, row in enumerate(top):
+        cells = rows.cells(row)
+        below = top[at + 1 : at + _MAX_SETTINGS]
+        if not _fits(cells, body, bool(worded)):
+            worded += [cells] * _is_worded(cells, body)
+        elif not _is_setting(cells, rows, below, body, worded):
+            return row
+    return top[-1] + 1 if top else len(rows.lines)
+
+
+def _is_worded(cells: list[str], body: _Body) -> bool:
+    """Whether a row has words where the body has numbers, or a usual name above the first."""
+    values = body.values(cells)
+    numbers, words = count_numbers(values)
+    return words > numbers or split_unit(values[0])[0] in usual.KNOWN_NAMES
+
+
+def _fits(cells: list[str], body: _Body, is_named: bool) -> bool:
+    """Whether a row has numbers where the body does. Below names, a flawed one will do."""
+    values, is_full = body.values(cells), len(cells) > body.numeric[-1]
+    numbers, words = count_numbers(values)
+    # A first row with a mistyped number is an error to report, and does not make a title.
+    if is_full and (is_named or numbers) and all(map(_holds_fraction, values)):
+        return True
+    if is_named:
+        return not _is_worded(cells, body) and (
+            numbers > 0 or (is_full and not _is_units(values, []))
+        )
+    is_keyed = body.numeric[0] == 0 and is_word(cells[0])
+    is_key_usual = any(other[:1] == cells[:1] for other in body.rows if other != cells)
+    return numbers > words and (is_key_usual or not is_keyed)
+
+
+def _is_setting(
+    cells: list[str], rows: Rows, below: list[int], body: _Body, worded: list[list[str]]
+) -> bool:
+    """Whether a row with numbers is no sample, as "gain,2", "1000" or a row of zeros may be."""
+    if not worded and all(len(cells) < len(other) == len(body.rows[0]) for other in body.rows):
+        return True
+    if len(cells) > 1 and len({*cells} - {""}) == 1 and is_number(cells[0]) and cells[1]:
+        others = body.rows + [rows.cells(row) for row in below[:5]]
+        if len(body.numeric) < min(body.width, _SAMPLE_COLUMNS) or _far(cells, others, body).any():
+            return True
+    keys, is_narrow = [cells[0]], filled_width(cells) < body.width
+    if not is_narrow and is_number(cells[0]):
+        return False
+    # Settings are narrower than the names that follow them, or each starts with its own key.
+    for other in map(rows.cells, below[:-1]):
+        keys.append(other[0])
+        if _is_worded(other, body):
+            return other not in worded and (is_narrow or len({*keys}) == len(keys))
+    return False
+
+
+def _holds_fraction(cell: str) -> bool:
+    return any(is_number(word) and not word.isdigit() for word in cell.split())
+
+
+def _row_of_names(rows: Rows, above: list[int], width: int, is_stated: bool) -> int | None:
+    """The row with the most distinct names, and the last of such rows, unless it gives units."""
+    found = {}
+    for row in above:
+        cells = _as_names(rows, row, width)
+        numbers, words = count_numbers(cells)
+        named = sum(map(bool, cells))
+        is_setting = (width > 2 or not is_stated) and filled_width(cells) == 2 == 2 * numbers
+        has_names = words or not numbers or (is_stated and len({*cells}) == width)
+        is_full = 2 * named > width or (len(cells) > 1 and not cells[0] and named >= width - 1)
+        if is_full and has_names and not is_setting:
+            found[row] = cells
+    if len(found) > 1 and above[-1] in found and _is_units(found[above[-1]], rows.cells(above[-2])):
+        del found[above[-1]]
+    return max(found, key=lambda row: (min(len({*found[row]} - {""}), width), row), default=None)
 
 
 def _as_names(rows: Rows, row: int, width: int) -> list[str]:
     """A row's cells, without the comment mark that `numpy.savetxt` puts before the names."""
-    line = rows.line(row)
-    line = strip_comment_mark(line) or line
+    line = rows.lines[row]
+    line = line[mark.end() :] if (mark := COMMENT.match(line)) else line
     cells = rows.split(line)
+    if mark and re.match(r"[^(\[]*\S ?(:=|[:=] )|[^(\[]*\) ?[:=]", line):
+        return []
     if rows.separator is not None or len(cells) <= width:
         return cells
     # Between columns that spaces separate, a name may hold spaces too. Otherwise it is a title.
@@ -134,124 +200,51 @@ def _as_names(rows: Rows, row: int, width: int) -> list[str]:
     return next((cells for cells in splits if len(cells) == width), [])
 
 
-def _numeric_columns(body: list[list[str]], width: int) -> list[int]:
-    """Those of the first `width` columns that hold numbers, and no more words than those."""
-    columns = list(zip_longest(*body, fillvalue=""))[:width]
-    if are_plain_numbers(chain(*columns)):
-        return list(range(width))
-    counts = enumerate(map(count_numbers, columns))
-    return [column for column, (numbers, words) in counts if numbers >= max(words, 1)]
-
-
-def _first_data(rows: Rows, head: list[int], numeric: list[int]) -> int:
-    """The first row of data, passing over settings such as "rate,100" that come before names."""
-    run: list[int] = []
-    named = False
-    for row in (row for row in head if not _is_comment(rows, row)):
-        cells = rows.cells(row)
-        values = [cells[column] if column < len(cells) else "" for column in numeric]
-        numbers, words = count_numbers(values)
-        is_full = len(cells) > numeric[-1]
-        # A first row with a mistyped number is an error to report, and does not make a title.
-        is_flawed = numbers < len(values) and is_full and not run and (named or numbers)
-        if is_flawed and all(map(_holds_fraction, values)):
-            numbers, words = len(values), 0
-        if words == len(values) and (not run or _are_settings(rows, run, row, named)):
-            run, named = [], True
-        elif run:
-            run.append(row)
-            if len(run) > _MOST_SETTINGS:
-                break
-        elif is_full and is_number(cells[0]) and (numbers > words or named):
-            return row
-        elif numbers and (named or len(cells) > 1 or is_full):
-            run = [row] if numbers > words or (named and numbers == words) else []
-        elif named and is_full and not words and not _is_units(values, []):
-            run = [row]
-    return run[0] if run else head[-1] + 1
-
-
-def _holds_fraction(cell: str) -> bool:
-    return any(is_number(word) and not word.isdigit() for word in cell.split())
-
-
-def _are_settings(rows: Rows, run: list[int], names: int, named: bool) -> bool:
-    """Whether the rows of `run` are narrower than the `names`, or each start with its own key."""
-    before = [rows.cells(row) for row in run]
-    if not any(is_number(cell) for cells in before for cell in cells):
-        return True
-    if all(filled_width(cells) < filled_width(rows.cells(names)) for cells in before):
-        return True
-    keys = {cells[0] for cells in before if is_word(cells[0]) and not cells[0][0].isdigit()}
-    return len(keys) == len(before) and (not named or is_word(rows.cells(names)[0]))
-
-
-def _could_name(cells: list[str], width: int) -> bool:
-    named = sum(map(bool, cells))
-    if width > 2 and named == 2 and filled_width(cells) == 2 and is_number(cells[1]):
-        return False
-    unnamed_index = len(cells) > 1 and not cells[0] and named >= width - 1
-    return unnamed_index or (2 * named > width and (named > 1 or width == 1))
-
-
 def _is_units(cells: list[str], above: list[str]) -> bool:
     """Whether a row gives units. Names such as t, v and a are also those of units."""
-    for cell, name in zip(cells[:1], above[:1], strict=False):
-        if cell.lower() in SECONDS_IN and split_unit(name)[0] in TIME_NAMES:
-            return True
-        if cell == "t":
-            return False
-    filled = [cell for cell in cells[:_SAMPLE_COLUMNS] if cell]
-    return 2 * sum(map(is_unit, filled)) > len(filled)
-
-
-def _names_by_number(cells: list[str], body: list[list[str]]) -> bool:
-    """Whether a row such as label,0,1,2 names the columns."""
-    if not cells:
-        return False
-    others = [other for other in body if other != cells]
-    for cell in (cells[0], cells[-1]):
-        is_known = len(cells) > 2 and is_word(cell) and split_unit(cell)[0] in _KNOWN_NAMES
-        if is_known and all(cell not in other for other in others):
-            return True
-    numeric = list(compress(count(), map(is_number, cells)))
-    if not others or not numeric:
-        return False
-    is_indexed = not cells[0] and any(map(_holds_fraction, others[0]))
-    if is_indexed and [cells[column] for column in numeric] == [*map(str, range(len(numeric)))]:
+    if cells and above and cells[0].lower() in usual.SECONDS_IN and usual.names_time(above[0]):
         return True
-    columns = numeric[:_SAMPLE_COLUMNS]
-    if not all(starmap(lt, pairwise(_values(cells, columns)))):
-        return False
-    if any(is_word(cell) and any(cell in other for other in others) for cell in cells):
-        return False
-    first, *rest = ([*_values(each, columns)] for each in (cells, *others))
-    return _names_unlike(np.array(first), np.array(rest))
+    filled = [cell for cell in cells[:_SAMPLE_COLUMNS] if cell]
+    return cells[:1] != ["t"] and 2 * sum(map(is_unit, filled)) > len(filled)
 
 
-def _values(cells: list[str], columns: list[int]) -> Iterator[float]:
-    """The numbers in these columns, under either decimal mark, and NaN for anything else."""
-    for column in columns:
-        cell = cells[column] if column < len(cells) else ""
-        value = to_number(cell, ".")
-        value = to_number(cell, ",") if value is None else value
-        yield np.nan if value is None else value
+def _numbers(table: list[list[str]], body: _Body) -> np.ndarray:
+    return np.array([[*map(to_number, body.values(cells))] for cells in table], dtype=float)
 
 
 @np.errstate(all="ignore")
-def _names_unlike(first: Floats, rest: Floats) -> bool:
-    """Whether rising numbers such as 0,1,2 or 450,550 are no row like the `rest`, last first."""
+def _far(cells: list[str], others: list[list[str]], body: _Body) -> np.ndarray:
+    """For each column of numbers, whether the row's is far from those of the `others`."""
+    first, rest = _numbers([cells], body)[0], _numbers([*filter(cells.__ne__, others)], body)
+    if len(rest) < 6:
+        return np.zeros(len(first), bool)
+    ranges = np.ptp(rest, axis=0)
+    return (abs(first - rest.mean(axis=0)) > _FAR * ranges) & (ranges > 0)
+
+
+@np.errstate(all="ignore")
+def _are_names(cells: list[str], body: _Body) -> bool:
+    """Whether a row of numbers, such as label,0,1,2 or 450,550, names the columns."""
+    others = [other for other in body.rows if other != cells]
+    words = {cell for cell in (cells[0], cells[-1]) if is_word(cell)}
+    if not others or any(words & {*other} for other in others):
+        return False
+    if len(cells) > 2 and any(split_unit(word)[0] in usual.KNOWN_NAMES for word in words):
+        return True
+    body = body._replace(numeric=list(compress(body.numeric, map(is_number, body.values(cells)))))
+    first = _numbers([cells], body)[0]
     steps = np.diff(first)
-    is_whole = (first == np.rint(first)).all()
+    if not len(first) or not (steps > 0).all():
+        return False
+    rest = _numbers(others, body)
+    is_whole, fractions = (first == np.rint(first)).all(), rest != np.rint(rest)
     counts = is_whole and first[0] in (0, 1) and (steps == 1).all()
-    if counts or (len(first) > 5 and np.ptp(steps) < 0.1 * steps.min()):
-        if len(first) > 5:
-            return not (np.diff(rest) > 0).all(axis=1).any()
-        # A clock that starts at 0 may happen to be followed by a 1.
-        has_clock = len(rest) > 2 and (np.diff([*rest[:, 0], first[0]]) < 0).all()
-        if len(first) > 1 and not has_clock and (rest != np.rint(rest)).mean() > 0.7:
+    if len(first) > 5 and np.ptp(steps) < 0.1 * steps.min():
+        return not (np.diff(rest) > 0).all(axis=1).any()
+    # A clock that starts at 0 may happen to be followed by a 1.
+    has_clock = len(rest) > 2 and (np.diff([*rest[:, 0], first[0]]) < 0).all()
+    if counts and not has_clock:
+        is_large = len(first) > 2 and abs(rest).max() > 10 * len(first)
+        if is_large or (fractions.mean() > 0.7 and (len(first) > 1 or not cells[0])):
             return True
-        if len(first) > 2 and not has_clock and abs(rest).max() > 10 * len(first):
-            return True
-    is_far = abs(first - rest.mean(axis=0)) > _FAR * np.ptp(rest, axis=0)
-    return bool(is_whole and len(rest) > 5 and (is_far & (rest != np.rint(rest)).any(axis=0)).all())
+    return bool(is_whole and (_far(cells, others, body) & fractions.any(axis=0)).all())

@@ -12,10 +12,18 @@ from pullback.core.errors import InputError
 from pullback.data.names import CLASS_NAMES, match_key
 
 PATH_NAMES = ("path", "paths", "filepath", "file_path", "relative_path")
-LABEL_NAMES = (
-    *CLASS_NAMES,
-    *("action", "gesture", "condition", "group", "split", "fold", "is_test"),
+#: What is going on in a stretch of a recording.
+STRETCH_NAMES = (*CLASS_NAMES, "action", "gesture", "condition")
+#: Whose recording it is.
+GROUP_NAMES = (
+    *("group", "split", "fold", "is_test"),
     *("subject", "person", "participant", "patient", "user", "session"),
+)
+LABEL_NAMES = (*STRETCH_NAMES, *GROUP_NAMES)
+#: Labels if they hold whole numbers in long runs, and otherwise measurements.
+STATE_NAMES = (
+    *("stimulus", "restimulus", "repetition", "rerepetition", "state", "stage", "phase", "mode"),
+    *("task", "exercise", "movement", "posture", "fault", "anomaly", "event", "annotation"),
 )
 CASE_NAMES = (
     *("id", "case", "recording", "series", "instance", "instances", "trial", "segment"),
@@ -23,17 +31,35 @@ CASE_NAMES = (
 )
 #: How far through a movement a sample is.
 PERCENT_NAMES = ("percent", "percentage", "%", "gait_cycle", "%_gait_cycle", "%_cycle", "%cycle")
+#: Numbers that rows got when they were written, which show no lost samples.
 INDEX_NAMES = (
-    *("index", "idx", "i", "n", "k", "#", "no", "nr", "row", "sample", "samples", "step"),
-    *("frame", "frames", "tick", "counter", "timestep", "time_step", "timepoint", "timepoints"),
-    *("time_index", "time_idx", "unnamed:_0", "level_0", "packet", "sub_frame"),
+    *("index", "idx", "i", "n", "k", "#", "no", "nr", "row", "step", "unnamed:_0", "level_0"),
+    *("timestep", "time_step", "timepoint", "timepoints", "time_index", "time_idx", "sub_frame"),
     *PERCENT_NAMES,
+)
+#: Numbers that a device gave its samples.
+COUNTER_NAMES = (
+    "sample",
+    "samples",
+    "frame",
+    "frames",
+    "tick",
+    "counter",
+    "packet",
+    "n_seq",
+    "seq",
 )
 TIME_NAMES = (
     *("time", "t", "times", "timestamp", "timestamps", "time_stamp", "ts", "datetime", "date"),
     *("date_time", "elapsed", "clock", "utc", "epoch", "seconds", "secs", "sec", "ms", "millis"),
     *("milliseconds", "micros", "zeit", "uhrzeit", "datum", "temps", "tiempo", "tempo", "tijd"),
-    *("sekunden", "secondes", "segundos", "zeitstempel"),
+    *("sekunden", "secondes", "segundos", "zeitstempel", "x_value"),
+)
+KNOWN_NAMES = frozenset({*CASE_NAMES, *LABEL_NAMES, *TIME_NAMES, "frame", "sample_index"})
+#: Names that are also those of quantities, such as T for temperature. Their numbers must rise.
+WEAK_NAMES = frozenset(
+    {"t", "ts", "ms", "i", "n", "k", "no", "step", "sample", "samples", "tempo", "packet", "seq"}
+    | {"x_value", *PERCENT_NAMES}
 )
 #: The parts of a time that is written over several columns.
 CALENDAR_NAMES = ("year", "month", "day", "hour", "minute", "second", "millisecond")
@@ -79,7 +105,7 @@ def names_time(name: str) -> bool:
 
 def without_counter(key: str) -> str:
     """The first part of subject_id, subject_no and the like."""
-    return re.sub(r"_(id|idx|index|no|nr|num|number|name|counter)$", "", key)
+    return re.sub(r"_(id|idx|index|no|nr|num|number|name|counter|count)$", "", key)
 
 
 def numbered_apart(names: Sequence[str]) -> list[str]:

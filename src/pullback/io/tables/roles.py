@@ -1,156 +1,214 @@
-"""What each column of a table is for: a channel, the time, a case's id or a label."""
+"""What each column of a table is for. Of the rules below, the first that applies decides.
+
+What the user or the table states comes first, then what the numbers show. A column that no rule
+claims is a channel, and one that could be a label as well as a channel is refused.
+"""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pullback.core.arrays import Floats
 from pullback.io.tables import names as usual
-from pullback.io.tables.columns import Columns
-from pullback.io.tables.names import find_channels, split_unit, without_counter
-from pullback.io.tables.options import Options
-from pullback.io.tables.stamps import calendar_columns, header_times, holds_stamps
+from pullback.io.tables.cells import is_number
+from pullback.io.tables.columns import Columns, changes, in_runs
+from pullback.io.tables.stamps import holds_stamps
+from pullback.io.tables.survey import CLOCKS, MIN_RUN, Column, Role, Survey, is_ramp
+
+Rule = tuple[Role, str, Callable[[Column], object]]
 
 #: With fewer columns than this, a row is too short to be a recording.
-SHORTEST_ROW = 12
+MIN_ROW = 12
 _TIME_WORD = re.compile(r"(^|_)(time|timestamp|datetime|elapsed)(_|$)")
-#: Names that are also those of physical quantities, such as T for temperature and I for current.
-_WEAK_NAMES = frozenset(
-    {"t", "ts", "ms", "i", "n", "k", "no", "step", "sample", "samples", "tempo", "packet"}
-    | {*usual.PERCENT_NAMES}
-)
+_EVENT = re.compile("event|marker|trigger|stim(_|$)|annotation|comment|note")
 
 
-@dataclass
-class Roles:
-    """Column numbers by role."""
-
-    channels: list[int] = field(default_factory=list)
-    times: list[int] = field(default_factory=list)
-    counters: list[int] = field(default_factory=list)
-    ids: list[int] = field(default_factory=list)
-    labels: list[int] = field(default_factory=list)
+def _is_stamp(c: Column) -> bool:
+    if c.is_text:
+        return holds_stamps(c.table.factor(c.at).values)
+    # Year, month, ..., second are a date if there are three or more of them.
+    parts = (other for other in c.survey.columns if other.key.rstrip("s") in usual.CALENDAR_NAMES)
+    return c.key.rstrip("s") in usual.CALENDAR_NAMES and len(list(parts)) > 2
 
 
-def find_roles(table: Columns, options: Options) -> Roles:
-    """Sort the columns by the options, then by their names, then by whether they hold numbers."""
-    channels = (
-        find_channels(table.names, options.channels, table.source) if options.channels else []
-    )
-    case = (
-        None
-        if options.case is None
-        else find_channels(table.names, [options.case], table.source)[0]
-    )
-    labels = {table.find(name) for name in options.labels}
-    calendar = calendar_columns(table).values()
-    roles = Roles()
-    for column in range(len(table.names)):
-        if column in channels:
-            continue
-        role = "ids" if column == case else "labels" if column in labels else _role(table, column)
-        if role == "channels" and column in calendar:
-            role = "times"
-        if role == "ids" and case not in (None, column):
-            role = "labels"
-        getattr(roles, role).append(column)
-    roles.channels = channels or roles.channels
-    return roles
+def _is_named(c: Column, names: Sequence[str]) -> bool:
+    is_named = c.key in names or (c.stem in names and not c.key.endswith("_id"))
+    return is_named and not c.is_text and (c.key not in usual.WEAK_NAMES or c.rises or _wraps(c))
 
 
-def is_ramp(values: Floats) -> bool:
-    """Whether values rise in nearly even steps, as a clock does and a measurement does not."""
-    steps = np.diff(values)
-    if len(steps) < 3 or not np.isfinite(steps).all() or np.mean(steps < 0) > 0.01:
-        return False
-    usual_step = np.median(steps)
-    return bool(usual_step > 0 and np.mean(abs(steps - usual_step) <= 0.25 * usual_step) >= 0.8)
+def _is_named_time(c: Column) -> bool:
+    if c.is_text:
+        return c.key in usual.TIME_NAMES and not is_sideways(c.table)
+    if usual.names_time(c.name):
+        return c.key not in usual.WEAK_NAMES or c.rises
+    return c.rises if _TIME_WORD.search(c.key) else c.unit in ("s", "ms") and is_ramp(c.known)
 
 
-def id_position(values: Floats) -> int | None:
-    """The first or last column, if it holds whole numbers in long runs and never returns to one."""
-    for position in (0, values.shape[1] - 1):
-        column = values[:, position]
-        runs = np.count_nonzero(column[1:] != column[:-1]) + 1
-        if 1 < runs <= len(column) / 8 and is_whole(column) and len(np.unique(column)) == runs:
-            return position
-    return None
+def _is_named_id(c: Column) -> bool:
+    # An epoch is a Unix time to a programmer, and a numbered stretch of EEG to a physiologist.
+    if c.stem == "epoch" and not c.is_text:
+        return c.is_whole and abs(c.values[0]) < 1e8 and not changes(c.values[:2]).all()
+    has_suffix = c.key.endswith("_id") and c.stem not in usual.LABEL_NAMES
+    return (c.stem in usual.CASE_NAMES or has_suffix) and c.is_whole
 
 
-def _role(table: Columns, column: int) -> str:
-    name = table.names[column]
-    if not table.is_numeric(column) or _mixes_words_and_codes(table, column):
-        key = _key(name)
-        if holds_stamps(table.factor(column).values) or (
-            key in usual.TIME_NAMES and header_times(table) is None
-        ):
-            return "times"
-        return "ids" if _names_case(key) else "labels"
-    for role, check in _suggested_roles(name):
-        if check is None or check(table.numbers([column])[:, 0]):
-            return role
-    return "channels"
+def _is_named_label(c: Column) -> bool:
+    if c.stem in usual.STATE_NAMES and not c.is_text:
+        return len(c.runs) > 1
+    has_suffix = c.key.endswith(("_label", "_class"))
+    return c.stem in usual.LABEL_NAMES or (has_suffix and c.is_whole) or _is_named_id(c)
 
 
-@lru_cache(maxsize=4096)
-def _suggested_roles(name: str) -> tuple[tuple[str, Callable[[Floats], bool] | None], ...]:
-    """What a name says that a column of numbers is, and the check that the numbers must pass."""
-    key = _key(name)
-    stem = without_counter(key)
-    check = _mostly_rises if key in _WEAK_NAMES else None
-    if key in usual.INDEX_NAMES or (stem in usual.INDEX_NAMES and not key.endswith("_id")):
-        return (("counters", check),)
-    timed = usual.names_time(name)
-    roles = [
-        # An epoch is a Unix time to a programmer, and a numbered stretch of EEG to a physiologist.
-        (stem == "epoch", "ids", _numbers_runs),
-        (timed, "times", check),
-        (not timed and _TIME_WORD.search(key), "times", _mostly_rises),
-        (split_unit(name)[1] in ("s", "ms"), "times", is_ramp),
-        (stem in usual.LABEL_NAMES, "labels", None),
-        (key.endswith(("_label", "_class")), "labels", is_whole),
-        (_names_case(key), "ids", is_whole),
-    ]
-    return tuple((role, check) for is_named, role, check in roles if is_named)
+def _marks_events(c: Column) -> bool:
+    if c.is_text or c.stem in usual.STRETCH_NAMES:
+        return bool(0 < (c.mark.values != "")[c.mark.codes].mean() < 0.5)
+    return bool(_EVENT.match(c.key) and c.is_whole and np.mean(abs(c.values) > 0) < 0.5)
 
 
-def _key(name: str) -> str:
-    return split_unit(name.rstrip(" #") or "#")[0]
-
-
-def _mixes_words_and_codes(table: Columns, column: int) -> bool:
-    """Whether an unnamed column at the edge of a wide table holds labels such as 1, 2 and rest."""
-    if table.has_header or len(table.names) <= SHORTEST_ROW or 0 < column < len(table.names) - 1:
-        return False
-    cells = set(table.factor(column).values.tolist()) - {"nan", "NaN", "NA", "inf", ""}
+def _holds_words(c: Column) -> bool:
+    """At the edge of a wide table without names, a few will do, as in labels 1, 2 and rest."""
+    width = len(c.table.names)
+    if c.is_text or c.table.has_header or width <= MIN_ROW or 0 < c.at < width - 1:
+        return c.is_text
+    cells = set(c.mark.values.tolist()) - {"nan", "NaN", "NA", "inf", ""}
     return any(map(str.isalpha, cells)) and all(map(str.isalnum, cells))
 
 
-def _names_case(key: str) -> bool:
-    stem = without_counter(key)
-    return stem in usual.CASE_NAMES or (key.endswith("_id") and stem not in usual.LABEL_NAMES)
+def _is_empty(c: Column) -> bool:
+    """Right of all the names, a column with a few figures jotted in it counts as empty."""
+    is_margin = c.table.has_header and c.is_unnamed and c.survey.columns[-1].is_unnamed
+    return (is_margin or np.isnan(c.values[0])) and 4 * len(c.known) <= is_margin * len(c.table)
 
 
-def _numbers_runs(values: Floats) -> bool:
-    return is_whole(values) and abs(values[0]) < 1e8 and len(values) > 1 and values[0] == values[1]
+def _is_frame_index(c: Column) -> bool:
+    return c.at == 0 and c.is_unnamed and c.table.has_header and c.is_whole
 
 
-def _mostly_rises(values: Floats) -> bool:
-    """Whether values rise, allowing for a restart at each case of a long table."""
-    values = values[np.isfinite(values)]
-    restarts = values[1:][values[1:] < values[:-1]]
-    rises = np.count_nonzero(values[1:] > values[:-1])
-    if not len(restarts):
-        return bool(rises)
-    if len(restarts) <= 0.02 * (len(values) - 1) or restarts.min() == restarts.max():
-        return True
-    return not rises and is_ramp(values[::-1])
+def _is_code(c: Column) -> bool:
+    """Whether the first or last channel has no name, and is far steadier than some other."""
+    channels = c.survey.of("channel")
+    is_steady = c.is_unnamed and c in (channels[0], channels[-1]) and len(c.runs) > 1
+    return is_steady and not all(in_runs(other.values, 2) for other in channels)
 
 
-def is_whole(values: Floats) -> bool:
-    """Whether all values that are not missing are whole numbers."""
-    # The first few settle it for nearly every measurement.
-    return not any((abs(part - np.rint(part)) > 0).any() for part in (values[:64], values))
+def _wraps(c: Column) -> bool:
+    return c.period is not None and np.mean(np.diff(c.known) == 1) > 0.8
+
+
+def _could_count(c: Column) -> bool:
+    """Whether its place, or its lack of a name, lets the numbers alone make it a clock."""
+    if c.is_first and c.is_unnamed:
+        return len(c.head) > 2
+    is_leading = c.is_first and not c.survey.of(*CLOCKS)
+    return (is_leading or not c.table.has_header) and len(c.head) >= MIN_RUN
+
+
+def _counts(c: Column, share: float) -> bool:
+    return _could_count(c) and c.is_whole and np.mean(np.diff(c.head) == 1) >= share
+
+
+def _is_clock(c: Column) -> bool:
+    steps = np.diff(c.head)
+    if len(steps) >= MIN_RUN and np.mean(steps < 0) <= 0.01 and np.count_nonzero(steps) > 1:
+        # Unix times, and counts of microseconds or nanoseconds, may come in any uneven steps.
+        is_large = c.head[0] > 6e8 or (c.is_unnamed and c.is_whole and c.head[-1] > 1e6)
+        # A clock's steps jitter, where those of a rising measurement change smoothly.
+        jitters = len(steps) > 2 * MIN_RUN and np.std(np.diff(steps)) > np.std(steps)
+        if is_large or (c.is_unnamed and c.is_first and jitters and (steps > 0).all()):
+            return True
+    return _could_count(c) and is_ramp(c.head) and (c.is_first or bool((steps > 0).all()))
+
+
+def _is_one_a_case(c: Column) -> bool:
+    # Among many files, one with a single label would keep as a channel what the others drop.
+    if not (c.survey.alone or c.survey.of("id")) or not (moves := changes(c.values)).any():
+        return False
+    return not (moves & ~c.survey.breaks("id", "label")).any()
+
+
+def _numbers_cases(c: Column) -> bool:
+    """Whether no code recurs, and a clock starts again with each or stands right after them."""
+    clocks = [clock for clock in c.survey.of(*CLOCKS) if not clock.is_text]
+    restarts = any((np.diff(clock.values)[changes(c.values)] < 0).all() for clock in clocks)
+    return len({*c.runs}) == len(c.runs) and (restarts or _leads(c, *CLOCKS))
+
+
+def _leads(c: Column, *roles: Role) -> bool:
+    return c.at == 0 and c.survey.columns[1].role in roles
+
+
+def _recurs(c: Column) -> bool:
+    return c is c.survey.columns[-1] and 2 < len({*c.runs}) < len(c.runs)
+
+
+OPTIONS: list[tuple[Role, str]] = [
+    ("skipped", "skip"),
+    ("channel", "channels"),
+    ("time", "time"),
+    ("id", "case"),
+    ("label", "label"),
+]
+STATED: list[Rule] = [
+    ("time", "dates or times of day", _is_stamp),
+    ("index", "named as a row number", lambda c: _is_named(c, usual.INDEX_NAMES)),
+    ("counter", "named as a counter", lambda c: _is_named(c, usual.COUNTER_NAMES)),
+    ("id", "named as an id", lambda c: not c.survey.options.case and _is_named_id(c)),
+    ("time", "named as a time", _is_named_time),
+    ("event", "marks a few rows", _marks_events),
+    ("label", "named as a label", _is_named_label),
+    ("label", "text", _holds_words),
+    ("skipped", "empty columns", _is_empty),
+]
+#: Only for tables with a sample a row.
+SHOWN: list[Rule] = [
+    ("index", "a data frame's index", _is_frame_index),
+    ("code", "whole numbers in long runs", _is_code),
+    ("counter", "counts and starts again", _wraps),
+    ("index", "counts the rows", lambda c: _counts(c, 1)),
+    ("counter", "counts, and skips some", lambda c: _counts(c, 0.9)),
+    ("time", "rises as a clock does", _is_clock),
+    ("label", "one number a case", _is_one_a_case),
+]
+#: What a code is. One that these do not explain is refused.
+CODES: list[Rule] = [
+    ("label", "numbers in runs before a label", lambda c: _leads(c, "label")),
+    ("label", "one number a case", _is_one_a_case),
+    ("id", "numbers in runs, each with its own times", _numbers_cases),
+    ("id", "the layout option", lambda c: c.survey.options.layout == "long"),
+    ("label", "a few numbers in runs that recur", _recurs),
+]
+
+
+def find_stated_roles(survey: Survey) -> Survey:
+    """Give the roles that follow from the options, the columns' names and their being text."""
+    for role, option in reversed(OPTIONS):
+        for column in survey.named_by(option):
+            column.take_as(role, f"the {option} option")
+    _apply(STATED, [column for column in survey.columns if not column.reason])
+    return survey
+
+
+def find_shown_roles(survey: Survey) -> None:
+    """Give the roles that only the numbers show, but leave at least one channel."""
+    columns = [column for column in survey.columns if not column.reason]
+    # Whatever these rules claim seldom falls from row to row, which rules out most measurements.
+    values = survey.numbers(columns)[survey.first_case()]
+    falls = (np.diff(values, axis=0) < 0).mean(axis=0) if len(values) > 1 else []
+    calm = [column for column, share in zip(columns, falls, strict=False) if share < 0.2]
+    _apply(SHOWN, calm, len(survey.of("channel")) - 1)
+    _apply(CODES, survey.of("code"))
+
+
+def _apply(rules: list[Rule], columns: list[Column], max_taken: float = np.inf) -> None:
+    taken: set[Column] = set()
+    for role, reason, applies in rules:
+        for column in columns:
+            if column not in taken and len(taken) < max_taken and applies(column):
+                column.take_as(role, reason)
+                taken.add(column)
+
+
+def is_sideways(table: Columns) -> bool:
+    """Whether a table has a channel a row, below a first row such as time,0,0.02,0.04."""
+    is_timed = usual.names_time(table.names[0]) and not table.is_numeric(0)
+    return is_timed and len(table.names) > len(table) and all(map(is_number, table.names[1:]))

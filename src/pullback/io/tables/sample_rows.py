@@ -2,246 +2,218 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import filterfalse
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.limits import SAMPLES
-from pullback.data.cases import Events
-from pullback.data.names import CLASS_NAMES
+from pullback.data.cases import Events, Origin
+from pullback.data.joining import side_by_side
+from pullback.data.marking import as_instants, in_seconds, label_runs, merged, triggers
 from pullback.data.recordings import Recordings, from_arrays
-from pullback.data.resampling import Sampled, at_one_rate, on_even_steps
-from pullback.io.tables.cases import Marks, find_cases, find_marks
-from pullback.io.tables.columns import Columns, in_runs
-from pullback.io.tables.names import CHANNEL_NAMES, numbered_apart
-from pullback.io.tables.options import Options
-from pullback.io.tables.roles import Roles, id_position, is_ramp, is_whole
-from pullback.io.tables.stamps import read_seconds
+from pullback.data.resampling import Sampled, at_one_rate, one_step, own_rate
+from pullback.io.guards import about
+from pullback.io.tables.cases import Case, class_column, find_cases
+from pullback.io.tables.clocks import Clock, find_clock, own_clocks
+from pullback.io.tables.columns import changes, in_runs
+from pullback.io.tables.names import CHANNEL_NAMES, STRETCH_NAMES, numbered_apart
+from pullback.io.tables.survey import Column, Survey
 
-#: A column that is not named as the time must rise evenly for this many rows to be taken for it.
-_SHORTEST_CLOCK = 8
 _PIVOTED = (("name", "value"), ("key", "value"))
+#: A clock that stamps bursts may seem this much off the rate that its file states.
+_CLOCK_TOLERANCE = 0.1
 
 
-def from_sample_rows(
-    table: Columns, roles: Roles, values: Floats, options: Options, name: str, alone: bool
-) -> Recordings:
-    """Cut the rows into cases and put each on an even clock. `values` has the channels' numbers."""
-    notes: list[str] = []
-    if not options.channels:
-        values = _without_unnamed_roles(table, roles, values, options, notes)
-        # Among many files, one with a single label would keep as a channel what the others drop.
-        if roles.ids or (roles.labels and alone):
-            values = _without_codes(table, roles, values, notes)
-    times, in_seconds = _clock(table, roles, notes)
-    marks = find_marks(table, roles, notes)
-    channels = numbered_apart([table.names[column] for column in roles.channels])
-    stacked = _stacking_column(table, roles, marks, options)
-    kinds = None if stacked is None else marks.pop(stacked)
-    stretches = _event_column(table, marks, options) if options.whole and kinds is None else None
-    runs = None if stretches is None else marks.pop(stretches)
-    firsts, groups = find_cases(table, roles, marks, times, options, notes)
-    if times is None and kinds is None and all(in_runs(each.codes, 4) for each in marks.values()):
-        times = table.row_counts()
-
-    names = [name] if len(groups) == 1 else _case_names(name, table, roles, marks, firsts)
-    if kinds is not None:
-        channels = kinds.values.tolist()
-    sampled = []
-    for rows, case in zip(groups, names, strict=True):
-        samples, clock = values.T[:, rows], None if times is None else times[rows]
-        if kinds is not None:
-            samples, clock = _unstack(samples[0], kinds.codes[rows], channels, clock, case)
-        sampled.append(
-            Sampled(samples, None) if clock is None else on_even_steps(samples, clock, case)
-        )
-    for change, count in Counter(change for each in sampled for change in each.changes).items():
-        notes.append(change if len(groups) == 1 else f"{change}, in {count} recordings")
-    rates = [1 / each.step if each.step and in_seconds else None for each in sampled]
-    # A lone case is resampled with the other files, which gives one note for them all.
-    wanted = options.rate if len(groups) > 1 else None
-    cases, rate, rate_notes = at_one_rate([each.samples for each in sampled], rates, names, wanted)
-    events = None
-    if stretches is not None and runs is not None:
-        events = [
-            label_runs(
-                runs.at(rows), each.samples.shape[1] / len(runs.codes[rows]) / (own or rate or 1)
-            )
-            for rows, each, own in zip(groups, sampled, rates, strict=True)
+def from_sample_rows(survey: Survey, name: str) -> Recordings:
+    """Cut the rows into cases, and put each on an even clock."""
+    _settle_codes(survey)
+    table, options, channels = survey.table, survey.options, survey.channels
+    titles = numbered_apart([column.name for column in channels])
+    if clocks := own_clocks(survey):
+        one, other, *_ = survey.of("time")
+        both = one.name if one.name == other.name else "times"
+        with about(f"columns {one.at + 1} and {other.at + 1} are both {both}, but disagree"):
+            return _from_own_clocks(clocks, titles, name, options.rate)
+    clock, kinds = find_clock(survey), _stacking_column(survey)
+    notes = [clock.note] if clock.note else []
+    order = clock.counts if clock.times is None else clock.times
+    cases = find_cases(survey, order, notes)
+    if (
+        order is None
+        and not kinds
+        and all(in_runs(x.mark.codes, 4) for x in survey.of("id", "label"))
+    ):
+        clock = Clock(None, counts=table.row_counts)
+    firsts = [case.first for case in cases]
+    names, values = _names(name, survey, firsts), survey.numbers(channels).T
+    if kinds:
+        titles = kinds.mark.values.tolist()
+        sampled = [
+            _unstacked(values[0], kinds, clock, x.rows, y)
+            for x, y in zip(cases, names, strict=True)
         ]
-        if all(len(np.unique(runs.codes[rows])) == 1 for rows in groups):
-            marks[stretches] = runs
+    else:
+        sampled = [
+            _samples(values, survey, clock, x.rows, y) for x, y in zip(cases, names, strict=True)
+        ]
+    for change, count in Counter(change for each in sampled for change in each.changes).items():
+        notes.append(change if len(cases) == 1 else f"{change}, in {count} recordings")
+
+    rates = [1 / (each.step * clock.unit) if each.step and clock.unit else None for each in sampled]
+    is_stated = table.rate and all(abs(x / table.rate - 1) < _CLOCK_TOLERANCE for x in rates if x)
+    if is_stated:
+        rates = [table.rate] * len(cases)
+    elif table.rate:
+        notes.append(f"the times are used, as they contradict the stated rate of {table.rate:g} Hz")
+    # A lone case is resampled with the other files, which gives one note for them all.
+    wanted = options.rate if len(cases) > 1 else None
+    arrays, rate, rate_notes = at_one_rate([each.samples for each in sampled], rates, names, wanted)
+
+    main, events = class_column(survey), []
+    for case, even, own in zip(cases, sampled, rates, strict=True):
+        if survey.of("event") or (options.whole and main):
+            marked = _events(survey, main if options.whole else None, case.rows, even.places)
+            events.append(in_seconds(marked, own_rate(own, rate)))
+    labels = {}
+    for column in survey.of("id", "label"):
+        is_main = column is main
+        if not (is_main and any(changes(column.mark.codes[case.rows]).any() for case in cases)):
+            is_class = is_main and column.is_unnamed and not column.is_asked
+            labels["label" if is_class else column.name] = column.mark.at(firsts)
+    found = from_arrays(arrays, names)
     return replace(
-        from_arrays(cases, names),
-        events=events,
-        channels=tuple(channels) if table.has_header else None,
+        found,
+        channels=tuple(titles) if table.has_header else None,
         rate=rate,
-        labels={_label_name(table, each, marks): mark.at(firsts) for each, mark in marks.items()},
+        labels=labels,
         notes=(*notes, *rate_notes),
+        events=events if any(map(len, events)) else None,
+        origin=_origin(name, survey, clock, cases, sampled, found.lengths),
+        clock_step=None if any(rates) else one_step([each.step for each in sampled], names),
+        decisions=(("rate", "as stated", "the lines above the data"),) if is_stated else (),
     )
 
 
-def _event_column(table: Columns, marks: Marks, options: Options) -> int | None:
-    usual = table.find(*options.labels[:1], *CLASS_NAMES, "gesture", "action", "condition")
-    texts = [column for column in marks if not table.is_numeric(column)]
-    return usual if usual in marks else texts[0] if len(texts) == 1 else None
+def _settle_codes(survey: Survey) -> None:
+    """Refuse a column that may be a label or a channel, unless an option says which."""
+    options = survey.options
+    for column in survey.of("code"):
+        if not (options.layout or options.channels):
+            raise InputError(
+                f"{survey.table.source}: {column.name} holds whole numbers in long runs; give the "
+                f"label option {column.at + 1} if they are labels, the case option {column.at + 1} "
+                "if they are ids, or the layout option columns if they are measurements"
+            )
+        column.take_as("channel", "")
+    for column in survey.of("channel"):
+        if options.channels and not column.is_asked:
+            column.take_as("skipped", "the channels option")
+    if options.layout == "long" and not survey.of("id", "label") and len(survey.channels) > 1:
+        survey.channels[0].take_as("id", "the layout option")
 
 
-def label_runs(cells: NDArray[np.str_], step: float) -> Events:
-    """An event for each run of a label in rows that are `step` apart. Blanks are unlabelled."""
-    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
-    lengths, named = np.diff(starts, append=len(cells)), cells[starts] != ""
-    return Events(step * starts[named], step * lengths[named], cells[starts][named])
+def _samples(
+    values: Floats, survey: Survey, clock: Clock, rows: slice | Ints, name: str
+) -> Sampled:
+    """One case on even steps. A row that only marks an event is no sample."""
+    marks = [column.mark.at(rows) != "" for column in survey.of("event")]
+    if (
+        not marks
+        or not 0 < (kept := ~(np.any(marks, 0) & np.isnan(values[:, rows]).all(0))).mean() < 1
+    ):
+        return clock.even(values[:, rows], rows, name)
+    rows = np.arange(values.shape[1])[rows][kept]
+    even = clock.even(values[:, rows], rows, name)
+    return even._replace(places=even.places[np.maximum(np.cumsum(kept) - 1, 0)])
 
 
-def _without_unnamed_roles(
-    table: Columns, roles: Roles, values: Floats, options: Options, notes: list[str]
-) -> Floats:
-    """Take ids, counters and clocks that are not named as such out of the channels."""
-    if not roles.ids and values.shape[1] > 1:
-        at = id_position(values) if options.layout == "long" or roles.labels else None
-        if (options.layout == "long" and not roles.labels) or (at == 0 and not table.has_header):
-            roles.ids.append(roles.channels.pop(at or 0))
-            notes.append(f"{table.names[roles.ids[0]]} taken as the id")
-            values = table.numbers(roles.channels)
-    if not table.has_header and values.shape[1] > 1 and roles.labels:
-        # A person's number before a named activity, which may come again further down.
-        first = values[:, 0]
-        if roles.channels[0] == 0 == roles.labels[0] - 1 and is_whole(first) and in_runs(first, 8):
-            roles.labels.insert(0, roles.channels.pop(0))
-            notes.append(f"{table.names[0]} taken as a label")
-            values = values[:, 1:]
-    first_case = _first_case(table.factor(roles.ids[0]).codes) if roles.ids else slice(None)
-    while values.shape[1] > 1:
-        column, ramp = roles.channels[0], values[first_case, 0]
-        unnamed = table.is_unnamed(column)
-        if not unnamed and (roles.times or roles.counters or len(ramp) < _SHORTEST_CLOCK):
-            break
-        counts = len(ramp) > 1 and ramp[0] in (0, 1) and (np.diff(ramp) == 1).all()
-        # pandas and R leave the name above their row index empty.
-        is_index = unnamed and table.has_header and column == 0 and is_whole(ramp)
-        if counts or is_index:
-            roles.counters.insert(0, column)
-        elif not roles.times and is_ramp(ramp):
-            roles.times.append(column)
+def _events(survey: Survey, labels: Column | None, rows: slice | Ints, places: Floats) -> Events:
+    """In samples, the runs of one case's `labels` and what its columns of events mark."""
+    found = [label_runs(labels.mark.at(rows), places)] if labels else []
+    for column in survey.of("event"):
+        if column.is_text or column.stem in STRETCH_NAMES:
+            runs = label_runs(column.mark.at(rows), places)
+            found.append(as_instants(runs, np.inf if labels else 1))
         else:
-            break
-        notes.append(f"{table.names[column]} counts the time, so is not a channel")
-        roles.channels.pop(0)
-        values = values[:, 1:]
-    if not table.has_header and not roles.times and not roles.counters and values.shape[1] > 1:
-        clocks = (at for at, column in enumerate(values[first_case].T) if _is_clock(column))
-        if (at := next(clocks, None)) is not None:
-            roles.times.append(roles.channels.pop(at))
-            notes.append(f"{table.names[roles.times[0]]} counts the time, so is not a channel")
-            values = table.numbers(roles.channels)
-    return values
+            found.append(triggers(column.values[rows], places))
+    return merged(found)
 
 
-def _first_case(ids: Ints) -> slice | Ints:
-    """The rows with the first id, or all rows if it does not come again."""
-    rows = np.flatnonzero(ids == 0)
-    return rows if len(rows) > 1 else slice(None)
+def _from_own_clocks(
+    clocks: dict[Column, Clock], titles: list[str], name: str, rate: float | None
+) -> Recordings:
+    """One recording from sensors that each have a time column, and may end at different rows."""
+    signals, rates = [], []
+    for column, clock in clocks.items():
+        rows = np.flatnonzero(np.isfinite(clock.times))  # type: ignore[arg-type]
+        even = clock.even(column.values[None, rows], rows, name)
+        if not even.step or not clock.unit:
+            raise InputError(f"{name}: the times of {column.name} stand still; correct them")
+        signals.append(even.samples[0])
+        rates.append(1 / (even.step * clock.unit))
+    return side_by_side(signals, rates, titles, name, rate)
 
 
-def _is_clock(values: Floats) -> bool:
-    """A stricter test than `is_ramp`, for a column whose place does not suggest the time."""
-    return len(values) >= _SHORTEST_CLOCK and bool((np.diff(values) > 0).all()) and is_ramp(values)
-
-
-def _without_codes(table: Columns, roles: Roles, values: Floats, notes: list[str]) -> Floats:
-    """Make labels of the columns that hold one number a case, such as a code or a body weight."""
-    marks = [table.factor(column).codes for column in roles.ids + roles.labels]
-    same = [codes[1:] == codes[:-1] for codes in marks if in_runs(codes, 2)]
-    same_case = np.all(same, axis=0)
-    if not same or not same_case.any():
-        return values
-    # Two rows of one case rule out nearly every measurement.
-    row, codes = same_case.argmax(), []
-    for at in np.flatnonzero(values[row] == values[row + 1]):
-        changes = values[1:, at] != values[:-1, at]
-        if changes.any() and not (changes & same_case).any():
-            codes.append(at)
-    if not codes or len(codes) == values.shape[1]:
-        return values
-    for at in reversed(codes):
-        roles.labels.append(roles.channels.pop(at))
-        notes.append(f"{table.names[roles.labels[-1]]} has one number a case, so is a label")
-    return table.numbers(roles.channels)
-
-
-def _stacking_column(table: Columns, roles: Roles, marks: Marks, options: Options) -> int | None:
+def _stacking_column(survey: Survey) -> Column | None:
     """With one value a row, the column that names its channel, and so varies within a case."""
-    column = table.find(*CHANNEL_NAMES) if len(roles.channels) == 1 else None
-    # R's pivot_longer and gather put these two side by side.
-    before = roles.channels[0] - 1
-    if len(roles.channels) == 1 and table.names[before : before + 2] in _PIVOTED:
-        column = before if roles.ids else column
-    if column is None or column not in marks or column in map(table.find, options.labels):
+    ids, (value, *others) = survey.of("id"), survey.channels
+    for column in survey.of("label") if not others else ():
+        # R's pivot_longer and gather put these two side by side.
+        is_pivoted = ids and (column.name, value.name) in _PIVOTED and column.at == value.at - 1
+        kinds = column.mark.codes[ids[0].mark.codes == 0 if ids else slice(None)]
+        if (is_pivoted or column.key in CHANNEL_NAMES) and not column.is_asked and np.ptp(kinds):
+            column.take_as("channel name", "differs within a case")
+            return column
+    return None
+
+
+def _unstacked(
+    values: Floats, kinds: Column, clock: Clock, rows: slice | Ints, name: str
+) -> Sampled:
+    """A channel for each of the `kinds`, from a table with one value a row."""
+    import pandas as pd
+
+    codes, count = kinds.mark.codes[rows], len(kinds.mark.values)
+    SAMPLES.check(count * len(codes), name)
+    order = clock.counts if clock.times is None else clock.times
+    own = pd.Series(codes).groupby(codes).cumcount() if order is None else order[rows]
+    _, firsts, places = np.unique(own, return_index=True, return_inverse=True)
+    if len(np.unique(places * count + codes)) < len(codes) or len(np.unique(codes)) < count:
+        raise InputError(f"{name} needs one value of each channel at each time; check its ids")
+    samples = np.full((count, len(firsts)), np.nan)
+    samples[codes, places] = values[rows]
+    even = clock.even(samples, np.arange(len(values))[rows][firsts], name)
+    return even._replace(places=even.places[places])
+
+
+def _names(name: str, survey: Survey, firsts: list[int]) -> list[str]:
+    """What to call the cases or recordings that start in these rows."""
+    ids = [[f"{x.name} {value}" for value in x.mark.at(firsts).tolist()] for x in survey.of("id")]
+    parts = zip(*ids or [[f"from {survey.table.place(row)}" for row in firsts]], strict=True)
+    return numbered_apart([", ".join((name, *each)) for each in parts]) if firsts[1:] else [name]
+
+
+def _origin(
+    name: str,
+    survey: Survey,
+    clock: Clock,
+    cases: list[Case],
+    sampled: list[Sampled],
+    lengths: Ints,
+) -> Origin | None:
+    """Where each case starts in its recording, if any recording was cut into several."""
+    ends = dict.fromkeys((case.source for case in cases), 0)
+    if len(ends) == len(cases):
         return None
-    kinds = marks[column].codes[marks[roles.ids[0]].codes == 0 if roles.ids else slice(None)]
-    return column if (kinds != kinds[0]).any() else None
-
-
-def _clock(table: Columns, roles: Roles, notes: list[str]) -> tuple[Floats | None, bool]:
-    """Each row's time, and whether it is in seconds and not a count."""
-    if roles.times:
-        times, assumption = read_seconds(table, roles.times)
-        if times is not None and assumption is not None and _counts(times):
-            return times, False
-        notes += [assumption] if assumption else []
-        if times is not None:
-            return times, True
-    # Vicon's sub-frames start again with every frame.
-    if counters := [each for each in roles.counters if each != table.find("sub_frame")]:
-        counts = table.numbers(counters[-1:])[:, 0]
-        # A device's packet number wraps round, and does not mean that a new case starts.
-        wraps = counts.max() in (255, 65535) and (np.diff(counts) < 0).any()
-        return (None if wraps and not roles.ids else counts), False
-    return None, False
-
-
-def _counts(times: Floats) -> bool:
-    """Whether times are whole numbers that mostly step by one."""
-    if not is_whole(times):
-        return False
-    steps = np.diff(np.unique(times[np.isfinite(times)]))
-    return 2 * int(np.count_nonzero(steps == 1)) >= len(steps)
-
-
-def _unstack(
-    values: Floats, kinds: Ints, channels: list[str], times: Floats | None, name: str
-) -> tuple[Floats, Floats | None]:
-    """A channel for each of the `kinds`, which number them, from a table with one value a row."""
-    SAMPLES.check(len(channels) * len(values), name)
-    rows = [np.flatnonzero(kinds == kind) for kind in range(len(channels))]
-    if times is None:
-        clock, places = None, [np.arange(len(own)) for own in rows]
-    else:
-        clock, place = np.unique(times, return_inverse=True)
-        places = [place[own] for own in rows]
-    samples = np.full((len(rows), np.concatenate(places).max() + 1), np.nan)
-    for channel, own, at, title in zip(samples, rows, places, channels, strict=True):
-        if len(np.unique(at)) < max(len(own), 1):
-            raise InputError(f"{name} needs one value of {title} at each time; check its id column")
-        channel[at] = values[own]
-    return samples, clock
-
-
-def _case_names(
-    name: str, table: Columns, roles: Roles, marks: Marks, firsts: list[int]
-) -> list[str]:
-    parts = [
-        [f"{table.names[column]} {value}" for value in marks[column].at(firsts).tolist()]
-        for column in roles.ids
-        if column in marks
-    ] or [[f"from {table.place(row)}" for row in firsts]]
-    return numbered_apart([", ".join((name, *each)) for each in zip(*parts, strict=True)])
-
-
-def _label_name(table: Columns, column: int, marks: Marks) -> str:
-    sole_text = not table.has_header and [column] == list(filterfalse(table.is_numeric, marks))
-    return "label" if sole_text else table.names[column]
+    sources, starts = dict(zip(ends, _names(name, survey, list(ends)), strict=True)), []
+    for case, even, length in zip(cases, sampled, lengths.tolist(), strict=True):
+        start = ends[case.source]
+        if clock.times is not None and even.step:
+            steps = (clock.times[case.first] - clock.times[case.source]) / even.step
+            timed = steps * length / even.samples.shape[1]
+            # A pause between two stretches counts, but not the error of a clock that is a bit off.
+            start = round(timed) if 1.01 * start + 1 < timed < 1e15 else start
+        starts.append(start)
+        ends[case.source] = start + length
+    return Origin(np.array([sources[case.source] for case in cases]), np.array(starts))

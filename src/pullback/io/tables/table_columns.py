@@ -1,10 +1,13 @@
-"""The data rows of a table file, as columns of text or of numbers."""
+"""The data rows of a table file, which pandas turns into columns of numbers or of text."""
 
+import csv
+import io
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import repeat
+from functools import cached_property
+from itertools import chain, islice, zip_longest
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,24 +15,29 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.limits import SAMPLES
 from pullback.io.tables.cells import count_numbers, decimal_marks, is_number, to_number
-from pullback.io.tables.columns import Columns, Factor
-from pullback.io.tables.rows import Rows
-from pullback.io.tables.scanning import CHUNK_BYTES, Scan, parse_plain, scan
+from pullback.io.tables.columns import Columns, Factor, codes_of
+from pullback.io.tables.delimited import ROW_BREAK
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_AS_TEXT = {"dtype": object, "na_filter": False}
+_CHUNK_CELLS = 1 << 18
 _SAMPLE_ROWS = 16
 #: Rows with commas that are searched for one that shows what a comma means.
 _COMMA_ROWS = 200
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Table(Columns):
     """The data rows of a file. A row with fewer cells than names lacks its last values."""
 
-    rows: Rows
+    #: The unquoted text of each row.
+    rows: list[str]
     line_numbers: Ints
-    stated_decimal: str | None
-    #: The line numbers of rows that hold separators and nothing else.
-    bare_lines: list[int]
+    separator: str | None
+    #: The decimal mark, if the user stated it.
+    decimal: str | None
 
     def __len__(self) -> int:
         return len(self.line_numbers)
@@ -37,102 +45,105 @@ class Table(Columns):
     def place(self, row: int) -> str:
         return f"line {self.line_numbers[row]}"
 
-    def row_counts(self) -> Floats | None:
-        skipped = np.searchsorted(self.bare_lines, self.line_numbers)
-        return np.arange(len(self), dtype=float) + skipped if skipped[-1] > skipped[0] else None
-
     def is_numeric(self, column: int) -> bool:
-        if not self._has_unread[column]:
+        if column not in self._parsed[1]:
             return True
-        numbers, words = count_numbers([cells[column] for cells in self._sample])
+        numbers, words = count_numbers(self._sample[column])
         if numbers == words == 0:
             numbers, words = count_numbers(self.factor(column).values.tolist())
         return numbers >= words
 
     def numbers(self, columns: Sequence[int]) -> Floats:
-        if self._marks == {"?"} and self.rows.separator != ";" and len(columns):
-            cells = self.rows.cells(next(self.rows.holding(b",", 1)))
+        if self._decimal == "?" and len(columns):
+            cells = next(row for row in self.rows if "," in row).split(self.separator)
             raise InputError(
                 f"{self.source}: the comma in {next(cell for cell in cells if ',' in cell)} may "
                 "mark decimals or thousands; say which mark is the decimal one with the decimal "
                 "option"
             )
-        if unread := [column for column in columns if self._has_unread[column]]:
-            self._read_rest(unread)
+        values, unread = self._parsed
+        if rest := sorted(unread.intersection(columns)):
+            for column, cells in self._read(rest, **_AS_TEXT).items():
+                values[column] = self._odd_numbers(column, cells)
+            unread.difference_update(rest)
         first = columns[0] if len(columns) else 0
         # Neighbouring columns, which are the rule, need no copy.
         adjacent = list(columns) == list(range(first, first + len(columns)))
-        return self._scan.values[slice(first, first + len(columns)) if adjacent else columns].T
+        return values[slice(first, first + len(columns)) if adjacent else columns].T
 
     def _factor(self, column: int) -> Factor:
-        firsts = self._scan.changed[column].nonzero()[0]
-        separator = self.rows.separator
-        splits = map(str.split, self.rows.lines(firsts), repeat(separator), repeat(column + 1))
-        cells = [split[column].strip() if column < len(split) else "" for split in splits]
-        codes: dict[str, int] = {}
-        composed = map(partial(unicodedata.normalize, "NFC"), cells)
-        runs = np.array([codes.setdefault(cell, len(codes)) for cell in composed])
-        SAMPLES.check(len(self) * max(map(len, codes)), f"{self.source}, {self.names[column]},")
-        return Factor(np.array(list(codes)), runs.repeat(np.diff(firsts, append=len(self))))
+        codes, written = self._read([column], **_AS_TEXT)[column].factorize()
+        values = [unicodedata.normalize("NFC", cell.strip()) for cell in written.tolist()]
+        SAMPLES.check(len(self) * max(map(len, values)), f"{self.source}, {self.names[column]},")
+        return Factor(np.array(list(dict.fromkeys(values))), codes_of(np.array(values))[codes])
+
+    def _read(self, columns: Sequence[int], **settings: Any) -> Any:
+        import pandas as pd
+
+        return pd.read_csv(
+            io.BytesIO(self._text),
+            sep=self.separator or r"\s+",
+            lineterminator=ROW_BREAK,
+            quoting=csv.QUOTE_NONE,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            index_col=False,
+            header=0,
+            names=range(len(self.names)),
+            usecols=columns,
+            **settings,
+        )
 
     @cached_property
-    def _scan(self) -> Scan:
-        return scan(self.rows, len(self.names), self._decimal)
+    def _text(self) -> bytes:
+        # A full row of names tells pandas the width, which the first row may fall short of.
+        header = (self.separator or " ").join(map(str, range(len(self.names))))
+        return ROW_BREAK.join([header, *self.rows, ""]).encode(errors="replace")
 
     @cached_property
-    def _has_unread(self) -> list[bool]:
-        return np.logical_or.reduce(self._scan.unread, axis=1).tolist()
+    def _parsed(self) -> tuple[Floats, set[int]]:
+        """(columns, rows) of numbers, and the columns in which pandas found other things too."""
+        values, unread = np.empty((len(self.names), len(self))), set[int]()
+        step, decimal = _CHUNK_CELLS // len(values) + 16, self._decimal.replace("?", ",")
+        chunks = self._read(range(len(values)), decimal=decimal, chunksize=step, low_memory=False)
+        for start, frame in zip(range(0, len(self), step), chunks, strict=True):
+            if odd := [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]:
+                unread.update(odd)
+                frame[odd] = np.nan
+            values[:, start : start + step] = frame.to_numpy(np.float64).T
+        return values, unread
 
     @cached_property
-    def _sample(self) -> list[list[str]]:
-        step = max(len(self) // _SAMPLE_ROWS, 1)
-        return list(map(self._cells, self.rows.lines(slice(None, None, step))))
-
-    def _cells(self, line: str) -> list[str]:
-        cells = self.rows.split(line)
-        return cells + [""] * (len(self.names) - len(cells))
+    def _sample(self) -> list[tuple[str, ...]]:
+        """Some cells of each column."""
+        rows = (row.split(self.separator) for row in self.rows[:: len(self) // _SAMPLE_ROWS + 1])
+        return list(zip_longest([""] * len(self.names), *rows, fillvalue=""))
 
     @cached_property
-    def _marks(self) -> set[str]:
-        """The decimal marks that the cells show, as `decimal_marks` gives them."""
-        if self.stated_decimal or self.rows.separator == ",":
-            return {self.stated_decimal or "."}
-        marks: set[str] = set()
-        for row in self.rows.holding(b",", _COMMA_ROWS):
-            marks |= decimal_marks(self.rows.cells(row))
-            if marks - {"?"}:
-                return marks
-        if marks:
-            marks |= decimal_marks(cell for cells in self._sample for cell in cells)
-        return marks
-
-    @property
     def _decimal(self) -> str:
-        return "," if "," in self._marks or self._marks == {"?"} else "."
+        """The decimal mark, or "?" if there are commas that could be either."""
+        if self.decimal or self.separator == ",":
+            return self.decimal or "."
+        marks: set[str] = set()
+        for row in islice((row for row in self.rows if "," in row), _COMMA_ROWS):
+            if (marks := marks | decimal_marks(row.split(self.separator))) - {"?"}:
+                break
+        if marks == {"?"}:
+            marks |= decimal_marks(chain(*self._sample))
+        if marks == {"?"}:
+            return "," if self.separator == ";" else "?"
+        return "," if "," in marks else "."
 
-    def _read_rest(self, columns: list[int]) -> None:
-        """Give a value to the cells in these columns that the scan left."""
-        left = np.logical_or.reduce(self._scan.unread[columns])
-        for span in self.rows.spans(CHUNK_BYTES):
-            rows = left[span].nonzero()[0] + span.start
-            if lines := self.rows.lines(rows):
-                values = parse_plain(lines, self.rows.separator, self._decimal, columns)
-                if values is None:
-                    pairs = zip(lines, rows.tolist(), strict=True)
-                    values = np.array([self._parse_row(*pair, columns) for pair in pairs])
-                self._scan.values[np.ix_(columns, rows)] = values.T
-        for column in columns:
-            self._has_unread[column] = False
-
-    def _parse_row(self, line: str, row: int, columns: list[int]) -> list[float | None]:
-        cells, decimal = self._cells(line), self._decimal
-        numbers = [to_number(cells[column], decimal) for column in columns]
+    def _odd_numbers(self, column: int, cells: "pd.Series") -> Floats:
+        """Numbers with thousands marks and the like, and the rarer marks of a missing value."""
+        codes, written = cells.factorize()
+        numbers = [to_number(cell, self._decimal) for cell in written.tolist()]
         if None in numbers:
-            column = columns[numbers.index(None)]
-            mark = f" with {decimal!r} as decimal mark" if is_number(cells[column]) else ""
+            at = numbers.index(None)
+            cell, row = written[at].strip(), int(np.argmax(codes == at))
+            mark = f" with {self._decimal!r} as decimal mark" if is_number(cell) else ""
             raise InputError(
-                f"{self.source}, {self.place(row)}: {cells[column][:40]!r} in "
-                f"{self.names[column]} is not a number{mark}; correct it, or empty the cell if the "
-                "value is missing"
+                f"{self.source}, {self.place(row)}: {cell[:40]!r} in {self.names[column]} is not a "
+                f"number{mark}; correct it, or empty the cell if the value is missing"
             )
-        return numbers
+        return np.array(numbers)[codes]

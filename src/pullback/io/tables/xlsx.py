@@ -1,5 +1,6 @@
 """Excel workbooks to rows."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -8,7 +9,7 @@ from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
 from pullback.core.limits import SAMPLES, TEXT_BYTES
 from pullback.io.guards import check_zip, reading
-from pullback.io.tables.rows import CELL_BREAK, Rows
+from pullback.io.tables.delimited import CELL_BREAK, ROW_BREAK, Rows
 
 _SIDE_SHEETS = ("meta", "note", "readme", "read me", "info", "about", "setting", "legend")
 
@@ -33,7 +34,7 @@ def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> Rows:
             lines.append(CELL_BREAK.join(map(_as_text, row)))
         _refuse_bare_formulas(book[chosen], file, lines, path)
     notes += [f"skipped sheet {title!r}" for title in filled if title != chosen]
-    return Rows.of_lines(lines, CELL_BREAK)
+    return Rows(lines, CELL_BREAK)
 
 
 def _refuse_bare_formulas(sheet: Any, file: BinaryIO, lines: list[str], path: Path) -> None:
@@ -64,4 +65,4 @@ def _choose_sheet(titles: list[str], sheet: str | None, path: Path) -> str:
 
 
 def _as_text(value: Any) -> str:
-    return "" if value is None else str(value)
+    return "" if value is None else re.sub(f"[\0{CELL_BREAK}{ROW_BREAK}]", " ", str(value))
