@@ -39,7 +39,8 @@ def command(
     ]
     if as_json:
         listed = [dict(zip(("role", "columns", "reason"), each, strict=True)) for each in decisions]
-        write_json({**facts, "labels": labels, "decisions": listed, "notes": data.notes})
+        facts |= {"decisions": listed} if listed else {}
+        write_json({**facts, "labels": labels, "notes": data.notes})
     else:
         write_text("\n".join(_lines(facts, labels, decisions, data.notes)))
     if vectors := facts.get("vectors"):
@@ -56,6 +57,8 @@ def _recording_facts(recordings: Any) -> dict[str, Any]:
         batch = recordings[span]
         present = np.count_nonzero(~np.isnan(batch.block()))
         missing += int(batch.lengths.sum()) * batch.n_channels - present
+    events = Counter(label for each in recordings.events or () for label in each.labels.tolist())
+    optional = {"events": events, "vectors": _vectors(recordings.channels or ())}
     return {
         "kind": "recordings",
         "cases": len(recordings),
@@ -64,9 +67,7 @@ def _recording_facts(recordings: Any) -> dict[str, Any]:
         "samples": _extremes(recordings.lengths),
         "rate_hz": recordings.rate,
         "missing_values": missing,
-        "events": Counter(x for each in recordings.events or () for x in each.labels.tolist())
-        or None,
-        "vectors": _vectors(recordings.channels or ()) or None,
+        **{name: value for name, value in optional.items() if value},
     }
 
 
