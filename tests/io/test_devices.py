@@ -45,6 +45,9 @@ DEVICES = {
     ),
     "a stall": ("Sample Index,a,b,c,Timestamp\n" + rows(STEPS % 256, *X, STALLED), 200),
     "a row of zeros": ("0.0,0.0,0.0,0.0,0.0\n" + rows(STEPS % 256, *X, ARRIVALS), 200),
+    "a counter to 200": ("Packet,a,b,c\n" + rows(STEPS % 201, *X), None),
+    "a counter from 1": (rows(STEPS % 255 + 1, *X), None),
+    "a title, a start and a rate": ("Wrist\n" + rows(*[["1.712e9", "64"]] * 3) + rows(*X), 64),
     "a row of sizes": ("600,3\n" + rows(*X), None),
     "settings in JSON": (
         '# {"dev": {"column": ["nSeq", "A1", "A2", "A3"], "sampling rate": 500}}\n'
@@ -161,6 +164,13 @@ def test_an_unnamed_last_column_of_runs(read):
         read(text)
     assert read(text, label=4).y.tolist() == list("0303")
     assert read(text, layout="columns").X.shape == (1, 4, N)
+
+
+def test_codes_after_a_clock_or_under_a_usual_name(read):
+    codes = np.repeat([0, 1, 0], 200)
+    with pytest.raises(pb.InputError, match="label option 2"):
+        read(rows(STEPS / 100, codes, *X))
+    assert read("a,b,c,activity_code\n" + rows(*X, codes)).y.tolist() == list("010")
 
 
 def test_short_series_in_the_layout_of_the_ucr_archive(read):

@@ -11,7 +11,7 @@ from pullback.data.resampling import Sampled, on_even_steps
 from pullback.io.tables.columns import changes
 from pullback.io.tables.names import CALENDAR_NAMES, seconds_in
 from pullback.io.tables.stamps import DAY, calendar_seconds, parse_stamps, turns, unix_unit
-from pullback.io.tables.survey import Column, Survey
+from pullback.io.tables.survey import Column, Survey, is_round
 
 
 class Clock(NamedTuple):
@@ -23,6 +23,8 @@ class Clock(NamedTuple):
     #: What was assumed, or could not be.
     note: str | None = None
     counts: Floats | None = None
+    #: Whether the counts overflow, as those of a device do.
+    wraps: bool = False
 
     def even(self, samples: Floats, rows: slice | Ints, name: str) -> Sampled:
         """The (channels, rows) of one case on even steps. The step is in the unit of `times`."""
@@ -30,21 +32,21 @@ class Clock(NamedTuple):
         if times is None:
             counts = np.arange(float(samples.shape[1])) if counts is None else counts
             return on_even_steps(samples, counts, name)._replace(step=None)
-        if counts is None or not _counter_knows_better(times, counts):
+        if counts is None or not _counter_knows_better(times, counts, self.wraps):
             return on_even_steps(samples, times, name)
         even = on_even_steps(samples, counts + _pauses(times, counts), name)
         return even._replace(step=_step(times, even.places))
 
 
-def _counter_knows_better(times: Floats, counts: Floats) -> bool:
-    """Whether the counter shows losses, or the times are those at which bursts arrived."""
+def _counter_knows_better(times: Floats, counts: Floats, wraps: bool) -> bool:
+    """Whether the counter is a device's or shows losses, or the times are those at which bursts arrived."""
     steps, strides = np.diff(times), np.diff(counts)
     if np.count_nonzero(steps) < 16 or not (abs(times) + abs(counts) < 1e100).all():
         return False
     both_rise = (
         np.mean(strides == 1) > 0.8 and strides.min() > -3 and steps.min() > -3 * steps.mean()
     )
-    return both_rise and (strides.max() > 1 or steps.min() <= 0.25 * np.median(steps))
+    return both_rise and (wraps or strides.max() > 1 or steps.min() <= 0.25 * np.median(steps))
 
 
 def _step(times: Floats, counts: Floats) -> float:
@@ -82,8 +84,10 @@ def find_clock(survey: Survey) -> Clock:
     clock = max(clocks, key=_merit, default=Clock(None, note=note))
     # Row numbers show no lost samples, and Vicon's sub-frames start again with every frame.
     indexes = [x for x in survey.of("index") if x.key != "sub_frame" and not clocks]
-    counters = indexes + survey.of("counter")
-    return clock._replace(counts=_unwrapped(counters[-1]) if counters else None)
+    if not (counters := indexes + survey.of("counter")):
+        return clock
+    counts = _unwrapped(counters[-1])
+    return clock._replace(counts=counts, wraps=bool((counts > counters[-1].values).any()))
 
 
 def _merit(clock: Clock) -> tuple[bool, int, bool]:
@@ -120,13 +124,16 @@ def numeric_clock(column: Column) -> Clock:
 
 
 def _unwrapped(column: Column) -> Floats:
-    """A counter's numbers, continued where it overflows. Row numbers seldom do."""
+    """A counter's numbers, continued where it overflows, unless it may rather count each trial."""
     counts, period = column.values.copy(), column.period
-    if period and (column.role == "counter" or period in (256, 65536)):
+    is_device = re.search("packet|counter|seq|sample_index", column.key) or column.survey.of("time")
+    if period and (
+        is_device or period in (256, 65536) or (column.role == "counter" and is_round(period))
+    ):
         # A packet that comes a little late is no gap of nearly a whole period.
         steps = (np.diff(column.known) + period // 64) % period - period // 64
         if ((np.diff(counts) < 0) & ~column.survey.breaks("id", "label")).any():
-            counts[np.isfinite(counts)] = np.append(0, np.cumsum(steps))
+            counts[np.isfinite(counts)] = np.append(column.known[0], steps).cumsum()
     return counts
 
 

@@ -70,8 +70,10 @@ def find_head(rows: Rows, filled: Ints, header_rows: int | None) -> Head:
     uncommented = (row for row in map(int, filled) if not COMMENT.match(rows.lines[row]))
     top = list(islice(uncommented, _MAX_HEAD_ROWS))
 
-    if rate := start_and_rate([rows.cells(row) for row in top[:2]]):
-        return Head([], [], header_rows or top[1] + 1, top[:2], rate)
+    for at in range(2, min(len(top), 6)):
+        above = [rows.cells(row) for row in top[at - 2 : at]]
+        if min(map(filled_width, above)) >= width and (rate := start_and_rate(above)):
+            return Head([], [], header_rows or top[at], top[:at], rate)
     if header_rows is not None:
         above = filled[filled < header_rows].tolist()
         start, named = header_rows, _row_of_names(rows, above, width, True)
@@ -82,7 +84,12 @@ def find_head(rows: Rows, filled: Ints, header_rows: int | None) -> Head:
         start = _first_sample(rows, top, body)
         named = _row_of_names(rows, filled[filled < start].tolist(), width, False)
         if start in top and (named is None or width > 2) and _are_names(rows.cells(start), body):
-            named, start = start, start + 1
+            # Below a full row of names, such numbers are rather gains or rates.
+            is_full = named is not None and len({*rows.cells(named)} - {""}) >= width
+            named, start = (
+                named if is_full and not is_word(rows.cells(start)[0]) else start,
+                start + 1,
+            )
 
     above = filled[filled < start].tolist()
     names = [] if named is None else _as_names(rows, named, width)
@@ -179,7 +186,7 @@ def _row_of_names(rows: Rows, above: list[int], width: int, is_stated: bool) -> 
         is_setting = (width > 2 or not is_stated) and filled_width(cells) == 2 == 2 * numbers
         has_names = words or not numbers or (is_stated and len({*cells}) == width)
         is_full = 2 * named > width or (len(cells) > 1 and not cells[0] and named >= width - 1)
-        if is_full and has_names and not is_setting:
+        if is_full and has_names and not is_setting and (len(cells) >= width or not is_stated):
             found[row] = cells
     if len(found) > 1 and above[-1] in found and _is_units(found[above[-1]], rows.cells(above[-2])):
         del found[above[-1]]

@@ -75,9 +75,10 @@ def _flows_down(f: Form) -> bool:
         is_narrow = f.width <= _USUAL_CHANNELS or not f.survey.alone
         return f.height > f.width * (1 if is_narrow else 20)
     values = f.survey.numbers(f.survey.channels)
-    same = ~f.survey.breaks("id", "label", "code")
-    values = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-300)
-    down, across = (values[1:] * values[:-1])[same].mean(), (values[:, 1:] * values[:, :-1]).mean()
+    starts = np.flatnonzero(f.survey.breaks("id", "label", "code")) + 1
+    values = np.vstack([run - run.mean(axis=0) for run in np.split(values, starts)])
+    values /= values.std(axis=0) + 1e-300
+    down, across = (values[1:] * values[:-1]).mean(), (values[:, 1:] * values[:, :-1]).mean()
     return bool(down > 0.3 + abs(across))
 
 

@@ -120,7 +120,8 @@ def _count_columns(rows: Rows, body: Ints, names: list[str], path: Path, notes: 
         if names and width > len(names):
             raise InputError(
                 f"{path}, line {body[at] + 1}: {width} cells under {len(names)} column names; "
-                "name every column, and separate with semicolons if numbers hold commas"
+                "name every column, separate with semicolons if numbers hold commas, or give the "
+                "header_rows option"
             )
     usual = min(width, np.bincount(counts).argmax())
     if len(short := body[counts < usual]) and path.suffix.lower() not in _WORKBOOKS:

@@ -13,7 +13,7 @@ from pullback.io.tables import names as usual
 from pullback.io.tables.cells import is_number
 from pullback.io.tables.columns import Columns, changes, in_runs
 from pullback.io.tables.stamps import holds_stamps
-from pullback.io.tables.survey import CLOCKS, MIN_RUN, Column, Role, Survey, is_ramp
+from pullback.io.tables.survey import CLOCKS, MIN_RUN, Column, Role, Survey, is_ramp, is_round
 
 Rule = tuple[Role, str, Callable[[Column], object]]
 
@@ -53,8 +53,8 @@ def _is_named_id(c: Column) -> bool:
 
 
 def _is_named_label(c: Column) -> bool:
-    if c.stem in usual.STATE_NAMES and not c.is_text:
-        return len(c.runs) > 1
+    if re.sub(r".*_(?=..)", "", c.stem) in usual.STATE_NAMES and not c.is_text and len(c.runs) > 1:
+        return True
     has_suffix = c.key.endswith(("_label", "_class"))
     return c.stem in usual.LABEL_NAMES or (has_suffix and c.is_whole) or _is_named_id(c)
 
@@ -92,7 +92,13 @@ def _is_code(c: Column) -> bool:
 
 
 def _wraps(c: Column) -> bool:
-    return c.period is not None and np.mean(np.diff(c.known) == 1) > 0.8
+    if c.period is None or np.mean(np.diff(c.known) == 1) < 0.75:
+        return False
+    # Short cycles may be measurements, or the classes of a table with a recording a row.
+    is_likely = (
+        c.period > 50 or c.survey.of("counter") or (c.is_unnamed and len(c.table.names) < MIN_ROW)
+    )
+    return is_round(c.period) or (c.is_first and bool(is_likely))
 
 
 def _could_count(c: Column) -> bool:
@@ -167,6 +173,7 @@ SHOWN: list[Rule] = [
     ("index", "counts the rows", lambda c: _counts(c, 1)),
     ("counter", "counts, and skips some", lambda c: _counts(c, 0.9)),
     ("time", "rises as a clock does", _is_clock),
+    ("code", "whole numbers in long runs, after a clock", _is_code),
     ("label", "one number a case", _is_one_a_case),
 ]
 #: What a code is. One that these do not explain is refused.

@@ -3,7 +3,7 @@
 import re
 
 from pullback.data.resampling import is_rate
-from pullback.io.tables.cells import is_number, to_number
+from pullback.io.tables.cells import MISSING, is_number, to_number
 from pullback.io.tables.names import SECONDS_IN, find_name
 from pullback.io.tables.stamps import holds_stamps, unix_unit
 
@@ -11,7 +11,7 @@ _KEY_END = r"[ _]?[(\[]?(?:in )?(?P<before>[a-zμµ/]{1,9})?[)\]]?[\s\"':=,;]*"
 _VALUE = r"(?P<number>\d+(?:[.,]\d+)*(?:e[+-]?\d+)?) ?(?P<after>[a-zμµ]*)"
 #: A bare "rate" must start its line, since there are also heart rates and baud rates.
 _RATE = re.compile(
-    r"(?:(?:sampl[a-z]*|acquisition|measurement|scan|(?:output )?data)[ _-]?(?:rate|freq[a-z]*)"
+    r"(?:(?:sampl[a-z]*|acquisition|measurement|scan|update|(?:output )?data)[ _-]?(?:rate|freq[a-z]*)"
     r"|abtast(?:rate|frequenz)|^\W*(?:rate|frequency)|\b(?:fs|sfreq|srate|sampled at)"
     rf"|yyyy at){_KEY_END}{_VALUE}",
     re.I,
@@ -55,10 +55,13 @@ def stated_names(titles: list[str], width: int) -> list[str]:
     return next((names for names in lists if len(names) == width and not is_number(names[0])), [])
 
 
-def start_and_rate(top: list[list[str]]) -> float | None:
-    """The rate, if two rows give every column the time at which it starts, and then its rate."""
-    if len(top) < 2 or any(len(set(cells)) > 1 for cells in top):
+def start_and_rate(rows: list[list[str]]) -> float | None:
+    """The rate, if one row gives every column the time at which it starts, and the next its rate."""
+    starts, rates = (
+        {to_number(x) or x for x in cells if x.lower() not in MISSING} for cells in rows
+    )
+    if len(starts) != 1 or len(rates) != 1:
         return None
-    start, rate = top[0][0], to_number(top[1][0]) or 0
-    is_start = holds_stamps([start]) or unix_unit(to_number(start) or 0, 0) == 1
-    return rate if is_start and 1e-3 < rate < 1e5 and len(top[0]) == len(top[1]) else None
+    start, rate = starts.pop(), rates.pop()
+    is_start = holds_stamps([start]) if isinstance(start, str) else unix_unit(start, 0) == 1
+    return rate if is_start and isinstance(rate, float) and 1e-3 < rate < 1e5 else None

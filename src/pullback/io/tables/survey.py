@@ -139,9 +139,19 @@ class Column:
         if not (falls := steps < 0).any() or not (steps > 0).any() or not self.is_whole:
             return None
         usual, top = np.median(steps[steps > 0]), max(self.known.max(), 2)
-        periods = sorted(base ** np.ceil(np.log(top) / np.log(base) - 1e-12) for base in (2, 10))
-        fits = (x for x in periods if x >= 16 * usual and x + np.median(steps[falls]) <= 3 * usual)
-        return next(fits, None)
+        # A clock overflows at a power of two, which it need not reach.
+        period = np.ptp(self.known) + 1 if usual == 1 else 2 ** np.ceil(np.log2(top))
+        return period if period + np.median(steps[falls]) <= 3 * usual < period else None
+
+
+def is_round(period: float) -> bool:
+    """Whether counters usually overflow here, as at 256, 255 or 1000."""
+    return period in (
+        100,
+        1000,
+        10_000,
+        *(2**power - less for power in range(4, 33) for less in (0, 1)),
+    )
 
 
 def is_ramp(values: Floats) -> bool:

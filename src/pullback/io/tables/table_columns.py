@@ -145,5 +145,7 @@ class Table(Columns):
             raise InputError(
                 f"{self.source}, {self.place(row)}: {cell[:40]!r} in {self.names[column]} is not a "
                 f"number{mark}; correct it, or empty the cell if the value is missing"
+                + ", or give the header_rows option if the line is no data"
+                * (row < _SAMPLE_ROWS)
             )
         return np.array(numbers)[codes]
