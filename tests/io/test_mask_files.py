@@ -96,6 +96,9 @@ STACKS = {
     "one header.tif": lambda path, masks: tifffile.imwrite(
         path, grey(masks), imagej=True, truncate=True, metadata={"axes": "TYX"}
     ),
+    "one channel.tif": lambda path, masks: tifffile.imwrite(
+        path, grey(masks)[..., None], photometric="minisblack"
+    ),
     "stack.npy": np.save,
     "stack.npz": np.savez_compressed,
 }

@@ -99,9 +99,9 @@ def shape_features(
     top, left, bottom, right = box
     height, width = np.array([each.size or (np.nan, np.nan) for each in cases.tracks])[case].T
     mean, excess = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
-    major, minor = 4 * np.sqrt(mean + excess), 4 * np.sqrt((mean - excess).clip(0))
     frame = number + (0 if cases.origin is None else cases.origin.starts[case])
     with np.errstate(divide="ignore", invalid="ignore"):
+        major, minor = 4 * np.sqrt([mean + excess, (mean - excess).clip(0)])
         columns = {
             "name": cases.names[case],
             "source": (cases.names if cases.origin is None else cases.origin.sources)[case],
@@ -120,7 +120,7 @@ def shape_features(
             "feret_diameter_max": feret * pixel_size,
             "axis_major_length": major * pixel_size,
             "axis_minor_length": minor * pixel_size,
-            "eccentricity": np.sqrt(np.nan_to_num(2 * excess / (mean + excess)).clip(0, 1)),
+            "eccentricity": np.where(major == 0, 0, np.sqrt(1 - (minor / major) ** 2)),
             "orientation": np.where(
                 xx == yy, np.where(xy > 0, 1, -1) * np.pi / 4, np.arctan2(2 * xy, yy - xx) / 2
             ),
@@ -176,7 +176,7 @@ def _polygon_measures(shape: Shape) -> list[float]:
     from scipy.spatial import ConvexHull
     from scipy.spatial.distance import pdist
 
-    # An open curve is closed by a chord.
+    # One open curve is closed by a chord. Several have no inside.
     ring = Shape(shape.points, shape.offsets)
     a = ring.points - ring.centroid
     b = a[ring.successors]
@@ -186,7 +186,15 @@ def _polygon_measures(shape: Shape) -> list[float]:
     extents = [hull.volume * ring.size**2, pdist(a[hull.vertices]).max()]
     box = np.r_[ring.points.min(axis=0)[::-1], ring.points.max(axis=0)[::-1]] + 0.5
     moments = [ring.area, *ring.centroid, *np.ravel(spread)[[0, 3, 1]]]
-    return [*moments, shape.perimeter, *extents, np.sign(ring.ring_areas).sum(), *box]
+    if not shape.closed and len(shape.offsets) > 2:
+        moments = [np.nan, *shape.centroid, np.nan, np.nan, np.nan]
+    return [
+        *moments,
+        shape.perimeter,
+        *extents,
+        np.sign(ring.ring_areas).sum() if shape.closed else len(shape.rings),
+        *box,
+    ]
 
 
 def _mode_scores(cases: ShapeSet, modes: "int | MeanModes", n_jobs: int | None) -> Floats:

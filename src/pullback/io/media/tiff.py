@@ -100,18 +100,18 @@ def _planes(series: Any) -> Iterator[Plane]:
 
 def _frame_shape(axes: str, shape: tuple[int, ...], tags: Any, has_planes: bool) -> list[int]:
     """The shape of one frame. Channels, or several axes beside the frame's own, are refused."""
-    lengths = [(axis, length) for axis, length in zip(axes, shape, strict=True)]
+    lengths = [(axis, n) for axis, n in zip(axes, shape, strict=True) if n > 1 or axis in "YX"]
     own = tags.axes.lstrip("ZS" if has_planes else "Z")
-    stacked = [axis for axis, length in lengths[: -len(own)] if length > 1]
+    stacked = [axis for axis, _ in lengths[: -len(own)]]
     is_grey = tags.photometric < 2 and "S" in own
     has_channels = is_grey and not (len(tags.extrasamples) == 1 and tags.extrasamples[0])
     if has_channels or "".join(stacked) not in ("", *_FRAME_AXES, "S"):
         raise InputError(
-            f"it has the axes {dict(lengths)}; save one channel and plane of it, or if the "
+            f"it has the axes {axes}, {shape}; save one channel and plane of it, or if the "
             "channels (C) are frames, save it with the axes TYX"
         )
     limits.PIXELS.check(tags.imagelength * tags.imagewidth, "It")
-    return list(shape[-len(own) :])
+    return [length for _, length in lengths[-len(own) :]]
 
 
 def _decode(page: Any) -> NDArray:
