@@ -117,12 +117,12 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         return tuple(self._walks(Profiles.of(batch, self.n_jobs)) for batch in batches)
 
     def paired(self, a: _Walks, b: _Walks) -> Floats:
-        squares = (a.roots - b.roots).power(2).sum(axis=1)
-        return np.sqrt(squares + squared_norms(a.descriptors - b.descriptors))
+        sq_distances = (a.roots - b.roots).power(2).sum(axis=1)
+        return np.sqrt(sq_distances + squared_norms(a.descriptors - b.descriptors))
 
     def cross(self, a: _Walks, b: _Walks) -> Floats:
-        squares = np.maximum(2 - 2 * (a.roots @ b.roots.T).toarray(), 0)
-        return np.sqrt(squares + squared_distances(a.descriptors, b.descriptors))
+        sq_distances = np.maximum(2 - 2 * (a.roots @ b.roots.T).toarray(), 0)
+        return np.sqrt(sq_distances + squared_distances(a.descriptors, b.descriptors))
 
     def _walks(self, shapes: Profiles) -> _Walks:
         members = np.array([self._members.get(key, -1) for key in _fingerprints(shapes)])
@@ -141,8 +141,8 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         """A Gaussian of each distance, in units of the mean distances around both its ends."""
         scales = distances.mean(axis=1, keepdims=True) * self.distances_.mean(axis=1)[found]
         # The nearest may be the shape itself, which would outweigh all others.
-        squares = np.maximum(distances, distances[:, 1:2]) ** 2 / (scales + 1e-12)
-        weights = np.exp(-np.minimum(_SHARPNESS * squares, 200))
+        sq_distances = np.maximum(distances, distances[:, 1:2]) ** 2 / (scales + 1e-12)
+        weights = np.exp(-np.minimum(_SHARPNESS * sq_distances, 200))
         starts = np.arange(len(found) + 1) * found.shape[1]
         size = len(found), len(self.profiles_)
         return csr_array((weights.ravel(), found.flatten(), starts), size)

@@ -145,8 +145,10 @@ def _hole_cover(shape: Shape, places: Complexes, radius: float) -> Floats:
     holes = shape.select_rings(is_hole).resample(_HOLE_SAMPLES)
     edges = as_complex(holes.edges) / radius
     arms = (as_complex(holes.points) - places[:, None]) / radius + edges / 2
-    squares = abs(arms) ** 2 + 1e-12
-    return (np.expm1(-squares / 2) / squares * (arms.conj() * edges).imag).sum(axis=1) / (2 * np.pi)
+    sq_distances = abs(arms) ** 2 + 1e-12
+    return (np.expm1(-sq_distances / 2) / sq_distances * (arms.conj() * edges).imag).sum(axis=1) / (
+        2 * np.pi
+    )
 
 
 def _spectra(channels: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Cheapest paths along directed links."""
 
 import heapq
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,11 @@ from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.compiled.jit import kernel
 from pullback.shapes.graph.nodes import starts_of
 
+#: Nodes, and the cost of entering or leaving by each.
+_Ways = tuple[Ints, Floats]
 
-@dataclass(frozen=True, eq=False)
-class Paths:
+
+class Paths(NamedTuple):
     """A tree of cheapest paths, cheapest first.
 
     Row r reaches `nodes[r]` at `costs[r]`, from row `parents[r]` by edge `edges[r]`. Where the
@@ -33,8 +35,7 @@ class Paths:
         return backwards[::-1]
 
 
-@dataclass(frozen=True, eq=False)
-class Links:
+class Links(NamedTuple):
     """Directed edges with costs. Node i's are `starts[i]` to `starts[i + 1]`."""
 
     starts: Ints
@@ -68,28 +69,18 @@ class Links:
         found = [np.empty(count or size, kind) for kind in (np.int64, np.int64, np.int64, float)]
         ways_in = np.array(entries, np.int64), np.array(entry_costs, float)
         ways_out = np.array(exits[0], np.int64), np.array(exits[1], float)
-        links = self.starts, self.targets, self.costs
-        rows = _cheapest_paths(*links, *ways_in, *ways_out, float(limit), settled, *found)
+        rows = _cheapest_paths(self, ways_in, ways_out, float(limit), settled, Paths(*found))
         return Paths(*(column[:rows] for column in found))
 
 
 @kernel
 def _cheapest_paths(
-    edge_starts: Ints,
-    targets: Ints,
-    costs: Floats,
-    entries: Ints,
-    entry_costs: Floats,
-    exits: Ints,
-    exit_costs: Floats,
-    limit: float,
-    settled: Bools,
-    nodes: Ints,
-    parents: Ints,
-    edges: Ints,
-    totals: Floats,
+    links: Links, ways_in: _Ways, ways_out: _Ways, limit: float, settled: Bools, paths: Paths
 ) -> int:
-    """Dijkstra's search, into the columns of `Paths`. Returns the number of rows written."""
+    """Dijkstra's search, into `paths`. Returns the number of rows written."""
+    edge_starts, targets, costs = links
+    (entries, entry_costs), (exits, exit_costs) = ways_in, ways_out
+    nodes, parents, edges, totals = paths
     frontier = [(entry_costs[0], entries[0], -1, 0)]
     for entry in range(1, len(entries)):
         heapq.heappush(frontier, (entry_costs[entry], entries[entry], -1, entry))

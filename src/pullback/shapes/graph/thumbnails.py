@@ -16,9 +16,7 @@ _DIMENSIONS = 16
 _SHORTLIST = 64
 # A neighbour on the shortlist is at most 1 + this times as far as the true one of its rank.
 _SLACK = 1.0
-_PICTURES_PER_TASK, _QUERIES_PER_TASK = 512, 128
-# What a node on the shortlist is, in the order of preference.
-_FRESH, _OF_A_CHOSEN_GROUP, _CHOSEN = range(3)
+_PICTURES_PER_TASK, _QUERIES_PER_TASK = 512, 32
 
 
 def thumbnails(nodes: Nodes, n_jobs: int | None = 1) -> Floats:
@@ -62,8 +60,8 @@ class ThumbnailIndex:
     def nearest_among(self, node: int, others: Ints, count: int) -> Ints:
         """The same for one of the nodes, choosing only from `others`."""
         ways = self._tree.data - self._tree.data[node]
-        squares = np.einsum("nx,nx->n", ways, ways)[others]
-        shortlist = np.argpartition(squares, min(_SHORTLIST, len(others)) - 1)[:_SHORTLIST]
+        sq_distances = np.einsum("nx,nx->n", ways, ways)[others]
+        shortlist = np.argpartition(sq_distances, min(_SHORTLIST, len(others)) - 1)[:_SHORTLIST]
         return self._pick(self.pictures[[node]], others[shortlist[None]], count)[0]
 
     def _search(self, pictures: Floats, count: int) -> Ints:
@@ -72,10 +70,14 @@ class ThumbnailIndex:
         return self._pick(pictures, shortlists.reshape(-1, size), count)
 
     def _pick(self, pictures: Floats, shortlists: Ints, count: int) -> Ints:
-        chosen = np.empty((len(pictures), min(count, shortlists.shape[1])), np.int64)
         # In order, so that a tie goes to the first node.
-        _choose(pictures, np.sort(shortlists), self.pictures, self._groups, chosen)
-        return chosen
+        nodes = np.sort(shortlists)
+        misses = self.pictures[nodes]
+        misses -= pictures[:, None]
+        nodes = np.take_along_axis(nodes, np.vecdot(misses, misses).argsort(kind="stable"), axis=1)
+        groups = self._groups[nodes]
+        is_repeat = (groups[:, :, None] == groups[:, None]).argmax(axis=2) < np.arange(len(nodes.T))
+        return np.take_along_axis(nodes, is_repeat.argsort(kind="stable")[:, :count], axis=1)
 
 
 @fast_kernel
@@ -102,30 +104,3 @@ def _draw(points: Floats, successors: Ints, starts: Ints, closed: Bools, picture
             for pixel in range(row * _GRID, (row + 1) * _GRID):
                 picture[pixel] += inside + 0.5 * crossings[pixel]
                 inside, crossings[pixel] = inside + crossings[pixel], 0
-
-
-@fast_kernel
-def _choose(
-    queries: Floats, shortlists: Ints, pictures: Floats, groups: Ints, chosen: Ints
-) -> None:
-    size = shortlists.shape[1]
-    squares, states = np.empty(size, np.float32), np.empty(size, np.int64)
-    for query in range(len(queries)):
-        nodes = shortlists[query]
-        for k in range(size):
-            total = np.float32(0)
-            for pixel in range(_GRID**2):
-                miss = pictures[nodes[k], pixel] - queries[query, pixel]
-                total += miss * miss
-            squares[k], states[k] = total, _FRESH
-        for rank in range(chosen.shape[1]):
-            best = 0
-            for k in range(size):
-                if states[k] < states[best] or (
-                    states[k] == states[best] and squares[k] < squares[best]
-                ):
-                    best = k
-            chosen[query, rank], states[best] = nodes[best], _CHOSEN
-            for k in range(size):
-                if groups[nodes[k]] == groups[nodes[best]]:
-                    states[k] = max(states[k], _OF_A_CHOSEN_GROUP)

@@ -77,7 +77,7 @@ def follow_knots(
 
 
 @kernel
-def carry(
+def _carry(
     knots: Floats, alignment: Floats, source: Outline, target: Outline, points: Floats
 ) -> None:
     """Move points off the match, in place, by the alignment and the field of the knots nearby."""
@@ -103,49 +103,54 @@ def carry(
 
 
 @kernel
+def land(
+    knots: Floats, alignment: Floats, source: Outline, target: Outline, places: Floats, ends: Floats
+) -> None:
+    """Turn positions on the source into those on the target, and write the points where they end.
+
+    A place that vanishes ends where its neighbours carry it, and takes the nearest position.
+    """
+    landed, lost, missing = np.empty(len(places)), np.empty((len(places), 2)), 0
+    follow_knots(knots, source, target, places, landed)
+    for i in range(len(places)):
+        if np.isnan(landed[i]):
+            start = _point_at(source, min(places[i], len(source[0]) - 1e-9))
+            lost[missing, 0], lost[missing, 1], missing = start.real, start.imag, missing + 1
+    found = np.zeros(missing)
+    if missing:
+        _carry(knots, alignment, source, target, lost[:missing])
+        successors = np.empty(len(target[0]), np.int64)
+        for i in range(len(successors)):
+            successors[i] = _successor(target, i)
+        nearest_positions(target[0], successors, lost[:missing], found)
+    for i in range(len(places) - 1, -1, -1):
+        if np.isnan(landed[i]):
+            missing -= 1
+            places[i], end = found[missing], complex(lost[missing, 0], lost[missing, 1])
+        else:
+            places[i], end = landed[i], _point_at(target, landed[i])
+        ends[i, 0], ends[i, 1] = end.real, end.imag
+
+
+@kernel
 def land_points(
-    knots: Floats,
-    knot_offsets: Ints,
-    alignments: Floats,
+    solutions: tuple[Floats, Ints, Floats],
     pairs: Ints,
     shapes: Outlines,
     point_ends: Ints,
-    positions: Floats,
+    places: Floats,
     ends: Floats,
 ) -> None:
-    """Write where each source point of each match lands, as a position and as a point.
-
-    Each shape's points end at its entry in `point_ends`.
-    """
-    done = 0
+    """`land` each source point of each match. Each shape's points end at its `point_ends`."""
+    (knots, knot_offsets, alignments), done = solutions, 0
     for job in range(len(pairs)):
         source = _outline(shapes, point_ends, pairs[job, 0])
         target = _outline(shapes, point_ends, pairs[job, 1])
-        own, count = knots[knot_offsets[job] : knot_offsets[job + 1]], len(source[0])
-        landed, reached = positions[done : done + count], ends[done : done + count]
-        for i in range(count):
-            landed[i] = i
-        follow_knots(own, source, target, landed, landed)
-        lost, missing = np.empty((count, 2)), 0
-        for i in range(count):
-            if np.isnan(landed[i]):
-                lost[missing, 0], lost[missing, 1] = source[0][i, 0], source[0][i, 1]
-                missing += 1
-        found = np.zeros(missing)
-        if missing:
-            carry(own, alignments[job], source, target, lost[:missing])
-            successors = np.empty(len(target[0]), np.int64)
-            for i in range(len(successors)):
-                successors[i] = _successor(target, i)
-            nearest_positions(target[0], successors, lost[:missing], found)
-        for i in range(count - 1, -1, -1):
-            if np.isnan(landed[i]):
-                missing -= 1
-                landed[i], end = found[missing], complex(lost[missing, 0], lost[missing, 1])
-            else:
-                end = _point_at(target, landed[i])
-            reached[i, 0], reached[i, 1] = end.real, end.imag
-        done += count
+        own, end = knots[knot_offsets[job] : knot_offsets[job + 1]], done + len(source[0])
+        for i in range(done, end):
+            places[i] = i - done
+        land(own, alignments[job], source, target, places[done:end], ends[done:end])
+        done = end
 
 
 @kernel

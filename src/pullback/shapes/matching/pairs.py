@@ -194,9 +194,8 @@ class Matcher:
         counts = outlines.point_counts()
         total = counts[pairs[:, 0]].sum()
         positions, ends = np.empty(total), np.empty((total, 2))
-        land_points(
-            knots, knot_offsets, alignments, pairs, outlines, counts.cumsum(), positions, ends
-        )
+        solutions = knots, knot_offsets, alignments
+        land_points(solutions, pairs, outlines, counts.cumsum(), positions, ends)
         return energies, positions, ends
 
 

@@ -42,7 +42,7 @@ def gap_between(
     Returns the distance within which most of the ring lies, and that part's mean way to the target.
     """
     probes = min(_PROBES, len(ring))
-    squares, ways = np.empty(probes), np.empty(probes, np.complex128)
+    sq_distances, ways = np.empty(probes), np.empty(probes, np.complex128)
     for probe in range(probes):
         i = probe * len(ring) // probes
         x = np.float32((ring[i, 0] + shift.real) / ratio)
@@ -54,14 +54,14 @@ def gap_between(
             square = np.float32((xs[j] - x) * (xs[j] - x) + (ys[j] - y) * (ys[j] - y))
             key = min(key, np.int32(square.view(np.int32) & ~_INDEX_BITS | j & _INDEX_BITS))
         dx, dy = xs[key & _INDEX_BITS] - x, ys[key & _INDEX_BITS] - y
-        squares[probe], ways[probe] = dx * dx + dy * dy, complex(dx, dy)
+        sq_distances[probe], ways[probe] = dx * dx + dy * dy, complex(dx, dy)
     widest, way, near = 0.0, 0j, 0
     for probe in range(probes):
         nearer = 0
         for other in range(probes):
-            nearer += squares[other] < squares[probe]
+            nearer += sq_distances[other] < sq_distances[probe]
         if nearer <= _GAP_QUANTILE * probes:
-            widest, way, near = max(widest, squares[probe]), way + ways[probe], near + 1
+            widest, way, near = max(widest, sq_distances[probe]), way + ways[probe], near + 1
     return ratio * np.sqrt(widest), way * (ratio / near)
 
 

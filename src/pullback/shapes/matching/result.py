@@ -16,8 +16,8 @@ from pullback.shapes.matching.knots import (
     LANDING,
     LANDING_RING,
     Outline,
-    carry,
     follow_knots,
+    land,
 )
 
 _WEIGHTS_PER_CALL = 1 << 26
@@ -76,12 +76,12 @@ class Match(Pictured):
             raise InputError(
                 f"positions on the source run from 0 to {count}; for points as x, y use `map`"
             )
-        return self._land(given.ravel()).reshape(given.shape)
+        return self._land(given.flatten())[0].reshape(given.shape)
 
     @cached_property
     def positions(self) -> Floats:
         """The position on the target of each of the source's points."""
-        return self._land(np.arange(len(self.source.points), dtype=float))
+        return self._landings[0]
 
     @cached_property
     def field(self) -> Floats:
@@ -89,10 +89,7 @@ class Match(Pictured):
 
         A point that vanishes moves with its neighbours, so it need not end on the target.
         """
-        ends = self.target.interpolate(self.target.points, self.positions)
-        if self.vanished.any():
-            ends[self.vanished] = self._carry(self.source.points[self.vanished])
-        return ends - self.source.points
+        return self._landings[1] - self.source.points
 
     @property
     def deformation(self) -> Floats:
@@ -104,9 +101,9 @@ class Match(Pictured):
     @cached_property
     def vanished(self) -> Bools:
         """For each of the source's points, whether it has no counterpart on the target."""
-        if self.knots[:, LANDING_RING].min() >= 0:
-            return np.zeros(len(self.source.points), bool)
-        return np.isnan(self._follow(np.arange(len(self.source.points), dtype=float)))
+        places = np.arange(len(self.source.points), dtype=float)
+        follow_knots(self.knots, *self._outlines, places, places)
+        return np.isnan(places)
 
     @cached_property
     def appeared(self) -> Bools:
@@ -125,25 +122,15 @@ class Match(Pictured):
         places = target.arcs + room * target.ring_index + laps
         return (np.searchsorted(starts, places) == np.searchsorted(ends, places)).all(axis=0)
 
-    def _land(self, positions: Floats) -> Floats:
-        landed = self._follow(positions)
-        lost = np.isnan(landed)
-        if lost.any():
-            points = self.source.interpolate(self.source.points, positions[lost])
-            landed[lost] = self.target.locate(self._carry(points))
-        return landed
+    @cached_property
+    def _landings(self) -> tuple[Floats, Floats]:
+        return self._land(np.arange(len(self.source.points), dtype=float))
 
-    def _follow(self, positions: Floats) -> Floats:
-        """Positions on the target, NaN where the source vanishes."""
-        landed = np.empty(len(positions))
-        follow_knots(self.knots, *self._outlines, positions, landed)
-        return landed
-
-    def _carry(self, points: Floats) -> Floats:
-        moved = points.copy()
-        for span in spans(len(moved), _WEIGHTS_PER_CALL // len(self.knots)):
-            carry(self.knots, self.alignment, *self._outlines, moved[span])
-        return moved
+    def _land(self, places: Floats) -> tuple[Floats, Floats]:
+        ends = np.empty((len(places), 2))
+        for span in spans(len(places), _WEIGHTS_PER_CALL // len(self.knots)):
+            land(self.knots, self.alignment, *self._outlines, places[span], ends[span])
+        return places, ends
 
     @property
     def _outlines(self) -> tuple[Outline, Outline]:

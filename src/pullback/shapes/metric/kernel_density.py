@@ -37,9 +37,9 @@ class KernelDensity:
     def log_probability(self, fields: ArrayLike) -> Floats:
         """The log density, in the same coordinates as `LocalMetric.log_probability`."""
         given, centres = (self.sobolev.whiten(f) / self.bandwidth for f in (fields, self.fields))
-        squares = np.vecdot(given, given)[..., None] + np.vecdot(centres, centres)
+        sq_norms = np.vecdot(given, given)[..., None] + np.vecdot(centres, centres)
         volume = centres.shape[1] * np.log(2 * np.pi * self.bandwidth**2)
-        return logsumexp(given @ centres.T - squares / 2, axis=-1, b=self.weights) - volume / 2
+        return logsumexp(given @ centres.T - sq_norms / 2, axis=-1, b=self.weights) - volume / 2
 
     def sample(self, count: int = 1, seed: Seed = 0) -> Floats:
         """Deformations drawn from the density, (count, n, 2)."""

@@ -4,7 +4,7 @@ Local modes change sign and order from shape to shape, and no basis comes back t
 loop of the graph. A tree has no loops, so coefficients in this basis compare between frames.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -115,7 +115,7 @@ def _spanning_tree(graph: ShapeGraph) -> tuple[int, Ints]:
     entries = np.argsort(unlikeness, kind="stable")
     links = graph.two_way_links
     # Each step blurs the map a little however cheap it is, so each pays a toll.
-    links = replace(links, costs=links.costs + graph.scale)
+    links = links._replace(costs=links.costs + graph.scale)
     paths = links.search(entries, np.arange(len(entries)) * (links.costs.sum() + 1))
     parents = np.where(paths.parents < 0, root, paths.nodes[paths.parents])
     return root, np.column_stack([paths.nodes, parents])[1:]

@@ -92,14 +92,14 @@ class Neighbourhood:
         read = self._read(graph.edges.fields, graph.field_starts[edges], rows)
         # Masks are noisy pixel by pixel, and limbs do not move on that scale.
         fields = as_complex(Sobolev(self.node).gradient(read))
-        weights, squares = shares[rows], mean_squares(fields)
-        if not weights @ squares > 0:
+        weights, sq_norms = shares[rows], mean_squares(fields)
+        if not weights @ sq_norms > 0:
             return rows[:0], fields[:0], weights[:0]
         weights = weights / weights.sum()
-        variance = weights @ squares
+        variance = weights @ sq_norms
         # One violent step, or one failed match, must not outvote many ordinary ones.
-        weights = weights / np.sqrt(squares + SMALL * variance)
-        return rows, fields, weights * (variance / (weights @ squares))
+        weights = weights / np.sqrt(sq_norms + SMALL * variance)
+        return rows, fields, weights * (variance / (weights @ sq_norms))
 
     def turns(self, turning: float) -> Complexes:
         """For each row, the unit rotations (n,) that turning transport adds to the plain one."""

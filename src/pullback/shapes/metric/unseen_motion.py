@@ -40,15 +40,15 @@ def with_unseen_motion(
 
     detail = shares @ offsets
     detail -= as_complex(Sobolev(node, _POSE).gradient(as_vectors(detail)))
-    squares = cdist(node.points[::3], node.points, "sqeuclidean")
+    sq_distances = cdist(node.points[::3], node.points, "sqeuclidean")
 
     offsets = _placed_like(offsets, fields * np.sqrt(weights)[:, None], node)
     offsets *= gain(shares @ mean_squares(offsets), 1, SMALL) ** 0.5
 
-    fading = _bumps(squares[::2], _FADING) * detail
+    fading = _bumps(sq_distances[::2], _FADING) * detail
     fading *= gain(mean_squares(fading).mean(), 1, _FAINT) ** 0.5
 
-    bumps = _bumps(squares, _PATCH)
+    bumps = _bumps(sq_distances, _PATCH)
     oddness, extents = bumps @ normal_parts(detail, node) ** 2, (bumps**2).mean(axis=1)
     heights = oddness * gain((oddness * extents).mean(), _ODD_PATCH_SHARE, _FAINT)
     heights += gain(extents.mean(), _ANY_PATCH_SHARE, 0)
@@ -77,8 +77,8 @@ def normal_parts(fields: Complexes, node: Shape) -> Floats:
     return (fields * as_complex(node.normals).conj()).real
 
 
-def _bumps(squared_distances: Floats, radius: float) -> Floats:
-    return np.exp(np.maximum(squared_distances / (-2 * radius**2), _TAIL))
+def _bumps(sq_distances: Floats, radius: float) -> Floats:
+    return np.exp(np.maximum(sq_distances / (-2 * radius**2), _TAIL))
 
 
 def _placed_like(offsets: Complexes, motions: Complexes, node: Shape) -> Complexes:
