@@ -141,4 +141,3 @@ ON_FOOTAGE = [
     ),
 ]
 #: It has no input, so it has one size.
-

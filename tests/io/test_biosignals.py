@@ -108,7 +108,8 @@ def test_telephone_sound_has_the_levels_of_g711(tmp_path, tag, levels):
     body = struct.pack("<4s4sIHHIIHHH", b"WAVE", b"fmt ", 18, tag, 1, 8000, 8000, 1, 8, 0)
     body += struct.pack("<4sI", b"data", 10) + bytes(levels.keys()) * 2
     (tmp_path / "a.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
-    assert (pb.read_recordings(tmp_path / "a.wav")[0][0] * 2**15).tolist() == [*levels.values()] * 2
+    (tmp_path / "a.txt").write_text("0.0\t0.001\tclick\n")
+    assert (pb.read_recordings(tmp_path)[0][0] * 2**15).tolist() == [*levels.values()] * 2
 
 
 @pytest.fixture

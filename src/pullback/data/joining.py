@@ -66,7 +66,7 @@ def side_by_side(
     rate: float | None,
 ) -> Recordings:
     """One recording from signals that start together. Different rates need the common `rate`."""
-    if rate is None and not same_rate(min(rates), max(rates)):
+    if rate is None and max(rates) > 1.001 * min(rates):
         listed = [f"{title} {own:g} Hz" for title, own in zip(titles, rates, strict=True)]
         raise InputError(
             f"{name} mixes sampling rates ({', '.join(listed[:40])}); choose signals with the "

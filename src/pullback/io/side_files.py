@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 from pullback.io.guards import reading
@@ -17,8 +18,8 @@ _SIDE_NAME = re.compile(
     re.I,
 )
 _SIDE_FOLDERS = ("meta", "metadata")
-#: The files of one EEG recording share the name of the one that has its header.
-_HEADER_SUFFIXES = (".vhdr", ".set")
+#: A table of the same name as such a file holds its markers or its raw samples.
+_SIGNAL_SUFFIXES = (".vhdr", ".set", ".edf", ".bdf", ".wav")
 _NO_TABLES = frozenset(
     {".bak", ".orig", ".tmp", ".json", ".xml", ".svg", ".pdf", ".md", ".py", ".m"}
 )
@@ -37,18 +38,14 @@ def data_files(paths: Sequence[Path], suffixes: Collection[str], any_text: bool)
         others = (x for x in paths if x not in taken and x.with_suffix("") not in taken)
         known += filter(is_text_table, others)
     folders = {path.parent for path in known}
-    headers = {path.with_suffix("") for path in known if path.suffix.lower() in _HEADER_SUFFIXES}
-    return {
-        path
-        for path in known
-        if not _SIDE_NAME.fullmatch(path.name)
-        and not (path.parent.name.lower() in _SIDE_FOLDERS and path.parent.parent in folders)
-        and (
-            not headers
-            or path.suffix.lower() in _HEADER_SUFFIXES
-            or path.with_suffix("") not in headers
-        )
-    }
+    signals = {path.with_suffix("") for path in known if path.suffix.lower() in _SIGNAL_SUFFIXES}
+
+    def is_side(path: Path) -> bool:
+        is_companion = path.suffix.lower() in TABLE_SUFFIXES and path.with_suffix("") in signals
+        is_aside = path.parent.name.lower() in _SIDE_FOLDERS and path.parent.parent in folders
+        return is_companion or is_aside or bool(_SIDE_NAME.fullmatch(path.name))
+
+    return set(filterfalse(is_side, known))
 
 
 def is_text_table(path: Path) -> bool:

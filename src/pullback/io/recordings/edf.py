@@ -26,13 +26,9 @@ _PREFIXED = re.compile(r"([pnuUmck])([Vv](?:olts?)?|[ATSgm]|Pa|Ohm|m/s\^?2?)")
 def read_edf(path: Path, name: str, options: Options) -> Recordings:
     """One recording in units without a prefix. Signals of different rates need an option."""
     edfio = import_extra("edfio", "reading EDF files")
-    with (
-        reading(path, "EDF"),
-        path.open("rb") as raw,
-        warnings.catch_warnings(record=True) as caught,
-    ):
+    with reading(path, "EDF"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        read = edfio.read_bdf if raw.read(1) == b"\xff" else edfio.read_edf
+        read = edfio.read_bdf if np.fromfile(path, np.uint8, 1)[0] == 255 else edfio.read_edf
         file = read(path, header_encoding="latin-1")
         if not file.signals:
             raise InputError(f"{path} holds annotations but no signals; remove it")
@@ -71,10 +67,8 @@ def _annotations(file: Any) -> Events:
     try:
         found = [(each.onset, each.duration or 0, each.text) for each in file.annotations]
     except UnicodeDecodeError:
-        text = b"".join(each.digital.tobytes() for each in file._annotation_signals).decode(
-            "latin-1"
-        )
-        lists = re.findall(r"([+-][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)", text)
+        raw = b"".join(each.digital.tobytes() for each in file._annotation_signals)
+        lists = re.findall(r"([+-][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)", raw.decode("latin-1"))
         first = float(lists[0][0])
         found = [
             (float(onset) - first, float(duration or 0), label)

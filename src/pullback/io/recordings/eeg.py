@@ -48,16 +48,11 @@ def from_mne(data: Any, name: str) -> Recordings:
         found = from_arrays(values[:, ~is_trigger], [f"{name}, epoch {k}" for k in data.selection])
         found = replace(found, labels={"label": np.array([kinds[k] for k in data.events[:, 2]])})
     else:
-        marks = data.annotations
+        marks, texts = data.annotations, np.array([*data.annotations.description], str)
         # Their times count from the start of the measurement, which may have been cropped.
-        parts = [
-            Events(
-                marks.onset - data.first_time, marks.duration, np.array([*marks.description], str)
-            )
-        ]
+        parts = [Events(marks.onset - data.first_time, marks.duration, texts)]
         events = merged(parts + [in_seconds(triggers(codes), rate) for codes in values[is_trigger]])
         found = from_arrays([values[~is_trigger]], [name])
         found = replace(found, events=[events] if len(events) else None)
-    return replace(
-        found, channels=tuple(titles[~is_trigger].tolist()), rate=rate, notes=tuple(notes)
-    )
+    channels = tuple(titles[~is_trigger].tolist())
+    return replace(found, channels=channels, rate=rate, notes=tuple(notes))

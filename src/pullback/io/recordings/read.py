@@ -38,9 +38,8 @@ from pullback.io.tables.names import find_name, near_twins
 from pullback.io.tables.options import Options
 from pullback.io.tables.read import TABLE_SUFFIXES, read_table
 
-RECORDING_SUFFIXES = (
-    TABLE_SUFFIXES | EEG_SUFFIXES | {".ts", ".npy", ".npz", ".mat", ".wav", ".edf", ".bdf"}
-)
+_ARRAYS, _EDF = (".npy", ".npz", ".mat"), (".edf", ".bdf")
+RECORDING_SUFFIXES = TABLE_SUFFIXES | EEG_SUFFIXES | {".ts", ".wav", *_ARRAYS, *_EDF}
 
 #: One column or several, each by its name or by its number from 1.
 ColumnsLike = str | int | Sequence[str | int]
@@ -177,7 +176,7 @@ def read_source(source: Source, options: Options, alone: bool = False) -> Record
 
 def _read_file(source: Source, options: Options, alone: bool) -> Recordings:
     path, name, suffix = source.path, source.name, source.path.suffix.lower()
-    if suffix in (".edf", ".bdf"):
+    if suffix in _EDF:
         return read_edf(path, name, options)
     if suffix == ".ts":
         found = read_ts(path, name, options.rate)
@@ -185,7 +184,7 @@ def _read_file(source: Source, options: Options, alone: bool) -> Recordings:
         found = read_wav(path, name)
     elif suffix in EEG_SUFFIXES:
         found = read_eeg(path, name)
-    elif suffix in (".npy", ".npz", ".mat"):
+    elif suffix in _ARRAYS:
         if suffix == ".npy":
             array = read_npy(path, mapped=alone)
             variables = {field: array[field] for field in array.dtype.names or ()} or {"X": array}

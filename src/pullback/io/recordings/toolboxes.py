@@ -10,6 +10,7 @@ from pullback.core.errors import InputError
 from pullback.data.cases import Events
 from pullback.data.marking import in_seconds
 from pullback.data.recordings import Recordings, from_arrays
+from pullback.data.resampling import is_rate
 from pullback.io.tables.names import numbered_apart
 
 Variables = dict[str, NDArray[Any]]
@@ -39,11 +40,8 @@ def from_toolbox(variables: Variables, name: str) -> Recordings | None:
 def _from_eeglab(fields: Variables, name: str) -> Recordings:
     data, rate = fields["data"], float(fields.get("srate", 0))
     # MATLAB drops axes of length one from (channels, points, trials).
-    cases = (
-        data
-        if data.ndim == 3
-        else data.reshape(int(fields["nbchan"]), -1, int(fields.get("trials", 1)))
-    )
+    shape = (int(fields["nbchan"]), -1, int(fields.get("trials", 1)))
+    cases = data if data.ndim == 3 else data.reshape(shape)
     found = _recordings(cases.transpose(2, 0, 1), fields.get("chanlocs.labels"), rate, name)
     if not fields.keys() >= {"event.type", "event.latency"}:
         return found
@@ -72,11 +70,8 @@ def _from_fieldtrip(fields: Variables, name: str) -> Recordings:
 def _recordings(cases: Any, channels: NDArray[Any] | None, rate: float, name: str) -> Recordings:
     found = from_arrays(cases, case_names(name, len(cases)))
     titles = () if channels is None else tuple(numbered_apart(_as_text(channels).tolist()))
-    return replace(
-        found,
-        channels=titles if len(titles) == found.n_channels else None,
-        rate=rate if rate > 0 else None,
-    )
+    found = replace(found, rate=rate if is_rate(rate) else None)
+    return replace(found, channels=titles) if len(titles) == found.n_channels else found
 
 
 def _as_text(cells: NDArray[Any]) -> NDArray[np.str_]:

@@ -11,7 +11,7 @@ from pullback.data.resampling import Sampled, on_even_steps
 from pullback.io.tables.columns import changes
 from pullback.io.tables.names import CALENDAR_NAMES, seconds_in
 from pullback.io.tables.stamps import DAY, calendar_seconds, parse_stamps, turns, unix_unit
-from pullback.io.tables.survey import Column, Survey, is_round
+from pullback.io.tables.survey import ROUND_PERIODS, Column, Survey
 
 
 class Clock(NamedTuple):
@@ -43,10 +43,9 @@ def _counter_knows_better(times: Floats, counts: Floats, wraps: bool) -> bool:
     steps, strides = np.diff(times), np.diff(counts)
     if np.count_nonzero(steps) < 16 or not (abs(times) + abs(counts) < 1e100).all():
         return False
-    both_rise = (
-        np.mean(strides == 1) > 0.8 and strides.min() > -3 and steps.min() > -3 * steps.mean()
-    )
-    return both_rise and (wraps or strides.max() > 1 or steps.min() <= 0.25 * np.median(steps))
+    if np.mean(strides == 1) < 0.8 or min(strides.min(), steps.min() / abs(steps.mean())) <= -3:
+        return False
+    return wraps or strides.max() > 1 or steps.min() <= 0.25 * np.median(steps)
 
 
 def _step(times: Floats, counts: Floats) -> float:
@@ -77,9 +76,8 @@ def find_clock(survey: Survey) -> Clock:
     parts = {x.key.rstrip("s"): x.values for x in numeric if x.key.rstrip("s") in CALENDAR_NAMES}
     if len(parts) > 2:
         clocks.append(Clock(calendar_seconds(parts), 1))
-    clocks += [
-        numeric_clock(x) for x in numeric if len(parts) < 3 or x.key.rstrip("s") not in parts
-    ]
+        numeric = [column for column in numeric if column.key.rstrip("s") not in parts]
+    clocks += map(numeric_clock, numeric)
     note = f"the times in {columns[0].name} were not understood" if columns else None
     clock = max(clocks, key=_merit, default=Clock(None, note=note))
     # Row numbers show no lost samples, and Vicon's sub-frames start again with every frame.
@@ -103,10 +101,8 @@ def numeric_clock(column: Column) -> Clock:
     first = column.known[:1].sum()
     if column.is_whole and column.period and column.period >= 1 << 16 and not survey.of("id"):
         values = values + turns(values, column.period)
-    stated = seconds_in(survey.options.time_unit or "") or seconds_in(
-        name, column.table.units[column.at]
-    )
-    if unit := stated or unix_unit(first, step):
+    stated = seconds_in(name, column.table.units[column.at])
+    if unit := seconds_in(survey.options.time_unit or "") or stated or unix_unit(first, step):
         return Clock(values, unit)
     if 19e6 < first < 21e6 and np.isin(values % 100, range(1, 32)).all():
         date = {"year": values // 1e4, "month": values // 100 % 100, "day": values % 100}
@@ -127,9 +123,8 @@ def _unwrapped(column: Column) -> Floats:
     """A counter's numbers, continued where it overflows, unless it may rather count each trial."""
     counts, period = column.values.copy(), column.period
     is_device = re.search("packet|counter|seq|sample_index", column.key) or column.survey.of("time")
-    if period and (
-        is_device or period in (256, 65536) or (column.role == "counter" and is_round(period))
-    ):
+    is_usual = period in (256, 65536) or (column.role == "counter" and period in ROUND_PERIODS)
+    if period and (is_device or is_usual):
         # A packet that comes a little late is no gap of nearly a whole period.
         steps = (np.diff(column.known) + period // 64) % period - period // 64
         if ((np.diff(counts) < 0) & ~column.survey.breaks("id", "label")).any():

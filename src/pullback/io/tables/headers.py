@@ -86,10 +86,8 @@ def find_head(rows: Rows, filled: Ints, header_rows: int | None) -> Head:
         if start in top and (named is None or width > 2) and _are_names(rows.cells(start), body):
             # Below a full row of names, such numbers are rather gains or rates.
             is_full = named is not None and len({*rows.cells(named)} - {""}) >= width
-            named, start = (
-                named if is_full and not is_word(rows.cells(start)[0]) else start,
-                start + 1,
-            )
+            named = named if is_full and is_number(rows.cells(start)[0]) else start
+            start += 1
 
     above = filled[filled < start].tolist()
     names = [] if named is None else _as_names(rows, named, width)
@@ -101,9 +99,8 @@ def find_head(rows: Rows, filled: Ints, header_rows: int | None) -> Head:
         firsts = [rows.cells(row)[0] for row in top if start <= row < start + 2]
         names = [""] * (firsts in (["0", "1"], ["1", "2"])) + names
     units = _as_names(rows, above[-1], width) if has_units else []
-    return Head(
-        names or stated_names(texts, width), units, start, titles, stated_rate(texts, names)
-    )
+    rate = stated_rate(texts, names)
+    return Head(names or stated_names(texts, width), units, start, titles, rate)
 
 
 def _above_text(rows: Rows, top: list[int], body: _Body) -> int | None:
@@ -143,9 +140,8 @@ def _fits(cells: list[str], body: _Body, is_named: bool) -> bool:
     if is_full and (is_named or numbers) and all(map(_holds_fraction, values)):
         return True
     if is_named:
-        return not _is_worded(cells, body) and (
-            numbers > 0 or (is_full and not _is_units(values, []))
-        )
+        is_missing = is_full and not _is_units(values, [])
+        return (numbers > 0 or is_missing) and not _is_worded(cells, body)
     is_keyed = body.numeric[0] == 0 and is_word(cells[0])
     is_key_usual = any(other[:1] == cells[:1] for other in body.rows if other != cells)
     return numbers > words and (is_key_usual or not is_keyed)

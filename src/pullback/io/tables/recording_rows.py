@@ -117,10 +117,9 @@ def _with_rows_as_channels(found: Recordings, survey: Survey, name: str) -> Reco
         even = on_even_steps(samples[0], np.array([*map(to_number, table.names[1:])]), name)
         unit = seconds_in(table.names[0]) or float((even.step or 1) < 1)
         samples, rate = even.samples[None], even.step and unit and 1 / (even.step * unit)
+    names = [found.describe(row) for row in firsts] if len(firsts) > 1 else [name]
     return replace(
-        from_arrays(
-            samples, [found.describe(row) for row in firsts] if firsts[1:].size else [name]
-        ),
+        from_arrays(samples, names),
         channels=tuple(kinds.values.tolist()),
         rate=float(f"{rate:.9g}") if rate else None,
         labels={title: cells[firsts] for title, cells in labels.items()},

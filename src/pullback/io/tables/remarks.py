@@ -21,21 +21,17 @@ def find_remarks(rows: Rows, body: Ints, initials: NDArray[np.str_], head: Head)
     """Those rows of `body` that are no data, in order. `initials` are their first characters."""
     if not len(body):
         return []
-    names = head.names
-    header, width = (
-        rows.lines[head.start - 1] if names else "#",
-        len(rows.cells(body[len(body) // 2])),
-    )
+    # Without a time or an id, nothing would show whether joined files were one recording.
+    is_told = find_name(head.names, (*TIME_NAMES, *CASE_NAMES, *PATH_NAMES)) is not None
+    header = rows.lines[head.start - 1] if is_told else "#"
+    width = len(rows.cells(body[len(body) // 2]))
     remarks = []
     for row in body[np.isin(initials, [*"#%`", header[:1]])].tolist():
         line = rows.lines[row]
         # A full row such as #3,0.5 is data whose label happens to start with a mark.
         if (mark := COMMENT.match(line)) and line != header:
             remarks += [row] * (line[mark.end() :][:1] in " #" or len(rows.cells(row)) != width)
-        # Without a time or an id, nothing would show whether joined files were one recording.
-        elif (
-            line == header and find_name(names, (*TIME_NAMES, *CASE_NAMES, *PATH_NAMES)) is not None
-        ):
+        elif line == header:
             remarks.append(row)
     body = np.delete(body, body.searchsorted(remarks))
     end = _summary_start(rows, body)

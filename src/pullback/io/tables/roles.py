@@ -13,7 +13,7 @@ from pullback.io.tables import names as usual
 from pullback.io.tables.cells import is_number
 from pullback.io.tables.columns import Columns, changes, in_runs
 from pullback.io.tables.stamps import holds_stamps
-from pullback.io.tables.survey import CLOCKS, MIN_RUN, Column, Role, Survey, is_ramp, is_round
+from pullback.io.tables.survey import CLOCKS, MIN_RUN, ROUND_PERIODS, Column, Role, Survey, is_ramp
 
 Rule = tuple[Role, str, Callable[[Column], object]]
 
@@ -95,10 +95,8 @@ def _wraps(c: Column) -> bool:
     if c.period is None or np.mean(np.diff(c.known) == 1) < 0.75:
         return False
     # Short cycles may be measurements, or the classes of a table with a recording a row.
-    is_likely = (
-        c.period > 50 or c.survey.of("counter") or (c.is_unnamed and len(c.table.names) < MIN_ROW)
-    )
-    return is_round(c.period) or (c.is_first and bool(is_likely))
+    is_likely = c.survey.of("counter") or (c.is_unnamed and len(c.table.names) < MIN_ROW)
+    return c.period in ROUND_PERIODS or (c.is_first and bool(is_likely or c.period > 50))
 
 
 def _could_count(c: Column) -> bool:

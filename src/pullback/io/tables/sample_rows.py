@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
@@ -39,24 +41,13 @@ def from_sample_rows(survey: Survey, name: str) -> Recordings:
     notes = [clock.note] if clock.note else []
     order = clock.counts if clock.times is None else clock.times
     cases = find_cases(survey, order, notes)
-    if (
-        order is None
-        and not kinds
-        and all(in_runs(x.mark.codes, 4) for x in survey.of("id", "label"))
-    ):
+    is_steady = all(in_runs(column.mark.codes, 4) for column in survey.of("id", "label"))
+    if order is None and is_steady and not kinds:
         clock = Clock(None, counts=table.row_counts)
-    firsts = [case.first for case in cases]
-    names, values = _names(name, survey, firsts), survey.numbers(channels).T
-    if kinds:
-        titles = kinds.mark.values.tolist()
-        sampled = [
-            _unstacked(values[0], kinds, clock, x.rows, y)
-            for x, y in zip(cases, names, strict=True)
-        ]
-    else:
-        sampled = [
-            _samples(values, survey, clock, x.rows, y) for x, y in zip(cases, names, strict=True)
-        ]
+    names, values = _names(name, survey, [case.first for case in cases]), survey.numbers(channels).T
+    titles = kinds.mark.values.tolist() if kinds else titles
+    read = partial(_unstacked, values[0], kinds) if kinds else partial(_samples, values, survey)
+    sampled = [read(clock, case.rows, title) for case, title in zip(cases, names, strict=True)]
     for change, count in Counter(change for each in sampled for change in each.changes).items():
         notes.append(change if len(cases) == 1 else f"{change}, in {count} recordings")
 
@@ -75,18 +66,12 @@ def from_sample_rows(survey: Survey, name: str) -> Recordings:
         if survey.of("event") or (options.whole and main):
             marked = _events(survey, main if options.whole else None, case.rows, even.places)
             events.append(in_seconds(marked, own_rate(own, rate)))
-    labels = {}
-    for column in survey.of("id", "label"):
-        is_main = column is main
-        if not (is_main and any(changes(column.mark.codes[case.rows]).any() for case in cases)):
-            is_class = is_main and column.is_unnamed and not column.is_asked
-            labels["label" if is_class else column.name] = column.mark.at(firsts)
     found = from_arrays(arrays, names)
     return replace(
         found,
         channels=tuple(titles) if table.has_header else None,
         rate=rate,
-        labels=labels,
+        labels=_labels(survey, cases),
         notes=(*notes, *rate_notes),
         events=events if any(map(len, events)) else None,
         origin=_origin(name, survey, clock, cases, sampled, found.lengths),
@@ -118,14 +103,22 @@ def _samples(
 ) -> Sampled:
     """One case on even steps. A row that only marks an event is no sample."""
     marks = [column.mark.at(rows) != "" for column in survey.of("event")]
-    if (
-        not marks
-        or not 0 < (kept := ~(np.any(marks, 0) & np.isnan(values[:, rows]).all(0))).mean() < 1
-    ):
+    kept = ~(np.any(marks, axis=0) & np.isnan(values[:, rows]).all(axis=0)) if marks else None
+    if kept is None or kept.all() or not kept.any():
         return clock.even(values[:, rows], rows, name)
     rows = np.arange(values.shape[1])[rows][kept]
     even = clock.even(values[:, rows], rows, name)
     return even._replace(places=even.places[np.maximum(np.cumsum(kept) - 1, 0)])
+
+
+def _labels(survey: Survey, cases: list[Case]) -> dict[str, NDArray[np.str_]]:
+    """Each case's ids and labels, but not a class that changes within one and so gives events."""
+    labels, main = {}, class_column(survey)
+    for column in survey.of("id", "label"):
+        if column is not main or not any(changes(column.mark.codes[x.rows]).any() for x in cases):
+            is_class = column is main and column.is_unnamed and not column.is_asked
+            labels["label" if is_class else column.name] = column.mark.at([x.first for x in cases])
+    return labels
 
 
 def _events(survey: Survey, labels: Column | None, rows: slice | Ints, places: Floats) -> Events:

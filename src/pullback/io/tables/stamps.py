@@ -66,15 +66,13 @@ def _seconds(texts: "pd.Series") -> "pd.Series":
     clock = clock.str.replace(r"[,:](\d{3,})$|,(\d+)$", r".\1\2", regex=True)
     clock = clock.str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True)
     clock = clock.str.replace(r"^(\d+:\d+\.)", r"00:\1", regex=True)
-    seconds = pd.to_timedelta(
-        clock.where(clock.notna() | date.isna(), "0:00:00")
-    ).dt.total_seconds()
+    clock = clock.where(clock.notna() | date.isna(), "0:00:00")
+    seconds = pd.to_timedelta(clock).dt.total_seconds()
     seconds = seconds.where(half.isna(), seconds % (DAY / 2) + DAY / 2 * half.isin(["PM", "pm"]))
     if date.isna().all():
         # A spreadsheet shows fine times as 59:59.9, which start again with each hour.
-        return seconds + turns(
-            seconds.to_numpy(), 3600 if first.count(":") == 1 == first.count(".") else DAY
-        )
+        period = 3600 if re.fullmatch(r"\d+:\d+[.,]\d+", first) else DAY
+        return seconds + turns(seconds.to_numpy(), period)
     # Where both day-first and month-first fit, the rows lie fewer days apart under the right one.
     date = date.str.replace("[/. ]", "-", regex=True)
     readings = [pd.to_datetime(date, format=each, errors="coerce") for each in _DATE_FORMATS]

@@ -18,6 +18,8 @@ CLOCKS: tuple[Role, ...] = ("time", "counter", "index")
 #: Fewer rows than this may rise, or hold one value, by chance.
 MIN_RUN = 8
 _MAX_JUDGED_ROWS = 4096
+#: Where counters usually overflow.
+ROUND_PERIODS = {100, 1000, 10_000, *(2**bits - less for bits in range(4, 33) for less in (0, 1))}
 
 
 class Survey:
@@ -32,10 +34,8 @@ class Survey:
 
     def named_by(self, option: str) -> list["Column"]:
         """The columns that an option gives, in its order."""
-        return [
-            self.columns[at]
-            for at in self.options.find(option, self.table.names, self.table.source)
-        ]
+        found = self.options.find(option, self.table.names, self.table.source)
+        return [self.columns[at] for at in found]
 
     @property
     def channels(self) -> list["Column"]:
@@ -141,17 +141,7 @@ class Column:
         usual, top = np.median(steps[steps > 0]), max(self.known.max(), 2)
         # A clock overflows at a power of two, which it need not reach.
         period = np.ptp(self.known) + 1 if usual == 1 else 2 ** np.ceil(np.log2(top))
-        return period if period + np.median(steps[falls]) <= 3 * usual < period else None
-
-
-def is_round(period: float) -> bool:
-    """Whether counters usually overflow here, as at 256, 255 or 1000."""
-    return period in (
-        100,
-        1000,
-        10_000,
-        *(2**power - less for power in range(4, 33) for less in (0, 1)),
-    )
+        return float(period) if period + np.median(steps[falls]) <= 3 * usual < period else None
 
 
 def is_ramp(values: Floats) -> bool:
