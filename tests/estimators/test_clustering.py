@@ -141,6 +141,11 @@ def test_recordings_are_clustered_unaided_and_typical_cases_label_the_rest(rng, 
 
 def test_equal_recordings_make_one_cluster(rng):
     assert not Clustering().fit_predict(np.tile(rng.normal(size=64), (5, 1, 1))).any()
+    assert not Clustering().fit_predict(rng.normal(size=(1, 1, 64))).any()
+
+
+def test_many_recordings_of_one_kind_make_one_cluster(rng):
+    assert not Clustering().fit_predict(rng.normal(size=(400, 2, 128))).any()
 
 
 @pytest.mark.parametrize(("order", "distance"), [(2, pb.FisherDistance), (30, ChartDistance)])

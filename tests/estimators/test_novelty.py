@@ -42,7 +42,7 @@ def test_a_speed_between_the_regimes_is_an_alarm(rng, detector):
 
 def test_few_cases_extrapolate_the_threshold(rng):
     new = machine(rng, [0.1] * 100, 128)
-    fits = (pb.NoveltyDetector().fit(machine(rng, [0.1] * 12, 128)) for _ in range(10))
+    fits = (pb.NoveltyDetector().fit(machine(rng, [0.1] * 6, 128)) for _ in range(10))
     assert np.mean([each.predict(new) < 0 for each in fits]) < 0.04
 
 
@@ -71,6 +71,12 @@ def test_a_broken_sensor_is_an_alarm(rng, detector, fault):
     table = detector.monitor(X)
     assert table["alarm"].all()
     assert (table["channel"] == "x").all()
+
+
+def test_missing_samples_are_no_alarm(rng, detector):
+    X = machine(rng, [0.05, 0.1, 0.2] * 10)
+    X[:15, :, 200:230] = X[15:, 0, ::37] = np.nan
+    assert np.mean(detector.predict(X) < 0) < 0.1
 
 
 def test_held_out_groups_allow_for_a_new_one(rng):

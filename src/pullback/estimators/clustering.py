@@ -43,7 +43,7 @@ class Clustering(ClusterMixin, BaseEstimator):
     """k-means where the metric has means, such as stable mean models, and else k-medoids.
 
     Args:
-        n_clusters: None picks it from 2 to 12, or to 40 for recordings.
+        n_clusters: None picks it, up to 12, or to 40 for recordings, and far groups besides.
         metric: As in `pairwise_distances`; an unfitted one is learned in `fit`. By default,
             recordings get a `DynamicsMetric` and shapes "elastic". AR models of one channel and
             at most 12 lags get "fisher", larger ones "chart", and other models "log_spectral".

@@ -12,8 +12,8 @@ from pullback.estimators.medoids import choose_medoids
 
 _MAX_AXES = 100
 _SMOOTHING_NEIGHBORS, _SMOOTHING_ROUNDS = 5, 3
-# Above this silhouette, clusters are plain to see.
-_STRONG_SILHOUETTE = 0.7
+# Below the first silhouette there are no clusters, and above the second they are plain to see.
+_MIN_SILHOUETTE, _STRONG_SILHOUETTE = 0.035, 0.7
 # A far group has at least this many items, and a moat this many times as wide as itself, and as
 # the cluster that it was put in.
 _MIN_FAR_SIZE, _MOAT = 3, 1.5
@@ -54,11 +54,14 @@ def best_of_any_count(distances: Floats, found: list[Ints]) -> Ints:
     The silhouette alone favours the coarsest split, and the modularity of the neighbour graph alone
     cuts large clusters up, so their sum decides.
     """
+    if not distances.any():
+        return found[0]
     graph = _neighbor_graph(distances, round(len(distances) ** 0.5))
     silhouettes = np.array([silhouette(distances, each) for each in found])
     scores = silhouettes + [_modularity(graph, each) for each in found]
     best = np.lexsort((-scores, silhouettes < _STRONG_SILHOUETTE))[0]
-    return _with_far_groups(distances, found[best], found[best].max() + 1 + MAX_FAR_GROUPS)
+    labels = found[best] * (silhouettes.max() >= _MIN_SILHOUETTE or len(distances) == 2)
+    return _with_far_groups(distances, labels, labels.max() + 1 + MAX_FAR_GROUPS)
 
 
 def best_of_one_count(distances: Floats, found: list[Ints]) -> Ints:

@@ -30,7 +30,7 @@ ForeignModel: TypeAlias = object
 #: Whatever `as_models` takes.
 ModelsLike: TypeAlias = Models | ArrayLike | ForeignModel | Iterable[Models | ForeignModel]
 
-FIT_FIRST = "if these are recordings, pass fit_ar(X)"
+FIT_FIRST = "if these are recordings, pass fit_ar(X), or metric=DynamicsMetric().fit(X)"
 
 _WORST_OBSERVABILITY = 1e8
 

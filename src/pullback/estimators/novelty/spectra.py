@@ -10,6 +10,7 @@ from scipy.fft import rfft
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.data.recordings import Recordings
+from pullback.dynamics.bank.gaps import made_whole
 from pullback.metrics.search import shortlists
 
 _BATCH_VALUES = 1 << 18
@@ -25,27 +26,32 @@ def segment_length(length: int) -> int:
 
 
 def welch_decibels(recordings: Recordings, segment: int) -> Floats:
-    """(cases, channels, segment // 2 + 1) powers in dB. Gapless segments are preferred."""
+    """(cases, channels, segment // 2 + 1) powers in dB. Unlike the bank, it keeps what is odd."""
     taper = np.hanning(segment + 2)[1:-1]
     parts = []
     for batch in recordings.batches(_BATCH_VALUES):
-        block = recordings[batch].block()
-        if (lacking := segment - block.shape[2]) > 0:
-            block = np.pad(block, ((0, 0), (0, 0), (0, lacking)), constant_values=np.nan)
-        pieces = sliding_window_view(block, segment, axis=2)[:, :, :: segment // 2]
+        cases = [_whole(case.astype(float), segment) for case in recordings[batch]]
+        # The last segment of a case ends with it.
+        starts = [
+            np.r_[0 : c.shape[1] - segment : segment // 2, c.shape[1] - segment] for c in cases
+        ]
+        views = (sliding_window_view(case, segment, axis=1) for case in cases)
+        pieces = np.hstack([view[:, own] for view, own in zip(views, starts, strict=True)])
         # Less one of its own samples, a flat channel is zero with no rounding.
-        pieces = pieces - np.fmax.reduce(block, axis=2)[..., None, None]
-        is_missing = np.isnan(pieces)
-        counts = segment - is_missing.sum(axis=3)
-        pieces[is_missing] = 0
-        pieces -= (pieces.sum(axis=3) / counts.clip(1))[..., None]
-        pieces[is_missing] = 0
-        pieces *= taper
-        weights = np.where(counts == segment, 1, 1e-12 * counts)
-        power = (weights / counts.clip(1))[:, :, None] @ abs(rfft(pieces)) ** 2
-        parts.append(power[:, :, 0] / (weights.sum(axis=2)[..., None] + 1e-30))
-    power = np.concatenate(parts) / np.mean(taper**2)
+        pieces -= pieces[..., :1].copy()
+        pieces -= pieces.mean(axis=2, keepdims=True)
+        counts = np.array([len(each) for each in starts])
+        sums = np.add.reduceat(abs(rfft(pieces * taper)) ** 2, counts.cumsum() - counts, axis=1)
+        parts.append(sums.swapaxes(0, 1) / counts[:, None, None])
+    power = np.concatenate(parts) / np.sum(taper**2)
     return (10 * np.log10(power + 1e-12 * power.max(axis=2, keepdims=True) + 1e-60)).astype("f4")
+
+
+def _whole(samples: Floats, min_length: int) -> Floats:
+    if np.isnan(samples).any():
+        samples = made_whole(samples)[0]
+    lacking = min_length - samples.shape[1]
+    return np.pad(samples, ((0, 0), (0, lacking)), "symmetric") if lacking > 0 else samples
 
 
 @dataclass(frozen=True, eq=False)
