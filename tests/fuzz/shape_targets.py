@@ -73,7 +73,8 @@ def coco_files(folder):
     first, second, *_ = document["annotations"]
     first["segmentation"] = [RING.ravel().tolist(), [1, 1, 9, 1, 9, 7]]
     second["segmentation"]["counts"] = [30, 5, 157]
-    second["iscrowd"], document["images"][2]["video_id"] = 1, 2
+    for image in document["images"]:
+        image["video_id"] = 1
     (folder / "mixed.json").write_text(json.dumps(document))
 
 

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import pullback as pb
+from pullback.io.data import read_data
 
 BOX = np.array([[4, 6], [14, 6], [14, 11], [4, 11]])
 FILM = np.stack([np.roll(touching_labels(), step, 1) for step in range(4)])
@@ -123,6 +124,7 @@ def test_a_cellpose_folder_gives_each_cell_once(tmp_path, rng):
     save(tmp_path / "a.png", rng.integers(0, 256, (36, 48), np.uint8))
     (tmp_path / "a_cp_outlines.txt").write_text("1,1,5,1,5,5\n7,7,9,7,9,9,7,9\n")
     assert len(pb.read_shapes(tmp_path)) == 2
+    assert isinstance(read_data(tmp_path / "a_cp_outlines.txt"), pb.ShapeSet)
     save(tmp_path / "a_cp_masks.png", touching_labels())
     assert len(pb.read_shapes(tmp_path)) == 3
 
@@ -151,6 +153,14 @@ def test_labelme_background_cuts_what_was_drawn_before(tmp_path):
     assert found.y.tolist() == ["ring", "core"]
     assert_array_equal(found.masks(0), disc(radius=9.2) & ~disc(radius=5.2))
     assert_array_equal(found.masks(1), disc(radius=2.2))
+
+
+def test_a_damaged_annotation_is_no_side_file(tmp_path):
+    save(tmp_path / "0.png", disc())
+    (tmp_path / "0.json").write_text('{"shapes": [{"label": "a", "poi')
+    for reader in pb.read_shapes, pb.read_key_masks:
+        with pytest.raises(pb.InputError, match=r"0\.json cannot be read"):
+            reader(tmp_path)
 
 
 def coco(images, *objects):

@@ -88,7 +88,10 @@ def test_label_stacks_are_linked_as_they_enter(film, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", labels)
     np.save(tmp_path / "a.npy", labels)
     pb.write_masks(tmp_path / "frames", dict(enumerate(labels)))
-    files = [pb.read_shapes(tmp_path / name) for name in ("a.tif", "a.npy", "frames")]
+    (tmp_path / "arrays").mkdir()
+    for number, image in enumerate(labels):
+        np.save(tmp_path / "arrays" / f"frame{number}.npy", image)
+    files = [pb.read_shapes(tmp_path / name) for name in ("a.tif", "a.npy", "frames", "arrays")]
     for shapes in as_shape_set([labels]), *files:
         assert_array_equal(shapes.masks(7), linked.labels == 8)
         assert "linked" in shapes.notes[-1]

@@ -130,7 +130,10 @@ def _holds_shapes(source: Source, decimal: str | None, sheet: str | None) -> boo
     path, suffix = source.path, source.path.suffix.lower()
     try:
         if suffix in TABLE_SUFFIXES:
-            return _is_outline_table(source.table or read_table(path, decimal, sheet))
+            is_cellpose = path.stem.endswith("_cp_outlines")
+            return is_cellpose or _is_outline_table(
+                source.table or read_table(path, decimal, sheet)
+            )
         if suffix == ".npy":
             return _is_shape_array(read_npy(path, mapped=True))
         if suffix == ".npz":

@@ -133,7 +133,8 @@ def objects_by_frame(tracks: Sequence[Track]) -> list[Objects]:
 
 def link_if_untracked(tracks: list[Track], notes: list[str]) -> list[Track]:
     """The tracks of one film of label images, linked if its labels are numbered anew."""
-    if len(tracks) == 1 or labels_persist(frames := objects_by_frame(tracks)):
+    are_labels = len(tracks) > 1 and all(isinstance(track.key, int) for track in tracks)
+    if not are_labels or labels_persist(frames := objects_by_frame(tracks)):
         return tracks
     frames, parents = link_objects(frames)
     notes.append("the labels are numbered anew in each frame, so objects were linked into tracks")

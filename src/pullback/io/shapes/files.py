@@ -1,9 +1,10 @@
 """The objects in one file of any shape format, or in a run of files that are frames."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 
 from pullback.core.errors import InputError
@@ -33,6 +34,7 @@ from pullback.io.shapes.outline_tables import ID_NAMES, read_outline_table
 from pullback.io.shapes.tps import read_tps
 from pullback.io.sources import Source, raise_together
 from pullback.io.tables.read import TABLE_SUFFIXES, read_table
+from pullback.io.text import read_text
 
 SHAPE_SUFFIXES = frozenset(
     {
@@ -91,12 +93,19 @@ def without_side_files(files: Sequence[Path], notes: list[str]) -> list[Path]:
     """Leave out the tables and JSON beside masks that hold no shapes, or are none of its frames."""
     masks = [file for file in files if file.suffix.lower() in _MASK_SUFFIXES]
     texts = [file for file in files if file.suffix.lower() in (*TABLE_SUFFIXES, ".json")]
+    films = {
+        folder: frames
+        for folder, each in groupby(masks, attrgetter("parent"))
+        if texts and len(frames := list(each)) > 1 and file_numbers(frames)
+    }
 
     def is_side_file(file: Path) -> bool:
-        frames = [each for each in masks if each.parent == file.parent]
-        is_film = len(frames) > 1 and file.suffix.lower() != ".json" and file_numbers(frames)
-        if is_film and file.with_suffix(frames[0].suffix) not in frames:
-            return not (file_numbers([*frames, file]) or is_cellpose(file))
+        if file.suffix.lower() == ".json":
+            return not re.search('"(shapes|annotations)"', read_text(file))
+        # A table that is named as the frames are may be drawn on one of them.
+        frames = films.get(file.parent, [])[:2]
+        if frames and not (is_cellpose(file) or any(file_numbers([x, file]) for x in frames)):
+            return True
         try:
             return not read_file(Source(file, file.name), [])
         except InputError:

@@ -53,7 +53,7 @@ class Run:
         tracks = read_frame_files(self.files, notes, decimal, sheet)
         if (parents := read_parents(self.files[0].parent)) is not None:
             tracks = with_parents([replace(x, key=x.key or 1) for x in tracks], parents)
-        elif link and self.files[0].suffix.lower() in IMAGE_SUFFIXES:
+        elif link and self.files[0].suffix.lower() in IMAGE_SUFFIXES | {".npy"}:
             tracks = link_if_untracked(tracks, notes)
         numbers = self.numbers or file_numbers(self.files)
         if numbers is None or len(tracks[0]) != len(numbers):
