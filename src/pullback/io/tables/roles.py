@@ -19,6 +19,8 @@ Rule = tuple[Role, str, Callable[[Column], object]]
 
 #: With fewer columns than this, a row is too short to be a recording.
 MIN_ROW = 12
+#: Of a wide and nearly constant table, only so many columns at each edge are looked into.
+_MAX_CALM = 32
 _TIME_WORD = re.compile(r"(^|_)(time|timestamp|datetime|elapsed)(_|$)")
 _EVENT = re.compile("event|marker|trigger|stim(_|$)|annotation|comment|note")
 
@@ -200,6 +202,7 @@ def find_shown_roles(survey: Survey) -> None:
     values = survey.numbers(columns)[survey.first_case()]
     falls = (np.diff(values, axis=0) < 0).mean(axis=0) if len(values) > 1 else []
     calm = [column for column, share in zip(columns, falls, strict=False) if share < 0.2]
+    del calm[_MAX_CALM:-_MAX_CALM]
     _apply(SHOWN, calm, len(survey.of("channel")) - 1)
     _apply(CODES, survey.of("code"))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pullback.core.arrays import Floats
+from pullback.io.tables.names import SECONDS_IN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,10 +16,9 @@ if TYPE_CHECKING:
 DAY = 86400.0
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -][A-Za-z]{3}[ -]\d{4}"
 _CLOCK = r"(?:\d+ days?,? )?(?:\d+:)?\d\d?:\d\d(?:[.,]\d+|:\d{3,})?"
-_STAMP = re.compile(
-    rf"^({_DATE})?[T ,]*({_CLOCK})? ?([AaPp][Mm])? ?(?:Z|(?:UTC|GMT)?(?:[+-]\d\d:?\d\d)?)$", re.A
-)
-_DURATION = re.compile(r"-?\d+\.?\d* ?(s|secs?|ms|min)", re.A)
+_ZONE = r"Z|(?:UTC|GMT)?(?:([+-]\d\d):?(\d\d))?"
+_STAMP = re.compile(rf"^({_DATE})?[T ,]*({_CLOCK})? ?([AaPp][Mm])? ?(?:{_ZONE})$", re.A)
+_DURATION = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?) ?(s|secs?|ms|min)", re.A)
 _PART_SECONDS = {"hour": 3600, "minute": 60, "second": 1, "millisecond": 1e-3}
 _NO_STAMP = frozenset({"", "NaT", "NA", "nan", "NaN"})
 _DATE_FORMATS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%m-%y", "%m-%d-%y")
@@ -54,25 +54,29 @@ def _seconds(texts: "pd.Series") -> "pd.Series":
     import pandas as pd
 
     first = texts.iloc[0]
-    if _DURATION.fullmatch(first):
-        return pd.to_timedelta(texts.str.replace("secs", "s")).dt.total_seconds()
-    if re.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-][\d:]+)?)?", first):
-        stamps = pd.to_datetime(texts, format="ISO8601", utc=True)
+    if span := _DURATION.fullmatch(first):
+        return pd.to_numeric(texts.str.removesuffix(span[2])) * SECONDS_IN[span[2]]
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z|[+-][\d:]+)?)?", first):
+        stamps = pd.to_datetime(texts.str.replace(",", "."), format="ISO8601", utc=True)
         return (stamps - stamps.iloc[0]).dt.total_seconds()
     if not holds_stamps([first]):
         raise ValueError(first)
-    date, clock, half = (part for _, part in texts.str.extract(_STAMP).astype("string").items())
+    parts = texts.str.extract(_STAMP).astype("string")
+    date, clock, half, hours, minutes = (part for _, part in parts.items())
+    clock = clock.str.replace(r",|:(?=\d{3})", ".", regex=True)
     # Two fields are minutes and seconds only when there is a fraction, as in 12:30.5.
-    clock = clock.str.replace(r"[,:](\d{3,})$|,(\d+)$", r".\1\2", regex=True)
-    clock = clock.str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True)
-    clock = clock.str.replace(r"^(\d+:\d+\.)", r"00:\1", regex=True)
+    if is_hourly := bool(re.fullmatch(r"\d+:\d+[.,]\d+", first)):
+        clock = clock.mask(clock.str.count(":") == 1, "00:" + clock)
+    elif (short := clock.str.len() <= 5).any():
+        clock = clock.mask(short.fillna(False), clock + ":00")
     clock = clock.where(clock.notna() | date.isna(), "0:00:00")
     seconds = pd.to_timedelta(clock).dt.total_seconds()
     seconds = seconds.where(half.isna(), seconds % (DAY / 2) + DAY / 2 * half.isin(["PM", "pm"]))
+    zones = hours.astype(float) + (hours.str[:1] + minutes).astype(float) / 60
+    seconds -= 3600 * zones.fillna(0)
     if date.isna().all():
         # A spreadsheet shows fine times as 59:59.9, which start again with each hour.
-        period = 3600 if re.fullmatch(r"\d+:\d+[.,]\d+", first) else DAY
-        return seconds + turns(seconds.to_numpy(), period)
+        return seconds + turns(seconds.to_numpy(), 3600 if is_hourly else DAY)
     # Where both day-first and month-first fit, the rows lie fewer days apart under the right one.
     date = date.str.replace("[/. ]", "-", regex=True)
     readings = [pd.to_datetime(date, format=each, errors="coerce") for each in _DATE_FORMATS]
