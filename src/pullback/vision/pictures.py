@@ -179,7 +179,8 @@ class Window:
         corner = np.subtract(self.bounds, other.bounds, dtype=np.float32)[1::-1]
         axes = zip(self.size[::-1], self.pixel, corner, other.pixel, strict=True)
         x, y = (((np.arange(n, dtype="f4") + 0.5) * a + b) / c - 0.5 for n, a, b, c in axes)
-        return np.asarray(cv2.merge(np.meshgrid(x, y)), np.float32)
+        # Complex numbers are pairs in memory, and their outer sum takes one pass.
+        return np.add.outer(1j * y, x).astype(np.complex64, copy=False)[..., None].view(np.float32)
 
     def regrid(self, values: Floats, other: "Window", beyond: float | None = None) -> Floats:
         """Values on another window's grid, on this one's; `beyond` it, by default the nearest."""

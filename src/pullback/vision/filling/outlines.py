@@ -69,11 +69,7 @@ class OutlineVote:
     ) -> None:
         a, b = track[first], track[last]
         self._size, self._ramp = masks[0].shape, min(max(_RAMP * a.size, 1.0), _MAX_RAMP)
-        self._travel = travel = b.centroid - a.centroid
-        # The error that one pixel of shift makes grows with the outline there is to an area.
-        self._rim = (a.perimeter + b.perimeter) / (a.area + b.area)
-        change = mask_error(masks[0], b.transform(shift=-travel).to_mask(self._size))
-        self._doubt = 0.1 * change + self._rim * (0.12 + 0.03 * np.hypot(*travel))
+        self._travel = b.centroid - a.centroid
         self._detour = _detour(track, first, last)
         if np.array_equal(masks[0], masks[1]):
             # Matching may pair one speck with another, and so set a still object astir.
@@ -83,6 +79,8 @@ class OutlineVote:
         total = sum(sum(voter.weights) for voter in self._voters) / 2
         clips = [] if guide is None else _example_voters(guide, track, first, last, total)
         self._voters += clips
+        guided = 1 - total / sum(sum(voter.weights) / 2 for voter in self._voters)
+        self._doubt = _doubt(track, first, last, masks[0]) * (1 - 0.6 * guided)
         # Bending cannot give a clip a key's gaps and details, so those are carried along as pixels.
         self._details = [
             tally([shape], [_STILL], [1.0], self._ramp, self._size)[0] - self._vote(time, _STILL)[0]
@@ -91,21 +89,31 @@ class OutlineVote:
 
     def at(self, time: float) -> tuple[Floats, float]:
         """The soft mask at `time`, from 0 to 1, and the error (-log IoU) to be expected of it."""
-        detour = self._detour(time)
-        soft, shares = self._vote(time, detour)
+        soft, shares = self._vote(time, self._detour(time))
         for own_time, details in enumerate(self._details):
             since = time - own_time
             soft += (1 - abs(since)) * ndimage.shift(details, since * self._travel[::-1], order=1)
         dissent = np.minimum(shares, 1 - shares).sum() / max(shares.sum(), 1)
-        # The factors here and in `_doubt` are rounded from a least-squares fit to real errors.
-        error = 0.6 * dissent + 0.25 * self._rim * np.hypot(*detour)
-        return soft, float(error + 2 * np.sqrt(time * (1 - time)) * self._doubt)
+        return soft, float(0.4 * dissent + 2 * np.sqrt(time * (1 - time)) * self._doubt)
 
     def _vote(self, time: float, detour: Floats) -> tuple[Floats, Floats]:
         weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
         shapes = [voter.at(time) for voter in self._voters]
         shifts = [(not voter.knows_its_course) * detour for voter in self._voters]
         return tally(shapes, shifts, weights / weights.sum(), self._ramp, self._size)
+
+
+def _doubt(track: dict[int, Shape], first: int, last: int, mask: Bools) -> float:
+    """The error to expect halfway. The factors are rounded from a least-squares fit."""
+    a, b, numbers = track[first], track[last], sorted(track)
+    travel = b.centroid - a.centroid
+    change = mask_error(mask, b.transform(shift=-travel).to_mask(mask.shape))
+    # What changes its velocity from gap to gap wanders within one too.
+    velocities = np.diff([track[n].centroid for n in numbers], axis=0) / np.diff(numbers)[:, None]
+    turns = np.diff(velocities, axis=0) * (last - first) if len(numbers) > 2 else travel
+    shift = 0.3 + 0.05 * np.hypot(*travel) + 0.08 * np.hypot(*turns.T).mean()
+    # The error that one pixel of shift makes grows with the outline there is to an area.
+    return float(0.1 * change + shift * (a.perimeter + b.perimeter) / (a.area + b.area))
 
 
 def _voters(track: dict[int, Shape], first: int, last: int, masks: Sequence[Bools]) -> list[_Voter]:

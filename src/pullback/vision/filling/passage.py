@@ -23,6 +23,8 @@ _KEYS_AROUND = 2
 # The error of a propagated mask on its way, as a share of its error on arrival.
 _DRIFT = 0.7
 _MIN_ERROR = 0.01
+# Outlines do not tell when a cell divides. This error grows with the share of a gap from a key.
+_UNTIMED_DIVISION = 2.0
 # How much a propagator's word counts on the pixels outside its window.
 _BEYOND = 0.5
 
@@ -107,6 +109,8 @@ class Passage:
                 levels = self._levels(self._carried[side][both[side] - 1].mask)
             return np.where((time > 0.5) == side, levels, -1), 2 * min(time, 1 - time)
         levels, error = self._outlines.at(time)
+        if len(self._family.after) == 2:
+            error += _UNTIMED_DIVISION * min(time, 1 - time)
         if not self._carried[0]:
             return levels, error
         weights: Floats = np.full(levels.shape, _weight(error), np.float32)

@@ -15,7 +15,7 @@ from pullback.vision.propagation.soft_masks import SoftMask
 # A larger window is scaled down to this area. The flow needs sides of at least `_MIN_SIDE`.
 _MAX_PIXELS, _MIN_SIDE = 1 << 18, 32
 # The window's margin, as a share of the object's side and in pixels, beside twice its speed.
-_MARGIN, _MIN_MARGIN = 0.1, 16
+_MARGIN, _MIN_MARGIN = 0.05, 16
 # A leap is taken if it leaves less than this share of the flow's misfit.
 _LEAP_GAIN = 0.7
 # The object is lost once its colours are this far from its own towards its surroundings'.
@@ -110,7 +110,7 @@ class MaskPropagator:
             return levels
         window, full = self._window, self._window.scaled(1)
         # A shift of under one of the grid's pixels may be the flow's noise.
-        moves = np.abs(shifts / window.pixel).max(axis=2, keepdims=True) > 0.8
+        moves = np.abs(shifts.view(np.complex64)) > 0.9 * window.pixel.max()
         places = full.places(self._key_window.scaled(1)) + resize(shifts * moves, full.size)
         details = cv2.remap(self._details, places, None, cv2.INTER_NEAREST)
         return np.where((details != 0) & (resize(self.likeness, full.size) > 0.5), details, levels)
