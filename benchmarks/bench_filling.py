@@ -126,14 +126,14 @@ def hela() -> Iterator[Figure]:
     def score(masks: dict) -> float:
         return np.mean([best_overlaps(masks[k], truth[k]).mean() for k in between])
 
-    copied = score({k: keys[8 * round(k / 8)] for k in between})
+    last, nearest = (score({k: keys[8 * pick(k / 8)] for k in between}) for pick in (int, round))
     for way, option in ("masks alone", None), ("with a metric", metric):
         filled = pb.fill_masks(keys, metric=option)
         confidence = np.mean([filled.confidence[k] for k in between])
         yield Figure(
             f"fill unlinked HeLa nuclei, every 8th kept, {way}: IoU of each nucleus",
             f"{score(filled):.3f}, at a confidence of {confidence:.2f}",
-            f"the nearest key: {copied:.3f}",
+            f"copying the last key: {last:.3f}; the nearest: {nearest:.3f}",
         )
 
 

@@ -13,7 +13,7 @@ from pullback.core.errors import InputError
 from pullback.core.memory import check_memory
 from pullback.core.parallel import run_tasks
 from pullback.core.progress import track
-from pullback.shapes.metric.shape_metric import ShapeMetric
+from pullback.shapes.graph.shape_graph import HasGraph
 from pullback.shapes.morphing.morph import graph_of
 from pullback.vision.filling.guidance import checked_guide
 from pullback.vision.filling.keys import Keys
@@ -67,7 +67,7 @@ class FilledMasks(dict[int, NDArray[Any]]):
 def fill_masks(
     keys: Mapping[int, ArrayLike],
     frames: Video | None = None,
-    metric: ShapeMetric | None = None,
+    metric: HasGraph | None = None,
     *,
     extend: bool = True,
     n_jobs: int | None = None,
@@ -111,7 +111,7 @@ def fill_masks(
 def fill_frames(
     keys: Mapping[int, ArrayLike],
     frames: Video | None = None,
-    metric: ShapeMetric | None = None,
+    metric: HasGraph | None = None,
     *,
     extend: bool = True,
     n_jobs: int | None = None,
@@ -133,7 +133,7 @@ def fill_frames(
 
 
 def _fill(
-    keys: Keys, frames: Video | None, metric: ShapeMetric | None, extend: bool, n_jobs: int | None
+    keys: Keys, frames: Video | None, metric: HasGraph | None, extend: bool, n_jobs: int | None
 ) -> Iterator[FilledFrame]:
     guide = checked_guide(graph_of(metric), np.diff(keys.numbers), n_jobs)
     pixels, numbers = int(np.prod(keys.size)), keys.span

@@ -12,8 +12,6 @@ from pullback.vision.pictures import mask_error
 from pullback.vision.trials import is_clear_gain
 
 _TRIALS = 24
-# Clips weigh up to this many times as much as all other votes.
-_WEIGHT = 12.0
 # Trials are drawn on a square of this many pixels, where the shape's size is an eighth of that.
 _SIDE = 160
 
@@ -27,7 +25,7 @@ def checked_guide(graph: ShapeGraph | None, gaps: Ints, n_jobs: int | None) -> G
     firsts = np.flatnonzero(runs[:-steps] == runs[steps:])
     tasks = [(graph, first, steps) for first in evenly(firsts, _TRIALS)]
     gains = list(run_tasks(_gain, tasks, n_jobs, "Trying the metric", local=True))
-    return Guide(graph, _WEIGHT) if is_clear_gain(gains) else None
+    return Guide(graph) if is_clear_gain(gains) else None
 
 
 def _gain(graph: ShapeGraph, first: int, steps: int) -> float:
@@ -48,7 +46,7 @@ def _gain(graph: ShapeGraph, first: int, steps: int) -> float:
     masks = [shape.to_mask((_SIDE, _SIDE)) for shape in (track[first], track[first + steps], truth)]
     votes = (
         OutlineVote(track, first, first + steps, masks[:2], guide).at(steps // 2 / steps)[0]
-        for guide in (None, Guide(graph, _WEIGHT, held_out))
+        for guide in (None, Guide(graph, held_out))
     )
     plain, guided = (mask_error(levels > 0, masks[2]) for levels in votes)
     return plain - guided

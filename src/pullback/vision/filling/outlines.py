@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -25,8 +26,8 @@ _CLIPS = 12
 _LITTLE_STRAIN = 0.035
 # Soft masks rise over this share of the size, up to some pixels.
 _RAMP, _MAX_RAMP = 0.08, 8.0
-# Clips have half of their weight at this cost.
-_FAIR_COST = 30.0
+# Clips weigh this many times as much as all else, and half of that at a cost of `_FAIR_COST`.
+_TRUST, _FAIR_COST = 12.0, 30.0
 # Rings under this share of the largest one's area are not matched.
 _SPECK = 0.005
 _STILL = np.zeros(2)
@@ -41,12 +42,10 @@ class _Voter:
     knows_its_course: bool = False
 
 
-@dataclass(frozen=True)
-class Guide:
-    """Training motion, whose clips weigh up to `weight` times as much as all other votes."""
+class Guide(NamedTuple):
+    """Training motion whose clips join the vote, and the nodes that they must leave out."""
 
     graph: ShapeGraph
-    weight: float
     held_out: range = range(0)
 
 
@@ -108,12 +107,14 @@ def _doubt(track: dict[int, Shape], first: int, last: int, mask: Bools) -> float
     a, b, numbers = track[first], track[last], sorted(track)
     travel = b.centroid - a.centroid
     change = mask_error(mask, b.transform(shift=-travel).to_mask(mask.shape))
+    # The error that one pixel of shift makes grows with the outline there is to an area.
+    rim = (a.perimeter + b.perimeter) / (a.area + b.area)
+    # What travels much farther than its own width is more likely to keep its course.
+    far = min(rim * np.hypot(*travel), 2.5)
     # What changes its velocity from gap to gap wanders within one too.
     velocities = np.diff([track[n].centroid for n in numbers], axis=0) / np.diff(numbers)[:, None]
-    turns = np.diff(velocities, axis=0) * (last - first) if len(numbers) > 2 else travel
-    shift = 0.3 + 0.05 * np.hypot(*travel) + 0.08 * np.hypot(*turns.T).mean()
-    # The error that one pixel of shift makes grows with the outline there is to an area.
-    return float(0.1 * change + shift * (a.perimeter + b.perimeter) / (a.area + b.area))
+    turns = rim * (last - first) * np.hypot(*np.diff(velocities, axis=0).T)
+    return float(0.1 * (change + far) + 0.3 * rim + 0.06 * (turns.mean() if len(turns) else far))
 
 
 def _voters(track: dict[int, Shape], first: int, last: int, masks: Sequence[Bools]) -> list[_Voter]:
@@ -123,6 +124,8 @@ def _voters(track: dict[int, Shape], first: int, last: int, masks: Sequence[Bool
     strain = ((np.sqrt(before) - np.sqrt(after)) ** 2).sum()
     morph, weight = Swing(start, end).at, 0.2 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4)
     voters = [_Voter(morph, (weight, weight))]
+    if strain < _LITTLE_STRAIN / 3:
+        return voters
     areas = np.abs([start.ring_areas, end.ring_areas])
     specks = (areas < _SPECK * areas.max(axis=1, keepdims=True)).all(axis=0)
 
@@ -166,9 +169,7 @@ def _example_voters(
     if not clips:
         return []
     shares = np.array([(clip.cost + 1) ** -2 for clip in clips])
-    weights = (
-        shares / shares.sum() * others * guide.weight / (1 + (clips[0].cost / _FAIR_COST) ** 4)
-    )
+    weights = shares / shares.sum() * others * _TRUST / (1 + (clips[0].cost / _FAIR_COST) ** 4)
     return [
         _Voter(Example(clip.shapes(guide.graph), a, b).at, (weight, weight), knows_its_course=True)
         for clip, weight in zip(clips, weights, strict=True)
