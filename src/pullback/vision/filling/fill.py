@@ -238,7 +238,7 @@ def _pictures(frames: Video, keys: Keys, start: int, held: int) -> Iterator[NDAr
         picture = as_frame(frame, number, keys.size)
         if number == start:
             needed = held * (picture.nbytes + _HELD_BYTES * np.prod(keys.size))
-            check_memory(needed, f"Following through {held:,} frames", "draw keys closer together")
+            check_memory(needed, f"Following through {held:,} frames", "draw more keys")
         yield picture
         number += 1
     if number <= keys.numbers[-1]:

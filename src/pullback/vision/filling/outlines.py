@@ -93,7 +93,7 @@ class OutlineVote:
             since = time - own_time
             soft += (1 - abs(since)) * ndimage.shift(details, since * self._travel[::-1], order=1)
         dissent = np.minimum(shares, 1 - shares).sum() / max(shares.sum(), 1)
-        return soft, float(0.4 * dissent + 2 * np.sqrt(time * (1 - time)) * self._doubt)
+        return soft, float(0.25 * dissent + 2 * np.sqrt(time * (1 - time)) * self._doubt)
 
     def _vote(self, time: float, detour: Floats) -> tuple[Floats, Floats]:
         weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
