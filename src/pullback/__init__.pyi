@@ -42,6 +42,7 @@ from .dynamics.models.reflections import (
 )
 from .dynamics.models.state_space import StateSpaceModels as StateSpaceModels
 from .dynamics.models.systems import LinearSystems as LinearSystems
+from .estimators.changes.search import change_points as change_points
 from .estimators.clustering import Clustering as Clustering
 from .estimators.comparison import (
     GroupComparison as GroupComparison,
@@ -54,6 +55,7 @@ from .estimators.distances import (
 from .estimators.dynamics_classifier import DynamicsClassifier as DynamicsClassifier
 from .estimators.kernels import DistanceKernel as DistanceKernel
 from .estimators.layout import DistanceEmbedding as DistanceEmbedding
+from .estimators.live import Stream as Stream
 from .estimators.motion_classifier import MotionClassifier as MotionClassifier
 from .estimators.neighbors import nearest_neighbors as nearest_neighbors
 from .estimators.novelty.detector import NoveltyDetector as NoveltyDetector

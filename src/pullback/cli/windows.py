@@ -46,6 +46,8 @@ class Cutting:
 
     def cut(self, data: Any, label: str | None = None) -> Any:
         """Cut what was read with `whole=bool(cutting)`. Events fill the column `label`."""
+        if self.step and not self.window:
+            raise InputError("--step is the step between windows; add --window")
         if not self:
             return data
         from pullback.io.cutting import epochs, windows
@@ -71,8 +73,6 @@ def cuts_windows(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_cutting(**values: Any) -> None:
         cutting = Cutting(*map(values.pop, options))
-        if cutting.step and not cutting.window:
-            raise InputError("--step is the step between windows; add --window")
         if cutting.window and cutting.epoch:
             raise InputError("--window and --epoch are two ways to cut; choose one")
         if cutting.events and cutting.events.is_file() and values.get("output"):

@@ -2,12 +2,15 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.data.cases import Origin
 from pullback.data.recordings import Recordings, Slices, as_numbers
-from pullback.data.windows import mostly_present
+from pullback.data.windows import Duration, mostly_present
+from pullback.estimators.classifier import NeighborClassifier
+from pullback.estimators.timeline import Timeline, assessed, model_window
 
 
 class WindowBuffer:
@@ -63,3 +66,57 @@ class WindowBuffer:
         cases = Slices([samples], np.zeros_like(starts), inside, inside + self.length)
         origin = Origin(names, starts, (self.length, self.step))
         return Recordings(cases, np.full(len(starts), self.length), names, origin=origin)
+
+
+class Stream:
+    """Classify a recording as it arrives, with the answers that `timelines` gives for all of it.
+
+    Args:
+        classifier: A fitted classifier of recordings.
+        window: As for `timelines`.
+        step: As for `timelines`.
+        reject: As for `timelines`.
+
+    Examples:
+        >>> x = np.random.default_rng(0).normal(size=2000) * np.repeat([1, 5], 1000)
+        >>> cut = pb.windows(x, 50, events=np.repeat(["rest", "work"], 1000))
+        >>> stream = pb.Stream(pb.DynamicsClassifier().fit(cut, cut.y))
+        >>> [stream.push(chunk).labels.tolist() for chunk in (x[:40], x[40:80], x[1000:1010])]
+        [[], ['rest', 'rest'], []]
+    """
+
+    def __init__(
+        self,
+        classifier: NeighborClassifier,
+        window: Duration | None = None,
+        step: Duration | None = None,
+        *,
+        reject: float | None = None,
+    ) -> None:
+        check_is_fitted(classifier)
+        if getattr(classifier, "takes", "recordings") != "recordings":
+            raise InputError("a stream is of samples; give a classifier of recordings")
+        rate = getattr(getattr(classifier, "bank_", None), "rate_", None)
+        self.classifier, self.reject = classifier, reject
+        self._buffer = WindowBuffer(*model_window(classifier, window, step, rate))
+
+    def push(self, chunk: ArrayLike) -> Timeline:
+        """Add samples.
+
+        Args:
+            chunk: (channels, times), of any length. NaN is a missing sample.
+
+        Returns:
+            The windows that these samples complete, counted from the stream's start; often none.
+        """
+        return self._answers(self._buffer.push(chunk))
+
+    def finish(self) -> Timeline:
+        """The window that ends at the last sample, unless `push` has given it."""
+        return self._answers(self._buffer.last())
+
+    def _answers(self, windows: Recordings | None) -> Timeline:
+        if windows is not None:
+            return assessed(self.classifier, windows, self.reject)
+        classes, none = self.classifier.classes_, np.empty(0, dtype=int)
+        return Timeline(none, none, classes, np.empty((0, len(classes))), np.empty(0), none)

@@ -1,27 +1,32 @@
-"""Events from tables: BIDS, Audacity, MNE, or a DataFrame like them."""
+"""Tables of events, read and written: BIDS, Audacity, MNE and EDF+."""
 
 import csv
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pullback.core.atomic import atomic_file
 from pullback.core.errors import InputError
+from pullback.core.extras import import_extra
 from pullback.data.cases import Events
 from pullback.data.marking import in_seconds, label_runs
 from pullback.data.names import CLASS_NAMES, match_key, name_some
 from pullback.data.recordings import is_data_frame
 from pullback.data.windows import Timed
+from pullback.io.guards import reading
 from pullback.io.text import read_text
 
 #: A path, a DataFrame, MNE's annotations, rows of (onset, duration, label), or a label a sample.
 EventsLike = Events | str | os.PathLike[str] | ArrayLike | Sequence[Any]
+Form = Literal["bids", "audacity", "mne", "edf"]
 
-_LABELS = ("trial_type", *CLASS_NAMES, "description", "prediction", "annotation", "event", "value")
+_LABELS = ("trial_type", *CLASS_NAMES, "description", "prediction", "annotation", "event", "segment", "value")
+_UNQUOTED = re.compile(r"^'(?=[=+\-@])")
 _NO_VALUE = ("n/a", "nan", "None", "<NA>")
 
 
@@ -53,6 +58,33 @@ def as_events(given: EventsLike, cases: Timed, label: str | None = None) -> list
     if not np.any(owners):
         raise InputError(f"{source}: the column `case` names none, such as {cases.describe(0)}")
     return [Events(events.onsets[own], events.durations[own], events.labels[own]) for own in owners]
+
+
+def write_events(events: Events, path: Path, form: str | None, has_rate: bool) -> None:
+    """Write `events` in one of the forms that `as_events` reads."""
+    form = form or ("edf" if path.suffix.lower() == ".edf" else "bids")
+    if form not in get_args(Form):
+        raise InputError(f"there is no form {form!r}; choose from {', '.join(get_args(Form))}")
+    if form != "bids" and not has_rate:
+        raise InputError(f"{form} counts seconds, but the data states no rate; give one (--rate)")
+    # None of these formats can quote its separators.
+    labels = [re.sub(r"[\x00-\x1f]" + "|[,#]" * (form == "mne"), " ", x) for x in events.labels]
+    if form == "bids":
+        # A spreadsheet would take these for formulas.
+        labels = [re.sub(r"^(?=[=+\-@].*[^\d.])", "'", label) for label in labels]
+    rows = list(zip(events.onsets.tolist(), events.durations.tolist(), labels, strict=True))
+    with atomic_file(path) as draft:
+        if form == "edf":
+            edfio = import_extra("edfio", "writing EDF files")
+            edfio.Edf([], annotations=[edfio.EdfAnnotation(*row) for row in rows]).write(draft)
+            return
+        head, line = {
+            "bids": ("onset\tduration\ttrial_type\n", "{0:.15g}\t{1:.15g}\t{2}\n"),
+            "audacity": ("", "{0:.9f}\t{3:.9f}\t{2}\n"),
+            "mne": ("# MNE-Annotations\n# onset, duration, description\n", "{0},{1},{2}\n"),
+        }[form]
+        lines = (line.format(*row, row[0] + row[1]) for row in rows)
+        draft.write_text(head + "".join(lines), "utf-8")
 
 
 def _is_row(item: Any) -> bool:
@@ -93,6 +125,11 @@ def _columns(given: Any, cases: Timed) -> Mapping[str, Any]:
 
 
 def _read_columns(path: Path) -> Mapping[str, Any]:
+    if path.suffix.lower() == ".edf":
+        edfio = import_extra("edfio", "reading EDF files")
+        with reading(path, "EDF"):
+            marks = np.array(edfio.read_edf(path).annotations, dtype=str).reshape(-1, 3)
+        return dict(zip(("onset", "duration", "label"), marks.T, strict=True))
     text = read_text(path)
     # MNE puts its titles in a remark, and Audacity starts a label's frequencies with a backslash.
     text = re.sub(r"(?m)^# *(?=onset)", "", text)
@@ -100,7 +137,7 @@ def _read_columns(path: Path) -> Mapping[str, Any]:
     if not lines:
         raise InputError(f"{path} holds no events; give rows of onset, duration and label")
     separator = next((each for each in "\t;" if each in lines[0]), ",")
-    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
+    rows = [[_UNQUOTED.sub("", x.strip()) for x in row] for row in csv.reader(lines, delimiter=separator)]
     # Only Audacity's tracks have no titles.
     is_audacity = separator == "\t" and re.match(r"-?\d", lines[0])
     titles = ["start", "end", "label"] if is_audacity else rows.pop(0)

@@ -13,6 +13,7 @@ from pullback.report.morphometry import comparison, morphospace, trend
 from pullback.report.novelty import departures, reason
 from pullback.report.outlines import morph, segmentation, shape
 from pullback.report.spectra import poles, spectra
+from pullback.report.timeline import timeline
 from pullback.report.triangle import triangle
 from pullback.report.weights import weights
 
@@ -32,6 +33,7 @@ __all__ = [
     "segmentation",
     "shape",
     "spectra",
+    "timeline",
     "trend",
     "triangle",
     "weights",

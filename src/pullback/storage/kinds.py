@@ -231,7 +231,7 @@ _KINDS = (
     Kind("NormalSpectra", "estimators.novelty.spectra"),
     Kind("ShapeGallery", "estimators.novelty.gallery"),
     # Results
-    Kind("Timeline", "estimators.timeline"),
+    Kind("Timeline", "estimators.timeline", upgrades=(migrations.timeline_gains_decoding,)),
     Kind("Evaluation", "evaluation.scores", upgrades=(migrations.evaluation_gains_details,)),
     Kind("RegressionEvaluation", "evaluation.scores"),
     Kind("Experiment", "evaluation.experiments"),

@@ -92,3 +92,7 @@ def segmenter_gains_check(state: State) -> State:
 def evaluation_gains_details(state: State) -> State:
     unknown = dict.fromkeys(["probabilities", "sample_accuracy", "event_f1"])
     return state | unknown | {"distances": {}, "regrouped": {}}
+
+
+def timeline_gains_decoding(state: State) -> State:
+    return state | dict.fromkeys(["familiarity", "codes", "persistence"])

@@ -1,87 +1,137 @@
 """`pullback predict`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pullback.cli.data import DataSource, Reading, case_names, load_model, reads_data
-from pullback.cli.options import Jobs, Json, KnownLabel, Model, TableOutput, flag, option
-from pullback.cli.tables import with_known, write_columns
+from pullback.cli.live import is_live, live_windows, write_live
+from pullback.cli.options import (
+    PICTURE_SUFFIXES,
+    Jobs,
+    Json,
+    KnownLabel,
+    Model,
+    TableOutput,
+    flag,
+    option,
+)
+from pullback.cli.output import opened
+from pullback.cli.tables import quoted_cell, with_known, write_columns
+from pullback.cli.windows import Cutting, cuts_windows
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
+Columns = dict[str, Any]
+
 
 @reads_data
+@cuts_windows
 def command(
     model: Model,
     source: DataSource,
+    cutting: Cutting,
     output: TableOutput = None,
     label: KnownLabel = None,
     probabilities: Annotated[bool, flag("--probabilities", "Add a column for each class.")] = False,
-    window: Annotated[
-        int | None, option("N", "Label windows of this many samples or frames.", min=1)
-    ] = None,
-    step: Annotated[
-        int | None, option("N", "Between windows; by default half of one.", min=1)
+    reject: Annotated[
+        float | None,
+        option("LEVEL", "Answer `unknown` under this familiarity, such as 0.01.", min=0, max=0.99),
     ] = None,
     merge: Annotated[
-        bool, flag("--merge", "Join neighbouring windows that get one label.")
-    ] = False,
+        bool | None,
+        flag("--merge/--no-merge", "A row a segment, not a window; the default without --window."),
+    ] = None,
+    form: Annotated[
+        Literal["column", "bids", "audacity", "mne", "edf"] | None,
+        option(
+            "column|bids|audacity|mne|edf",
+            "Write a timeline as a label a sample, or as events. Implied by events.tsv and .edf.",
+            "--format",
+        ),
+    ] = None,
+    plot: Annotated[Path | None, option("PICTURE", "Draw the timeline of each case.")] = None,
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:
-    """Label each case of DATA with a model from `fit --label`.
+    """Label each case of DATA with a model from `fit --label`, or give its number.
 
-    With --window the result is a timeline: a row for each window, from sample or frame `start` up
-    to `end`, and in seconds too if the recordings have a rate.
+    With --window, or a model that was fitted on windows, the result is a timeline: rows from sample
+    or frame `start` up to `end`, and in seconds too if the recordings have a rate. If DATA is -,
+    rows of samples are read from standard input, and each window is answered as it ends.
     """
-    if window is None and (step or merge):
-        raise InputError("--step and --merge are for a timeline; add --window")
-    if output is not None:
-        check_file(output, [model])
+    for path in filter(None, (output, plot)):
+        check_file(path, [model, source.path])
+    if plot is not None and plot.suffix.lower() not in PICTURE_SUFFIXES:
+        raise InputError(f"cannot draw {plot}; name one of {', '.join(PICTURE_SUFFIXES)}")
     import numpy as np
 
-    classifier, kept = load_model(model)
-    if not hasattr(classifier, "classes_"):
+    from pullback.data.windows import cut
+    from pullback.estimators.timeline import covering_windows, model_window, timelines
+
+    fitted, kept = load_model(model)
+    has_classes = hasattr(fitted, "classes_")
+    if not (has_classes or hasattr(fitted, "predict_interval")):
         raise InputError(
-            f"{model} holds a {type(classifier).__name__}, which has no classes to predict; "
+            f"{model} holds a {type(fitted).__name__}, which has no classes to predict; "
             "fit a model with --label"
         )
-    data = _read_cases(source, classifier, kept, label, output)
-    known = None if label is None else source.column(data, label)
-    classifier.set_params(n_jobs=jobs)
-    if window is None:
-        cases, times, shares = np.arange(len(data)), {}, classifier.predict_proba(data)
+    fitted.set_params(n_jobs=jobs)
+    name = output.name.lower() if output else ""
+    form = form or ("edf" if name.endswith(".edf") else None)
+    is_timeline = cutting.window or (not cutting and getattr(fitted, "window_", None))
+    live = is_live(source, output)
+    if (merge or form or plot) and (live or not (is_timeline and has_classes)):
+        raise InputError("--merge, --format and --plot are for a timeline of classes, from a file"
+                         + "; add --window" * (has_classes and not live))
+    if live:
+        if label or fitted.takes != "recordings":
+            raise InputError("standard input is for samples, with no --label, --events or --epoch")
+        size = model_window(fitted, cutting.window, cutting.step, kept.get("rate_found"))
+        return write_live(_live(fitted, source, kept, size, reject, probabilities), as_json)
+
+    data = _read_cases(source, fitted, kept, label, output, whole=bool(is_timeline or cutting))
+    rate = getattr(data, "rate", None)
+    if not is_timeline:
+        data = cutting.cut(data, label)
+        columns = {"case": case_names(data), **_answers(fitted, data, reject, probabilities)}
+        known = label and source.column(data, label)
+        return write_columns(with_known(columns, label, known) if label else columns, output, as_json)
+
+    if has_classes:
+        form = form or ("bids" if name.endswith("events.tsv") else None)
+        merge = bool(form or not cutting.window) if merge is None else merge
+        lines = timelines(fitted, data, cutting.window, cutting.step, merge=merge, reject=reject)
+        spans = [(line.starts, line.ends) for line in lines]
+        parts = [_class_columns(line, probabilities) for line in lines]
+        answers = {title: np.concatenate([each[title] for each in parts]) for title in parts[0]}
+        if plot is not None:
+            _draw(lines, data, plot)
+        if form is not None:
+            return _write_as(form, lines, data, output)
     else:
-        cases, times, shares = _windows(classifier, data, window, step, merge)
-    columns = {
-        "case": np.take(case_names(data), cases),
-        **times,
-        "prediction": classifier.classes_[shares.argmax(axis=1)],
-        "confidence": shares.max(axis=1).round(4),
-    }
-    if label and known is not None:
-        columns = with_known(columns, label, known[cases])
-    if probabilities:
-        columns.update(zip((f"p({each})" for each in classifier.classes_), shares.T, strict=True))
+        size = model_window(fitted, cutting.window, cutting.step, rate)
+        windows = covering_windows(data, *size)
+        spans = [each[:2] for each in windows]
+        answers = _answers(fitted, cut(data, windows, size), reject, probabilities)
+    names = np.repeat(case_names(data), [len(starts) for starts, _ in spans])
+    columns = {"case": names, **_times(*np.hstack(spans), rate), **answers}
+    if label:
+        columns = with_known(columns, label, _known(source, cutting, data, label, spans))
     write_columns(columns, output, as_json)
 
 
 def _read_cases(
-    source: DataSource, classifier: Any, kept: Reading, label: str | None, output: Path | None
+    source: DataSource, model: Any, kept: Reading, label: str | None, output: Any, whole: bool
 ) -> Any:
-    """DATA as what `classifier` labels: recordings, single shapes or sequences."""
-    from pullback.estimators.choice import data_kind
-
-    if data_kind(classifier) == "recordings":
-        return source.read_as("recordings", "the model", kept, label, output)
-    from pullback.estimators.shape_classifier import ShapeClassifier
-
-    are_singles = isinstance(classifier, ShapeClassifier)
+    """DATA as what `model` takes: recordings, single shapes or sequences."""
+    if model.takes == "recordings":
+        return source.read_as("recordings", "the model", kept, label, output, whole)
     # Numbered files would otherwise be taken for the frames of one sequence.
-    source = replace(source, sequences=False) if are_singles else source
+    source = replace(source, sequences=False) if model.takes == "shapes" else source
     data = source.read_as("shapes", "the model", kept, label, output)
-    if not (are_singles or data.has_sequences):
+    if model.takes == "sequences" and not data.has_sequences:
         raise InputError(
             f"the model labels sequences, but {source.path} holds single shapes; "
             "if they are frames, add --sequences"
@@ -89,18 +139,90 @@ def _read_cases(
     return data
 
 
-def _windows(classifier: Any, data: Any, window: int, step: int | None, merge: bool) -> Any:
-    """For each row of the timeline: its case, its columns of times, and its probabilities."""
+def _live(
+    model: Any, source: DataSource, kept: Reading, size: Any, reject: Any, probabilities: bool
+) -> Iterator[Columns]:
+    for windows in live_windows(source, kept, size, len(model.bank_.plan_.scale)):
+        starts = windows.origin.starts
+        times = _times(starts, starts + size[0], kept.get("rate_found") or source.rate)
+        yield times | _answers(model, windows, reject, probabilities)
+
+
+def _answers(model: Any, cases: Any, reject: float | None, probabilities: bool) -> Columns:
     import numpy as np
 
-    from pullback.estimators.timeline import timelines
+    from pullback.estimators.timeline import UNKNOWN, assessed
 
-    lines = [each.merged() if merge else each for each in timelines(classifier, data, window, step)]
-    times = {
-        "start": np.concatenate([each.starts for each in lines]),
-        "end": np.concatenate([each.ends for each in lines]),
+    if hasattr(model, "classes_"):
+        return _class_columns(assessed(model, cases, reject), probabilities)
+    familiarity = model.familiarity(cases)
+    is_known = familiarity >= (reject or 0)
+    low, high = np.where(is_known, model.predict_interval(cases, level=0.9).T, np.nan)
+    numbers = np.where(is_known, model.predict(cases).astype(object), UNKNOWN)
+    return {"prediction": numbers, "low": low, "high": high, "familiarity": familiarity.round(4)}
+
+
+def _class_columns(line: Any, probabilities: bool) -> Columns:
+    columns = {
+        "prediction": line.labels,
+        "confidence": line.confidence.round(4),
+        "familiarity": line.familiarity.round(4),
     }
-    if getattr(data, "rate", None):
-        times |= {f"{name}_seconds": (at / data.rate).round(6) for name, at in times.items()}
-    cases = np.repeat(np.arange(len(lines)), [len(each) for each in lines])
-    return cases, times, np.concatenate([each.probabilities for each in lines])
+    if probabilities:
+        columns.update(zip((f"p({x})" for x in line.classes), line.probabilities.T, strict=True))
+    return columns
+
+
+def _times(starts: Any, ends: Any, rate: float | None) -> Columns:
+    times = {"start": starts, "end": ends}
+    return times | {f"{name}_seconds": (at / rate).round(6) for name, at in times.items() if rate}
+
+
+def _known(source: DataSource, cutting: Cutting, data: Any, label: str, spans: list[Any]) -> Any:
+    """The user's label of each span: its case's, or that of the event at its middle."""
+    import numpy as np
+
+    from pullback.data.windows import event_spans, labelled_runs
+    from pullback.io.events import as_events
+
+    events = as_events(cutting.events, data, label) if cutting.events else data.events
+    if events is None or label.casefold() in map(str.casefold, data.labels):
+        return np.repeat(source.column(data, label), [len(starts) for starts, _ in spans])
+    known = []
+    for each, length, (starts, ends) in zip(events, data.lengths, spans, strict=True):
+        runs = labelled_runs(event_spans(each, getattr(data, "rate", None)), length)
+        at = runs.stops.searchsorted(middles := (starts + ends) // 2, "right")
+        is_inside = np.append(runs.starts, length)[at] <= middles
+        known += np.where(is_inside, np.append(runs.labels, "")[at], "").tolist()
+    return known
+
+
+def _write_as(form: str, lines: list[Any], data: Any, output: Path | None) -> None:
+    rate, names = getattr(data, "rate", None), case_names(data)
+    if form == "column":
+        with opened(output) as stream:
+            stream.write("case," * (len(data) > 1) + "prediction\n")
+            for name, line, length in zip(names, lines, data.lengths, strict=True):
+                case, done = f"{quoted_cell(name)}," * (len(data) > 1), 0
+                for start, end, label in zip(*line.halfway(), line.labels, strict=True):
+                    stream.write(f'{case}""\n' * (start - done))
+                    stream.write(f"{case}{quoted_cell(str(label))}\n" * (end - start))
+                    done = end
+                stream.write(f'{case}""\n' * (length - done))
+    elif output is None or len(lines) > 1:
+        raise InputError(f"--format {form} writes a file for one case; give one case, and -o FILE")
+    else:
+        lines[0].write(output, rate, form)
+
+
+def _draw(lines: list[Any], data: Any, path: Path) -> None:
+    from pullback.report.axes import as_text, offscreen_figure, save_picture
+    from pullback.report.timeline import timeline
+
+    shown = min(len(lines), 12)
+    axes = offscreen_figure((11, 3.5 * shown)).subplots(shown, squeeze=False)[:, 0]
+    for case, (ax, name) in enumerate(zip(axes, case_names(data), strict=False)):
+        signal = data[case] if hasattr(data, "rate") else None
+        timeline(lines[case], signal, rate=getattr(data, "rate", None), ax=ax)
+        ax.set_title(as_text(name, 80))
+    save_picture(axes[0], path)

@@ -1,0 +1,1 @@
+"""Where the dynamics of a recording change."""
