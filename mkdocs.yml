@@ -45,6 +45,7 @@ nav:
   - Overview: index.md
   - Walk-throughs:
       - Classify sensor recordings: sensors.md
+      - From one long file to a live stream: streams.md
       - From a healthy machine to its first alarm: monitoring.md
       - Recognise actions from video: actions.md
       - Track, measure and fill in cell masks: cells.md

@@ -71,9 +71,9 @@ def test_tables_of_events(ramp, tmp_path, text):
 def test_events_in_memory(ramp):
     table = pd.DataFrame({"onset": [0, 5], "duration": [5, 5], "label": [3, 4]})
     for events in (table, np.repeat([3, 4], 50), [table], [3] * 50 + [4] * 50):
-        assert windows(ramp, 50, events=events).y.tolist() == ["3", "4"]
+        assert windows(ramp, 50, events=events).y.tolist() == [3, 4]
     two = windows(np.ones((2, 10)), 5, events=table.assign(case=["case 1", "case 0"]))
-    assert two.y.tolist() == ["4", "3"]
+    assert two.y.tolist() == [4, 3]
 
 
 def test_epochs(ramp):

@@ -18,6 +18,7 @@ Duration = int | str
 #: `Recordings`, or a `ShapeSet` of sequences.
 Timed = TypeVar("Timed", bound=Any)
 
+NO_VALUE = ("", "n/a", "nan", "None", "<NA>")
 _SECONDS = {"ms": 1e-3, "min": 60.0, "s": 1.0, "h": 3600.0}
 
 
@@ -26,7 +27,7 @@ class Spans(NamedTuple):
 
     starts: Ints
     stops: Ints
-    labels: NDArray[np.str_]
+    labels: NDArray[Any]
 
     def where(self, index: Any) -> "Spans":
         return Spans(*(column[index] for column in self))
@@ -64,27 +65,28 @@ def window_in_samples(
 
 
 def event_spans(events: Events, rate: float | None) -> Spans:
-    """`events` in samples, in the order of their onsets."""
+    """The `events` that have a label, in samples and in the order of their onsets."""
     times = np.array([events.onsets, events.onsets + events.durations]) * (rate or 1)
     starts, stops = times.round().astype(np.int64)
-    return Spans(starts, stops, events.labels).where(starts.argsort(stable=True))
+    spans = Spans(starts, stops, events.labels).where(starts.argsort(stable=True))
+    return spans.where(~np.isin(spans.labels.astype(str), NO_VALUE))
 
 
 def labelled_runs(events: Spans, length: int) -> Spans:
     """The longest stretches of `length` samples that have one label each, and no other."""
     starts, stops = np.clip(events[:2], 0, length)
     edges = np.unique([0, length, *starts, *stops])
-    # "" is no label. MNE marks spoilt stretches as BAD_blink and the like.
-    names, codes = np.unique(np.append("", events.labels), return_inverse=True)
-    codes = np.where(np.strings.startswith(np.strings.upper(names), "BAD_")[codes], 0, codes)[1:]
-    lowest, highest = np.full(len(edges) - 1, len(names)), np.zeros(len(edges) - 1, dtype=int)
+    names, codes = np.unique(events.labels, return_inverse=True)
+    # MNE marks spoilt stretches as BAD_blink and the like.
+    codes[np.strings.startswith(np.strings.upper(events.labels.astype(str)), "BAD_")] = -1
+    lowest, highest = np.full(len(edges) - 1, len(names)), np.full(len(edges) - 1, -1)
     for code, first, end in zip(codes, *edges.searchsorted([starts, stops]), strict=True):
         lowest[first:end] = np.minimum(lowest[first:end], code)
         highest[first:end] = np.maximum(highest[first:end], code)
-    codes = np.where(lowest == highest, lowest, 0)
-    firsts = np.flatnonzero(np.diff(codes, prepend=-1))
-    runs = Spans(edges[firsts], np.append(edges[firsts[1:]], length), names[codes[firsts]])
-    return runs.where(runs.labels != "")
+    codes = np.where(lowest == highest, lowest, -1)
+    firsts = np.flatnonzero(np.diff(codes, prepend=-2))
+    ends, kept = np.append(edges[firsts], length), codes[firsts] >= 0
+    return Spans(ends[:-1][kept], ends[1:][kept], names[codes[firsts][kept]])
 
 
 def slide(runs: Spans, length: int, step: int) -> Spans:
@@ -155,7 +157,7 @@ def sliding_windows(
         notes.append(f"left out {unlabelled:,} of {total:,} samples, which have no single label")
     if (sizes < length).any():
         short = np.concatenate([each.labels for each in runs])[sizes < length]
-        named = f" ({name_some(np.unique(short).tolist())})" if events else ""
+        named = f" ({name_some(np.unique(short).astype(str).tolist())})" if events else ""
         notes.append(f"left out {len(short):,} {what} that are shorter than the window{named}")
     spans = [slide(each, length, step) for each in runs]
     return _present_cases(cases, spans, (length, step), events and column, notes)
@@ -171,7 +173,7 @@ def around_events(
         ends = (starts + span[0], starts + span[1]) if span else np.clip([starts, stops], 0, length)
         found = Spans(ends[0], ends[1], labels)
         inside = (ends[0] >= 0) & (ends[0] < ends[1]) & (ends[1] <= length)
-        spans.append(found.where(inside & (labels != "")))
+        spans.append(found.where(inside))
     kept, total = sum(len(each.starts) for each in spans), sum(map(len, events))
     reason = "unlabelled, or too near an end" if span else "unlabelled, outside, or instants"
     if not kept:
@@ -188,9 +190,9 @@ def _present_cases(
     """`cut`, without the spans that are mostly missing. Their labels go into `column`, if any."""
     total = sum(len(each.starts) for each in spans)
     spans = [x.where(mostly_present(*x[:2], missing(cases, at))) for at, x in enumerate(spans)]
-    labels = np.concatenate([each.labels for each in spans])
-    if not len(labels):
+    if not any(len(each.starts) for each in spans):
         raise InputError("every window is mostly empty; choose a shorter one")
+    labels = np.concatenate([each.labels for each in spans if len(each.starts)])
     if len(labels) < total:
         notes = [*notes, f"left out {total - len(labels):,} windows that are mostly empty"]
     found = cut(cases, spans, window)

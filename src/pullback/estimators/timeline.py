@@ -70,7 +70,9 @@ class Timeline:
 
     def events(self, rate: float | None = None) -> Events:
         """The spans as `onsets`, `durations` and `labels`: in seconds, given the samples' `rate`."""
-        onsets, durations = np.round(np.divide([self.starts, self.ends - self.starts], rate or 1), 9)
+        onsets, durations = np.round(
+            np.divide([self.starts, self.ends - self.starts], rate or 1), 9
+        )
         return Events(onsets, durations, self.labels.astype(str))
 
     def write(
@@ -133,7 +135,9 @@ class Timeline:
         lasting = np.append(self.persistence, self.persistence.min()) / length
         costs = np.log(np.maximum((lasting - 1) * (len(self.classes) - 1), 1))
         path = np.empty(len(self), np.int64)
-        _viterbi(evidence, costs, self.starts[1:] > self.ends[:-1], np.empty(shares.shape, "i"), path)
+        _viterbi(
+            evidence, costs, self.starts[1:] > self.ends[:-1], np.empty(shares.shape, "i"), path
+        )
         return np.where(path < len(self.classes), path, -1)
 
 
@@ -257,7 +261,9 @@ def persistence(transitions: Ints, window: tuple[int, int]) -> Floats:
 def with_unknown(classes: NDArray[Any], codes: Ints) -> NDArray[Any]:
     if (codes >= 0).all():
         return classes[codes]
-    return np.append(classes if classes.dtype.kind == "U" else classes.astype(object), UNKNOWN)[codes]
+    return np.append(classes if classes.dtype.kind == "U" else classes.astype(object), UNKNOWN)[
+        codes
+    ]
 
 
 def _sharpened(line: Timeline, samples: NDArray[Any], reach: int) -> Timeline:

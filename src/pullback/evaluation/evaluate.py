@@ -16,6 +16,7 @@ from pullback.data.cases import CasesLike, take
 from pullback.estimators.choice import as_cases, baselines_for, classifier_for, regressor_for
 from pullback.evaluation.folds import Folds, hold_out, nesting_columns
 from pullback.evaluation.scores import Evaluation, RegressionEvaluation
+from pullback.evaluation.windows import timeline_scores
 from pullback.learning.labels import encode_column, encode_numbers, is_measurement
 
 _NEIGHBORS = 20
@@ -93,8 +94,6 @@ def evaluate(
     plan = hold_out(codes, groups, split, folds, origin)
     result = _classify(cases, classes, codes, plan, classifiers, adapt, neighbors)
     if origin is not None and origin.window and result.probabilities is not None:
-        from pullback.evaluation.windows import timeline_scores
-
         by_time = timeline_scores(origin[result.cases], codes[result.cases], result.probabilities)
         result = replace(result, sample_accuracy=by_time[0], event_f1=by_time[1])
     first = dict([next(iter(classifiers.items()))])

@@ -12,6 +12,7 @@ from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.data.cases import Origin
 from pullback.evaluation.splits import given_split, grouped_folds, stratified_folds
+from pullback.evaluation.windows import window_folds
 from pullback.learning.labels import encode_column
 
 _FOLDS = 5
@@ -69,8 +70,6 @@ def hold_out(
     if groups is not None:
         return replace(_by_groups(codes, groups, folds, "groups"), are_groups_given=True)
     if origin is not None and origin.window:
-        from pullback.evaluation.windows import window_folds
-
         fold_of, excluded = window_folds(origin, codes, folds or _FOLDS)
         protocol = f"{fold_of.max() + 1} folds of windows that do not touch"
         return Folds(fold_of, protocol, excluded=np.asarray(excluded))

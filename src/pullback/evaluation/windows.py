@@ -59,7 +59,9 @@ def timeline_scores(origin: Origin, codes: Ints, probabilities: Floats) -> Timel
     # Both cover the same samples, which their starts cut into pieces of one pair of segments each.
     pieces = np.union1d(true.starts, found.starts)
     a, b = (each.starts.searchsorted(pieces, "right") - 1 for each in (true, found))
-    shared = (np.minimum(true.ends[a], found.ends[b]) - pieces) * (true.labels[a] == found.labels[b])
+    shared = (np.minimum(true.ends[a], found.ends[b]) - pieces) * (
+        true.labels[a] == found.labels[b]
+    )
     sizes = true.ends - true.starts, found.ends - found.starts
     hits = np.count_nonzero(3 * shared > sizes[0][a] + sizes[1][b])
     return TimelineScores(float(shared.sum() / sizes[0].sum()), 2 * hits / (len(true) + len(found)))

@@ -17,7 +17,7 @@ from pullback.data.cases import Events
 from pullback.data.marking import in_seconds, label_runs
 from pullback.data.names import CLASS_NAMES, match_key, name_some
 from pullback.data.recordings import is_data_frame
-from pullback.data.windows import Timed
+from pullback.data.windows import NO_VALUE, Timed
 from pullback.io.guards import reading
 from pullback.io.text import read_text
 
@@ -25,9 +25,17 @@ from pullback.io.text import read_text
 EventsLike = Events | str | os.PathLike[str] | ArrayLike | Sequence[Any]
 Form = Literal["bids", "audacity", "mne", "edf"]
 
-_LABELS = ("trial_type", *CLASS_NAMES, "description", "prediction", "annotation", "event", "segment", "value")
+_LABELS = (
+    "trial_type",
+    *CLASS_NAMES,
+    "description",
+    "prediction",
+    "annotation",
+    "event",
+    "segment",
+    "value",
+)
 _UNQUOTED = re.compile(r"^'(?=[=+\-@])")
-_NO_VALUE = ("n/a", "nan", "None", "<NA>")
 
 
 def as_events(given: EventsLike, cases: Timed, label: str | None = None) -> list[Events]:
@@ -112,9 +120,10 @@ def _columns(given: Any, cases: Timed) -> Mapping[str, Any]:
     if hasattr(given, "description"):
         return {"onset": given.onset, "duration": given.duration, "label": given.description}
     if not isinstance(given, Events):
-        cells = np.asarray(given, dtype=str)
+        cells = np.asarray(given)
         if cells.shape[1:] == (3,):
-            return dict(zip(("onset", "duration", "label"), cells.T, strict=True))
+            return dict(zip(("onset", "duration", "label"), zip(*given, strict=True), strict=True))
+        cells = cells.astype(str) if cells.dtype == object else cells
         if cells.shape != (cases.lengths[0],):
             raise InputError(
                 f"expected events as rows of (onset, duration, label), or a label for each of "
@@ -137,7 +146,10 @@ def _read_columns(path: Path) -> Mapping[str, Any]:
     if not lines:
         raise InputError(f"{path} holds no events; give rows of onset, duration and label")
     separator = next((each for each in "\t;" if each in lines[0]), ",")
-    rows = [[_UNQUOTED.sub("", x.strip()) for x in row] for row in csv.reader(lines, delimiter=separator)]
+    rows = [
+        [_UNQUOTED.sub("", x.strip()) for x in row]
+        for row in csv.reader(lines, delimiter=separator)
+    ]
     # Only Audacity's tracks have no titles.
     is_audacity = separator == "\t" and re.match(r"-?\d", lines[0])
     titles = ["start", "end", "label"] if is_audacity else rows.pop(0)
@@ -151,7 +163,7 @@ def _from_columns(columns: Mapping[str, Any], label: str | None, source: str) ->
     def numbers(name: str) -> Any:
         cells = [each.replace(",", ".") for each in columns[name].astype(str).tolist()]
         try:
-            return np.array(["nan" if each in ("", *_NO_VALUE) else each for each in cells], float)
+            return np.array(["nan" if each in NO_VALUE else each for each in cells], float)
         except ValueError as error:
             raise InputError(f"{source}, column {name}: {error}; correct it") from error
 
@@ -173,5 +185,5 @@ def _from_columns(columns: Mapping[str, Any], label: str | None, source: str) ->
         raise InputError(
             f"{source}: event {sound.argmin() + 1} has no onset, or ends before it; correct it"
         )
-    labels = columns[name].astype(str)
-    return Events(onsets, durations, np.where(np.isin(labels, _NO_VALUE), "", labels))
+    labels = columns[name]
+    return Events(onsets, durations, labels.astype(str) if labels.dtype == object else labels)

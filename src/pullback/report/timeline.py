@@ -49,7 +49,7 @@ def timeline(
         y = np.outer(np.broadcast_to(height, len(line))[spans], [0, 1, 1, 0]).ravel()
         ax.fill(x, bottom + y, linewidth=0, **style)
 
-    strange = line.labels == "unknown"
+    strange = np.zeros(len(line), bool) if line.codes is None else line.codes < 0
     # Every class gets its colour, so that it has the same one in each picture.
     for (code,), style in by_class(line.classes, len(line.classes)):
         if (own := (line.labels == line.classes[code]) & ~strange).any():
@@ -78,7 +78,9 @@ def _draw_signal(ax: Axes, signal: Any, rate: float, bottom: float, top: float) 
     edges = np.arange(0, signal.shape[1], -(-signal.shape[1] // _COLUMNS))
     height = (top - bottom) / len(channels)
     for row, channel in enumerate(channels, 1):
-        ends = np.array([each.reduceat(signal[channel], edges) for each in (np.fmin, np.fmax)], float)
+        ends = np.array(
+            [each.reduceat(signal[channel], edges) for each in (np.fmin, np.fmax)], float
+        )
         ends -= np.fmin.reduce(ends, axis=None)
         y = top - row * height + 0.9 * height * ends / (np.fmax.reduce(ends, axis=None) or 1)
         ax.plot(edges.repeat(2) / rate, y.T.ravel(), color="#333333", linewidth=0.5)

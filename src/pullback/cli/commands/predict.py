@@ -83,8 +83,10 @@ def command(
     is_timeline = cutting.window or (not cutting and getattr(fitted, "window_", None))
     live = is_live(source, output)
     if (merge or form or plot) and (live or not (is_timeline and has_classes)):
-        raise InputError("--merge, --format and --plot are for a timeline of classes, from a file"
-                         + "; add --window" * (has_classes and not live))
+        raise InputError(
+            "--merge, --format and --plot are for a timeline of classes, from a file"
+            + "; add --window" * (has_classes and not live)
+        )
     if live:
         if label or fitted.takes != "recordings":
             raise InputError("standard input is for samples, with no --label, --events or --epoch")
@@ -97,7 +99,9 @@ def command(
         data = cutting.cut(data, label)
         columns = {"case": case_names(data), **_answers(fitted, data, reject, probabilities)}
         known = label and source.column(data, label)
-        return write_columns(with_known(columns, label, known) if label else columns, output, as_json)
+        return write_columns(
+            with_known(columns, label, known) if label else columns, output, as_json
+        )
 
     if has_classes:
         form = form or ("bids" if name.endswith("events.tsv") else None)
@@ -116,7 +120,8 @@ def command(
         spans = [each[:2] for each in windows]
         answers = _answers(fitted, cut(data, windows, size), reject, probabilities)
     names = np.repeat(case_names(data), [len(starts) for starts, _ in spans])
-    columns = {"case": names, **_times(*np.hstack(spans), rate), **answers}
+    starts, ends = np.hstack(spans)
+    columns = {"case": names, **_times(starts, ends, rate), **answers}
     if label:
         columns = with_known(columns, label, _known(source, cutting, data, label, spans))
     write_columns(columns, output, as_json)
@@ -142,7 +147,8 @@ def _read_cases(
 def _live(
     model: Any, source: DataSource, kept: Reading, size: Any, reject: Any, probabilities: bool
 ) -> Iterator[Columns]:
-    for windows in live_windows(source, kept, size, len(model.bank_.plan_.scale)):
+    channels = len(getattr(model, "metric_", model).bank_.plan_.scale)
+    for windows in live_windows(source, kept, size, channels):
         starts = windows.origin.starts
         times = _times(starts, starts + size[0], kept.get("rate_found") or source.rate)
         yield times | _answers(model, windows, reject, probabilities)
@@ -193,7 +199,7 @@ def _known(source: DataSource, cutting: Cutting, data: Any, label: str, spans: l
         runs = labelled_runs(event_spans(each, getattr(data, "rate", None)), length)
         at = runs.stops.searchsorted(middles := (starts + ends) // 2, "right")
         is_inside = np.append(runs.starts, length)[at] <= middles
-        known += np.where(is_inside, np.append(runs.labels, "")[at], "").tolist()
+        known += np.where(is_inside, np.append(runs.labels.astype(str), "")[at], "").tolist()
     return known
 
 

@@ -92,7 +92,7 @@ def _shapes(x: Floats) -> Iterator[View]:
 def _statistics(x: Floats, rng: np.random.Generator) -> Iterator[View]:
     """How often random filters pass thresholds in each window: for noise of any kind."""
     total = x.shape[1]
-    channels, offsets, weights = _filters(*x.shape, rng)
+    channels, offsets, weights = _filters(len(x), total, rng)
     margin = offsets.max()
     x = np.pad(x, ((0, 0), (margin, margin)), "reflect")
     some = rng.integers(total, size=512) + margin
@@ -131,12 +131,22 @@ def _filters(channels: int, total: int, rng: np.random.Generator) -> tuple[Ints,
         weights[:, -1] = [0, 0, 1, -1, 1, -1, 0, 0, 0]
         offsets[:, -1, :, 2:4] = offsets[:, -1, :, 4:6]
         read[:, -1, :, 2:4] += rng.integers(1, channels, (len(spacings), channels, 1))
-    return (read % channels).reshape(-1, 9), offsets.reshape(-1, 9), weights.reshape(-1, 9).astype("f")
+    return (
+        (read % channels).reshape(-1, 9),
+        offsets.reshape(-1, 9),
+        weights.reshape(-1, 9).astype("f"),
+    )
 
 
 @fast_kernel
 def _count_above(
-    x: Floats, channels: Ints, offsets: Ints, weights: Floats, thresholds: Floats, edges: Ints, counts: Floats
+    x: Floats,
+    channels: Ints,
+    offsets: Ints,
+    weights: Floats,
+    thresholds: Floats,
+    edges: Ints,
+    counts: Floats,
 ) -> None:
     """Write how many responses before each of `edges` exceed each threshold."""
     response = np.empty(edges[1] + 1, np.float32)
@@ -145,7 +155,10 @@ def _count_above(
         for each in range(len(weights)):
             response[:] = 0
             for tap in range(weights.shape[1]):
-                weight, row = weights[each, tap], x[channels[each, tap], edges[block] + offsets[each, tap] :]
+                weight, row = (
+                    weights[each, tap],
+                    x[channels[each, tap], edges[block] + offsets[each, tap] :],
+                )
                 for at in range(size if weight else 0):
                     response[at] += weight * row[at]
             for level in range(thresholds.shape[1]):
@@ -166,7 +179,7 @@ def _nearest(products: Floats, half_norms: Floats, own: Ints, overlap: int, near
             costs[at] = abs(half_norms[at] + half_norms[own[row]] - costs[at])
         costs[max(own[row] - overlap + 1, 0) : own[row] + overlap] = np.inf
         for rank in range(nearest.shape[1]):
-            least = np.iinfo(np.int64).max
+            least = np.int64(np.iinfo(np.int64).max)
             for at in range(len(keys)):
                 least = min(least, (np.int64(keys[at]) << 32) + at)
             best = nearest[row, rank] = least & 0xFFFFFFFF

@@ -28,7 +28,9 @@ _MAX_AT_ONCE = 30
 
 
 @one_blas_thread
-def change_points(recording: Signals, count: int | None = None, *, n_jobs: int | None = None) -> Ints:
+def change_points(
+    recording: Signals, count: int | None = None, *, n_jobs: int | None = None
+) -> Ints:
     """Find where the dynamics change, with no labels and no window to choose.
 
     Windows of many widths are linked to the others that they most resemble, and the recording is
@@ -98,7 +100,12 @@ def _search(samples: NDArray[Any], strictness: float, n_jobs: int | None = 1) ->
 
 
 def _in_tiles(
-    samples: NDArray[Any], cuts: Iterable[int], shortest: int, size: int, strictness: float, n_jobs: int | None
+    samples: NDArray[Any],
+    cuts: Iterable[int],
+    shortest: int,
+    size: int,
+    strictness: float,
+    n_jobs: int | None,
 ) -> dict[int, float]:
     """The changes in tiles of about `size`, between those `cuts` that are over `shortest` apart."""
     tiles, margin = [], size // 16

@@ -1,0 +1,70 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from pullback.cli.app import run
+
+POSES = np.repeat(["rest", "work", "", "rest", "work"], [500, 500, 200, 400, 400])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("streams"), np.random.default_rng(0)
+    for name in ("a.csv", "b.csv"):
+        x = lfilter([1], [1, -0.5], rng.normal(size=(2, 2000))) * np.where(POSES == "work", 6, 1)
+        columns = {"time": np.arange(2000) / 100, "x": x[0], "y": x[1], "pose": POSES}
+        pd.DataFrame(columns).to_csv(folder / name, index=False)
+    fit = ["fit", folder / "a.csv", "--label", "pose", "--window", "0.5s", "-o", folder / "m.pb"]
+    assert run(fit) == 0
+    return folder
+
+
+@pytest.fixture
+def table(folder, capsys, monkeypatch):
+    def table(command):
+        assert run(command.split()) == 0
+        return pd.read_csv(io.StringIO(capsys.readouterr().out or "nothing"))
+
+    monkeypatch.chdir(folder)
+    return table
+
+
+def test_a_windowed_model_gives_segments_by_default(table):
+    found = table("predict m.pb b.csv --label pose")
+    assert found.prediction.tolist() == ["rest", "work"] * 2
+    assert found.end_seconds.tolist() == pytest.approx([5, 10, 16, 20], abs=0.05)
+    assert found.pose.tolist()[:2] == ["rest", "work"]
+    column = table("predict m.pb b.csv --format column").prediction
+    assert np.mean(column == np.where(POSES == "", "rest", POSES)) > 0.995
+
+
+def test_standard_input_gets_the_answers_that_the_file_does(table, folder, monkeypatch):
+    offline = table("predict m.pb b.csv --no-merge --step 33").drop(columns="case")
+    with (folder / "b.csv").open() as rows:
+        monkeypatch.setattr("sys.stdin", rows)
+        pd.testing.assert_frame_equal(table("predict m.pb - --step 33"), offline, atol=2e-3)
+
+
+def test_a_written_timeline_trains_the_next_model(table, folder):
+    table("predict m.pb b.csv -o b_events.tsv --plot b.png")
+    assert (folder / "b_events.tsv").read_text().startswith("onset\tduration\ttrial_type\n0\t")
+    table("fit b.csv --events b_events.tsv --window 50 -o next.pb")
+    assert table("predict next.pb a.csv").prediction.tolist() == ["rest", "work"] * 2
+
+
+def test_segments_can_be_clustered(table):
+    table("changes b.csv -o segments.csv")
+    clusters = table("cluster b.csv --events segments.csv -k 2").cluster
+    assert (clusters == clusters[0]).tolist() == [True, False] * 2
+
+
+def test_a_regressor_gives_intervals_by_window(table, folder, rng):
+    levels = np.linspace(1, 5, 40)
+    np.savez(folder / "loud.npz", X=rng.normal(size=(40, 1, 400)) * levels[:, None, None], y=levels)
+    table("fit loud.npz --label y --window 200 -o loud.pb")
+    found = table("predict loud.pb loud.npz --label y")
+    assert len(found) == 120
+    assert found.y.between(found.low, found.high).mean() > 0.8
