@@ -145,7 +145,7 @@ def noisy_motion() -> Iterator[Figure]:
         explained(everyone, 8, transported("auto")),
         f"Fourier: {explained(everyone, 8, fourier)}",
     )
-    # The match takes a speck to an unrelated speck of the next frame, which no mode can foresee.
+    # The match takes a speck to an unrelated speck of the next frame, and no mode foresees that.
     bodies = [[[s.without_specks(0.05) for s in run] for run in person] for person in everyone]
     yield Figure(
         "the same, after without_specks(0.05)",

@@ -26,7 +26,7 @@ Order = Annotated[int | None, option("P", "Compare AR models of this order.", mi
 Among = Annotated[
     Path | None, option("DATA", "Measure to these cases, not within DATA.", exists=True)
 ]
-_READ_AS = {
+READ_AS = {
     "models": "recordings",
     "recordings": "recordings",
     "shapes": "shapes",
@@ -65,14 +65,14 @@ def read_measurable(
     from pullback.estimators.choice import kind_of
 
     chosen, kept = named_or_loaded(metric, output)
-    takes = None if chosen is None else _takes(chosen, metric)
+    takes = None if chosen is None else metric_takes(chosen, metric)
     if among is not None and cutting.events:
         raise InputError(
             "--events would mark both DATA and --among; use --window, or leave one out"
         )
 
     def read(source: DataSource, reason: str) -> Any:
-        kind = source.kind if takes is None else _READ_AS[takes]
+        kind = source.kind if takes is None else READ_AS[takes]
         return cutting.cut(source.read_as(kind, reason, kept, label, output, bool(cutting)), label)
 
     batches = [read(source, f"--metric {metric}")]
@@ -81,7 +81,7 @@ def read_measurable(
     takes = takes or "shapes"
     if among is not None:
         batches.append(read(replace(source, path=among), "DATA"))
-        if _READ_AS[takes] == "recordings":
+        if READ_AS[takes] == "recordings":
             batches[0] = _like(*batches)
 
     items = batches
@@ -113,7 +113,7 @@ def named_or_loaded(metric: str | None, output: Path | None) -> tuple[Any, Readi
     return load_model(metric)
 
 
-def _takes(metric: Any, name: str | None) -> str:
+def metric_takes(metric: Any, name: str | None) -> str:
     """What `metric` is a distance between."""
     from pullback.metrics.distance import Distance
     from pullback.shapes.distances.named import is_shape_metric

@@ -166,6 +166,12 @@ def compare_groups(
             stacklevel=2,
         )
     chosen = [list(pair) for pair in combinations(range(len(names)), 2)]
+    if len(chosen) > max(_LEVEL * (n_permutations + 1), 1):
+        warnings.warn(
+            f"none of {len(chosen)} pairs can reach p = {_LEVEL} after correction; "
+            f"ask for at least {len(chosen) / _LEVEL:.0f} permutations",
+            stacklevel=2,
+        )
     tests = map(test, chosen) if len(chosen) > 1 else [(effect_size, statistics)]
     sizes, raw = np.transpose([(size, p_values(found[0], found)) for size, found in tests])
     pairs = list(map(PairComparison, *names[chosen].T.tolist(), sizes.tolist(), holm(raw).tolist()))

@@ -120,7 +120,7 @@ class ShapeTrend(BaseEstimator):
 
 def _as_values(X: ArrayLike) -> Floats:
     try:
-        values = np.array(X, float, ndmin=1)
+        values = np.array(np.asarray(X).tolist(), float, ndmin=1)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"a trend runs along numbers ({error}); compare classes instead"

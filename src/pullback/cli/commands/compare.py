@@ -1,10 +1,9 @@
 """`pullback compare`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from pullback.cli.data import DataSource, list_columns, reads_data
-from pullback.cli.measuring import named_or_loaded
+from pullback.cli.measuring import READ_AS, metric_takes, named_or_loaded
 from pullback.cli.options import Jobs, Json, Label, TableOutput, option
 from pullback.cli.output import note
 from pullback.cli.shape_arguments import Nesting, Picture, YUp, points_up
@@ -38,14 +37,14 @@ def command(
     The effect size is the share of the variance that lies between the labels. With --group, and
     for frames and windows, the labels of whole groups are shuffled.
     """
-    from pullback.shapes.distances.named import is_shape_metric
-
-    chosen, _ = named_or_loaded(metric, output)
+    chosen, kept = named_or_loaded(metric, output)
     if picture:
         check_file(picture, [*source.files(), metric])
-    if picture or is_shape_metric(metric or ""):
-        source = replace(source, kind=source.kind or "shapes")
-    data = cutting.read(source, label, group, output=output)
+    kind = source.kind if chosen is None else READ_AS[metric_takes(chosen, metric)]
+    # The group's column is named as a label, so that it is never read as a channel.
+    kept = kept | {"label": group}
+    data = source.read_as(kind, f"--metric {metric}", kept, label, output, bool(cutting))
+    data = cutting.cut(data, label)
     if label is None and len(data.labels) != 1:
         raise InputError(f"say with --label what to compare in {source.path}; {list_columns(data)}")
     label = label or next(iter(data.labels))
@@ -59,7 +58,8 @@ def command(
 
         y_up = bool(result.outline) and points_up(source, data, y_up)
         save_picture(comparison(result, y_up=y_up, ax=offscreen_axes(PAIR)), picture)
-    rows = [("all", "all", result.effect_size, result.p_value), *result.pairs]
+    tests = [("all", "all", result.effect_size, result.p_value), *result.pairs]
+    rows = [(*names, round(size, 4), round(p_value, 8)) for *names, size, p_value in tests]
     write_table(("first", "second", "effect_size", "p_value"), rows, output, as_json)
     note(f"Measured {result.n_cases:,} cases, as {result.n_units:,} independent units.")
     for name, values in {} if group else data.labels.items():

@@ -31,7 +31,7 @@ from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.sobolev import as_complex, as_vectors
 
 # The template is the mean of a quarter of the shapes, and of this many at the least.
-_TEMPLATE_STRIDE, _MIN_FOR_TEMPLATE = 4, 16
+_TEMPLATE_STRIDE, _MIN_FOR_TEMPLATE = 4, 12
 # A match has failed if it reaches less than this share of the shape's longest ring.
 _MIN_COVERAGE = 0.9
 
@@ -97,7 +97,15 @@ class MeanModes(
         return self
 
     def fit_transform(self, X: ShapesLike, y: object = None) -> Floats:
-        """`fit`, then `transform`, without matching the shapes again."""
+        """`fit`, then `transform`, without matching the shapes again.
+
+        Args:
+            X: shapes, masks or outlines.
+            y: ignored.
+
+        Returns:
+            (shapes, n_modes) scores.
+        """
         fields = self._fit(X)
         return self.metric_.scores(fields)
 
