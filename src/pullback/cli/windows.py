@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pullback.cli.data import DataSource
-from pullback.cli.options import declare, option
+from pullback.cli.options import KnownLabel, declare, option
 from pullback.cli.output import note
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
@@ -50,6 +50,7 @@ class Cutting:
             raise InputError("--step is the step between windows; add --window")
         if not self:
             return data
+        from pullback.data.names import name_some
         from pullback.io.cutting import epochs, windows
 
         # A label that whole cases have, such as their folder, is kept; events then only cut.
@@ -62,6 +63,9 @@ class Cutting:
             span: Any = self.epoch and self.epoch.split(",")
             cases = epochs(data, span, self.events, label=column)
         note(*cases.notes[len(data.notes) :])
+        if not is_known:
+            found = sorted({*map(str, cases.labels[column].tolist())})
+            note(f"{label} is taken from the marked stretches or events: {name_some(found)}")
         return cases
 
 
@@ -77,9 +81,9 @@ def cuts_windows(command: Callable[..., None]) -> Callable[..., None]:
             raise InputError("--window and --epoch are two ways to cut; choose one")
         if cutting.events and cutting.events.is_file() and values.get("output"):
             check_file(values["output"], [cutting.events])
-        # Whoever gives events means their labels.
+        # Whoever gives events to learn from means their labels.
         if (cutting.events or cutting.epoch) and values.get("label", "") is None:
-            values["label"] = "event"
+            values["label"] = None if own["label"].annotation is KnownLabel else "event"
         command(cutting=cutting, **values)
 
     declare(with_cutting, [*(own[name] for name in own if name != "cutting"), *options.values()])

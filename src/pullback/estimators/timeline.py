@@ -1,7 +1,7 @@
 """Long recordings or sequences, labelled window by window."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ class Timeline:
         familiarity: (spans,), as the classifier gives it. A segment has its windows' mean.
         codes: (spans,) indices into `classes`, with -1 for "unknown". By default the likeliest.
         persistence: (classes,): how many samples each lasted in training, if that is known.
+        windows: The timeline that segments were merged from.
 
     Examples:
         >>> shares = np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7]])
@@ -53,6 +54,7 @@ class Timeline:
     familiarity: Floats | None = None
     codes: Ints | None = None
     persistence: Floats | None = None
+    windows: "Timeline | None" = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -116,7 +118,7 @@ class Timeline:
 
         spans = starts[firsts], ends[firsts + counts - 1]
         shares, familiarity = means(self.probabilities), means(self.familiarity)
-        return Timeline(*spans, self.classes, shares, familiarity, codes[firsts])
+        return Timeline(*spans, self.classes, shares, familiarity, codes[firsts], windows=self)
 
     @property
     def _codes(self) -> Ints:
@@ -138,7 +140,15 @@ class Timeline:
         _viterbi(
             evidence, costs, self.starts[1:] > self.ends[:-1], np.empty(shares.shape, "i"), path
         )
-        return np.where(path < len(self.classes), path, -1)
+        codes = np.where(path < len(self.classes), path, -1)
+        # A window across a boundary is unfamiliar, and yet holds nothing new.
+        firsts, ends = np.flatnonzero(np.diff(codes < 0, prepend=0, append=0)).reshape(-1, 2).T
+        for first, end in zip(firsts, ends, strict=True):
+            is_short = 0 < first and end < len(codes) and (end - first) * step <= length
+            if is_short and codes[first - 1] != codes[end]:
+                codes[first:end] = codes[first - 1]
+                codes[(first + end) // 2 : end] = codes[end]
+        return codes
 
 
 def timelines(

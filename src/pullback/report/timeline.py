@@ -12,7 +12,7 @@ from pullback.report.axes import GREY, WIDE, add_legend, axes_or_new, by_class
 
 _MAX_CHANNELS = 8
 _COLUMNS = 2000
-_UNFAMILIAR = 0.01
+_UNFAMILIAR = 0.001
 
 
 def timeline(
@@ -25,8 +25,8 @@ def timeline(
     """Draw a signal above its labels and their confidence, and hatch what is unfamiliar.
 
     Args:
-        line: Windows or segments, from `timelines`. Spans that are "unknown", or whose familiarity
-            is under 0.01, are hatched.
+        line: Windows or segments, from `timelines`. Spans that are "unknown" are hatched;
+            if there are none, windows whose familiarity is under 0.001 are.
         signal: (channels, times) or (times,). At most 8 channels are drawn, each to its own scale.
         rate: Samples a second, for an axis in seconds.
         ax: The axes to draw on.
@@ -41,10 +41,10 @@ def timeline(
         'sample'
     """
     ax = axes_or_new(ax, WIDE)
-    starts, ends = np.array(line.halfway()) / (rate or 1)
     top = 2.2 if signal is None else 6.4
 
-    def bars(spans: Any, bottom: float, height: Any, **style: Any) -> None:
+    def bars(line: Timeline, spans: Any, bottom: float, height: Any, **style: Any) -> None:
+        starts, ends = np.array(line.halfway()) / (rate or 1)
         x = np.column_stack([starts[spans], ends[spans]]).repeat(2, axis=1).ravel()
         y = np.outer(np.broadcast_to(height, len(line))[spans], [0, 1, 1, 0]).ravel()
         ax.fill(x, bottom + y, linewidth=0, **style)
@@ -53,13 +53,14 @@ def timeline(
     # Every class gets its colour, so that it has the same one in each picture.
     for (code,), style in by_class(line.classes, len(line.classes)):
         if (own := (line.labels == line.classes[code]) & ~strange).any():
-            bars(own, 1.3, 0.8, **style)
-    bars(slice(None), 0, line.confidence, color="#8a929c")
-    if line.familiarity is not None:
-        strange |= line.familiarity < _UNFAMILIAR
+            bars(line, own, 1.3, 0.8, **style)
+    windows = line.windows or line
+    bars(windows, slice(None), 0, windows.confidence, color="#8a929c")
+    if not strange.any() and windows.familiarity is not None:
+        line, strange = windows, windows.familiarity < _UNFAMILIAR
     if strange.any():
         style = {"facecolor": "none", "edgecolor": "#555555", "hatch": "///"}
-        bars(strange, 1.3, top - 1.3, label="unfamiliar", **style)
+        bars(line, strange, 1.3, top - 1.3, label="unfamiliar", **style)
     ticks = {0: "0", 0.5: "confidence", 1: "1", 1.7: "label"}
     if signal is not None:
         _draw_signal(ax, np.atleast_2d(signal), rate or 1, 2.3, top)

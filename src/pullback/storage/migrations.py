@@ -95,4 +95,4 @@ def evaluation_gains_details(state: State) -> State:
 
 
 def timeline_gains_decoding(state: State) -> State:
-    return state | dict.fromkeys(["familiarity", "codes", "persistence"])
+    return state | dict.fromkeys(["familiarity", "codes", "persistence", "windows"])

@@ -88,7 +88,7 @@ def command(
             + "; add --window" * (has_classes and not live)
         )
     if live:
-        if label or fitted.takes != "recordings":
+        if label or cutting.events or cutting.epoch or fitted.takes != "recordings":
             raise InputError("standard input is for samples, with no --label, --events or --epoch")
         size = model_window(fitted, cutting.window, cutting.step, kept.get("rate_found"))
         return write_live(_live(fitted, source, kept, size, reject, probabilities), as_json)
