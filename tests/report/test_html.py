@@ -77,11 +77,12 @@ def write_cases(folder, kind):
 def test_the_evaluation_shows_scores_confusion_and_mistakes(opened, tmp_path, capsys, kind):
     page = opened("evaluate", write_cases(tmp_path, kind), "--label", "class", "--json")
     metrics = json.loads(capsys.readouterr().out)["metrics"]
-    for row, metric in zip(page.locator(".scores tr").all()[1:], metrics, strict=True):
+    for row, metric in zip(page.locator(".scores tr").all()[1:-1], metrics, strict=True):
         expected = "{metric} {accuracy:.1%} {low:.1%} to {high:.1%} {balanced_accuracy:.1%}"
         assert row.inner_text().split() == expected.format(**metric).split()
         rail, bar = (row.locator(part).bounding_box() for part in (".rail", ".interval"))
         assert (bar["x"] - rail["x"]) / rail["width"] == pytest.approx(metric["low"], abs=0.01)
+    assert page.locator(".scores tr").last.inner_text().split()[:2] == ["chance", "75.0%"]
     counts = [int(each or 0) for each in page.locator(".confusion tr + tr td").all_inner_texts()]
     assert counts == np.ravel(metrics[0]["confusion"]).tolist()
     assert page.locator(".mistake").count() == metrics[0]["errors"]

@@ -15,13 +15,10 @@ from pullback.core.progress import track
 from pullback.data.cases import CasesLike, take
 from pullback.estimators.choice import as_cases, baselines_for, classifier_for, regressor_for
 from pullback.evaluation.folds import Folds, hold_out, nesting_columns
+from pullback.evaluation.reasons import Reasons
 from pullback.evaluation.scores import Evaluation, RegressionEvaluation
 from pullback.evaluation.windows import timeline_scores
 from pullback.learning.labels import encode_column, encode_numbers, is_measurement
-
-_NEIGHBORS = 20
-# Past this many training cases, the nearest of the true class is sought no further.
-_MAX_RANK = 4096
 
 
 def evaluate(
@@ -117,7 +114,7 @@ def _classify(
     y, (first, *others) = classes[codes], classifiers
     predicted = {name: np.zeros_like(codes) for name in (first, *["adapted"] * adapt, *others)}
     shares = np.zeros((len(codes), len(classes)), np.float32)
-    nearest: dict[int, tuple[Ints, Any]] = {}
+    reasons = Reasons({}, {}, {})
     unseen = 0
     for train, test in track(plan, "Folds", len(plan)):
         unseen += np.isin(codes[test], codes[train], invert=True).sum()
@@ -131,9 +128,7 @@ def _classify(
                 labels = fitted.predict(tested)
             predicted[name][test] = np.searchsorted(classes, labels)
             if name == first and neighbors and hasattr(fitted, "kneighbors"):
-                nearest |= _neighbors(
-                    fitted, cases, codes, test & (predicted[name] != codes), train
-                )
+                reasons.add(fitted, cases, codes, predicted[name], train, test)
             if name == first and adapt:
                 predicted["adapted"][test] = np.searchsorted(
                     classes, _adapted(fitted, tested, plan.groups[test])
@@ -152,8 +147,7 @@ def _classify(
         y[tested],
         {name: classes[found[tested]] for name, found in predicted.items()},
         tuple(notes),
-        {case: found for case, (found, _) in nearest.items()},
-        {case: distances for case, (_, distances) in nearest.items()},
+        *reasons,
         shares[tested] if shares.any() else None,
     )
 
@@ -201,21 +195,3 @@ def _adapted(fitted: Any, cases: Any, groups: NDArray[Any]) -> NDArray[Any]:
         batch = take(cases, own)
         labels[own] = (fitted.adapt(batch) if hasattr(fitted, "adapt") else fitted).predict(batch)
     return labels
-
-
-def _neighbors(
-    fitted: Any, cases: Any, codes: Ints, asked: Bools, known: Bools
-) -> dict[int, tuple[Ints, Any]]:
-    """For each asked case, the 20 nearest or as far as the first of its class, with distances."""
-    training, found = np.flatnonzero(known), {}
-    left, count = np.flatnonzero(asked), _NEIGHBORS
-    while len(left):
-        count = min(count, len(training))
-        distances, places = fitted.kneighbors(take(cases, left), count)
-        is_own = codes[training[places]] == codes[left, None]
-        ends = np.maximum(is_own.argmax(axis=1) + 1, _NEIGHBORS)
-        for case, own, apart, end in zip(left.tolist(), places, distances, ends, strict=True):
-            found[case] = training[own[:end]], apart[:end]
-        is_open = ~is_own.any(axis=1) & np.isin(codes[left], codes[training])
-        left, count = left[is_open & (count < min(len(training), _MAX_RANK))], 16 * count
-    return found

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pullback.core.arrays import Floats, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 
 
@@ -41,6 +41,8 @@ class Evaluation:
     neighbors: dict[int, Ints] = field(default_factory=dict, repr=False)
     #: The distances to those.
     distances: dict[int, Floats] = field(default_factory=dict, repr=False)
+    #: For recordings: how far each channel and octave favours the wrong neighbour over the right.
+    pulls: dict[int, Floats] = field(default_factory=dict, repr=False)
     #: (tested cases, classes), if the first classifier is one of this library's.
     probabilities: Floats | None = field(default=None, repr=False)
     #: The first classifier again, with the groups of each column that divides the classes held out.
@@ -58,7 +60,25 @@ class Evaluation:
 
     def accuracy(self, name: str | None = None) -> float:
         """The share of the tested cases that got the right label."""
-        return float(np.mean(self._predicted(name) == self.truth))
+        return float(np.mean(self.is_right(name)))
+
+    def is_right(self, name: str | None = None) -> Bools:
+        """Whether each tested case got the right label."""
+        return self._predicted(name) == self.truth
+
+    def p_value(self, name: str, other: str) -> float:
+        """The chance of so large a difference between two classifiers that are equally good.
+
+        It is McNemar's exact test, or with groups a t-test of their differences in right cases.
+        """
+        gains = self.is_right(name).astype(int) - self.is_right(other)
+        if self.groups is None or len(set(self.groups)) < 2:
+            wins, losses = np.sum(gains > 0), np.sum(gains < 0)
+            return min(2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
+        sums = np.bincount(np.unique(self.groups, return_inverse=True)[1], gains)
+        # Whole cases are counted, so no spread is smaller than that of rounding.
+        t = abs(sums.mean()) / np.sqrt(max(sums.var(ddof=1), 1 / 12) / len(sums))
+        return float(2 * special.stdtr(len(sums) - 1, -t))
 
     def balanced_accuracy(self, name: str | None = None) -> float:
         """The mean, over the classes that were tested, of the accuracy within each."""
@@ -80,7 +100,7 @@ class Evaluation:
         cases is divided by the design effect (the cluster-robust variance over the binomial one),
         and Student's quantile replaces the normal one.
         """
-        right = self._predicted(name) == self.truth
+        right = self.is_right(name)
         share, count, quantile = right.mean(), float(len(right)), special.ndtri(0.975)
         if self.groups is not None:
             groups = np.unique(self.groups, return_inverse=True)[1]

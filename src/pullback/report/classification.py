@@ -1,25 +1,27 @@
-"""The part of the report on a classification: scores, confusions and mistakes."""
+"""The part of the report on a classification: scores, confusions, and each mistake explained."""
 
+from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.path import Path
 from numpy.typing import NDArray
 
+from pullback.core.arrays import Floats, Ints
 from pullback.core.sampling import evenly_by_class
-from pullback.data.recordings import Recordings
+from pullback.estimators.choice import kind_of
 from pullback.evaluation.scores import Evaluation
-from pullback.report import sketches
 from pullback.report.page import render
+from pullback.report.tiles import recording_tiles, shape_tiles
 
+_MAX_CLASSES = 40
+_MAX_MISTAKES = 5000
+_MAX_CHANNELS = 6
 _NEAREST_SHOWN = 3
-_MOST_MISTAKES = 24
-_MOST_CLASSES = 30
-# Sketches are rounded to this many steps across.
-_RESOLUTION = 1000
+_BINS = 10
 _BASELINES = {
+    "adapted": "is the learned metric after adapting to each tested group, without its labels",
     "unlearned": "compares the same models as the learned metric does, with no learning",
     "log_spectral": "compares the spectra of AR models of each channel",
     "martin": "compares the cepstra of AR models of each channel",
@@ -29,72 +31,127 @@ _BASELINES = {
 }
 
 
-def classification_section(heading: str, result: Evaluation, cases: Any, y: NDArray[Any]) -> Markup:
-    """`result` is the evaluation of the `Recordings` or `ShapeSet` `cases`, with labels `y`."""
+def classification_section(
+    heading: str,
+    result: Evaluation,
+    cases: Any,
+    y: NDArray[Any],
+    label: str,
+    group: str | None = None,
+) -> Markup:
+    """`result` is the evaluation of `cases`, whose column `label` is `y`, by the column `group`."""
     confusion = result.confusion()
     errors = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
     # Of many classes, those without an error are left out first.
-    count = len(errors) if len(errors) <= _MOST_CLASSES else np.count_nonzero(errors) or None
-    shown = np.sort(np.argsort(-errors, kind="stable")[:count][:_MOST_CLASSES])
-    is_recordings = isinstance(cases, Recordings)
+    count = len(errors) if len(errors) <= _MAX_CLASSES else np.count_nonzero(errors) or None
+    shown = np.sort(np.argsort(-errors, kind="stable")[:count][:_MAX_CLASSES])
     return render(
         "classification.html",
         heading=heading,
         result=result,
+        label=label,
+        group=group or "source",
         total=len(cases),
-        classes=result.classes[shown],
+        kind=kind_of(cases),
+        ranked=sorted(result.predictions, key=lambda name: -result.accuracy(name)),
+        shown=shown.tolist(),
         confusion=confusion[np.ix_(shown, shown)].tolist(),
         sizes=confusion.sum(axis=1)[shown].tolist(),
         wrong=int(errors.sum()) // 2,
-        mistakes=list(_mistakes(result, cases, y)),
-        kind="recordings" if is_recordings else "sequences" if cases.has_sequences else "shapes",
-        sketches=sketches,
+        groups=list(_by_group(result)),
+        calibration=list(_calibration(result)),
         baselines=_BASELINES,
+        data=_mistakes(result, cases, y, label),
     )
 
 
-def _mistakes(result: Evaluation, cases: Any, y: NDArray[Any]) -> Iterator[dict[str, Any]]:
-    """Some mistakes of every kind, the commonest kind first, each with its neighbours."""
+def _by_group(result: Evaluation) -> Iterator[tuple[Any, int, float]]:
+    """(group, cases, accuracy), the worst first."""
+    if result.groups is not None:
+        names, numbers, sizes = np.unique(result.groups, return_inverse=True, return_counts=True)
+        shares = np.bincount(numbers, result.is_right()) / sizes
+        yield from ((names[at], sizes[at], shares[at]) for at in np.argsort(shares, kind="stable"))
+
+
+def _calibration(result: Evaluation) -> Iterator[tuple[float, float, int]]:
+    """(mean confidence, accuracy, cases) in each tenth of the range of confidence."""
+    if result.probabilities is not None:
+        confidence = result.probabilities.max(axis=1)
+        bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
+        for own in np.unique(bins)[:, None] == bins:
+            yield (
+                float(confidence[own].mean()),
+                float(result.is_right()[own].mean()),
+                int(own.sum()),
+            )
+
+
+def _mistakes(result: Evaluation, cases: Any, y: NDArray[Any], label: str) -> dict[str, Any]:
+    """What the page's script needs: the mistakes, and every case that is drawn, once."""
     predicted = next(iter(result.predictions.values()))
     truth, guess = np.searchsorted(result.classes, [result.truth, predicted])
-    pairs = truth * len(result.classes) + guess
-    _, kinds, counts = np.unique(pairs, return_inverse=True, return_counts=True)
-    kinds = np.argsort(np.argsort(-counts, kind="stable"))[kinds]
-    chosen = evenly_by_class(np.flatnonzero(truth != guess), kinds, _MOST_MISTAKES)
-    for place in chosen[np.argsort(kinds[chosen], kind="stable")]:
+    kinds = np.unique(truth * len(result.classes) + guess, return_inverse=True)[1]
+    places = np.sort(evenly_by_class(np.flatnonzero(truth != guess), kinds, _MAX_MISTAKES))
+    pulls = [result.pulls[case] for case in result.cases[places].tolist() if case in result.pulls]
+    channels = _telling_channels(pulls, getattr(cases, "n_channels", 0))
+    mistakes: list[dict[str, Any]] = []
+    for place in places:
         case = int(result.cases[place])
         nearest = result.neighbors.get(case, np.empty(0, int))
-        own = np.flatnonzero(y[nearest] == y[case])[:1]
-        ranks = np.union1d(np.arange(len(nearest))[:_NEAREST_SHOWN], own)
-        row = np.append(case, nearest[ranks])
-        drawn = sketches.sketches(cases[row])
-        tiles = [
+        firsts = [np.flatnonzero(y[nearest] == each)[:1] for each in (y[case], predicted[place])]
+        ranks = np.unique(np.concatenate([np.arange(len(nearest))[:_NEAREST_SHOWN], *firsts]))
+        shares = result.probabilities
+        mistakes.append(
             {
-                "name": cases.describe(each),
-                "label": y[each],
-                "rank": rank,
-                "paths": [(_svg_path(path), sketches.is_closed(path)) for path in paths],
+                "case": case,
+                "pair": [int(truth[place]), int(guess[place])],
+                "confidence": None if shares is None else round(float(shares[place].max()), 2),
+                "nearest": [
+                    [int(nearest[at]), int(at) + 1, float(f"{result.distances[case][at]:.3g}")]
+                    for at in ranks
+                ],
+                "pull": _packed_pull(result.pulls[case], channels)
+                if case in result.pulls
+                else None,
             }
-            for each, rank, paths in zip(row.tolist(), [0, *ranks + 1], drawn, strict=True)
-        ]
-        # Sketches are centred, so a row of flat ones is cut alike above and below.
-        heights = np.hstack([0.5, *(np.asarray(p.vertices)[:, 1] for each in drawn for p in each)])
-        top = round(_RESOLUTION * min(np.nanmin(heights), 1 - np.nanmax(heights), 0.4))
-        view = f"0 {top} {_RESOLUTION} {_RESOLUTION - 2 * top}"
-        yield {"truth": y[case], "guess": predicted[place], "tiles": tiles, "view": view}
+        )
+    drawn = np.unique(
+        [c for each in mistakes for c in (each["case"], *(n[0] for n in each["nearest"]))]
+    )
+    drawn = drawn.astype(int)
+    some, tiles = cases[drawn], []
+    if len(drawn):
+        tiles = recording_tiles(some, channels) if len(channels) else shape_tiles(some)
+    others = {
+        name: values
+        for name, values in cases.labels.items()
+        if name.casefold() not in (label.casefold(), "is_test")
+    }
+    for case, tile in zip(drawn.tolist(), tiles, strict=True):
+        tile["name"], tile["class"] = (
+            cases.describe(case),
+            int(np.searchsorted(result.classes, y[case])),
+        )
+        tile["labels"] = [str(values[case]) for values in others.values()]
+    names = getattr(cases, "channels", None)
+    return {
+        "classes": list(map(str, result.classes)),
+        "columns": list(others),
+        "channels": [names[each] if names else f"channel {each + 1}" for each in channels],
+        "rate": getattr(cases, "rate", None),
+        "mistakes": mistakes,
+        "cases": dict(zip(drawn.tolist(), tiles, strict=True)),
+    }
 
 
-def _svg_path(path: Path) -> str:
-    """SVG path data in whole, relative steps, which is short. Lines break at missing samples."""
-    text, before = [], np.zeros(2, int)
-    cleaned = path.cleaned(remove_nans=True)
-    points = np.rint(_RESOLUTION * np.asarray(cleaned.vertices)).astype(int)
-    for code, point in zip(np.asarray(cleaned.codes), points, strict=True):
-        if code == Path.CLOSEPOLY:
-            text.append("z")
-        elif code == Path.MOVETO:
-            text.append("M{},{}l0,0".format(*point))
-        elif code == Path.LINETO:
-            text.append(" {},{}".format(*point - before))
-        before = point
-    return "".join(text)
+def _telling_channels(pulls: list[Floats], count: int) -> Ints:
+    """The few channels that do most towards the mistakes, in their own order."""
+    totals = sum((abs(each[:-1].sum(axis=1)) for each in pulls), np.zeros(count))
+    return np.sort(np.argsort(-totals, kind="stable")[:_MAX_CHANNELS])
+
+
+def _packed_pull(pull: Floats, channels: Ints) -> str:
+    """Rows for `channels` and one for the rest, as signed bytes in 127ths of the largest cell."""
+    cells = np.vstack([pull[channels], pull.sum(axis=0) - pull[channels].sum(axis=0)])
+    steps = np.rint(127 * cells / (abs(cells).max() + 1e-30)).astype(np.int8)
+    return b64encode(steps.tobytes()).decode()

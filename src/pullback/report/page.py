@@ -2,14 +2,18 @@
 
 import os
 from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import pullback
 from pullback.core.atomic import atomic_file
 
+_MAX_ROWS = 2000
 # Every value is escaped, so labels and file names stay text.
 _TEMPLATES = Environment(
     loader=PackageLoader("pullback.report"),
@@ -21,6 +25,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters["percent"] = "{:.1%}".format
 _TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.filters["base64"] = lambda data: b64encode(data).decode()
+_TEMPLATES.filters["shown"] = lambda cell: _shown(cell)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -28,8 +33,21 @@ def render(template: str, **values: Any) -> Markup:
     return Markup(_TEMPLATES.get_template(template).render(values))
 
 
-def picture_section(heading: str, text: str, png: bytes) -> Markup:
-    return render("picture.html", heading=heading, text=text, png=png)
+def picture_section(
+    heading: str, text: str, pictures: Sequence[bytes], columns: Mapping[str, Any] | None = None
+) -> Markup:
+    """Some words, PNG pictures that stand side by side where there is room, and a table."""
+    columns = columns or {}
+    rows = list(islice(zip(*columns.values(), strict=True), _MAX_ROWS))
+    count = len(next(iter(columns.values()), ()))
+    parts = {"pictures": pictures, "columns": list(columns), "rows": rows, "count": count}
+    return render("picture.html", heading=heading, text=text, **parts)
+
+
+def _shown(cell: Any) -> str:
+    if cell is None or cell != cell:
+        return ""
+    return f"{cell:.6g}" if isinstance(cell, float | np.floating) else str(cell)
 
 
 def save_report(path: str | os.PathLike[str], title: str, *sections: Markup) -> None:

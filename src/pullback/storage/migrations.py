@@ -91,7 +91,7 @@ def segmenter_gains_check(state: State) -> State:
 
 def evaluation_gains_details(state: State) -> State:
     unknown = dict.fromkeys(["probabilities", "sample_accuracy", "event_f1"])
-    return state | unknown | {"distances": {}, "regrouped": {}}
+    return state | unknown | {"distances": {}, "pulls": {}, "regrouped": {}}
 
 
 def timeline_gains_decoding(state: State) -> State:

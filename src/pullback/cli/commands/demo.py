@@ -31,7 +31,7 @@ def command(
 
     machines = _machines(recordings, jobs)
     walkers = _walkers(modes, animation, jobs)
-    save_report(report, "pullback, on generated data", walkers, *machines)
+    save_report(report, "pullback, on generated data", *machines, *walkers)
     note(f"Saved pictures and a report in {output}. Open {report} in a browser.")
 
 
@@ -40,7 +40,13 @@ def _machines(picture: Path, jobs: int) -> "tuple[Markup, Markup]":
 
     from pullback.datasets.machines import machine_recordings
     from pullback.evaluation.evaluate import evaluate
-    from pullback.report.axes import offscreen_figure, save_picture
+    from pullback.report.axes import (
+        PANEL,
+        offscreen_axes,
+        offscreen_figure,
+        png_bytes,
+        save_picture,
+    )
     from pullback.report.classification import classification_section
     from pullback.report.learning import draw_learning
     from pullback.report.page import picture_section
@@ -55,25 +61,31 @@ def _machines(picture: Path, jobs: int) -> "tuple[Markup, Markup]":
     )
     write_text(score_table(result))
     panels = offscreen_figure((14, 3.4)).subplots(1, 4)
-    draw_learning(panels, recordings, y, held_out, jobs)
+    # The page gets each panel alone, so that they can reflow.
+    apart = [offscreen_axes((5, 3.4)) for _ in panels]
+    for axes in (panels, apart):
+        draw_learning(axes, recordings, y, held_out, jobs)
     save_picture(panels[0], picture)
     text = (
         "Machines in three conditions. The condition moves one weak resonance near 300 Hz, while "
         "speed and loudness vary far more. Learning weighs what tells the conditions apart."
     )
     return (
-        picture_section("Recordings: what the metric learns", text, picture.read_bytes()),
-        classification_section("Recordings: predicting the condition", result, recordings, y),
+        picture_section("Recordings: what the metric learns", text, list(map(png_bytes, apart))),
+        classification_section(
+            "Recordings: predicting the condition", result, recordings, y, "condition"
+        ),
     )
 
 
-def _walkers(picture: Path, animation: Path, jobs: int) -> "Markup":
+def _walkers(picture: Path, animation: Path, jobs: int) -> "tuple[Markup, Markup]":
     from itertools import pairwise
 
     from pullback.data.shapes.inputs import as_shapes
     from pullback.datasets.walker import Walker
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
+    from pullback.report.page import picture_section
     from pullback.shapes.metric.local_metric import LocalMetric
     from pullback.shapes.metric.shape_metric import ShapeMetric
     from pullback.shapes.metric.transport_choice import motion_explained
@@ -98,4 +110,13 @@ def _walkers(picture: Path, animation: Path, jobs: int) -> "Markup":
     save_modes_picture(local, picture)
     save_modes_animation(local, animation)
     walk = Sequences(["a person not seen in training"], [len(frames)], lambda _, at: frames[at])
-    return explorer_section("Silhouettes: how a walker deforms", metric, walk, (0, mid_stride), 6)
+    text = (
+        "A mode is a way in which an outline tends to move: an arrow at each of its points. The "
+        f"metric learns the modes of every pose from {_PEOPLE} walking people. The table gives the "
+        f"share of a new person's motion, from frame to frame, that {_MODES} modes explain."
+    )
+    scores = {name: column for name, *column in zip(*rows, strict=True)}
+    return (
+        picture_section("Silhouettes: what the metric learns", text, [], scores),
+        explorer_section("Silhouettes: how a walker deforms", metric, walk, (0, mid_stride), 6),
+    )

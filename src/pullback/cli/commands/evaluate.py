@@ -96,7 +96,7 @@ def command(
         from pullback.report.classification import classification_section
         from pullback.report.page import save_report
 
-        section = classification_section(f"Predicting {label}", result, data, y)
+        section = classification_section(f"Predicting {label}", result, data, y, label, group)
         save_report(report, f"Evaluation of {source.path.resolve().name}", section)
         note(f"Saved the report as {report}.")
 
