@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import numpy as np
@@ -11,6 +12,9 @@ from playwright.sync_api import sync_playwright
 
 import pullback as pb
 from pullback.cli.app import run
+from pullback.io.inputs import as_recordings
+from pullback.report.classification import classification_section
+from pullback.report.page import save_report
 
 HOSTILE = '</script><img src=x onerror="window.broken=1"><!-- $\\x$ {{7*7}} &amp; 歩'
 # Windows allows no angle brackets or double quotes in the name of a file.
@@ -95,6 +99,74 @@ def test_the_evaluation_shows_scores_confusion_and_mistakes(opened, tmp_path, ca
     assert min(numbers) >= 4
     assert [number % 2 for number in numbers] == [0, 0, 0, 1]
     assert min(path.bounding_box()["width"] for path in mistake.locator("path").all()) > 3
+
+
+@pytest.fixture
+def confused(tmp_path):
+    """Three classes whose long names differ at the end. Only the first has a tone, in channel b."""
+    rng, names = (
+        np.random.default_rng(0),
+        [f"a label that goes on and on and ends in {k}" for k in "xyz"],
+    )
+    X, codes = rng.normal(size=(240, 2, 128)), np.arange(240) % 3
+    X[codes == 0, 1] += 2 * np.sin(2 * np.pi * 0.09 * np.arange(128) + rng.uniform(0, 6, (80, 1)))
+    X[1, 1] = X[0, 1, ::-1]
+    np.savez(tmp_path / "cases.npz", X=X, y=np.take(names, codes), person=np.arange(240) // 60)
+    return tmp_path / "cases.npz", names
+
+
+def test_every_mistake_is_reached_from_its_cell_and_has_its_reason(opened, confused):
+    path, names = confused
+    page = opened("evaluate", path, "--label", "y", "--group", "person", "--no-baselines")
+    assert page.locator(".groups tr").count() == 4
+    page.locator(".confusion button[data-pair='1,0']").click()
+    reason = page.locator(".mistake", has_text="case 1person").locator(".reason p").inner_text()
+    assert "channel 2, at 0.063–0.13 cycles a sample" in reason
+    for cell in page.locator(".confusion button").all():
+        cell.click()
+        while page.locator("#more").is_visible():
+            page.locator("#more").click()
+        assert page.locator(".mistake:has(figure.right)").count() == int(cell.inner_text())
+    tile = page.locator("figure").first
+    width = tile.bounding_box()["width"]
+    tile.click()
+    assert tile.bounding_box()["width"] > 3 * width
+
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.locator(".scroll:has(.confusion)").evaluate("node => node.scrollLeft = 500")
+    for name, cell in zip(names, page.locator(".confusion th span").all(), strict=True):
+        assert cell.inner_text().startswith(name)
+        assert cell.evaluate(
+            "n => n.scrollWidth <= n.clientWidth && n.getBoundingClientRect().x > 0"
+        )
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_has_the_contrast_that_wcag_asks_for(opened, confused, scheme):
+    page = opened("evaluate", confused[0], "--label", "y", "--no-baselines", "--folds", "2")
+    page.emulate_media(color_scheme=scheme)
+
+    def luminance(selector, part):
+        style = page.locator(selector).first.evaluate(f"node => getComputedStyle(node).{part}")
+        levels = np.array(re.findall(r"\d+", style)[:3], float) / 255
+        linear = np.where(levels < 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+        return linear @ [0.2126, 0.7152, 0.0722] + 0.05
+
+    papers = [luminance(each, "backgroundColor") for each in ("section", "body")]
+    assert (papers[0] < 0.1) == (scheme == "dark")
+    for selector in ("h2", ".note", "figure.right", "figure.wrong"):
+        assert np.abs(np.log(luminance(selector, "color") / np.array(papers))).min() > np.log(4.5)
+
+
+def test_five_thousand_mistakes_fit_in_ten_megabytes(tmp_path, rng):
+    count, tested = 20_000, np.arange(5000)
+    cases, y = as_recordings(rng.normal(size=(count, 7, 300)).astype("f4")), np.arange(count) % 2
+    near = {case: 5000 + (3 * case + np.arange(3)) for case in tested.tolist()}
+    details = near, dict.fromkeys(near, np.ones(3)), dict.fromkeys(near, np.ones((8, 7)))
+    parts = tested, 0 * tested, None, y[tested], {"learned": 1 - y[tested]}, ()
+    result = pb.Evaluation("a split", np.arange(2), *parts, *details)
+    save_report(tmp_path / "large.html", "", classification_section("", result, cases, y, "y"))
+    assert (tmp_path / "large.html").stat().st_size < 10_000_000
 
 
 def drawn(page, which):

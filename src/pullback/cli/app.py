@@ -4,14 +4,14 @@ import gc
 import importlib
 import io
 import os
-import pkgutil
 import re
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 import pullback
 from pullback.cli import commands, progress, signals
@@ -19,6 +19,16 @@ from pullback.cli.output import note
 from pullback.cli.scheduler import with_scheduler
 from pullback.core.errors import PullbackError
 
+#: Each command is the module of its name in `commands`.
+_JOBS = {
+    "Start": ("demo", "info"),
+    "Learn from labels": ("evaluate", "fit", "predict", "adapt", "enroll"),
+    "Without labels": ("monitor", "changes", "cluster", "neighbors", "distances"),
+    "Outlines and findings": ("morphospace", "compare", "trend", "modes", "match", "morph"),
+    "Cells and video": ("link", "features", "edges", "fill", "segment", "silhouettes"),
+    "Research": ("experiments",),
+}
+_COMMANDS = [name for names in _JOBS.values() for name in names]
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS")
 
 
@@ -57,7 +67,7 @@ def run(arguments: Sequence[object]) -> int:
     except BrokenPipeError:
         return 1
     except typer.TyperException as error:
-        helper = f"pullback {words[0]}" if words[0] in _command_names() else "pullback"
+        helper = f"pullback {words[0]}" if words[0] in _COMMANDS else "pullback"
         return _fail(f"{error.format_message()} See '{helper} --help'.", error.exit_code)
     except PullbackError as error:
         return _fail(str(error))
@@ -69,21 +79,25 @@ def run(arguments: Sequence[object]) -> int:
     return status or 0
 
 
-def _command_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                summaries = (self.commands[name].get_short_help_str(100) for name in names)
+                formatter.write_dl([(f"{n:<11}", s) for n, s in zip(names, summaries, strict=True)])
 
 
 def _application(first_word: str) -> typer.Typer:
     # Help drawn by Rich would take longer to import than NumPy does.
     application = typer.Typer(
+        cls=_ByJob,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     application.callback(help=pullback.__doc__)(_global_options)
-    names = _command_names()
-    for name in [first_word] if first_word in names else names:
+    for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
         command = importlib.import_module(f"{commands.__name__}.{name}").command
         application.command(name)(with_scheduler(command))
     return application

@@ -41,7 +41,6 @@ def _machines(picture: Path, jobs: int) -> "tuple[Markup, Markup]":
     from pullback.datasets.machines import machine_recordings
     from pullback.evaluation.evaluate import evaluate
     from pullback.report.axes import (
-        PANEL,
         offscreen_axes,
         offscreen_figure,
         png_bytes,

@@ -57,7 +57,7 @@
 
   // Which channels and octaves put the case nearer to the wrong neighbour than to the right one.
   function reason({ pull, pair: [truth, guess] }) {
-    const names = [...channels, channels.length > 1 ? "across channels, and others" : "others"];
+    const names = [...channels, "the channels together"];
     const flat = bytes(pull).map((b) => (b << 24) >> 24), width = flat.length / names.length;
     const rows = names.map((_, r) => flat.slice(r * width, (r + 1) * width));
     const edge = (octave) => short((rate || 1) / 2 ** (octave + 1));
@@ -68,7 +68,7 @@
     const byChannel = rows.map(sum), byBand = rows[0].map((_, k) => sum(rows.map((row) => row[k])));
     const where = (sign) => {
       const k = best(byBand, sign);
-      return `${names[best(byChannel, sign)]}, and ${k === width - 1 ? "levels and broad shape" : `${band(k)} ${unit}`}`;
+      return `${names[best(byChannel, sign)]}, ${k === width - 1 ? "across all frequencies" : `at ${band(k)} ${unit}`}`;
     };
     const cell = (value) => make("td", { class: value > 0 ? "wrong" : value < 0 ? "right" : "", style: `--share: ${Math.abs(value) / 127}` });
     const table = make("table", { class: "pull" },
