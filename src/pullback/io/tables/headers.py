@@ -27,6 +27,8 @@ from pullback.io.tables.settings import start_and_rate, stated_names, stated_rat
 
 _MAX_HEAD_ROWS = 500
 _MAX_SETTINGS = 30
+#: A short first row with this many numbers is a short recording, and no row of sizes.
+_MAX_SIZES = 8
 _SAMPLE_ROWS = 12
 _SAMPLE_COLUMNS = 40
 #: A number this many ranges away from those of its column is not one of them.
@@ -151,7 +153,8 @@ def _is_setting(
     cells: list[str], rows: Rows, below: list[int], body: _Body, worded: list[list[str]]
 ) -> bool:
     """Whether a row with numbers is no sample, as "gain,2", "1000" or a row of zeros may be."""
-    if not worded and all(len(cells) < len(other) == len(body.rows[0]) for other in body.rows):
+    widths = {*map(len, body.rows)}
+    if not worded and len(widths) == 1 and len(cells) < min(*widths, _MAX_SIZES):
         return True
     if len(cells) > 1 and len({*cells} - {""}) == 1 and is_number(cells[0]) and cells[1]:
         others = body.rows + [rows.cells(row) for row in below[:5]]

@@ -69,17 +69,22 @@ def _has_long_rows(f: Form) -> bool:
     return f.height == 1 or (is_long and bool(f.marks))
 
 
+def _has_long_columns(f: Form) -> bool:
+    is_narrow = f.width <= _USUAL_CHANNELS or not f.survey.alone
+    return not f.marks and f.height > f.width * (1 if is_narrow else 20)
+
+
 def _flows_down(f: Form) -> bool:
     """Labels in runs fit both layouts, unless values are like those below them and not beside."""
-    if not f.marks:
-        is_narrow = f.width <= _USUAL_CHANNELS or not f.survey.alone
-        return f.height > f.width * (1 if is_narrow else 20)
     values = f.survey.numbers(f.survey.channels)
     starts = np.flatnonzero(f.survey.breaks("id", "label", "code")) + 1
     values = np.vstack([run - run.mean(axis=0) for run in np.split(values, starts)])
     values /= values.std(axis=0) + 1e-300
-    down, across = (values[1:] * values[:-1]).mean(), (values[:, 1:] * values[:, :-1]).mean()
-    return bool(down > 0.3 + abs(across))
+    down, across = (
+        (values[1:] * values[:-1]).sum() / values.size,
+        (values[:, 1:] * values[:, :-1]).mean(),
+    )
+    return not f.is_from_archive and bool(down > 0.3 + abs(across))
 
 
 #: What a row is. None is for a table that could be either way.
@@ -93,8 +98,9 @@ RULES: list[tuple[str | None, str, Callable[[Form], object]]] = [
     ("recording", "a label a row", lambda f: f.labels_rows and (f.is_wide or f.stem in ("t", ""))),
     ("sample", "too few columns for a recording", lambda f: not f.is_wide),
     ("recording", "times as names", _names_samples),
+    ("sample", "the values run down the columns", lambda f: f.marks and _flows_down(f)),
     ("recording", "long rows", _has_long_rows),
-    ("sample", "the values run down the columns", _flows_down),
+    ("sample", "long columns", _has_long_columns),
     (None, "", lambda f: True),
 ]
 

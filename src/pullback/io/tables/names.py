@@ -24,7 +24,7 @@ LABEL_NAMES = (*STRETCH_NAMES, *GROUP_NAMES)
 STATE_NAMES = (
     *("stimulus", "restimulus", "repetition", "rerepetition", "state", "stage", "phase", "mode"),
     *("task", "exercise", "movement", "posture", "fault", "anomaly", "event", "annotation"),
-    *("y", "gt", "truth", "code", "type", "act"),
+    *("gt", "truth", "code", "type", "act"),
 )
 CASE_NAMES = (
     *("id", "case", "recording", "series", "instance", "instances", "trial", "segment"),

@@ -55,7 +55,8 @@ def _is_named_id(c: Column) -> bool:
 
 
 def _is_named_label(c: Column) -> bool:
-    if re.sub(r".*_(?=..)", "", c.stem) in usual.STATE_NAMES and not c.is_text and len(c.runs) > 1:
+    is_state = c.stem.rpartition("_")[2] in usual.STATE_NAMES
+    if (is_state or (c.key == "y" and c.table.find("x") is None)) and not c.is_text and c.runs[1:]:
         return True
     has_suffix = c.key.endswith(("_label", "_class"))
     return c.stem in usual.LABEL_NAMES or (has_suffix and c.is_whole) or _is_named_id(c)
@@ -122,7 +123,10 @@ def _is_clock(c: Column) -> bool:
         jitters = len(steps) > 2 * MIN_RUN and np.std(np.diff(steps)) > np.std(steps)
         if is_large or (c.is_unnamed and c.is_first and jitters and (steps > 0).all()):
             return True
-    return _could_count(c) and is_ramp(c.head) and (c.is_first or bool((steps > 0).all()))
+    # Beside a clock, a short stretch of a slow wave is likelier than a second clock.
+    if not _could_count(c) or (c.survey.of("time") and len(steps) < MIN_RUN**2):
+        return False
+    return is_ramp(c.head) and (c.is_first or bool((steps > 0).all()))
 
 
 def _is_one_a_case(c: Column) -> bool:

@@ -12,7 +12,7 @@ _VALUE = r"(?P<number>\d+(?:[.,]\d+)*(?:e[+-]?\d+)?) ?(?P<after>[a-zμµ]*)"
 #: A bare "rate" must start its line, since there are also heart rates and baud rates.
 _RATE = re.compile(
     r"(?:(?:sampl[a-z]*|acquisition|measurement|scan|update|(?:output )?data)[ _-]?(?:rate|freq[a-z]*)"
-    r"|abtast(?:rate|frequenz)|^\W*(?:rate|frequency)|\b(?:fs|sfreq|srate|sampled at)"
+    r"|abtast(?:rate|frequenz)|^\W*rate|\b(?:fs|sfreq|srate|sampled at)"
     rf"|yyyy at){_KEY_END}{_VALUE}",
     re.I,
 )
