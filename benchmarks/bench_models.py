@@ -110,3 +110,14 @@ def distances_without_a_peer():
     for metric, count in (("log_spectral", 100), ("martin", 100), ("nu_gap", 60), ("gap", 60)):
         time_taken = per_pair(metric, motion[:count], repeats=1)
         yield Figure(f"{metric}, VAR(4) of 6 motion channels, a pair", duration(time_taken))
+
+
+@benchmark
+def log_spectral_neighbors() -> Iterator[Figure]:
+    models = pb.fit_ar(np.random.default_rng(0).normal(size=(20_000, 200)).cumsum(axis=1), 6)
+    few, many, fisher = (
+        seconds(partial(pb.nearest_neighbors, models[:count], metric=name), repeats=1)
+        for count, name in ((2_000, "log_spectral"), (20_000, "log_spectral"), (20_000, "fisher"))
+    )
+    ours = f"{duration(many)}, {many / few:.0f} times that of 2,000"
+    yield Figure("log-spectral 1-NN among 20,000 AR(6)", ours, f"Fisher: {duration(fisher)}")

@@ -83,12 +83,17 @@ def test_unequal_batches_cannot_be_paired(rng):
 
 @pytest.mark.parametrize("k", [1, 7])
 @pytest.mark.parametrize("among_themselves", [False, True])
-def test_the_tree_finds_what_brute_force_does_among_repeated_models(rng, k, among_themselves):
+@pytest.mark.parametrize("metric", ["fisher", "log_spectral"])
+def test_the_tree_finds_what_brute_force_does_among_repeated_models(
+    rng, k, among_themselves, metric
+):
     models = random_ar(rng, 200, 2, size=0.99)[np.r_[0:200, [0] * 60, 0:60]]
     queries = models if among_themselves else random_ar(rng, 300, 2, size=0.99)
-    matrix = pb.pairwise_distances(queries, models)
+    matrix = pb.pairwise_distances(queries, models, metric)
     if among_themselves:
         np.fill_diagonal(matrix, np.inf)
-    distances, indices = pb.nearest_neighbors(queries, None if among_themselves else models, k)
+    distances, indices = pb.nearest_neighbors(
+        queries, None if among_themselves else models, k, metric
+    )
     np.testing.assert_allclose(distances, brute_force(matrix, k)[0], atol=1e-7)
     np.testing.assert_array_equal(indices, brute_force(matrix, k)[1])

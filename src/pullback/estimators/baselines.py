@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats
-from pullback.core.parallel import run_tasks
+from pullback.core.parallel import run_tasks, spans
 from pullback.data.recordings import Recordings
 from pullback.data.shapes.collection import ShapeSet
 from pullback.data.shapes.inputs import as_shape_set, as_shapes
@@ -65,7 +65,9 @@ class NearestModels(_Baseline):
     def _cases(self, X: Any, reset: bool) -> Recordings:
         recordings = as_recordings(X)
         if reset:
-            self.order_ = int(np.clip(min(map(_longest_run, recordings)) // 3, 1, _MAX_ORDER))
+            tasks = ((recordings[run],) for run in spans(len(recordings), self._chunk))
+            runs = run_tasks(_shortest_run, tasks, self.n_jobs)
+            self.order_ = int(np.clip(min(runs) // 3, 1, _MAX_ORDER))
             return recordings
         return recordings.with_channels(None, self.gallery_.shape[1])
 
@@ -112,6 +114,10 @@ class NearestMeanSilhouette(MirroredNeighbors):
 
 def _mean_picture(run: Any) -> Floats:
     return Figure.of(run).pictures.mean(axis=0)
+
+
+def _shortest_run(recordings: Recordings) -> int:
+    return min(map(_longest_run, recordings))
 
 
 def _longest_run(case: NDArray[Any]) -> int:

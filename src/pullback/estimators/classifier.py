@@ -258,9 +258,8 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
 
     def _learn(self, cases: Any, groups: Ints | None, units: Ints) -> HeldOut:
         """Fit the metric, and store the cases."""
-        return self._store(
-            self._embed(cases), units, evenly(np.arange(len(units)), self._max_held_out)
-        )
+        items = self._all_items(cases) if self._shares_chunks else self._embed(cases)
+        return self._store(items, units, evenly(np.arange(len(units)), self._max_held_out))
 
     def _store(self, items: Any, units: Ints, tested: Ints, doubt: Floats | None = None) -> HeldOut:
         """Make `items` the gallery, and compare those at `tested` with the other units."""
