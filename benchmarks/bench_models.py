@@ -113,7 +113,7 @@ def distances_without_a_peer():
 
 
 @benchmark
-def log_spectral_neighbors() -> Iterator[Figure]:
+def log_spectral_neighbors():
     models = pb.fit_ar(np.random.default_rng(0).normal(size=(20_000, 200)).cumsum(axis=1), 6)
     few, many, fisher = (
         seconds(partial(pb.nearest_neighbors, models[:count], metric=name), repeats=1)
