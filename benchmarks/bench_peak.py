@@ -7,18 +7,11 @@ from unittest.mock import patch
 
 import numpy as np
 from harness import Figure, benchmark, seconds
-from pullback.metrics.rounded_rows import rough_squares, rounded
 
 import pullback as pb
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import (
-    WIDTH,
-    add_pair_products,
-    broadcast,
-    has_avx512,
-    integer_sum,
-    lane_sum,
-)
+from pullback.core.compiled.simd import WIDTH, broadcast, lane_sum
+from pullback.metrics.euclidean import squared_distances
 from pullback.shapes.matching import programme, solver
 from pullback.shapes.matching.blocks import FEATURES, STEPS
 
@@ -40,29 +33,8 @@ def multiply_add(start, steps):
     return lane_sum(a + b + c + d + e + f + g + h + i + j)
 
 
-@kernel
-def multiply_add_pairs(start, steps):
-    """The same for pairs of 16-bit integers."""
-    x = broadcast(start)
-    a = add_pair_products(x, x, x)
-    b, c, d = add_pair_products(a, x, x), add_pair_products(a, a, x), add_pair_products(a, a, a)
-    e, f, g = add_pair_products(b, b, b), add_pair_products(c, c, c), add_pair_products(d, d, d)
-    h, i, j = add_pair_products(e, e, e), add_pair_products(f, f, f), add_pair_products(g, g, g)
-    for _ in range(steps):
-        a, b, c = add_pair_products(a, a, x), add_pair_products(b, b, x), add_pair_products(c, c, x)
-        d, e, f = add_pair_products(d, d, x), add_pair_products(e, e, x), add_pair_products(f, f, x)
-        g, h, i = add_pair_products(g, g, x), add_pair_products(h, h, x), add_pair_products(i, i, x)
-        j = add_pair_products(j, j, x)
-    total = 0
-    for chain in (a, b, c, d, e, f, g, h, i, j):
-        total += integer_sum(chain)
-    return total
-
-
 def peak(dtype):
     steps = 20_000_000
-    if dtype == np.int16:
-        return 4 * CHAINS * WIDTH * steps / seconds(lambda: multiply_add_pairs(np.int32(3), steps))
     return 2 * CHAINS * WIDTH * steps / seconds(lambda: multiply_add(dtype(0.5), steps))
 
 
@@ -102,8 +74,7 @@ def evaluated_cells(shapes, pairs):
 @benchmark
 def kernels():
     rng = np.random.default_rng(0)
-    products = np.int16 if has_avx512() else np.float32
-    peaks = {dtype: peak(dtype) for dtype in (np.float32, np.float64, products)}
+    peaks = {dtype: peak(dtype) for dtype in (np.float32, np.float64)}
     one, six = rng.normal(size=(5000, 1, 1000)), rng.normal(size=(1000, 6, 1000))
     models, bank = pb.fit_ar(one[:2000], 2), pb.ModelBank().fit(six[:50])
     rows = rng.standard_normal((1280, 8192), np.float32)
@@ -127,9 +98,9 @@ def kernels():
         ),
         (
             "the classifier's distances",
-            products,
+            np.float32,
             2 * len(rows) * rows.size,
-            lambda: rough_squares(rounded(rows), rounded(rows)),
+            lambda: squared_distances(rows, rows.copy()),
         ),
         (
             "matching consecutive frames, the cells that are not pruned",

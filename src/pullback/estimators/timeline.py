@@ -144,7 +144,7 @@ class Timeline:
         # A window across a boundary is unfamiliar, and yet holds nothing new.
         firsts, ends = np.flatnonzero(np.diff(codes < 0, prepend=0, append=0)).reshape(-1, 2).T
         for first, end in zip(firsts, ends, strict=True):
-            is_short = 0 < first and end < len(codes) and (end - first) * step <= length
+            is_short = first > 0 and end < len(codes) and (end - first) * step <= length
             if is_short and codes[first - 1] != codes[end]:
                 codes[first:end] = codes[first - 1]
                 codes[(first + end) // 2 : end] = codes[end]

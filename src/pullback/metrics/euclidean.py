@@ -22,10 +22,10 @@ def squared_distances(a: Floats, b: Floats | None = None, n_jobs: int | None = 1
     """‖a[i] - b[j]‖², in the dtype of the rows; with no `b`, within `a` at half the cost."""
     other = a if b is None else b
     norms = squared_norms(a), None if b is None else squared_norms(b)
-    return squares_from(lambda rows, columns: a[rows] @ other[columns].T, *norms, n_jobs)
+    return sq_distances_from(lambda rows, columns: a[rows] @ other[columns].T, *norms, n_jobs)
 
 
-def squares_from(
+def sq_distances_from(
     products: Callable[[slice, slice], Floats],
     norms: Floats,
     other_norms: Floats | None,

@@ -10,12 +10,12 @@ give masks, which combine with `&` and `|`. Multiply-adds may be fused, but noth
 
 import operator
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, extending, types
+from llvmlite import ir
+from numba import extending, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
@@ -193,21 +193,6 @@ def _smaller(builder: Any, a: Any, b: Any) -> Any:
 
 #: The sum, and the least, of a value's lanes.
 lane_sum, lane_min = _across_lanes(ir.IRBuilder.fadd), _across_lanes(_smaller)
-integer_sum = _across_lanes(ir.IRBuilder.add)
-
-
-@_intrinsic
-def add_pair_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
-    """For int32 lanes, where those of `a` and `b` hold two int16 each: sums + a₀b₀ + a₁b₁.
-
-    It needs `has_avx512()`: written out in portable form, LLVM does not find the instruction.
-    """
-
-    def emit(builder: Any, sums: Any, *factors: Any) -> Any:
-        halves = [builder.bitcast(x, ir.VectorType(ir.IntType(16), 2 * WIDTH)) for x in factors]
-        return builder.add(sums, _call(builder, "llvm.x86.avx512.pmaddw.d.512", sums.type, *halves))
-
-    return sums(sums, a, b), _lowering(emit)
 
 
 @_intrinsic
@@ -280,16 +265,6 @@ def store(_: Any, array: Any, index: Any, x: Any) -> Any:
 
     signature = types.none(array, index, _VectorType(array.dtype))
     return (signature, emit) if array.layout == "C" else None
-
-
-@cache
-def has_avx512() -> bool:
-    """Whether kernels are compiled for a processor with AVX-512's 16-bit instructions."""
-    settings: Any = config
-    features = settings.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten() if settings.ENABLE_AVX else ""
-    return "+avx512bw" in features
 
 
 def aligned_zeros(count: int) -> NDArray[np.float32]:

@@ -10,6 +10,7 @@ from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.core.memory import check_memory
 from pullback.core.parallel import run_tasks
+from pullback.data.cases import CasesLike
 from pullback.data.recordings import Recordings, refuse_transposed
 from pullback.dynamics.fitting.ar_order import choose_order
 from pullback.dynamics.fitting.burg import burg
@@ -30,7 +31,7 @@ from pullback.io.inputs import as_recordings
 _FRAGILE_SHARE = 1e-5
 
 
-def fit_ar(X: Any, order: int | None = None, n_jobs: int | None = None) -> ARModels:
+def fit_ar(X: CasesLike, order: int | None = None, n_jobs: int | None = None) -> ARModels:
     """Fit a stable model y[k] = Σ φ_i y[k-i] + e[k] to each recording, about its mean.
 
     One channel is fitted by Burg's method. Several channels, and recordings of over a million

@@ -1,13 +1,12 @@
 """Fitting ARMA models to recordings, a block of cases at a time."""
 
-from typing import Any
-
 import numpy as np
 
 from pullback.core import limits
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import ConvergenceError, InputError
 from pullback.core.parallel import run_tasks
+from pullback.data.cases import CasesLike
 from pullback.data.recordings import Recordings, refuse_transposed
 from pullback.dynamics.fitting.ar import checked_order, fit_block, refuse_short
 from pullback.dynamics.fitting.ar_order import own_orders
@@ -30,7 +29,7 @@ _START_RADIUS = 0.99
 _SLOPES_PER_TASK = SLOPES_AT_ONCE // 32
 
 
-def fit_arma(X: Any, order: tuple[int, int], n_jobs: int | None = None) -> ARMAModels:
+def fit_arma(X: CasesLike, order: tuple[int, int], n_jobs: int | None = None) -> ARMAModels:
     """Fit a stable, invertible ARMA model to each recording, about its mean.
 
     The estimate starts from Hannan and Rissanen's regression on the errors of a long AR model. It

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from pullback.core import limits
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
+from pullback.data.cases import CasesLike
 from pullback.data.recordings import Recordings
 from pullback.dynamics.fitting.ar import checked_order, fit_ar, refuse_short
 from pullback.dynamics.fitting.ar_order import own_orders
@@ -26,7 +26,7 @@ _SAMPLES_PER_FULL_CHANNEL = 8
 _VALUES_PER_TASK = 1 << 17
 
 
-def fit_state_space(X: Any, order: int, n_jobs: int | None = None) -> StateSpaceModels:
+def fit_state_space(X: CasesLike, order: int, n_jobs: int | None = None) -> StateSpaceModels:
     """Fit a stable state-space model to each recording, about its mean.
 
     The states are the combinations of past samples that are most correlated with future ones

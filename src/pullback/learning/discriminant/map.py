@@ -22,7 +22,7 @@ from pullback.learning.discriminant.weights import (
     held_out_sq_distances,
 )
 from pullback.learning.groups import between_group_share, with_copies_joined
-from pullback.metrics.euclidean import squared_distances, squared_norms, squares_from
+from pullback.metrics.euclidean import sq_distances_from, squared_distances, squared_norms
 
 #: Up to this many training cases, each is an anchor and the map is one-to-one.
 MAX_ANCHORS = 4096
@@ -220,7 +220,7 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         def products(rows: slice, columns: slice) -> Floats:
             return weighted[rows] @ self.anchors_[columns].T
 
-        return squares_from(products, squared_norms(weighted), self.sq_norms_, 1)
+        return sq_distances_from(products, squared_norms(weighted), self.sq_norms_, 1)
 
     def _sq_distances(self, weighted: Floats) -> Floats:
         """‖F(x) - F(anchor)‖², with all of the weighted x, in one product of the long rows."""
