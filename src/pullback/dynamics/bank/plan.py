@@ -14,6 +14,8 @@ from pullback.dynamics.bank.layout import JOINT, Block, Layout, lay_out
 from pullback.dynamics.bank.log_spectra import log_spectra, spectrum_frequencies
 from pullback.dynamics.bank.repair import ChannelProfile, Repaired, max_steps, repaired
 from pullback.dynamics.bank.signals import Signals, octaves, standardised
+from pullback.dynamics.bank.snippets import Snippets
+from pullback.dynamics.bank.spatial import SpatialPatterns
 from pullback.dynamics.bank.thresholds import (
     THRESHOLD_CHART_SIZE,
     chart_thresholds,
@@ -25,9 +27,14 @@ from pullback.dynamics.bank.views import (
     PLAIN,
     Source,
     View,
+    channel_groups,
     octave_count,
     plan_views,
 )
+from pullback.dynamics.bank.welch import WelchSpectra
+
+#: Families that are no VAR models. Each lists its `blocks`, and can `chart` a pyramid of octaves.
+Extra = Snippets | SpatialPatterns | WelchSpectra
 
 #: Numbers in one batch of recordings; its signals then stay in the processor's cache.
 BATCH_VALUES = 1 << 19
@@ -55,6 +62,7 @@ class Plan:
     #: Without one, no sample is wild and no channel dead.
     profile: ChannelProfile | None
     axes: Vectors
+    extras: tuple[Extra, ...]
     #: The coordinates that are kept, if not all.
     columns: Ints | None = None
 
@@ -85,6 +93,7 @@ class Plan:
             spectrum_frequencies(typical_length),
             profile,
             vectors,
+            tuple(_extras(pyramid, np.flatnonzero(moving), typical_length)),
         )
 
     def blocks(self) -> Iterator[Block]:
@@ -100,6 +109,8 @@ class Plan:
             yield Block("thresholds", channels, size, octave, levels=size // 3)
         edges = np.r_[0, self.frequencies[1:] + self.frequencies[:-1], 2 * np.pi] / (4 * np.pi)
         yield Block("log spectrum", channels, len(self.frequencies), edges=edges)
+        for extra in self.extras:
+            yield from extra.blocks()
 
     @property
     def width(self) -> int:
@@ -135,16 +146,17 @@ class Plan:
         max_step = self.profile.max_step if self.profile else np.full(len(self.scale), np.inf)
         batch = repaired(invariants(recordings.block(), self.axes), _lengths(recordings), max_step)
         trust = self.profile.trust(batch) if self.profile else batch.coverage > 0
-        coordinates = self._chart_block(batch.block, batch.lengths)
+        coordinates = self._chart_block(batch.block, batch.lengths, trust)
         kept = coordinates if self.columns is None else coordinates.take(self.columns, axis=1)
         return kept, trust.astype(np.float32)
 
-    def _chart_block(self, block: Floats, lengths: Ints) -> Floats:
+    def _chart_block(self, block: Floats, lengths: Ints, trust: Floats) -> Floats:
         count = len(self.thresholds)
         starts = np.cumsum([0, *(each.width for each in self.blocks())]).tolist()
         out = np.empty((len(block), starts[-1]), dtype=np.float32)
         raw = standardised(block, lengths, self.centre, self.scale, 1 << count - 1)
-        for octave, smooth in enumerate(octaves(raw, count)):
+        pyramid = list(octaves(raw, count))
+        for octave, smooth in enumerate(pyramid):
             for view, column in zip(self.views, starts, strict=False):
                 if view.octave == octave:
                     signals = smooth
@@ -156,17 +168,15 @@ class Plan:
             chart_thresholds(smooth, self.thresholds[octave], out, starts[len(self.views) + octave])
         # The first view is the AR model of each channel.
         models = out[:, : starts[1]].reshape(len(block) * len(self.scale), -1)
-        out[:, starts[-2] :] = log_spectra(models, self.frequencies).reshape(len(block), -1)
+        rest = [log_spectra(models, self.frequencies).reshape(len(block), -1)]
+        rest += [extra.chart(pyramid, trust) for extra in self.extras]
+        np.concatenate(rest, axis=1, out=out[:, starts[len(self.views) + count] :])
         return out
 
     def _groups(self, view: View) -> tuple[Ints, int]:
         """The first channel of each group that `view` models together, and the groups' size."""
-        channels = len(self.scale)
-        if view.source != Source.WHITENED:
-            return np.arange(channels), 1
-        count = -(-channels // MAX_JOINT_CHANNELS)
-        size = -(-channels // count)
-        return np.minimum(np.arange(count) * size, channels - size), size
+        joint = view.source == Source.WHITENED
+        return channel_groups(len(self.scale), MAX_JOINT_CHANNELS if joint else 1)
 
 
 def cropped(recordings: Recordings, times: slice) -> Recordings:
@@ -181,6 +191,15 @@ def coordinate_trust(trust: Floats, layout: Layout, columns: slice) -> Floats:
     need = (layout.octave[columns] + 1) / np.float32(layout.octave.max() + 1)
     need[(layout.families == "level")[layout.family[columns]]] = 0.01
     return np.c_[trust, trust.min(axis=1)][:, layout.channel[columns]] ** need.astype(np.float32)
+
+
+def _extras(pyramid: list[Signals], channels: Ints, length: int) -> Iterator[Extra]:
+    if len(channels) == 0:
+        return
+    yield from (Snippets.for_sample(pyramid, channels, differences) for differences in (0, 1))
+    yield WelchSpectra.for_length(channels, length, False)
+    if len(channels) > 1:
+        yield SpatialPatterns.for_sample(pyramid[0], channels)
 
 
 def _lengths(recordings: Recordings) -> Ints:

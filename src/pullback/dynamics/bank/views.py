@@ -7,6 +7,10 @@ of the samples, at several lag spacings, also see waveform, asymmetry and bursts
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
+from pullback.core.arrays import Ints
+
 # An observable is (filter, curve). The filters are the sample itself and its first and second
 # differences at the model's spacing.
 LEVEL, SLOPE, BEND = 0, 1, 2
@@ -47,6 +51,13 @@ class View:
 def octave_count(length: int) -> int:
     """How many octaves leave a recording of `length` samples eight lags long or more."""
     return min(max((length // 8).bit_length(), 1), _MAX_OCTAVES)
+
+
+def channel_groups(channels: int, max_size: int) -> tuple[Ints, int]:
+    """The first channel of each group, and the groups' one size. The last may overlap."""
+    count = -(-channels // max_size)
+    size = -(-channels // count)
+    return np.minimum(np.arange(count) * size, channels - size), size
 
 
 def plan_views(channels: int, length: int) -> tuple[View, ...]:

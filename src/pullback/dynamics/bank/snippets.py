@@ -1,0 +1,129 @@
+"""How well short snippets of the training recordings match anywhere in a recording.
+
+A model of a whole recording averages over time, and so hardly sees a waveform that occurs once.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pullback.core.arrays import Floats, Ints
+from pullback.core.compiled.jit import fast_kernel
+from pullback.core.compiled.simd import WIDTH, broadcast, clip, load, sqrt, store, where
+from pullback.core.sampling import golden_steps
+from pullback.dynamics.bank.layout import Block
+from pullback.dynamics.bank.signals import Signals
+
+_TAPS = 9
+# Snippets are matched in sets that fill two vectors.
+_SET = 2 * WIDTH
+_SETS_PER_OCTAVE = 2
+# A stretch much fainter than the snippets matches none of them, whatever its shape.
+_FAINT = 0.02
+# A correlation above this is an occurrence.
+_OCCURS = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Snippets:
+    """For each snippet, the distance to its best match, and how much of the recording is like it."""
+
+    #: 0 for snippets of the samples, 1 for those of their slopes.
+    differences: int
+    #: (sets,) each: where a set is looked for, and what is added to a stretch's squared length.
+    octaves: Ints
+    channels: Ints
+    floors: Floats
+    #: (sets, taps, snippets), each with mean 0 and length 1.
+    shapes: Floats
+
+    @classmethod
+    def for_sample(cls, pyramid: Sequence[Signals], channels: Ints, differences: int) -> Self:
+        """Cut from `channels` in turn, so that the cost does not grow with their number."""
+        fits = [np.median(each.lengths) > _TAPS * each.spacing for each in pyramid]
+        octaves = np.repeat(np.arange(max(sum(fits), 1)), _SETS_PER_OCTAVE)
+        turns = golden_steps(2 * np.arange(len(octaves)) + differences)
+        channels = channels[(turns * len(channels)).astype(int)]
+        draws = np.random.default_rng(differences).random((len(octaves), 2, _SET))
+        shapes = np.empty((len(octaves), _TAPS, _SET), np.float32)
+        for shape, octave, channel, draw in zip(shapes, octaves, channels, draws, strict=True):
+            signals = pyramid[octave]
+            lags = signals.spacing * np.arange(_TAPS + differences)[:, None]
+            case = (draw[0] * len(signals.lengths)).astype(int)
+            start = (draw[1] * (signals.lengths[case] - lags[-1]).clip(1)).astype(int)
+            shape[:] = np.diff(signals.values[case, channel, start + lags], differences, axis=0)
+        shapes -= shapes.mean(axis=1, keepdims=True)
+        sq_lengths = np.square(shapes).sum(axis=1, keepdims=True)
+        floors = _FAINT * sq_lengths.mean(axis=(1, 2)) + 1e-8
+        return cls(differences, octaves, channels, floors, shapes / np.sqrt(sq_lengths + 1e-8))
+
+    def blocks(self) -> Iterator[Block]:
+        of = ("", "slope ")[self.differences]
+        for family in (f"{of}matches", "occurrences"):
+            for number, octave in enumerate(self.octaves.tolist()):
+                yield Block(family, self.channels[number : number + 1], _SET, octave)
+
+    def chart(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
+        out = np.empty((len(self.shapes), len(trust), 2, _SET), np.float32)
+        for number, octave in enumerate(self.octaves):
+            signals = pyramid[octave]
+            _match(
+                signals.values,
+                signals.lengths,
+                signals.spacing,
+                self.channels[number],
+                self.differences,
+                self.shapes[number],
+                self.floors[number],
+                np.empty((2, signals.values.shape[2]), np.float32),
+                out[number],
+            )
+        return out.transpose(1, 2, 0, 3).reshape(len(trust), -1)
+
+
+@fast_kernel
+def _match(
+    values: Floats,
+    lengths: Ints,
+    spacing: int,
+    channel: int,
+    differences: int,
+    shapes: Floats,
+    floor: float,
+    work: Floats,
+    out: Floats,
+) -> None:
+    """Correlate one set with every stretch: norms with time across the lanes, then snippets."""
+    x, gains, zero = work[0], work[1], broadcast(np.float32(0))
+    span = (_TAPS - 1) * spacing
+    for case in range(len(values)):
+        row = (case * values.shape[1] + channel) * values.shape[2]
+        places = max(lengths[case] - span - differences * spacing, 1)
+        for t in range(0, places + span + WIDTH, WIDTH):
+            here = load(values, row + t)
+            store(x, t, load(values, row + t + spacing) - here if differences else here)
+        for t in range(0, places, WIDTH):
+            total = sq_total = zero
+            for tap in range(1, _TAPS):
+                change = load(x, t + tap * spacing) - load(x, t)
+                total += change
+                sq_total += change * change
+            store(gains, t, 1 / sqrt(sq_total - total * total * np.float32(1 / _TAPS) + floor))
+        best_low = best_high = zero - 1
+        sum_low = sum_high = zero
+        for t in range(places):
+            low = high = zero
+            for tap in range(_TAPS):
+                sample = x[np.uint64(t + tap * spacing)]
+                low += load(shapes, tap * _SET) * sample
+                high += load(shapes, tap * _SET + WIDTH) * sample
+            low, high = low * gains[t], high * gains[t]
+            best_low = where(low > best_low, low, best_low)
+            best_high = where(high > best_high, high, best_high)
+            sum_low += clip(low - _OCCURS, 0, 1)
+            sum_high += clip(high - _OCCURS, 0, 1)
+        for at, best, total in ((0, best_low, sum_low), (WIDTH, best_high, sum_high)):
+            store(out, (case, 0, at), sqrt(clip(1.001 - best, 0.001, 2)))
+            store(out, (case, 1, at), sqrt(total * np.float32(1 / places)))
