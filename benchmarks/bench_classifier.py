@@ -112,3 +112,24 @@ def long_recordings():
         x = rng.standard_normal(samples, dtype=np.float32)
         time_taken = seconds(lambda x=x: classifier.predict([x]), repeats=1, warm_up=False)
         yield Figure(f"predict one recording of {samples:,} samples", duration(time_taken))
+
+
+@benchmark
+def many_channels():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((4500, 306, 128), dtype=np.float32), np.arange(4500) % 2
+    # One class has a faint rhythm in ten of the channels.
+    phases = rng.uniform(0, 2 * np.pi, (2250, 1, 1))
+    X[y == 1, 100:110] += 0.15 * np.sin(0.6 * np.arange(128) + phases)
+    with allocated_megabytes() as peak:
+        start = time.process_time()
+        classifier = pb.DynamicsClassifier().fit(X[:4200], y[:4200])
+        fitted = time.process_time()
+    with tempfile.TemporaryDirectory() as folder:
+        pb.save(classifier, path := Path(folder, "model.pb"))
+        size = path.stat().st_size / 1e6
+    yield Figure(
+        "4,200 recordings of 306×128",
+        f"fit {duration(fitted - start)}, {classifier.score(X[4200:], y[4200:]):.1%} right, "
+        f"{peak():,.0f} MB beyond the data, a model of {size:,.0f} MB",
+    )

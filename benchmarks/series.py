@@ -16,8 +16,8 @@ SETS = (
 )
 
 
-def load_split(name):
+def load_split(name, folder="series"):
     """(training recordings, their labels, test recordings, their labels), NaN-padded."""
-    with np.load(DATA / "series" / f"{name}.npz") as file:
+    with np.load(DATA / folder / f"{name}.npz") as file:
         X, y, is_test = file["X"], file["y"], file["is_test"]
     return X[~is_test], y[~is_test], X[is_test], y[is_test]

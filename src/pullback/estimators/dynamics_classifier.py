@@ -114,6 +114,9 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         anchors = self.map_._fit_weights(
             table, codes[chosen], None if groups is None else groups[chosen]
         )
+        kept = self.bank_._drop_light_families(np.einsum("ij,ij->j", anchors, anchors))
+        self.map_._keep(kept, self.bank_.family_)
+        table = anchors = anchors.take(kept, axis=1)
         tested = evenly(np.argsort(squared_norms(anchors), kind="stable"), self._max_held_out)
         held_out = self.map_._fit_scores(
             anchors, cases, self._embed, codes, units, tested, taught_weights=True

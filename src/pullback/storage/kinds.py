@@ -105,6 +105,9 @@ _KINDS = (
         (migrations.bank_gains_axes,),
     ),
     Kind("Plan", "dynamics.bank.plan", upgrades=(migrations.plan_gains_repairs,)),
+    Kind("Snippets", "dynamics.bank.snippets"),
+    Kind("SpatialPatterns", "dynamics.bank.spatial"),
+    Kind("WelchSpectra", "dynamics.bank.welch"),
     Kind("ChannelProfile", "dynamics.bank.repair"),
     Kind("View", "dynamics.bank.views"),
     # Learned maps

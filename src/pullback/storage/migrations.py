@@ -28,7 +28,7 @@ def bank_gains_axes(state: State) -> State:
 
 
 def plan_gains_repairs(state: State) -> State:
-    return state | {"profile": None, "axes": (), "columns": None}
+    return state | {"profile": None, "axes": (), "extras": (), "columns": None}
 
 
 def map_knows_its_anchors(state: State) -> State:

@@ -18,7 +18,8 @@ class Block(NamedTuple):
     family: str
     channels: Ints
     size: int
-    octave: int = 0
+    #: One for all, or one for each of `channels`.
+    octave: int | Ints = 0
     #: For a spectrum, the `size + 1` edges of its bands in cycles a sample.
     edges: Floats | None = None
     #: How many of each `size`, from the first, say where a recording lies and not how it moves.
@@ -63,5 +64,6 @@ def lay_out(blocks: Iterable[Block], columns: Ints | None) -> Layout:
     names, family = np.unique([*families, "level"], return_inverse=True)
     family = family[np.where(place < np.take(levels, block), -1, block)]
     kept = np.bincount(family, minlength=len(names)) > 0
-    channel, octave = np.concatenate(channels)[model], np.take(octaves, block)
+    channel = np.concatenate(channels)[model]
+    octave = np.concatenate([np.full(*each) for each in zip(counts, octaves, strict=True)])[model]
     return Layout((np.cumsum(kept) - 1)[family], channel, octave, band, model, names[kept])

@@ -37,6 +37,8 @@ _SOFTNESS = 0.1
 # An offset is what a sensor's placement and drift change from one day to the next, which training
 # labels seldom reveal. So levels start with this share of a family's weight, and must earn more.
 _LEVEL_SHARE = 0.02
+# A family with less of a learned metric than this is not worth its time.
+_MIN_SHARE = 0.02
 
 
 class ModelBank(TransformerMixin, BaseEstimator):
@@ -171,6 +173,23 @@ class ModelBank(TransformerMixin, BaseEstimator):
             A distance for `pairwise_distances` and its kin.
         """
         return EmbeddedDistance(self)
+
+    def _drop_light_families(self, shares: Floats) -> Ints:
+        """Stop computing the families whose coordinates have next to none of `shares`.
+
+        Returns the coordinates that are left.
+        """
+        layout, totals = self.plan_.layout(), np.bincount(self.family_, shares)
+        heavy = (totals >= _MIN_SHARE * totals.sum())[self.family_]
+        # Each channel's mean costs nothing, and shows a recording that is far off.
+        is_mean = (layout.model < len(self.plan_.scale)) & (self.families_ == "level")[self.family_]
+        kept = np.flatnonzero(heavy | is_mean)
+        columns = self.plan_.columns
+        self.plan_ = replace(self.plan_, columns=kept if columns is None else columns[kept])
+        self.centre_, self.gain_ = self.centre_[kept], self.gain_[kept]
+        left, self.family_ = np.unique(self.family_[kept], return_inverse=True)
+        self.families_ = self.families_[left]
+        return kept
 
     def __sklearn_tags__(self) -> Tags:
         return recording_tags(super().__sklearn_tags__())

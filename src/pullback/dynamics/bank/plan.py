@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -33,13 +34,15 @@ from pullback.dynamics.bank.views import (
 )
 from pullback.dynamics.bank.welch import WelchSpectra
 
-#: Families that are no VAR models. Each lists its `blocks`, and can `chart` a pyramid of octaves.
+#: Families that are no VAR models. Each gives its `block`, and can `chart` a pyramid of octaves.
 Extra = Snippets | SpatialPatterns | WelchSpectra
 
 #: Numbers in one batch of recordings; its signals then stay in the processor's cache.
 BATCH_VALUES = 1 << 19
 # Longer recordings are charted in pieces, which bounds memory and the rounding of float32 sums.
 _MAX_PIECE = 1 << 18
+# Between fewer channels, the coupling models see all that there is.
+_MIN_SPATIAL_CHANNELS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,14 +112,12 @@ class Plan:
             yield Block("thresholds", channels, size, octave, levels=size // 3)
         edges = np.r_[0, self.frequencies[1:] + self.frequencies[:-1], 2 * np.pi] / (4 * np.pi)
         yield Block("log spectrum", channels, len(self.frequencies), edges=edges)
-        for extra in self.extras:
-            yield from extra.blocks()
+        yield from (extra.block() for extra in self.extras)
 
     @property
     def width(self) -> int:
         """How many coordinates are kept."""
-        every = sum(block.width for block in self.blocks())
-        return every if self.columns is None else len(self.columns)
+        return self._starts[-1] if self.columns is None else len(self.columns)
 
     def layout(self) -> Layout:
         """What each coordinate that is kept describes."""
@@ -151,27 +152,37 @@ class Plan:
         return kept, trust.astype(np.float32)
 
     def _chart_block(self, block: Floats, lengths: Ints, trust: Floats) -> Floats:
-        count = len(self.thresholds)
-        starts = np.cumsum([0, *(each.width for each in self.blocks())]).tolist()
+        """Every coordinate, but for those of runs in which none is kept, which are left unset."""
+        count, starts = len(self.thresholds), self._starts
         out = np.empty((len(block), starts[-1]), dtype=np.float32)
+        is_kept = np.diff(starts if self.columns is None else self.columns.searchsorted(starts)) > 0
         raw = standardised(block, lengths, self.centre, self.scale, 1 << count - 1)
         pyramid = list(octaves(raw, count))
-        for octave, smooth in enumerate(pyramid):
-            for view, column in zip(self.views, starts, strict=False):
-                if view.octave == octave:
-                    signals = smooth
-                    if view.source == Source.RAW:
-                        signals = replace(raw, spacing=1 << octave)
-                    elif view.source == Source.WHITENED:
-                        signals = smooth.mixed(self.whitening[octave])
-                    chart_view(view, signals, *self._groups(view), out, column)
-            chart_thresholds(smooth, self.thresholds[octave], out, starts[len(self.views) + octave])
-        # The first view is the AR model of each channel.
+        # The first view is the AR model of each channel, which the log-spectra need.
+        for run, view in enumerate(self.views):
+            if is_kept[run] or run == 0:
+                signals = pyramid[view.octave]
+                if view.source == Source.RAW:
+                    signals = replace(raw, spacing=1 << view.octave)
+                elif view.source == Source.WHITENED:
+                    signals = signals.mixed(self.whitening[view.octave])
+                chart_view(view, signals, *self._groups(view), out, starts[run])
+        for run, each in enumerate(zip(pyramid, self.thresholds, strict=True), len(self.views)):
+            if is_kept[run]:
+                chart_thresholds(*each, out, starts[run])
+        run = len(self.views) + count
         models = out[:, : starts[1]].reshape(len(block) * len(self.scale), -1)
-        rest = [log_spectra(models, self.frequencies).reshape(len(block), -1)]
-        rest += [extra.chart(pyramid, trust) for extra in self.extras]
-        np.concatenate(rest, axis=1, out=out[:, starts[len(self.views) + count] :])
+        spectra = log_spectra(models, self.frequencies)
+        out[:, starts[run] : starts[run + 1]] = spectra.reshape(len(block), -1)
+        for extra, first in zip(self.extras, range(run + 1, len(is_kept)), strict=True):
+            if is_kept[first]:
+                out[:, starts[first] : starts[first + 1]] = extra.chart(pyramid, trust)
         return out
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Where each view, each octave's thresholds, the log-spectra and each extra begin."""
+        return np.cumsum([0, *(block.width for block in self.blocks())]).tolist()
 
     def _groups(self, view: View) -> tuple[Ints, int]:
         """The first channel of each group that `view` models together, and the groups' size."""
@@ -197,8 +208,8 @@ def _extras(pyramid: list[Signals], channels: Ints, length: int) -> Iterator[Ext
     if len(channels) == 0:
         return
     yield from (Snippets.for_sample(pyramid, channels, differences) for differences in (0, 1))
-    yield WelchSpectra.for_length(channels, length, False)
-    if len(channels) > 1:
+    yield WelchSpectra.for_length(channels, length)
+    if len(channels) >= _MIN_SPATIAL_CHANNELS:
         yield SpatialPatterns.for_sample(pyramid[0], channels)
 
 

@@ -3,7 +3,7 @@
 A model of a whole recording averages over time, and so hardly sees a waveform that occurs once.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.compiled.simd import WIDTH, broadcast, clip, load, sqrt, store, where
+from pullback.core.compiled.simd import WIDTH, broadcast, load, sqrt, store, where
 from pullback.core.sampling import golden_steps
 from pullback.dynamics.bank.layout import Block
 from pullback.dynamics.bank.signals import Signals
@@ -22,13 +22,13 @@ _SET = 2 * WIDTH
 _SETS_PER_OCTAVE = 2
 # A stretch much fainter than the snippets matches none of them, whatever its shape.
 _FAINT = 0.02
-# A correlation above this is an occurrence.
-_OCCURS = 0.6
+# Keeps the root from magnifying the rounding of a perfect match.
+_NOISE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Snippets:
-    """For each snippet, the distance to its best match, and how much of the recording is like it."""
+    """For each snippet, the distance to the stretch that correlates best with it."""
 
     #: 0 for snippets of the samples, 1 for those of their slopes.
     differences: int
@@ -59,14 +59,12 @@ class Snippets:
         floors = _FAINT * sq_lengths.mean(axis=(1, 2)) + 1e-8
         return cls(differences, octaves, channels, floors, shapes / np.sqrt(sq_lengths + 1e-8))
 
-    def blocks(self) -> Iterator[Block]:
-        of = ("", "slope ")[self.differences]
-        for family in (f"{of}matches", "occurrences"):
-            for number, octave in enumerate(self.octaves.tolist()):
-                yield Block(family, self.channels[number : number + 1], _SET, octave)
+    def block(self) -> Block:
+        family = "slope snippets" if self.differences else "snippets"
+        return Block(family, self.channels, _SET, self.octaves)
 
     def chart(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
-        out = np.empty((len(self.shapes), len(trust), 2, _SET), np.float32)
+        out = np.empty((len(self.shapes), len(trust), _SET), np.float32)
         for number, octave in enumerate(self.octaves):
             signals = pyramid[octave]
             _match(
@@ -80,7 +78,7 @@ class Snippets:
                 np.empty((2, signals.values.shape[2]), np.float32),
                 out[number],
             )
-        return out.transpose(1, 2, 0, 3).reshape(len(trust), -1)
+        return np.sqrt(np.maximum(1 - np.hstack([*out]), 0) + _NOISE)
 
 
 @fast_kernel
@@ -112,7 +110,6 @@ def _match(
                 sq_total += change * change
             store(gains, t, 1 / sqrt(sq_total - total * total * np.float32(1 / _TAPS) + floor))
         best_low = best_high = zero - 1
-        sum_low = sum_high = zero
         for t in range(places):
             low = high = zero
             for tap in range(_TAPS):
@@ -122,8 +119,5 @@ def _match(
             low, high = low * gains[t], high * gains[t]
             best_low = where(low > best_low, low, best_low)
             best_high = where(high > best_high, high, best_high)
-            sum_low += clip(low - _OCCURS, 0, 1)
-            sum_high += clip(high - _OCCURS, 0, 1)
-        for at, best, total in ((0, best_low, sum_low), (WIDTH, best_high, sum_high)):
-            store(out, (case, 0, at), sqrt(clip(1.001 - best, 0.001, 2)))
-            store(out, (case, 1, at), sqrt(total * np.float32(1 / places)))
+        store(out, (case, 0), best_low)
+        store(out, (case, WIDTH), best_high)

@@ -4,7 +4,7 @@ Every spatial pattern's log power is then close to linear in the coordinates, so
 learn what common spatial patterns would find, with no filters fitted to the labels.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -40,8 +40,8 @@ class SpatialPatterns:
         whitening = (axes * gains @ axes.T).astype(np.float32)
         return cls(channels, covariance, whitening, starts[:, None] + np.arange(size))
 
-    def blocks(self) -> Iterator[Block]:
-        yield Block("spatial", self.channels[self.groups.ravel()], self.groups.shape[1] // 2 + 1)
+    def block(self) -> Block:
+        return Block("spatial", self.channels[self.groups.ravel()], self.groups.shape[1] // 2 + 1)
 
     def chart(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
         x = _samples(pyramid[0], self.channels)

@@ -1,6 +1,6 @@
 """Welch spectra, which part lines that lie too close for an AR model of few lags."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,27 +24,19 @@ class WelchSpectra:
     channels: Ints
     #: Samples in a window.
     segment: int
-    #: Whether the spectrum is that of the slope's size, where repeated impacts show as lines.
-    envelope: bool
 
     @classmethod
-    def for_length(cls, channels: Ints, length: int, envelope: bool) -> Self:
-        return cls(channels, min(length + length % 2, _MAX_SEGMENT), envelope)
+    def for_length(cls, channels: Ints, length: int) -> Self:
+        return cls(channels, min(length + length % 2, _MAX_SEGMENT))
 
-    def blocks(self) -> Iterator[Block]:
+    def block(self) -> Block:
         size = self.segment // 2 + 1
         edges = ((np.arange(size + 1) - 0.5) / self.segment).clip(0, 0.5)
-        if self.envelope:
-            yield Block("envelope", self.channels, size)
-        else:
-            yield Block("fine spectrum", self.channels, size, edges=edges)
+        return Block("fine spectrum", self.channels, size, edges=edges)
 
     def chart(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
         signals, step = pyramid[0], self.segment // 2
         x = signals.values[:, self.channels]
-        if self.envelope:
-            x = abs(np.diff(x))
-            x -= (x.sum(axis=2) / signals.lengths[:, None])[:, :, None]
         if x.shape[2] < self.segment:
             x = np.pad(x, [(0, 0), (0, 0), (0, self.segment - x.shape[2])], "edge")
         counts = np.maximum((signals.lengths - self.segment) // step + 1, 1)[:, None]

@@ -146,6 +146,12 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         table *= self.weights_
         return table
 
+    def _keep(self, columns: Ints, groups: Ints) -> None:
+        """From now on, take tables of only these columns, which have `groups`."""
+        self.group_weights_ = self.group_weights_[np.unique(np.take(self.groups, columns))]
+        self.centre_, self.weights_ = self.centre_[columns], self.weights_[columns]
+        self.groups, self.n_features_in_ = groups, len(columns)
+
     def _fit_scores(
         self,
         anchors: Floats,

@@ -10,7 +10,9 @@ from pullback.metrics.euclidean import squared_distances
 
 #: The noise variance that the scores start from, beside a kernel whose diagonal is 1.
 FIRST_NOISE = 0.02
-_EVIDENCE_STEPS = 3
+_MIN_STEPS, _MAX_STEPS = 3, 8
+# With fewer leave-one-out errors than this, further steps have no mistakes to learn from.
+_FEW_ERRORS = 0.05
 _FOLDS = 8
 _TINY = 1e-30
 
@@ -93,10 +95,13 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
     targets -= targets.mean(axis=0)
     if not (sizes.any() and targets.any()):
         return weights, noise
-    for _ in range(_EVIDENCE_STEPS):
+    for step in range(_MAX_STEPS):
         kernel = np.exp(-(weights / (weights @ sizes)) @ squares).reshape(count, count)
         inverse = inverse_with_noise(kernel, noise)
         duals = inverse @ targets
+        held_out = (targets - duals / inverse.diagonal()[:, None]).argmax(axis=1)
+        if step >= _MIN_STEPS and np.mean(held_out != codes) < _FEW_ERRORS:
+            break
         fitted = -squares @ (duals @ duals.T * kernel).ravel()
         expected = -squares @ (inverse * kernel).ravel()
         amplitude = np.vdot(duals, targets) / count
