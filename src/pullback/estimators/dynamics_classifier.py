@@ -16,6 +16,7 @@ from pullback.data.cases import CasesLike
 from pullback.data.recordings import Recordings
 from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
 from pullback.dynamics.bank.model_bank import ModelBank
+from pullback.dynamics.bank.plan import take_columns
 from pullback.estimators.calibration import Evidence
 from pullback.estimators.classifier import HeldOut, NeighborClassifier
 from pullback.learning.discriminant.map import DiscriminantMap, anchor_cases
@@ -114,9 +115,9 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         anchors = self.map_._fit_weights(
             table, codes[chosen], None if groups is None else groups[chosen]
         )
-        kept = self.bank_._drop_light_families(np.einsum("ij,ij->j", anchors, anchors))
+        kept = self.bank_._prune(np.einsum("ij,ij->j", anchors, anchors))
         self.map_._keep(kept, self.bank_.family_)
-        table = anchors = anchors.take(kept, axis=1)
+        table = anchors = take_columns(anchors, kept)
         tested = evenly(np.argsort(squared_norms(anchors), kind="stable"), self._max_held_out)
         held_out = self.map_._fit_scores(
             anchors, cases, self._embed, codes, units, tested, taught_weights=True

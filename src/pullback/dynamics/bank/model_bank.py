@@ -37,7 +37,8 @@ _SOFTNESS = 0.1
 # An offset is what a sensor's placement and drift change from one day to the next, which training
 # labels seldom reveal. So levels start with this share of a family's weight, and must earn more.
 _LEVEL_SHARE = 0.02
-# A family with less of a learned metric than this is not worth its time.
+# Not worth their time: a family with less of a learned metric than this, and the lightest
+# coordinates that together have twice as much.
 _MIN_SHARE = 0.02
 
 
@@ -174,16 +175,14 @@ class ModelBank(TransformerMixin, BaseEstimator):
         """
         return EmbeddedDistance(self)
 
-    def _drop_light_families(self, shares: Floats) -> Ints:
-        """Stop computing the families whose coordinates have next to none of `shares`.
-
-        Returns the coordinates that are left.
-        """
-        layout, totals = self.plan_.layout(), np.bincount(self.family_, shares)
-        heavy = (totals >= _MIN_SHARE * totals.sum())[self.family_]
-        # Each channel's mean costs nothing, and shows a recording that is far off.
-        is_mean = (layout.model < len(self.plan_.scale)) & (self.families_ == "level")[self.family_]
-        kept = np.flatnonzero(heavy | is_mean)
+    def _prune(self, shares: Floats) -> Ints:
+        """Stop computing what has next to none of a metric's `shares`. Returns what is left."""
+        least, order = _MIN_SHARE * shares.sum(), np.argsort(shares)
+        heavy = (np.bincount(self.family_, shares) >= least)[self.family_]
+        heavy[order[np.cumsum(shares[order] * heavy[order]) < 2 * least]] = False
+        # The AR models and their spectra cost little, and show how a strange recording is off.
+        is_ar = self.plan_.layout().model < len(self.plan_.scale)
+        kept = np.flatnonzero(heavy | is_ar | (self.families_ == "log spectrum")[self.family_])
         columns = self.plan_.columns
         self.plan_ = replace(self.plan_, columns=kept if columns is None else columns[kept])
         self.centre_, self.gain_ = self.centre_[kept], self.gain_[kept]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
+from pullback.core.compiled.jit import kernel
 from pullback.core.parallel import spans
 from pullback.data.recordings import Recordings
 from pullback.dynamics.bank.axes import Vectors, invariants, with_references
@@ -148,7 +149,7 @@ class Plan:
         batch = repaired(invariants(recordings.block(), self.axes), _lengths(recordings), max_step)
         trust = self.profile.trust(batch) if self.profile else batch.coverage > 0
         coordinates = self._chart_block(batch.block, batch.lengths, trust)
-        kept = coordinates if self.columns is None else coordinates.take(self.columns, axis=1)
+        kept = coordinates if self.columns is None else take_columns(coordinates, self.columns)
         return kept, trust.astype(np.float32)
 
     def _chart_block(self, block: Floats, lengths: Ints, trust: Floats) -> Floats:
@@ -202,6 +203,16 @@ def coordinate_trust(trust: Floats, layout: Layout, columns: slice) -> Floats:
     need = (layout.octave[columns] + 1) / np.float32(layout.octave.max() + 1)
     need[(layout.families == "level")[layout.family[columns]]] = 0.01
     return np.c_[trust, trust.min(axis=1)][:, layout.channel[columns]] ** need.astype(np.float32)
+
+
+@kernel
+def take_columns(table: Floats, columns: Ints) -> Floats:
+    """`table[:, columns]`, several times faster. The columns must exist."""
+    out = np.empty((len(table), len(columns)), table.dtype)
+    for row in range(len(table)):
+        for place in range(len(columns)):
+            out[row, place] = table[row, np.uint64(columns[place])]
+    return out
 
 
 def _extras(pyramid: list[Signals], channels: Ints, length: int) -> Iterator[Extra]:

@@ -20,6 +20,8 @@ _TAPS = 9
 # Snippets are matched in sets that fill two vectors.
 _SET = 2 * WIDTH
 _SETS_PER_OCTAVE = 2
+# Past this many, a smoothed recording is searched only at every lag.
+_MANY_PLACES = 256
 # A stretch much fainter than the snippets matches none of them, whatever its shape.
 _FAINT = 0.02
 # Keeps the root from magnifying the rounding of a perfect match.
@@ -110,7 +112,7 @@ def _match(
                 sq_total += change * change
             store(gains, t, 1 / sqrt(sq_total - total * total * np.float32(1 / _TAPS) + floor))
         best_low = best_high = zero - 1
-        for t in range(places):
+        for t in range(0, places, spacing if places > _MANY_PLACES else 1):
             low = high = zero
             for tap in range(_TAPS):
                 sample = x[np.uint64(t + tap * spacing)]
