@@ -60,6 +60,7 @@ nav:
       - Extending: extending.md
   - Recordings:
       - Classes and numbers: classifier.md
+      - The bank of models: bank.md
       - New people: new-people.md
       - Without labels: unlabelled.md
       - Linear models: models.md

@@ -115,7 +115,7 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         anchors = self.map_._fit_weights(
             table, codes[chosen], None if groups is None else groups[chosen]
         )
-        kept = self.bank_._prune(np.einsum("ij,ij->j", anchors, anchors))
+        kept = self.bank_._prune(anchors)
         self.map_._keep(kept, self.bank_.family_)
         table = anchors = take_columns(anchors, kept)
         tested = evenly(np.argsort(squared_norms(anchors), kind="stable"), self._max_held_out)

@@ -48,11 +48,13 @@ def with_references(block: Floats, axes: Sequence[tuple[int, ...]]) -> Vectors:
     """Pair each vector with the one whose mean direction it is to be measured against.
 
     A vector that keeps its direction, as an accelerometer's does by gravity, is its own reference.
-    One that does not, as a gyroscope's, takes the nearest in the list that does.
+    One that does not, as a gyroscope's, takes the last before it that does, or else the next.
     """
     steadiness = [np.median(np.linalg.norm(_mean_direction(block[:, v]), axis=1)) for v in axes]
     steady = [place for place, each in enumerate(steadiness) if each > _MIN_STEADINESS]
-    nearest = (min(steady, key=lambda s: abs(s - at), default=at) for at in range(len(axes)))
+    nearest = (
+        min(steady, key=lambda s: (s > at, abs(s - at)), default=at) for at in range(len(axes))
+    )
     return tuple((vector, axes[place]) for vector, place in zip(axes, nearest, strict=True))
 
 

@@ -37,9 +37,10 @@ _SOFTNESS = 0.1
 # An offset is what a sensor's placement and drift change from one day to the next, which training
 # labels seldom reveal. So levels start with this share of a family's weight, and must earn more.
 _LEVEL_SHARE = 0.02
-# Not worth their time: a family with less of a learned metric than this, and the lightest
-# coordinates that together have twice as much.
+# Not worth their time: a family with less of a learned metric than this, and in a large
+# table, whose products take most of the time, the lightest coordinates up to twice as much.
 _MIN_SHARE = 0.02
+_LARGE_TABLE = 1 << 21
 
 
 class ModelBank(TransformerMixin, BaseEstimator):
@@ -175,11 +176,13 @@ class ModelBank(TransformerMixin, BaseEstimator):
         """
         return EmbeddedDistance(self)
 
-    def _prune(self, shares: Floats) -> Ints:
-        """Stop computing what has next to none of a metric's `shares`. Returns what is left."""
+    def _prune(self, table: Floats) -> Ints:
+        """Stop computing what has next to no share in a weighted `table`. Returns what is left."""
+        shares = np.einsum("ij,ij->j", table, table)
         least, order = _MIN_SHARE * shares.sum(), np.argsort(shares)
         heavy = (np.bincount(self.family_, shares) >= least)[self.family_]
-        heavy[order[np.cumsum(shares[order] * heavy[order]) < 2 * least]] = False
+        if table.size > _LARGE_TABLE:
+            heavy[order[np.cumsum(shares[order] * heavy[order]) < 2 * least]] = False
         # The AR models and their spectra cost little, and show how a strange recording is off.
         is_ar = self.plan_.layout().model < len(self.plan_.scale)
         kept = np.flatnonzero(heavy | is_ar | (self.families_ == "log spectrum")[self.family_])

@@ -21,7 +21,7 @@ _TAPS = 9
 _SET = 2 * WIDTH
 _SETS_PER_OCTAVE = 2
 # Past this many, a smoothed recording is searched only at every lag.
-_MANY_PLACES = 256
+_MANY_PLACES = 1024
 # A stretch much fainter than the snippets matches none of them, whatever its shape.
 _FAINT = 0.02
 # Keeps the root from magnifying the rounding of a perfect match.

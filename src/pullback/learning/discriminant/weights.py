@@ -80,7 +80,8 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
 
     Class indicators are modelled as a Gaussian process with kernel exp(-weighted squares). Each
     step multiplies a weight by the ratio of the two terms of the evidence's derivative, which is 1
-    at a maximum. A few steps are taken on purpose: the maximum itself overfits small training sets.
+    at a maximum. Only a few are taken, and fewer if held-out cases are already right: the maximum
+    itself overfits small training sets, and those of one session.
     """
     count = len(X)
 
