@@ -75,6 +75,12 @@ class ModelBank(TransformerMixin, BaseEstimator):
 
     takes = "recordings"
 
+    plan_: Plan
+    families_: NDArray[np.str_]
+    family_: Ints
+    centre_: Floats
+    gain_: Floats
+
     def __init__(self, n_jobs: int | None = None, axes: Axes | None = None) -> None:
         self.n_jobs = n_jobs
         self.axes = axes

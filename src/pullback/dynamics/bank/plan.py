@@ -147,7 +147,7 @@ class Plan:
     def _chart_batch(self, recordings: Recordings) -> tuple[Floats, Floats]:
         max_step = self.profile.max_step if self.profile else np.full(len(self.scale), np.inf)
         batch = repaired(invariants(recordings.block(), self.axes), _lengths(recordings), max_step)
-        trust = self.profile.trust(batch) if self.profile else batch.coverage > 0
+        trust = self.profile.trust(batch) if self.profile else np.sign(batch.coverage)
         coordinates = self._chart_block(batch.block, batch.lengths, trust)
         kept = coordinates if self.columns is None else take_columns(coordinates, self.columns)
         return kept, trust.astype(np.float32)

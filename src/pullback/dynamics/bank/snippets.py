@@ -51,7 +51,7 @@ class Snippets:
         draws = np.random.default_rng(differences).random((len(octaves), 2, _SET))
         shapes = np.empty((len(octaves), _TAPS, _SET), np.float32)
         for shape, octave, channel, draw in zip(shapes, octaves, channels, draws, strict=True):
-            signals = pyramid[octave]
+            signals = pyramid[int(octave)]
             lags = signals.spacing * np.arange(_TAPS + differences)[:, None]
             case = (draw[0] * len(signals.lengths)).astype(int)
             start = (draw[1] * (signals.lengths[case] - lags[-1]).clip(1)).astype(int)

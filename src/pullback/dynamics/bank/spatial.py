@@ -58,9 +58,9 @@ class SpatialPatterns:
         return logs[:, :, rows, (rows + np.arange(size // 2 + 1)) % size].reshape(len(x), -1)
 
     def _expected(self, covariance: Floats, lost: Bools) -> Floats:
-        """A case's covariance if its `lost` channels followed the others as they did in training."""
+        """A case's covariance if its `lost` channels followed the others as in training."""
         kept = np.ix_(~lost, ~lost)
-        ridge = 1e-6 * np.eye(np.count_nonzero(~lost))
+        ridge = 1e-6 * np.eye(len(lost))[kept]
         regression = np.linalg.solve(self.covariance[kept] + ridge, self.covariance[~lost])
         return self.covariance + regression.T @ (covariance - self.covariance)[kept] @ regression
 

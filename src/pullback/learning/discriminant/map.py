@@ -148,7 +148,7 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _keep(self, columns: Ints, groups: Ints) -> None:
         """From now on, take tables of only these columns, which have `groups`."""
-        self.group_weights_ = self.group_weights_[np.unique(np.take(self.groups, columns))]
+        self.group_weights_ = self.group_weights_[np.unique(np.asarray(self.groups)[columns])]
         self.centre_, self.weights_ = self.centre_[columns], self.weights_[columns]
         self.groups, self.n_features_in_ = groups, len(columns)
 
