@@ -21,7 +21,6 @@ from pullback.io.inputs import as_recordings
 from pullback.learning.dynamics_metric import DynamicsMetric
 from pullback.learning.labels import encode_column
 from pullback.learning.pullback_metric import PullbackMetric
-from pullback.metrics.distance import MetricLike
 from pullback.motion.signals import BoxWidth
 from pullback.vision.silhouettes.footage import as_tracks
 
@@ -143,7 +142,7 @@ def _trial(widths: Recordings, models: ARModels, codes: Ints, size: int) -> NDAr
     """Train on the first `size` models. Gives (labels, metrics, other models): is it right?"""
     training, test = models[:size], models[size:]
 
-    def nearest(metric: MetricLike) -> Ints:
+    def nearest(metric: Any) -> Ints:
         return pairwise_distances(test, training, metric, n_jobs=1).argmin(axis=1)
 
     learned = [PullbackMetric(*parts).fit(training) for parts in _UNLABELLED.values()]

@@ -112,7 +112,7 @@ def _expected(decibels: Floats, normal: Floats) -> Floats:
     """For each spectrum, the mean of the nearest normal ones."""
     known, count = normal.reshape(len(normal), -1), int(np.clip(len(normal) // 5, 2, _REGIME))
     nearest = shortlists(decibels.reshape(len(decibels), -1), known.astype(float), count)
-    return sum(normal[each] for each in np.sort(nearest).T) / np.float32(count)
+    return np.divide(sum(normal[each] for each in np.sort(nearest).T), count, dtype=np.float32)
 
 
 def _changes(gaps: Floats) -> Floats:
