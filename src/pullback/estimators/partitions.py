@@ -9,9 +9,12 @@ from scipy.sparse import csr_array
 
 from pullback.core.arrays import Floats, Ints
 from pullback.estimators.medoids import choose_medoids
+from pullback.learning.groups import means_by
+from pullback.metrics.euclidean import squared_distances
 
 _MAX_AXES = 100
-_SMOOTHING_NEIGHBORS, _SMOOTHING_ROUNDS = 5, 3
+_SETTLING_ROUNDS = 10
+_SMOOTHING_NEIGHBORS, _SMOOTHING_ROUNDS = 3, 5
 # Below the first silhouette there are no clusters, and above the second they are plain to see.
 _MIN_SILHOUETTE, _STRONG_SILHOUETTE = 0.035, 0.7
 # A far group has at least this many items, and a moat this many times as wide as itself, and as
@@ -44,8 +47,19 @@ def by_linkage(distances: Floats, counts: Sequence[int]) -> list[Ints]:
     degrees = graph.sum(axis=1)[:, None]
     for _ in range(_SMOOTHING_ROUNDS if graph.nnz else 0):
         points = graph @ points / degrees
-    tree = linkage(_unit(points), "ward")
-    return [fcluster(tree, count, "maxclust") - 1 for count in counts]
+    points = _unit(points)
+    tree = linkage(points, "ward")
+    return [_settled(points, fcluster(tree, count, "maxclust") - 1) for count in counts]
+
+
+def _settled(points: Floats, labels: Ints) -> Ints:
+    """A few of Lloyd's rounds, since a tree never takes back a merge. No cluster is emptied."""
+    for _ in range(_SETTLING_ROUNDS):
+        moved = squared_distances(points, means_by(labels, points)).argmin(axis=1)
+        if len(np.unique(moved)) <= labels.max() or (moved == labels).all():
+            break
+        labels = moved
+    return labels
 
 
 def best_of_any_count(distances: Floats, found: list[Ints]) -> Ints:

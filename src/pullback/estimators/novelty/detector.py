@@ -49,12 +49,10 @@ _MAX_REFITTED = 20
 _CHUNK = 256
 # No aspect is trusted to keep its log squared distance steadier than this.
 _MIN_SPREAD = 0.05
-# Aspects are averaged under this power, so that one which departs far is not outvoted.
-_POWER = 1.5
 # What changes along a case is apt to change from one day to the next.
 _DRIFT_WEIGHT = 4.0
 #: The worst band counts from the first of these scores on, and is named from the second.
-_BAND_HANDICAP, _MIN_BAND_SCORE = 1.5, 2.5
+_BAND_HANDICAP, _MIN_BAND_SCORE = 1.0, 2.0
 #: The trend is the median of this many scores.
 _TREND = 9
 
@@ -150,7 +148,7 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         return self
 
     def score_samples(self, X: CasesLike) -> Floats:
-        """Minus each case's departure: its distance from normal, where 1 is a normal case's.
+        """Minus each case's departure: how far it lies from normal, 1 being typical.
 
         Args:
             X: Cases of the normal kind and length. A normal case is compared with the others.
@@ -314,15 +312,23 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         self.typical_ = np.median(sq_distances, axis=0) + 1e-6 * sq_distances.mean()
         self.spreads_ = np.ones(len(self.typical_))
         self.spreads_ = self._scores(sq_distances).std(axis=0) + _MIN_SPREAD
+        # The worse half of a typical case's aspects lie above their medians.
+        self.typical_ *= np.exp(np.median(self._pooled(self._scores(sq_distances))) * self.spreads_)
         self.reference_ = np.sort(self._departures(self._scores(sq_distances)))
 
     def _scores(self, sq_distances: Floats) -> Floats:
         """(cases, aspects): log squared distances, in spreads from a typical normal case's."""
         return np.log(0.99 * sq_distances / self.typical_ + 0.01) / self.spreads_
 
+    def _pooled(self, scores: Floats) -> Floats:
+        """The mean of the worse half of the aspects, since a fault leaves many as they were."""
+        if self.spectra_ is not None:
+            # In place of the band, power counts again: it alone sees a sensor that has died.
+            scores = np.c_[scores[:, :-1], scores[:, -2]]
+        return np.sort(scores)[:, scores.shape[1] // 2 :].mean(axis=1)
+
     def _departures(self, scores: Floats) -> Floats:
-        aspects = scores if self.spectra_ is None else scores[:, :-1]
-        pooled = _signed_power(_signed_power(aspects, _POWER).mean(axis=1), 1 / _POWER)
+        pooled = self._pooled(scores)
         if self.spectra_ is not None:
             # A new tone is lost among thousands of coordinates, so one band may decide alone.
             pooled = np.maximum(pooled, (scores[:, -1] - _BAND_HANDICAP) / 2)
@@ -392,7 +398,3 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
             columns.pop("nearest"),
         )
         return table.join(DataFrame(columns).where(table["alarm"], axis=0)) if columns else table
-
-
-def _signed_power(values: Floats, power: float) -> Floats:
-    return np.sign(values) * abs(values) ** power

@@ -52,12 +52,13 @@ class TableGallery:
             best = costs.argmin(axis=1)
             if kept is None:
                 costs[np.arange(len(own)), best] = np.inf
-                best = np.stack([best, costs.argmin(axis=1)])
-            # The product loses the digits of small distances, so the winners are measured again.
-            exact = np.vecdot((own - rows[best]) ** 2, weights)
-            if kept is None:
-                exact, best = _past_a_copy(*smallest(exact.T, best.T, 2), _COPY * len(weights))
-            sq_distances[:, aspect], found[:, aspect] = exact, best
+                two = np.stack([best, costs.argmin(axis=1)])
+                # The product loses the digits of small distances, so these are measured again.
+                exact = np.vecdot((own - rows[two]) ** 2, weights)
+                best = _past_a_copy(*smallest(exact.T, two.T, 2), _COPY * len(weights))[1]
+            # Far coordinates count by their logarithm, as under Student's t with two degrees.
+            sq_distances[:, aspect] = np.log1p((own - rows[best]) ** 2 * (weights / 2)).sum(axis=1)
+            found[:, aspect] = best
         return sq_distances, found
 
     def items(self, cases: Ints) -> Floats:
