@@ -78,7 +78,7 @@ _KINDS = (
     Kind("Slices", "data.recordings"),
     Kind("Origin", "data.cases"),
     Kind("Events", "data.cases"),
-    Kind("Track", "data.shapes.tracks"),
+    Kind("Track", "data.shapes.tracks", upgrades=(migrations.track_gains_lineage,)),
     Kind("PackedMask", "data.shapes.packed"),
     Kind("Shape", "data.shapes.shape"),
     Kind("Walker", "datasets.walker"),

@@ -19,6 +19,10 @@ def recordings_gain_decisions(state: State) -> State:
     return state | {"clock_step": None, "decisions": ()}
 
 
+def track_gains_lineage(state: State) -> State:
+    return state | {"film": "", "parent": None}
+
+
 def kernel_gains_items(state: State) -> State:
     return {"items_": None} | state if "landmarks_" in state else state
 
