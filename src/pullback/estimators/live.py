@@ -1,5 +1,8 @@
 """Samples as they arrive, in chunks of any size."""
 
+from copy import copy
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
@@ -11,6 +14,8 @@ from pullback.data.recordings import Recordings, Slices, as_numbers
 from pullback.data.windows import Duration, mostly_present
 from pullback.estimators.classifier import NeighborClassifier
 from pullback.estimators.timeline import Timeline, assessed, model_window
+from pullback.learning.discriminant.map import DiscriminantMap
+from pullback.learning.discriminant.single import SingleCaseMap
 
 
 class WindowBuffer:
@@ -68,6 +73,14 @@ class WindowBuffer:
         return Recordings(cases, np.full(len(starts), self.length), names, origin=origin)
 
 
+def for_single_cases(model: Any) -> Any:
+    """`model`, or a copy that gives its answers sooner for one window at a time."""
+    if type(getattr(model, "map_", None)) is DiscriminantMap:
+        model = copy(model)
+        model.map_ = SingleCaseMap(model.map_)
+    return model
+
+
 class Stream:
     """Classify a recording as it arrives, with the answers that `timelines` gives for all of it.
 
@@ -97,7 +110,7 @@ class Stream:
         if getattr(classifier, "takes", "recordings") != "recordings":
             raise InputError("a stream is of samples; give a classifier of recordings")
         rate = getattr(getattr(classifier, "bank_", None), "rate_", None)
-        self.classifier, self.reject = classifier, reject
+        self.classifier, self.reject = for_single_cases(classifier), reject
         self._buffer = WindowBuffer(*model_window(classifier, window, step, rate))
 
     def push(self, chunk: ArrayLike) -> Timeline:

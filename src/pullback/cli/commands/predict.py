@@ -147,6 +147,9 @@ def _read_cases(
 def _live(
     model: Any, source: DataSource, kept: Reading, size: Any, reject: Any, probabilities: bool
 ) -> Iterator[Columns]:
+    from pullback.estimators.live import for_single_cases
+
+    model = for_single_cases(model)
     channels = len(getattr(model, "metric_", model).bank_.plan_.scale)
     for windows in live_windows(source, kept, size, channels):
         starts = windows.origin.starts
