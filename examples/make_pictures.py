@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
+from scipy.signal import lfilter
 
 import pullback as pb
 from pullback.datasets.machines import machine_recordings
@@ -83,10 +84,25 @@ def shapes() -> Figure:
     return figure
 
 
+def timeline() -> Figure:
+    def hums(poles: list[float]) -> np.ndarray:
+        return np.hstack([lfilter([1], [1, -pole], noise.normal(size=(2, 700))) for pole in poles])
+
+    noise, labels = np.random.default_rng(0), np.repeat(["rest", "walk", "run"] * 3, 700)
+    cut = pb.windows([hums([0.9, 0.3, -0.6] * 3)], 100, events=labels)
+    new = hums([0.3, 0.9, -0.6, 0.3, 0.9])
+    new[0, 1600:1900] += 8 * np.sin(np.arange(300))
+    classifier = pb.DynamicsClassifier().fit(cut, cut.y)
+    (line,) = pb.timelines(classifier, [new], merge=True, reject=0.001)
+    figure = Figure((11, 3.3), layout="constrained")
+    pb.plot.timeline(line, new, rate=100, ax=figure.add_subplot())
+    return figure
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "docs" / "images"
     folder.mkdir(exist_ok=True)
-    for draw in (overview, models, neighbors, shapes):
+    for draw in (overview, models, neighbors, shapes, timeline):
         path = folder / f"{draw.__name__}.png"
         draw().savefig(path, dpi=110)
         # A palette makes the files a third of the size.

@@ -1,8 +1,7 @@
 """Which stretches of a recording look alike: a graph of nearest neighbours between its windows."""
 
 from collections.abc import Iterator
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +14,7 @@ from pullback.core.sampling import evenly
 
 #: Time is cut into this many cells, and links are counted between cells.
 CELLS = 256
-_LINK_WEIGHTS = np.array([1, 1 / 2, 1 / 3])
+_LINK_WEIGHTS = np.array([1, 1 / 2, 1 / 3], np.float32)
 _QUANTILES = np.array([0.03, 0.15, 0.35, 0.5, 0.65, 0.85, 0.97])
 _MAX_CANDIDATES = 6000
 _MAX_SHAPE_CHANNELS = 4
@@ -23,31 +22,45 @@ _MAX_SHAPE_CHANNELS = 4
 View = tuple[Floats, Ints, float]
 
 
-def link_counts(samples: NDArray[Any]) -> tuple[Floats, Floats, float]:
-    """The links between cells, those that chance would give, and a typical window in cells.
+class Graph(NamedTuple):
+    #: (cells, cells): the links that were found, and those that chance would give.
+    found: Floats
+    chance: Floats
+    #: A typical window, in cells.
+    width: float
 
-    `samples` is (channels, times). Windows of many widths are each linked to their nearest
-    neighbours that do not overlap them, by their shape and by their statistics.
+
+def link_graphs(samples: NDArray[Any]) -> tuple[Graph, Graph | None]:
+    """The links by all views of (channels, times), and those by statistics alone, if it has any.
+
+    Windows of many widths are each linked to their nearest neighbours that do not overlap them.
     """
     rng, total = np.random.default_rng(0), samples.shape[1]
     x = np.array([_standardised(channel, rng) for channel in samples])
+    by_statistics = [_linked(*view, total) for view in _statistics(x, rng)]
+    by_shape = [_linked(*view, total) for view in _shapes(x)]
+    return _pooled(by_statistics + by_shape), _pooled(by_statistics) if by_statistics else None
+
+
+def _linked(features: Floats, centres: Ints, width: float, total: int) -> Graph:
+    asked = evenly(np.arange(len(centres)), int(np.clip(3 * total // width, 256, 1024)))
+    nearest = _neighbors(features, asked, centres.searchsorted(centres[0] + width))
     count = min(CELLS, total // 2)
-    cells = np.arange(count, dtype=np.float32)
-    apart, inset = abs(cells[:, None] - cells), np.minimum(cells, cells[::-1]) + 0.5
-    found, chance = np.zeros((count, count)), np.zeros((count, count), np.float32)
-    widths, weights = [], []
-    for features, centres, width in chain(_statistics(x, rng), _shapes(x)):
-        asked = evenly(np.arange(len(centres)), int(np.clip(3 * total // width, 256, 1024)))
-        nearest = _neighbors(features, asked, centres.searchsorted(centres[0] + width))
-        rows, columns = centres[asked] * count // total, centres[nearest] * count // total
-        widths.append(float(width * count / total))
-        # Narrow windows give more independent links.
-        weights.append(width**-0.3)
-        np.add.at(found, (rows[:, None], columns), weights[-1] * _LINK_WEIGHTS / len(asked))
-        allowed = np.clip(apart - (widths[-1] - 0.5), 0, 1) * (inset > widths[-1] / 2)
-        sent = weights[-1] * np.bincount(rows, minlength=count) / len(asked)
-        chance += allowed * (sent / allowed.sum(axis=1)).astype(np.float32)[:, None]
-    return found, chance, float(np.exp(np.average(np.log(widths), weights=weights)))
+    rows, columns = centres[asked] * count // total, centres[nearest] * count // total
+    found, cells = np.zeros((count, count), np.float32), np.arange(count, dtype=np.float32)
+    np.add.at(found, (rows[:, None], columns), _LINK_WEIGHTS / len(asked))
+    width = float(width * count / total)
+    allowed = np.clip(abs(cells[:, None] - cells) - (width - 0.5), 0, 1)
+    allowed *= np.minimum(cells, cells[::-1]) + 0.5 > width / 2
+    return Graph(found, allowed * (found.sum(axis=1) / allowed.sum(axis=1))[:, None], width)
+
+
+def _pooled(graphs: list[Graph]) -> Graph:
+    found, chance, widths = map(np.array, zip(*graphs, strict=True))
+    # Narrow windows give more independent links.
+    weights = (widths**-0.3 / np.sum(widths**-0.3)).astype(np.float32)
+    width = float(np.exp(weights @ np.log(widths)))
+    return Graph(np.tensordot(weights, found, 1), np.tensordot(weights, chance, 1), width)
 
 
 def _standardised(channel: NDArray[Any], rng: np.random.Generator) -> Floats:

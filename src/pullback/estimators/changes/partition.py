@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.estimators.boundaries import sharpened
-from pullback.estimators.changes.links import link_counts
+from pullback.estimators.changes.links import Graph, link_graphs
 
 #: The shortest segment, in cells.
 MIN_CELLS = 3
@@ -28,15 +28,33 @@ class Cuts(NamedTuple):
 def find_cuts(samples: NDArray[Any], count: int | None, strictness: float = 1.0) -> Cuts:
     """The changes in (channels, times). Up to `count`, if that is given."""
     total = samples.shape[1]
-    found, chance, width = link_counts(samples)
-    found = _balanced(found)
-    excess, cells = found - _balanced(chance), np.arange(len(found) + 1)
+    graph, by_statistics = link_graphs(samples)
+    edges, worth, is_crowded = _partition(graph, total, count, strictness, _MIN_LOCAL_GAIN)
+    if count is None and by_statistics is not None:
+        # In noise, shapes do not repeat, and only water down what the statistics show.
+        # Those alone are fewer views, and so must show more.
+        finer = _partition(by_statistics, total, None, 2.2 * strictness, 1.4 * _MIN_LOCAL_GAIN)
+        if len(finer[0]) > len(edges):
+            edges, worth, is_crowded = finer
+    cell = total / len(graph.found)
+    edges, reach = edges * total // len(graph.found), int((1.5 + graph.width / 4) * cell)
+    for at in range(1, len(edges) - 1):
+        edges[at] = sharpened(samples, edges[at - 1], edges[at], edges[at + 1], reach)
+    return Cuts(dict(zip(edges[1:-1].tolist(), worth.tolist(), strict=True)), is_crowded)
+
+
+def _partition(
+    graph: Graph, total: int, count: int | None, strictness: float, local: float
+) -> tuple[Ints, Floats, bool]:
+    """The segments' edges in cells, what each cut gains, and whether the graph is crowded."""
+    found, width = _balanced(graph.found), graph.width
+    excess, cells = found - _balanced(graph.chance), np.arange(len(found) + 1)
     sums, sizes = _running_sums(excess), cells[:, None] - cells
     # `gains[end, start]`. A short segment can keep its links by luck, and so counts as longer.
     gains = np.where(sizes >= MIN_CELLS, _inside(sums) / (abs(sizes) + 4 * width), -np.inf)
     if count is None:
         penalty = strictness * (0.06 + 3 / np.sqrt(total) + 2 * _noise(sums))
-        recurring = _recurring(gains, _inside(_running_sums(found)), penalty, 4 * width)
+        recurring = _recurring(gains, _inside(_running_sums(found)), penalty, local, 4 * width)
         edges = _best_edges(gains, penalty)
         # One or two more cuts are no recurrence, and may be luck.
         edges = recurring if len(recurring) > len(edges) + 2 else edges
@@ -45,14 +63,12 @@ def find_cuts(samples: NDArray[Any], count: int | None, strictness: float = 1.0)
     for start, end in pairwise(edges):
         excess[start:end] -= excess[start:end].mean(axis=0)
     is_crowded = total > _MIN_CROWDED and np.linalg.eigvalsh(excess @ excess.T)[-1] > _MIN_STATE**2
-    worth = _worth(gains, edges).tolist()
-    edges, reach = edges * total // len(found), int((1.5 + width / 4) * total / len(found))
-    for at in range(1, len(edges) - 1):
-        edges[at] = sharpened(samples, edges[at - 1], edges[at], edges[at + 1], reach)
-    return Cuts(dict(zip(edges[1:-1].tolist(), worth, strict=True)), is_crowded)
+    return edges, _worth(gains, edges), is_crowded
 
 
-def _recurring(gains: Floats, inside: Floats, penalty: float, shortest: float) -> Ints:
+def _recurring(
+    gains: Floats, inside: Floats, penalty: float, local: float, shortest: float
+) -> Ints:
     """The edges that are left when the cuts that do not pay are dropped, the weakest first.
 
     A state that comes m times spreads its links over m segments, so that each cut gains an mth.
@@ -63,7 +79,7 @@ def _recurring(gains: Floats, inside: Floats, penalty: float, shortest: float) -
         worth, sizes = _worth(gains, edges), np.diff(edges)
         kept = inside[edges[2:], edges[:-2]] / (sizes[1:] + sizes[:-1])
         is_long = np.minimum(sizes[1:], sizes[:-1]) >= shortest
-        pays = (worth >= penalty) | (is_long & (worth > _MIN_LOCAL_GAIN * kept))
+        pays = (worth >= penalty) | (is_long & (worth > local * kept))
         if pays.all():
             break
         edges = np.delete(edges, 1 + np.where(pays, np.inf, worth).argmin())
@@ -80,7 +96,7 @@ def _balanced(links: Floats) -> Floats:
 
 
 def _running_sums(links: Floats) -> Floats:
-    return np.pad(links.cumsum(axis=0).cumsum(axis=1), (1, 0))
+    return np.pad(links.cumsum(axis=0, dtype=float).cumsum(axis=1), (1, 0))
 
 
 def _inside(sums: Floats) -> Floats:
