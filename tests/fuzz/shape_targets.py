@@ -63,7 +63,7 @@ def roi_files(folder):
     roifile.ImagejRoi.frompoints(RING, name="a", t=1).tofile(folder / "ring.roi")
     roifile.roiread(folder / "set.zip")[0].tofile(folder / "composite.roi")
     rois = [roifile.ImagejRoi.frompoints(RING + k, name="a", t=k // 2) for k in range(4)]
-    roifile.roiwrite(folder / "named.zip", rois)
+    roifile.roiwrite(folder / "named.zip", rois, name=list("abcd"))
     roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, right=9, bottom=7).tofile(folder / "oval.roi")
 
 
