@@ -39,10 +39,10 @@ def adaptation():
         for classifier, _, (X, y) in new_groups(name):
             before = classifier.predict(X) != y
             batches = [("the whole group", np.arange(len(y)))]
-            for _ in range(3):
+            batches += [("one class", np.flatnonzero(y == each)) for each in np.unique(y)]
+            for _ in range(8):
                 classes = rng.permutation(np.unique(y))
                 batches += [
-                    ("one class", np.flatnonzero(y == classes[0])),
                     ("two classes", np.flatnonzero(np.isin(y, classes[:2]))),
                     ("five cases", rng.permutation(len(y))[:5]),
                 ]

@@ -28,7 +28,7 @@ _RANGES = 6
 _GAMMAS, _NOISES = (0.03, 0.25, 1.0), (1e-3, 1e-2, 0.1, 1.0)
 _MAX_TRIED = 400
 # At this familiarity, half of the targets' own variance is added to a prediction's.
-_STRANGER_LEVEL = 0.01
+_STRANGER_LEVEL = 0.02
 _TINY = 1e-30
 
 
@@ -146,7 +146,10 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
         # A single unit has no other to be near.
         strangeness[np.isinf(strangeness)] = sq_distances.mean()
         self.reference_ = np.sort(strangeness)
-        self.errors_ = np.sort(abs(residuals) / self._scale(strangeness))
+        # A few units understate how far the next one may differ.
+        count = max(units.max() + 1, 2)
+        widening = np.sqrt((count + 1) / (count - 1))
+        self.errors_ = np.sort(widening * abs(residuals) / self._scale(strangeness))
 
     def _scale(self, strangeness: Floats) -> Floats:
         return np.sqrt(
