@@ -2,7 +2,9 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from scipy.signal import lfilter
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
@@ -189,3 +191,20 @@ def test_named_channels_are_matched_and_another_rate_is_refused():
     np.testing.assert_array_equal(fit.predict(swapped), y_new)
     with pytest.raises(pb.InputError, match="100 Hz"):
         fit.predict(replace(swapped, rate=100.0))
+
+
+@pytest.mark.parametrize("kind", [pb.DynamicsClassifier, pb.DynamicsRegressor])
+def test_a_frame_of_one_case_a_row_is_its_array_whatever_the_index(kind):
+    frame = pd.DataFrame(X[:, 0], index=pd.date_range("2020-01-01", periods=len(X)))
+    fit = kind().fit(frame, y)
+    assert fit.n_features_in_ == 200
+    np.testing.assert_array_equal(fit.predict(frame[:7]), kind().fit(X[:, 0], y).predict(X[:7, 0]))
+
+
+def test_the_transform_is_a_named_frame_on_request(fitted):
+    with sklearn.config_context(transform_output="pandas"):
+        fit = pb.DynamicsClassifier().fit(X, y)
+        frame, distances = fit.transform(X_new), pb.pairwise_distances(X_new[:3], metric=fit)
+    assert frame.columns.tolist() == fit.get_feature_names_out().tolist()
+    np.testing.assert_array_equal(frame, fitted.transform(X_new))
+    np.testing.assert_allclose(distances, pb.pairwise_distances(X_new[:3], metric=fitted))

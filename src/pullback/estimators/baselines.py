@@ -62,7 +62,7 @@ class NearestModels(_Baseline):
     takes = "recordings"
     _shares_chunks = True
 
-    def _cases(self, X: Any, reset: bool) -> Recordings:
+    def _cases(self, X: Any, reset: bool, y: Any = None) -> Recordings:
         recordings = as_recordings(X)
         if reset:
             tasks = ((recordings[run],) for run in spans(len(recordings), self._chunk))
@@ -86,7 +86,7 @@ class NearestShape(_Baseline):
 
     takes = "shapes"
 
-    def _cases(self, X: Any, reset: bool) -> ShapeSet:
+    def _cases(self, X: Any, reset: bool, y: Any = None) -> ShapeSet:
         return as_shape_set(X, sequences=False)
 
     def _embed(self, cases: ShapeSet) -> list[Any]:

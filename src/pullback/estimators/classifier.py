@@ -78,7 +78,7 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
         Returns:
             The fitted classifier.
         """
-        cases = self._cases(X, reset=True)
+        cases = self._cases(X, reset=True, y=y)
         self.classes_, self.codes_ = encode_labels(y, len(cases))
         people = None if groups is None else encode_column(groups, len(cases), "group")[1]
         self.window_ = cases.origin and cases.origin.window
@@ -245,8 +245,8 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
     # What a preset supplies.
 
     @abstractmethod
-    def _cases(self, X: Any, reset: bool) -> Any:
-        """`X` as checked `Cases`."""
+    def _cases(self, X: Any, reset: bool, y: Any = None) -> Any:
+        """`X` as checked `Cases`. The targets `y` may tell how a table is laid out."""
 
     @abstractmethod
     def _embed(self, cases: Any) -> Any:

@@ -95,8 +95,8 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
     def _n_features_out(self) -> int:
         return len(self.bank_.family_) if self.map_ is None else self.map_._n_features_out
 
-    def _cases(self, X: Any, reset: bool) -> Recordings:
-        recordings = checked_recordings(self, X, reset)
+    def _cases(self, X: Any, reset: bool, y: Any = None) -> Recordings:
+        recordings = checked_recordings(self, X, reset, y)
         return recordings if reset else self.bank_.checked(recordings)
 
     def _learn(self, cases: Recordings, groups: Ints | None, units: Ints) -> HeldOut:

@@ -27,7 +27,7 @@ class MirroredNeighbors(NeighborClassifier):
 
     takes = "sequences"
 
-    def _cases(self, X: Any, reset: bool) -> ShapeSet:
+    def _cases(self, X: Any, reset: bool, y: Any = None) -> ShapeSet:
         cases = as_tracks(X)
         # This refuses single shapes, before their length is remarked on.
         pieces(cases[:1])

@@ -59,7 +59,7 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
             The fitted regressor.
         """
         metric = self._classifier()
-        cases = metric._cases(X, reset=True)
+        cases = metric._cases(X, reset=True, y=y)
         targets = encode_numbers(y, len(cases))
         people = None if groups is None else encode_column(groups, len(cases), "group")[1]
         ranges = np.searchsorted(np.quantile(targets, np.arange(1, _RANGES) / _RANGES), targets)

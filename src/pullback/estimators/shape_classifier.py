@@ -76,7 +76,7 @@ class ShapeClassifier(NeighborClassifier):
         check_is_fitted(self)
         return self._metric()
 
-    def _cases(self, X: Any, reset: bool) -> ShapeSet:
+    def _cases(self, X: Any, reset: bool, y: Any = None) -> ShapeSet:
         cases = as_shape_set(X, sequences=False)
         if cases.has_sequences:
             raise InputError("these are sequences; use MotionClassifier, or pass their .frames()")
