@@ -263,7 +263,7 @@ def test_a_thin_tail_survives_in_a_large_frame(speed, is_visible):
     filled = pb.fill_masks(every(4, truth), frames + rng.normal(0, 2, frames.shape))
     for k, mask in filled.items():
         assert mask[tails[k]].mean() > 0.9
-        assert (mask & ~truth[k]).sum() < 400
+        assert (mask & ~truth[k]).sum() < 2 * tail.sum()
 
 
 @pytest.mark.parametrize("count", [3, 12])

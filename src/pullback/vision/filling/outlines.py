@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -122,18 +122,23 @@ def _voters(track: dict[int, Shape], first: int, last: int, masks: Sequence[Bool
     start, end = pair_outlines(track[first], track[last])
     before, after = (shape.edge_lengths / shape.perimeter for shape in (start, end))
     strain = ((np.sqrt(before) - np.sqrt(after)) ** 2).sum()
-    morph, weight = Swing(start, end).at, 0.2 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4)
+    morph, weight = (
+        lru_cache(4)(Swing(start, end).at),
+        0.2 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4),
+    )
     voters = [_Voter(morph, (weight, weight))]
     if strain < _LITTLE_STRAIN / 3:
         return voters
     areas = np.abs([start.ring_areas, end.ring_areas])
     specks = (areas < _SPECK * areas.max(axis=1, keepdims=True)).all(axis=0)
 
+    specks_at = lru_cache(4)(lambda time: morph(time).select_rings(specks))
+
     def moved(shape: Shape, field: Floats, swerve: Floats, own_time: int, time: float) -> Shape:
         points = shape.points + abs(time - own_time) * field - time * (1 - time) / 2 * swerve
         if not specks.any():
             return shape.with_points(points)
-        small = morph(time).select_rings(specks)
+        small = specks_at(time)
         offsets = np.append(shape.offsets, len(points) + small.offsets[1:])
         return Shape(np.vstack([points, small.points]), offsets)
 

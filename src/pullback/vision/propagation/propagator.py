@@ -23,6 +23,9 @@ _LEAP_GAIN = 0.7
 _MAX_CHANGE, _SLOWLY = 0.6, 0.6
 # Frames share one stretch of contrast until the median lightness jumps by this much, out of 255.
 _MAX_FLICKER = 12
+# A thin part is gone once the lightness around it has changed by this much. Its level outvotes
+# another guess that has it one pixel off, so that the two do not cancel.
+_MAX_DETAIL_CHANGE, _DETAIL_LEVEL = 15, 3
 
 
 class MaskPropagator:
@@ -46,9 +49,9 @@ class MaskPropagator:
         self._levels = 2 * resize(inside, window.size) - 1
         self._key = labelled(self._lab, self._levels)
         self._colours = self._key_colours = _histograms(self._lab, self._levels)
-        self._details = _thin_parts(inside, max(window.pixel.max(), 1))
-        # From each pixel to its place in the key frame, in pixels of the frame.
-        self._shifts = np.zeros((*window.size, 2), np.float32)
+        self._details: Any = _thin_parts(inside, max(window.pixel.max(), 1))
+        # Each pixel's place on the window's grid and on the key's; and whence it came on the key's.
+        self._grid = self._places = self._origins = window.places(window)
         self._box, self._drift, self._is_lost = np.array(mask.box), 0.0, False
         self.likeness: Floats = np.ones(window.size, np.float32)
 
@@ -59,15 +62,17 @@ class MaskPropagator:
         if abs(np.median(lab[::4, ::4, 0] - self._lab[::4, ::4, 0].astype(int))) > _MAX_FLICKER:
             lab = _lab(frame, window, contrast := _range(frame, window))
         previous = labelled(self._lab, self._levels)
-        grid = window.places(window)
-        sources = grid + _flow(lab, self._lab)
+        sources = self._grid + _flow(lab, self._lab)
         if (leap := _leap(previous, lab, sources)) is not None:
-            sources = grid - leap
-        shifts = _warp(self._shifts, sources) + (sources - grid) * window.pixel
-        key = _warp(self._key, window.places(self._key_window) + shifts / self._key_window.pixel)
+            sources = self._grid - leap
+        origins = _warp(self._origins, sources)
+        key = _warp(self._key, origins)
         levels, self.likeness = relabel(lab, _warp(previous, sources), key)
         colours = _histograms(lab, levels)
-        fine = self._with_details(resize(levels, window.full_size), shifts)
+        fine = resize(levels, window.full_size)
+        if self._details is not None:
+            lighter = np.subtract(lab[..., 0], key[..., 0], dtype=np.float32)
+            fine = self._with_details(fine, origins - self._places, lighter)
         x, y, width, height = box_of(fine > 0)
         box = np.add((y, x, y + height, x + width), window.bounds[:2] * 2)
         change = _change(self._colours, colours)
@@ -78,7 +83,7 @@ class MaskPropagator:
             return SoftMask(window, np.full_like(fine, -1), np.inf)
         self._speed = max(0.7 * self._speed, np.abs(box - self._box).reshape(2, 2).min(0).max())
         self._frame, self._lab, self._box, self._colours = frame, lab, box, colours
-        self._levels, self._shifts, self._drift = 1.5 * levels, shifts, self._drift + change
+        self._levels, self._origins, self._drift = 1.5 * levels, origins, self._drift + change
         self._range = contrast
         unlike = 1 - np.average(self.likeness, weights=(levels > 0) + 1e-9)
         # The factors are rounded from a least-squares fit to real errors.
@@ -94,7 +99,9 @@ class MaskPropagator:
         if (window := self._window_around(self._box)) != self._window:
             self._lab = _lab(self._frame, window, self._range)
             self._levels = window.regrid(self._levels, self._window, -1)
-            self._shifts, self._window = window.regrid(self._shifts, self._window), window
+            shifts = window.regrid(self._origins - self._places, self._window)
+            self._grid, self._places = window.places(window), window.places(self._key_window)
+            self._origins, self._window = self._places + shifts, window
         return window
 
     def _window_around(self, box: NDArray[Any]) -> Window:
@@ -104,16 +111,21 @@ class MaskPropagator:
         window = Window.of(box, self._frame.shape)
         return window.scaled(np.sqrt(_MAX_PIXELS / np.prod(window.size)), _MIN_SIDE)
 
-    def _with_details(self, levels: Floats, shifts: Floats) -> Floats:
+    def _with_details(self, levels: Floats, shifts: Floats, lighter: Floats) -> Floats:
         """Put back the key's thin parts, which the votes wear away, where they still look alike."""
-        if self._details is None:
-            return levels
-        window, full = self._window, self._window.scaled(1)
+        full, key = self._window.scaled(1), self._key_window
+        # A rough flow could part around a line, so that no pixel comes from it.
+        shifts = np.asarray(cv2.blur(shifts, (15, 15)), np.float32)
         # A shift of under one of the grid's pixels may be the flow's noise.
-        moves = np.abs(shifts.view(np.complex64)) > 0.9 * window.pixel.max()
-        places = full.places(self._key_window.scaled(1)) + resize(shifts * moves, full.size)
+        moves = shifts * (np.abs(shifts.view(np.complex64)) > 0.9)
+        if key.size == key.full_size and full == self._window:
+            places = self._places + moves
+        else:
+            places = full.places(key.scaled(1)) + resize(moves * key.pixel, full.size)
         details = cv2.remap(self._details, places, None, cv2.INTER_NEAREST)
-        return np.where((details != 0) & (resize(self.likeness, full.size) > 0.5), details, levels)
+        # A line that crosses a coarse grid changes its pixels, but not their local mean.
+        is_seen = resize(np.abs(cv2.blur(lighter, (5, 5))), full.size) < _MAX_DETAIL_CHANGE
+        return np.where((details != 0) & is_seen, _DETAIL_LEVEL * details, levels)
 
 
 def _range(frame: NDArray[Any], window: Window) -> Floats:
@@ -142,6 +154,8 @@ def _thin_parts(mask: Bools, pixel: float) -> NDArray[np.int8] | None:
 
 def _histograms(lab: NDArray[np.uint8], levels: Floats) -> Floats:
     """The roots of each channel's distribution, inside the object and outside; (2, 3, bins)."""
+    step = 1 + levels.size // 50_000
+    lab, levels = lab[::step].copy(), levels[::step]
     sides = [(side * levels > 0).view(np.uint8) for side in (1, -1)]
     counts = [[cv2.calcHist([lab], [k], side, [64], (0, 256)) for k in range(3)] for side in sides]
     smooth = cv2.GaussianBlur(np.reshape(counts, (6, -1)), (9, 1), 1.5).reshape(2, 3, -1)
