@@ -11,7 +11,6 @@ from scipy import ndimage
 from scipy.stats import spearmanr
 
 import pullback as pb
-from pullback.data.shapes.linking import link_labels
 
 SHAPES = DATA / "shapes"
 VIDEOS = ("dance-twirl", "camel", "blackswan")
@@ -121,7 +120,7 @@ def hela() -> Iterator[Figure]:
     """The labels are numbered anew in each frame. The metric is fitted on the linked film."""
     truth = tifffile.imread(DATA / "cells" / "hela_unlinked.tif")
     keys, between = keys_of(truth, 8), [k for k in range(16) if k % 8]
-    metric = pb.ShapeMetric(turning=None).fit([link_labels(truth).labels])
+    metric = pb.ShapeMetric(turning=None).fit([pb.link_labels(truth).labels])
 
     def score(masks: dict) -> float:
         return np.mean([best_overlaps(masks[k], truth[k]).mean() for k in between])
