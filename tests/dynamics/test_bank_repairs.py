@@ -146,3 +146,13 @@ def test_a_case_a_row_frame_is_its_array(index):
     assert bank.n_features_in_ == 200
     assert points.index.equals(frame.index) and points.columns.is_unique
     np.testing.assert_allclose(points, pb.ModelBank().fit_transform(TRAIN[:, 0], y[:40]), atol=1e-5)
+
+
+def test_a_dead_channel_does_not_favour_the_class_near_its_mean():
+    labels = np.arange(60) % 3
+    cases = _noise.copy()
+    cases[:, 0] *= 10.0 ** labels[:, None]
+    cases[:, 1] *= 1.5 ** labels[:, None]
+    classifier = pb.DynamicsClassifier().fit(cases[:45], labels[:45])
+    cases[:, 0] = 0
+    assert classifier.score(cases[45:], labels[45:]) >= 0.9

@@ -148,7 +148,7 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
 
     def _embed(self, cases: Recordings) -> Floats:
         table = np.asarray(with_jobs(self.bank_, self.n_jobs).transform(cases))
-        return table if self.map_ is None else self.map_._weighted(table)
+        return table if self.map_ is None else self.map_._completed(table)
 
     def _metric(self) -> EmbeddedDistance:
         return EmbeddedDistance(FunctionTransformer())

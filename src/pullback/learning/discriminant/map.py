@@ -32,6 +32,8 @@ _CHUNK = 512
 # A term of the normal equations is as large as their sum, so it covers many cases.
 _CASES_PER_SUM = 2048
 _KEPT_DIRECTIONS = 64
+# A row with more than this share of unknown coordinates takes them from so many anchors.
+_MIN_UNKNOWN, _DONORS = 0.02, 8
 _CASES_FOR_GROUP_WEIGHTS = 320
 # Below this many numbers, double precision costs nothing.
 _SMALL_TABLE = 1 << 17
@@ -220,6 +222,21 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _weighted(self, table: Floats) -> Floats:
         weighted = np.subtract(table, self.centre_, dtype=self.centre_.dtype)
         weighted *= self.weights_
+        return weighted
+
+    def _completed(self, table: Floats) -> Floats:
+        """`_weighted`, where exact zeros are unknown and take the values of the nearest anchors.
+
+        The training mean is no neutral guess: it favours the classes that lie near it.
+        """
+        weighted, anchors = self._weighted(table), self.anchors_
+        unknown = (table == 0) & (anchors[0] != 0)
+        rows = np.flatnonzero(np.count_nonzero(unknown, axis=1) > _MIN_UNKNOWN * table.shape[1])
+        if len(rows):
+            known = (~unknown[rows]).astype(anchors.dtype)
+            costs = known @ np.square(anchors).T - 2 * (known * weighted[rows]) @ anchors.T
+            for row, nearest in zip(rows, np.argsort(costs)[:, :_DONORS], strict=True):
+                np.copyto(weighted[row], anchors[nearest].mean(axis=0), where=unknown[row])
         return weighted
 
     def _to_anchors(self, weighted: Floats) -> Floats:
