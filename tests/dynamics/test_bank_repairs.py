@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,6 +148,14 @@ def test_a_case_a_row_frame_is_its_array(index):
     assert bank.n_features_in_ == 200
     assert points.index.equals(frame.index) and points.columns.is_unique
     np.testing.assert_allclose(points, pb.ModelBank().fit_transform(TRAIN[:, 0], y[:40]), atol=1e-5)
+
+
+def test_a_classifier_takes_dated_rows_and_transform_changes_no_state():
+    frame = pd.DataFrame(TRAIN[:, 0], pd.date_range("2020", periods=40))
+    classifier = pb.DynamicsClassifier().fit(frame, y[:40])
+    before = pickle.dumps(classifier.bank_)
+    assert classifier.n_features_in_ == 200 and classifier.score(frame, y[:40]) == 1
+    assert pickle.dumps(classifier.bank_) == before
 
 
 def test_a_dead_channel_does_not_favour_the_class_near_its_mean():

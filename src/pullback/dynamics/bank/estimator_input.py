@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 
 from pullback.core.errors import InputError
 from pullback.data.recordings import Recordings, is_data_frame
@@ -68,7 +68,9 @@ def _has_case_rows(estimator: BaseEstimator, frame: Any, reset: bool, y: ArrayLi
     if reset and y is not None:
         return np.shape(y)[:1] == (len(frame),)
     index = getattr(frame, "index", None)
-    return index is None or (index.nlevels == 1 and index.dtype.kind not in "mMf")
+    # A timed frame is one recording, unless the estimator needs several to learn from.
+    needs_cases = reset and get_tags(estimator).target_tags.required
+    return index is None or (index.nlevels == 1 and (needs_cases or index.dtype.kind not in "mMf"))
 
 
 def _is_numeric(dtype: Any) -> bool:

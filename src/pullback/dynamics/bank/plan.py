@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -180,7 +179,7 @@ class Plan:
                 out[:, starts[first] : starts[first + 1]] = extra.chart(pyramid, trust)
         return out
 
-    @cached_property
+    @property
     def _starts(self) -> list[int]:
         """Where each view, each octave's thresholds, the log-spectra and each extra begin."""
         return np.cumsum([0, *(block.width for block in self.blocks())]).tolist()
