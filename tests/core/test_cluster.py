@@ -175,6 +175,8 @@ def test_a_cluster_whose_workers_are_gone_is_an_error():
     ):
         results = run_tasks(time.sleep, [(0.05,)] * 200, None)
         next(results)
+        # Results that are finished and not yet fetched are lost too.
+        time.sleep(0.3)
         few.scale(0)
         for work in (lambda: list(results), lambda: list(run_tasks(abs, [(1,), (2,)], None))):
             with pytest.raises(pb.ClusterError, match="no workers"):

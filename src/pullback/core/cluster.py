@@ -1,11 +1,13 @@
 """Tasks on a Dask cluster, through its client. Imported only once Dask is in use."""
 
+import asyncio
 import time
 import uuid
 import warnings
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager
 from functools import partial
 from os import PathLike
@@ -123,13 +125,18 @@ class Cluster:
             return self.client.submit(function, *arguments, key=key, **self.options)
 
     def _result(self, future: Future) -> tuple[list[Sealed], float]:
+        async def fetch() -> Any:
+            return await future
+
+        # Even a finished task is waited for, if its result was lost with its worker.
         with _blaming_the_cluster():
-            while not future.done():
-                try:
-                    future.exception(timeout=1)
-                except TimeoutError:
+            fetched = asyncio.run_coroutine_threadsafe(fetch(), self.client.loop.asyncio_loop)
+            try:
+                while not wait([fetched], timeout=1).done:
                     self.threads()
-            results, seconds = future.result()
+                results, seconds = fetched.result()
+            finally:
+                fetched.cancel()
         if isinstance(results, Exception):
             raise results
         return results, seconds
