@@ -130,7 +130,8 @@ class Cluster:
 
         # Even a finished task is waited for, if its result was lost with its worker.
         with _blaming_the_cluster():
-            fetched = asyncio.run_coroutine_threadsafe(fetch(), self.client.loop.asyncio_loop)
+            loop = cast(Any, self.client.loop).asyncio_loop
+            fetched = asyncio.run_coroutine_threadsafe(fetch(), loop)
             try:
                 while not wait([fetched], timeout=1).done:
                     self.threads()
