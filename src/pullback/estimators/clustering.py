@@ -28,6 +28,7 @@ from pullback.estimators.partitions import (
     best_of_any_count,
     best_of_one_count,
     by_linkage,
+    half_whitened,
 )
 from pullback.metrics.distance import Distance, Items, MetricLike
 from pullback.metrics.euclidean import EmbeddedDistance
@@ -167,10 +168,14 @@ class Clustering(ClusterMixin, BaseEstimator):
             counts = range(self.n_clusters, 0, -1)[: 1 + MAX_FAR_GROUPS]
         costs = distances ** (power or 2)
         if power or different <= max(counts):
-            found = [around_medoids(costs, weights, count) for count in counts]
+            points, found = None, [around_medoids(costs, weights, count) for count in counts]
         else:
-            found = by_linkage(distances, counts)
-        labels = (best_of_one_count if self.n_clusters else best_of_any_count)(distances, found)
+            points = half_whitened(distances, counts[0])
+            found = by_linkage(points, distances, counts)
+        if self.n_clusters:
+            labels = best_of_one_count(distances, found)
+        else:
+            labels = best_of_any_count(distances, found, points)
         return sample, labels, costs * weights[:, None]
 
     def _medoids(self, distance: Distance, items: Any, power: int) -> Ints:

@@ -30,20 +30,23 @@ def around_medoids(costs: Floats, weights: Floats, count: int) -> Ints:
     return costs[:, choose_medoids(costs * weights[:, None], count)].argmin(axis=1)
 
 
-def by_linkage(distances: Floats, counts: Sequence[int]) -> list[Ints]:
-    """A partition for each count, from Ward's tree of points drawn towards their neighbours.
+def half_whitened(distances: Floats, min_axes: int) -> Floats:
+    """Unit points on the principal axes, whose spreads are evened out halfway.
 
-    The principal axes are whitened halfway first, so that one large contrast, such as moving
-    against resting, does not hide the finer ones.
+    One large contrast, such as moving against resting, then does not hide the finer ones.
     """
     size = len(distances)
     gram = distances**2 / -2
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
-    kept = min(_MAX_AXES, max(size // 4, counts[0]))
+    kept = min(_MAX_AXES, max(size // 4, min_axes))
     variances, axes = eigh(gram.astype(np.float32), subset_by_index=(size - kept, size - 1))
-    points = _unit(axes * variances.clip(0) ** 0.25)
-    graph = _neighbor_graph(distances, min(_SMOOTHING_NEIGHBORS, size // (2 * counts[0])))
+    return _unit(axes * variances.clip(0) ** 0.25)
+
+
+def by_linkage(points: Floats, distances: Floats, counts: Sequence[int]) -> list[Ints]:
+    """A partition for each count, from Ward's tree of `points` drawn towards their neighbours."""
+    graph = _neighbor_graph(distances, min(_SMOOTHING_NEIGHBORS, len(points) // (2 * counts[0])))
     degrees = graph.sum(axis=1)[:, None]
     for _ in range(_SMOOTHING_ROUNDS if graph.nnz else 0):
         points = graph @ points / degrees
@@ -62,17 +65,20 @@ def _settled(points: Floats, labels: Ints) -> Ints:
     return labels
 
 
-def best_of_any_count(distances: Floats, found: list[Ints]) -> Ints:
+def best_of_any_count(distances: Floats, found: list[Ints], points: Floats | None) -> Ints:
     """The best of `found`, with its far groups as further clusters.
 
     The silhouette alone favours the coarsest split, and the modularity of the neighbour graph alone
-    cuts large clusters up, so their sum decides.
+    cuts large clusters up, so their sum decides. Whitened `points` give half of the silhouette.
     """
     if not distances.any():
         return found[0]
     graph = _neighbor_graph(distances, round(len(distances) ** 0.5))
     silhouettes = np.array([silhouette(distances, each) for each in found])
     scores = silhouettes + [_modularity(graph, each) for each in found]
+    if points is not None:
+        evened = np.sqrt(squared_distances(points))
+        scores += ([silhouette(evened, each) for each in found] - silhouettes) / 2
     best = np.lexsort((-scores, silhouettes < _STRONG_SILHOUETTE))[0]
     labels = found[best] * (silhouettes.max() >= _MIN_SILHOUETTE or len(distances) == 2)
     return _with_far_groups(distances, labels, labels.max() + 1 + MAX_FAR_GROUPS)
