@@ -14,6 +14,8 @@ from pullback.metrics.euclidean import squared_distances
 
 _MAX_AXES = 100
 _SETTLING_ROUNDS = 10
+# For the modularity, n items each link to this many times √n others.
+_REACH = 1.25
 _SMOOTHING_NEIGHBORS, _SMOOTHING_ROUNDS = 3, 5
 # Below the first silhouette there are no clusters, and above the second they are plain to see.
 _MIN_SILHOUETTE, _STRONG_SILHOUETTE = 0.035, 0.7
@@ -73,7 +75,7 @@ def best_of_any_count(distances: Floats, found: list[Ints], points: Floats | Non
     """
     if not distances.any():
         return found[0]
-    graph = _neighbor_graph(distances, round(len(distances) ** 0.5))
+    graph = _neighbor_graph(distances, int(_REACH * len(distances) ** 0.5))
     silhouettes = np.array([silhouette(distances, each) for each in found])
     scores = silhouettes + [_modularity(graph, each) for each in found]
     if points is not None:

@@ -23,12 +23,13 @@ from pullback.learning.supervision import checked_pairs
 from pullback.learning.whitening import WithinClassMap
 from pullback.metrics.euclidean import EmbeddedDistance, squared_distances
 
-#: The map is learned from this many cases, whose look-alikes are sought among `_MAX_POOL`.
-_MAX_TEACHERS, _MAX_HALVED = 192, 64
+#: The map is learned from half of the cases, within these bounds, so it costs about what the bank
+#: does. Their look-alikes are sought among `_MAX_POOL`.
+_MIN_HALVED, _MIN_TEACHERS, _MAX_TEACHERS = 64, 192, 384
 _MAX_POOL = 2048
 _LOOK_ALIKES = 4
 # The ridge, in squared lengths of one difference.
-_RIDGE = 1.0
+_RIDGE = 1.5
 # Shrinking more directions than this gains nothing.
 _RANK = 32
 # No weight is zero, which keeps the map one-to-one.
@@ -146,8 +147,9 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.bank_ = ModelBank(self.n_jobs, self.axes)
         table = np.asarray(self.bank_.fit_transform(recordings))
 
-        teachers = evenly_by_class(np.arange(len(pool)), classes, _MAX_TEACHERS)
-        first, second = halves(self.bank_, recordings[evenly(teachers, _MAX_HALVED)])
+        half = min(len(pool) // 2, _MAX_TEACHERS)
+        teachers = evenly_by_class(np.arange(len(pool)), classes, max(half, _MIN_TEACHERS))
+        first, second = halves(self.bank_, recordings[evenly(teachers, max(half, _MIN_HALVED))])
         weights = np.sqrt(reliability(first, second))
         allowed = (classes[teachers, None] == classes) & (sources[teachers, None] != sources)
         partners = _look_alikes(table * weights, teachers, allowed) @ table
