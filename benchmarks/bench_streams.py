@@ -1,6 +1,7 @@
 """Timelines, change points and live windows."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import DATA, Figure, allocated_megabytes, benchmark, duration, seconds, speed
+from harness import DATA, Figure, benchmark, duration, seconds, speed
 from scipy.signal import lfilter
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -114,11 +115,11 @@ def long_change_points():
         poles = np.resize([0.6, 0, -0.6], count)
         x = np.concatenate([lfilter([1], [1, -pole], rng.normal(size=200_000)) for pole in poles])
         start = time.process_time()
-        with allocated_megabytes() as peak:
-            found = pb.change_points(x)
+        found = pb.change_points(x)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
         taken = duration(time.process_time() - start)
         score = covering(200_000 * np.arange(1, count), found, len(x))
-        result = f"{taken}, {peak():.0f} MB; {len(found)} found, covering {score:.4f}"
+        result = f"{taken}, {peak:.0f} MB in the process; {len(found)} found, covering {score:.4f}"
         yield Figure(f"{count - 1} changes in {len(x):,} samples", result)
 
 
