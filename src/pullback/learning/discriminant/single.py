@@ -16,7 +16,7 @@ class SingleCaseMap(DiscriminantMap):
     """
 
     def __init__(self, fitted: DiscriminantMap) -> None:
-        vars(self).update(vars(fitted))
+        self.__dict__.update(vars(fitted))
         self._units = abs(self.anchors_).max(axis=1) / 32767 + np.float32(1e-30)
         self._short = np.rint(self.anchors_ / self._units[:, None]).astype(np.int16)
         self._scores = super()._anchor_scores()
