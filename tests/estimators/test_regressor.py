@@ -65,3 +65,12 @@ def test_a_number_is_read_from_shapes(rng):
 def test_text_is_refused():
     with pytest.raises(pb.InputError, match="use a classifier"):
         pb.DynamicsRegressor().fit(np.eye(20), ["a", "b"] * 10)
+
+
+def test_a_window_gets_the_mean_of_a_number_that_changes_every_sample(rng):
+    rpm = rng.uniform(900, 1100, 500).round(2)
+    readings = np.where(np.arange(500) % 50 < 40, rpm, np.nan)
+    cut = pb.windows([rng.normal(size=500)], 60, 25, events=readings)
+    expected = [np.nanmean(readings[start : start + 60]) for start in cut.origin.starts]
+    assert len(cut) == 18
+    np.testing.assert_allclose(cut.y, expected)

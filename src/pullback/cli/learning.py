@@ -28,7 +28,8 @@ def estimator_and_target(
 ) -> tuple[Any, Any]:
     """The unfitted classifier or regressor for the column `label`, and that column."""
     from pullback.estimators.choice import classifier_for, regressor_for
-    from pullback.learning.labels import as_numbers, is_measurement
+    from pullback.data.names import as_numbers
+    from pullback.learning.labels import is_measurement
 
     y = source.classes(data, label)
     numbers = as_numbers(y)

@@ -4,8 +4,16 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pullback.core.arrays import Floats
 
 CLASS_NAMES = ("label", "labels", "class", "target", "class_label", "category", "activity")
+#: More different numbers than this may be a measurement.
+MAX_NUMBERED_CLASSES = 12
 _MAX_NAMED = 5
 
 
@@ -13,6 +21,15 @@ _MAX_NAMED = 5
 def match_key(name: str) -> str:
     """What two spellings of one name share, whatever their letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def as_numbers(values: NDArray[Any]) -> Floats | None:
+    """`values`, which may be text, as finite numbers if they all are."""
+    try:
+        numbers = values.astype(np.float64)
+    except (TypeError, ValueError):
+        return None
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def name_some(names: Sequence[str]) -> str:

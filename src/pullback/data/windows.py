@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pullback.core.arrays import Bools, Ints
+from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.data.cases import Events, Origin
-from pullback.data.names import name_some
+from pullback.data.names import MAX_NUMBERED_CLASSES, as_numbers, name_some
 from pullback.data.recordings import Recordings, Slices
 
 #: Samples or frames, or a time such as "0.5s" or "200ms".
@@ -146,6 +146,10 @@ def sliding_windows(
             "no event labels a stretch of the data; check the onsets and durations, "
             "or cut epochs around events that are instants (--epoch)"
         )
+    if events is not None and np.median(sizes) < length and _are_readings(runs):
+        spans = [_window_means(each, length, step) for each in runs]
+        notes.append(f"each window's {column} is the mean of its readings")
+        return _present_cases(cases, spans, (length, step), column, notes)
     what = "cases" if events is None else "labelled stretches"
     if sizes.max() < length:
         raise InputError(
@@ -161,6 +165,27 @@ def sliding_windows(
         notes.append(f"left out {len(short):,} {what} that are shorter than the window{named}")
     spans = [slide(each, length, step) for each in runs]
     return _present_cases(cases, spans, (length, step), events and column, notes)
+
+
+def _are_readings(runs: list[Spans]) -> bool:
+    """Whether the labels are a measured number, such as a tachometer's."""
+    numbers = as_numbers(np.concatenate([each.labels for each in runs]))
+    return numbers is not None and len(np.unique(numbers)) > MAX_NUMBERED_CLASSES
+
+
+def _window_means(runs: Spans, length: int, step: int) -> Spans:
+    """Windows from the first reading to the last, with the mean of the readings in each."""
+    if not len(runs.starts):
+        return runs._replace(labels=np.empty(0))
+    starts, stops, _ = slide(Spans(runs.starts[:1], runs.stops[-1:], runs.labels[:1]), length, step)
+    edges, sizes = np.column_stack(runs[:2]).ravel(), runs.stops - runs.starts
+
+    def summed(totals: Floats) -> Floats:
+        integral = np.append(0, totals.cumsum()).repeat(2)[1:-1]
+        return np.interp(stops, edges, integral) - np.interp(starts, edges, integral)
+
+    counts, sums = summed(1.0 * sizes), summed(runs.labels.astype(float) * sizes)
+    return Spans(starts, stops, sums / np.maximum(counts, 1)).where(counts > 0)
 
 
 def around_events(

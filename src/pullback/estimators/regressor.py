@@ -97,6 +97,22 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
             )
         return self
 
+    def assess(self, X: CasesLike, level: float = 0.9) -> tuple[Floats, Floats, Floats]:
+        """`predict`, `predict_interval` and `familiarity`, for the time that one of them takes.
+
+        Args:
+            X: Cases of the training kind.
+            level: The share of cases whose interval should hold the true number.
+
+        Returns:
+            (cases,) numbers, their (cases, 2) intervals, and (cases,) familiarity.
+        """
+        if not 0 < level < 1:
+            raise InputError(f"level is a share between 0 and 1, such as 0.9; got {level!r}")
+        values, strangeness = self._predicted(X)
+        intervals = values[:, None] + np.outer(self._radii(strangeness, level), [-1, 1])
+        return values, intervals, upper_tail(self.reference_, strangeness)
+
     def predict(self, X: CasesLike, return_std: bool = False) -> Any:
         """The number for each case.
 
@@ -121,10 +137,7 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
         Returns:
             (cases, 2): the lower and the upper end.
         """
-        if not 0 < level < 1:
-            raise InputError(f"level is a share between 0 and 1, such as 0.9; got {level!r}")
-        values, strangeness = self._predicted(X)
-        return values[:, None] + np.outer(self._radii(strangeness, level), [-1, 1])
+        return self.assess(X, level)[1]
 
     def familiarity(self, X: CasesLike) -> Floats:
         """The share of held-out known cases that lie as far from their nearest case, or farther.
@@ -135,8 +148,7 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
         Returns:
             (cases,) in (0, 1].
         """
-        strangeness = self._predicted(X)[1]
-        return upper_tail(self.reference_, strangeness)
+        return self.assess(X)[2]
 
     def _classifier(self) -> NeighborClassifier:
         raise NotImplementedError

@@ -37,7 +37,8 @@ def windows(
     """Cut long recordings, or sequences of masks, into windows that are views of them.
 
     A window keeps the name and the labels of its source. With events, it lies wholly inside one
-    labelled stretch and gets its label. What is left out, such as unlabelled stretches and windows
+    labelled stretch and gets its label, or the mean of a
+    number that changes faster than that. What is left out, such as unlabelled stretches and windows
     of which over half is missing, is counted in `notes`.
 
     Args:

@@ -10,8 +10,8 @@ from sklearn.utils.validation import column_or_1d
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import InputError
 from pullback.data.cases import Origin
+from pullback.data.names import MAX_NUMBERED_CLASSES, as_numbers
 
-_MAX_FEW_CLASSES = 12
 _CLASS_NAME = re.compile(
     r"(?i)(^|[^a-z])(id|class|label|category|code|subject|person|participant|patient|user|speaker)"
     r"s?($|[^a-z])"
@@ -41,15 +41,6 @@ def encode_numbers(y: Any, cases: int) -> Floats:
     return numbers[codes]
 
 
-def as_numbers(values: NDArray[Any]) -> Floats | None:
-    """`values`, which may be text, as finite numbers if they all are."""
-    try:
-        numbers = values.astype(np.float64)
-    except (TypeError, ValueError):
-        return None
-    return numbers if np.isfinite(numbers).all() else None
-
-
 def is_measurement(values: NDArray[Any], name: str = "", origin: Origin | None = None) -> bool:
     """Whether numbers, in a column called `name`, are measurements and not names of classes.
 
@@ -62,7 +53,7 @@ def is_measurement(values: NDArray[Any], name: str = "", origin: Origin | None =
         sources = np.unique(origin.sources, return_inverse=True)[1]
         numbers = np.unique(np.column_stack([sources, numbers]), axis=0)[:, 1]
     distinct, sizes = np.unique(numbers, return_counts=True)
-    if len(distinct) <= _MAX_FEW_CLASSES or _CLASS_NAME.search(name):
+    if len(distinct) <= MAX_NUMBERED_CLASSES or _CLASS_NAME.search(name):
         return False
     if (distinct % 1).any() or np.ptp(distinct) > 2 * len(distinct):
         return True

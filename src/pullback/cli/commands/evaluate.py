@@ -62,7 +62,7 @@ def command(
         split = _OWN_SPLIT
         note(f"Using the split in the column {split}; --folds or --group cross-validates instead.")
     learned, y = estimator_and_target(source, data, label, regress, axes, jobs)
-    is_classifier = hasattr(learned, "assess")
+    is_classifier = hasattr(learned, "enroll")
     if report is not None and not is_classifier:
         raise InputError(
             "the report is about classes; for a number, -o FILE.json has every prediction"

@@ -13,17 +13,20 @@ from pullback.cli.options import (
     Json,
     KnownLabel,
     Model,
+    Report,
     TableOutput,
     flag,
     option,
 )
 from pullback.cli.output import opened
+from pullback.cli.reports import write_report
 from pullback.cli.tables import quoted_cell, with_known, write_columns
 from pullback.cli.windows import Cutting, cuts_windows
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 Columns = dict[str, Any]
+_MAX_DRAWN = 12
 
 
 @reads_data
@@ -52,6 +55,7 @@ def command(
         ),
     ] = None,
     plot: Annotated[Path | None, option("PICTURE", "Draw the timeline of each case.")] = None,
+    report: Report = None,
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:
@@ -61,7 +65,7 @@ def command(
     or frame `start` up to `end`, and in seconds too if the recordings have a rate. If DATA is -,
     rows of samples are read from standard input, and each window is answered as it ends.
     """
-    for path in filter(None, (output, plot)):
+    for path in filter(None, (output, plot, report)):
         check_file(path, [model, source.path])
     if plot is not None and plot.suffix.lower() not in PICTURE_SUFFIXES:
         raise InputError(f"cannot draw {plot}; name one of {', '.join(PICTURE_SUFFIXES)}")
@@ -82,9 +86,9 @@ def command(
     form = form or ("edf" if name.endswith(".edf") else None)
     is_timeline = cutting.window or (not cutting and getattr(fitted, "window_", None))
     live = is_live(source, output)
-    if (merge or form or plot) and (live or not (is_timeline and has_classes)):
+    if (merge or form or plot or report) and (live or not (is_timeline and has_classes)):
         raise InputError(
-            "--merge, --format and --plot are for a timeline of classes, from a file"
+            "--merge, --format, --plot and --report are for a timeline of classes, from a file"
             + "; add --window" * (has_classes and not live)
         )
     if live:
@@ -111,9 +115,7 @@ def command(
         parts = [_class_columns(line, probabilities) for line in lines]
         answers = {title: np.concatenate([each[title] for each in parts]) for title in parts[0]}
         if plot is not None:
-            _draw(lines, data, plot)
-        if form is not None:
-            return _write_as(form, lines, data, output)
+            _save_plot(lines, data, plot)
     else:
         size = model_window(fitted, cutting.window, cutting.step, rate)
         windows = covering_windows(data, *size)
@@ -124,6 +126,14 @@ def command(
     columns = {"case": names, **_times(starts, ends, rate), **answers}
     if label:
         columns = with_known(columns, label, _known(source, cutting, data, label, spans))
+    if report is not None:
+        from pullback.report.axes import offscreen_axes
+
+        text = "Each row is a stretch with one label. Where familiarity is low, do not trust it."
+        pictures = _draw(lines, data, [offscreen_axes((7, 3.5)) for _ in lines[:_MAX_DRAWN]])
+        write_report(report, source, "Timeline", text, pictures, columns)
+    if form is not None:
+        return _write_as(form, lines, data, output)
     write_columns(columns, output, as_json)
 
 
@@ -164,10 +174,10 @@ def _answers(model: Any, cases: Any, reject: float | None, probabilities: bool) 
 
     if hasattr(model, "classes_"):
         return _class_columns(assessed(model, cases, reject), probabilities)
-    familiarity = model.familiarity(cases)
+    values, intervals, familiarity = model.assess(cases)
     is_known = familiarity >= (reject or 0)
-    low, high = np.where(is_known, model.predict_interval(cases, level=0.9).T, np.nan)
-    numbers = np.where(is_known, model.predict(cases).astype(object), UNKNOWN)
+    low, high = np.where(is_known, intervals.T, np.nan)
+    numbers = np.where(is_known, values.astype(object), UNKNOWN)
     return {"prediction": numbers, "low": low, "high": high, "familiarity": familiarity.round(4)}
 
 
@@ -224,14 +234,20 @@ def _write_as(form: str, lines: list[Any], data: Any, output: Path | None) -> No
         lines[0].write(output, rate, form)
 
 
-def _draw(lines: list[Any], data: Any, path: Path) -> None:
-    from pullback.report.axes import as_text, offscreen_figure, save_picture
+def _save_plot(lines: list[Any], data: Any, path: Path) -> None:
+    from pullback.report.axes import offscreen_figure, save_picture
+
+    shown = min(len(lines), _MAX_DRAWN)
+    axes = offscreen_figure((11, 3.5 * shown)).subplots(shown, squeeze=False)[:, 0]
+    save_picture(_draw(lines, data, axes)[0], path)
+
+
+def _draw(lines: list[Any], data: Any, axes: Any) -> Any:
+    from pullback.report.axes import as_text
     from pullback.report.timeline import timeline
 
-    shown = min(len(lines), 12)
-    axes = offscreen_figure((11, 3.5 * shown)).subplots(shown, squeeze=False)[:, 0]
     for case, (ax, name) in enumerate(zip(axes, case_names(data), strict=False)):
         signal = data[case] if hasattr(data, "rate") else None
         timeline(lines[case], signal, rate=getattr(data, "rate", None), ax=ax)
         ax.set_title(as_text(name, 80))
-    save_picture(axes[0], path)
+    return axes
