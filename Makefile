@@ -36,4 +36,6 @@ clean:
 .venv-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet -e ".[dask,formats]" -r benchmarks/requirements.txt
+	# Its pins would take aeon back to 0.6, and it runs without them.
+	.venv-bench/bin/pip install --quiet --no-deps claspy
 	touch $@
