@@ -45,7 +45,7 @@ def uea():
 @benchmark
 def ucr_minirocket():
     splits = {name: load_split(name, "archive/ucr") for name in _published("ucr").index}
-    yield from list(compared("MiniRocket", splits, 1))[-2:]
+    yield from list(compared("MiniRocket", splits, 2))[-2:]
 
 
 def _csp_with_lda(X, y, X_test):
