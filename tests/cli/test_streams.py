@@ -68,3 +68,16 @@ def test_a_regressor_gives_intervals_by_window(table, folder, rng):
     found = table("predict loud.pb loud.npz --label y")
     assert len(found) == 120
     assert found.y.between(found.low, found.high).mean() > 0.8
+
+
+def test_standard_input_is_described_as_the_training_file_was(table, folder, monkeypatch):
+    rows = pd.read_csv(folder / "b.csv")
+    bare = rows.select_dtypes("number").assign(spare=np.arange(len(rows)) % 7 * 0.5)
+    bare.insert(0, "pose", rows.select_dtypes(exclude="number").iloc[:, 0])
+    (folder / "bare.txt").write_text("9,9\n" + bare.to_csv(header=False, index=False))
+    options = f"--names {','.join(bare)} --skip spare --header-rows 1"
+    table(f"fit bare.txt {options} --label pose --window 50 -o bare.pb")
+    offline = table("predict bare.pb bare.txt --no-merge").prediction
+    with (folder / "bare.txt").open() as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        assert table("predict bare.pb -").prediction.tolist() == offline.tolist()

@@ -145,7 +145,7 @@ class DataSource:
         """`read`, in the way that a model has `kept`, wherever the user says nothing else."""
         from pullback.data.resampling import same_rate
 
-        source = self._with_kept(kept, _REMEMBERED)
+        source = self.with_kept(kept)
         if self.closed is None and self.kind != "recordings":
             source = replace(source, closed=kept.get("closed"))
         columns = list(dict.fromkeys([label, kept.get("label")]))
@@ -155,7 +155,7 @@ class DataSource:
         try:
             data = source._read(columns, **settings)
         except InputError:
-            if source == (source := source._with_kept(kept, _SETTLING)):
+            if source == (source := source.with_kept(kept, _SETTLING)):
                 raise
             data = source._read(columns, **settings)
         channels, rate = kept.get("channels_found"), kept.get("rate_found")
@@ -173,7 +173,8 @@ class DataSource:
             return data.with_channels(channels, len(channels))
         return data
 
-    def _with_kept(self, kept: Reading, names: Sequence[str]) -> "DataSource":
+    def with_kept(self, kept: Reading, names: Sequence[str] = _REMEMBERED) -> "DataSource":
+        """With the options that a model has `kept`, where the user gave none."""
         unsaid = [name for name in names if name in kept and getattr(self, name) is None]
         return replace(self, **{name: kept[name] for name in unsaid})
 

@@ -67,7 +67,9 @@ def read_chunks(source: DataSource, kept: Reading, count: int) -> Iterator[Any]:
     from pullback.io.tables.cells import count_numbers
     from pullback.io.tables.names import names_time
 
-    batches = _line_batches()
+    source = source.with_kept(kept, ("header_rows", "names", "time", "skip"))
+    # The last of the rows above the data may hold the names.
+    batches = _line_batches((source.header_rows or 0) - (not source.names))
     first = next(batches, None)
     if first is None:
         return
@@ -78,10 +80,11 @@ def read_chunks(source: DataSource, kept: Reading, count: int) -> Iterator[Any]:
     has_header = words > numbers
     if has_header:
         del first[min(first)]
+    if source.names and len(given := source.names.split(",")) == len(cells):
+        cells, has_header = [name.strip() for name in given], True
     named = {*(kept.get("channels_found") or ())}
-    clock = next(
-        (at for at, name in enumerate(cells) if names_time(name) and name not in named), None
-    )
+    clocks = (names_time(name) and name not in named or name == source.time for name in cells)
+    clock = next((at for at, is_clock in enumerate(clocks) if is_clock), None)
     columns = _columns(cells, has_header, clock, source, kept, count)
     rate = kept.get("rate_found")
     _check_rate(source.rate, rate)
@@ -96,7 +99,7 @@ def read_chunks(source: DataSource, kept: Reading, count: int) -> Iterator[Any]:
         yield from _numbers(lines, separator, source.decimal, columns, len(cells))
 
 
-def _line_batches() -> Iterator[dict[int, str]]:
+def _line_batches(skipped: int) -> Iterator[dict[int, str]]:
     """The lines that each read completes, by their numbers, without blanks and remarks."""
     rest, count = b"", 0
     while (data := sys.stdin.buffer.read1(_CHUNK_BYTES)) or rest:  # type: ignore[union-attr]
@@ -106,7 +109,7 @@ def _line_batches() -> Iterator[dict[int, str]]:
         lines = whole.decode("utf-8-sig", "replace").split("\n") if feed else []
         numbered = enumerate((line.strip("\r ") for line in lines), count + 1)
         count += len(lines)
-        if batch := {at: line for at, line in numbered if line and line[0] not in "#%"}:
+        if batch := {at: line for at, line in numbered if at > skipped and line and line[0] not in "#%"}:
             yield batch
 
 
@@ -130,7 +133,9 @@ def _columns(
         columns = find_channels(names, wanted, _SOURCE)
     else:
         label = find_name(names, [kept.get("label") or "label"])
-        columns = [at for at in range(len(cells)) if at not in (clock, label)]
+        skip = [name.strip() for name in (source.skip or "").split(",")]
+        unused = clock, label, *(find_channels(names, skip, _SOURCE) if len(cells) > count and source.skip else ())
+        columns = [at for at in range(len(cells)) if at not in unused]
     if len(columns) != count:
         raise InputError(
             f"{_SOURCE} gives {len(columns)} channels, but the model expects {count}; start with a "

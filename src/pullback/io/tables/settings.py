@@ -57,6 +57,8 @@ def stated_names(titles: list[str], width: int) -> list[str]:
 
 def start_and_rate(rows: list[list[str]]) -> float | None:
     """The rate, if one row gives every column the time at which it starts, and the next its rate."""
+    if len({*rows[1]} - {""}) > len(rows[1]) // 2 + 1:
+        return None
     starts, rates = (
         {to_number(x) or x for x in cells if x.lower() not in MISSING} for cells in rows
     )
