@@ -1,13 +1,13 @@
 import numpy as np
 
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import WIDTH, delayed, lane_min, lane_sum, least, load, store
+from pullback.core.compiled.simd import WIDTH, delayed, lane_min, lane_sum, load, minimum, store
 
 
 @kernel
 def running_minima(values, out):
     before, x = load(values, 0), load(values, WIDTH)
-    store(out, 0, least((delayed(before, x, 0), delayed(before, x, 1), delayed(before, x, 11))))
+    store(out, 0, minimum((delayed(before, x, 0), delayed(before, x, 1), delayed(before, x, 11))))
     return lane_min(x), lane_sum(x)
 
 

@@ -27,8 +27,8 @@ def estimator_and_target(
     source: DataSource, data: Any, label: str, regress: bool | None, axes: Axes, jobs: int
 ) -> tuple[Any, Any]:
     """The unfitted classifier or regressor for the column `label`, and that column."""
-    from pullback.estimators.choice import classifier_for, regressor_for
     from pullback.data.names import as_numbers
+    from pullback.estimators.choice import classifier_for, regressor_for
     from pullback.learning.labels import is_measurement
 
     y = source.classes(data, label)

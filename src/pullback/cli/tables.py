@@ -11,7 +11,7 @@ from pullback.core.errors import InputError
 from pullback.core.extras import import_extra
 
 _WORKBOOK = ".xlsx"
-_MOST_ROWS, _MOST_COLUMNS = 1 << 20, 1 << 14
+_MAX_ROWS, _MAX_COLUMNS = 1 << 20, 1 << 14
 # Text under one of these names would look like a damaged file to the program that opens it.
 _OTHER_FORMATS = re.compile(
     r"\.(np[yz]|mat|h5|hdf5|parquet|feather|pkl|xls|ods|docx?|html?|pdf|svg|png|jpe?g|gif|tiff?"
@@ -96,7 +96,7 @@ def quoted_cell(text: str) -> str:
 
 def _write_workbook(rows: list[Sequence[Any]], output: Path) -> None:
     openpyxl = import_extra("openpyxl", "writing .xlsx")
-    if len(rows) > _MOST_ROWS or len(rows[0]) > _MOST_COLUMNS:
+    if len(rows) > _MAX_ROWS or len(rows[0]) > _MAX_COLUMNS:
         raise InputError(f"the result is too large for a worksheet; write CSV instead of {output}")
     workbook = openpyxl.Workbook()
     for row, values in enumerate(rows, 1):

@@ -15,6 +15,19 @@ def spoil_masks(masks: ArrayLike, seed: int = 0, strength: float = 1.0) -> Bools
     Some faults change from frame to frame. Others last for the whole take, as they do when clothes
     match the background: the figure is a little too fat or thin, and one band of it often fails.
     Whatever is not zero is the figure. An empty frame stays empty.
+
+    Args:
+        masks: (frames, height, width).
+        seed: Picks the faults.
+        strength: Scales how large and how frequent they are.
+
+    Returns:
+        (frames, height, width) booleans.
+
+    Examples:
+        >>> walk = pb.Walker().masks(frames=3)
+        >>> bool((pb.spoil_masks(walk) != walk).any())
+        True
     """
     masks = np.asarray(masks) != 0
     if masks.ndim != 3 or not masks.any():

@@ -19,6 +19,19 @@ def synthetic_walks(people: int = 25, frames: int = 90, n_jobs: int | None = Non
     """Generated people × 4 gaits × 6 views, with the labels "person", "action" and "view".
 
     As on a treadmill with six cameras, all views show the same take. Views are in degrees.
+
+    Args:
+        people: How many.
+        frames: In each walk.
+        n_jobs: Workers, as in joblib.
+
+    Returns:
+        24 sequences of 96 × 96 masks for each person.
+
+    Examples:
+        >>> walks = pb.synthetic_walks(people=1, frames=2)
+        >>> len(walks), list(walks.labels)
+        (24, ['person', 'action', 'view'])
     """
     check_count(people, "people")
     design = list(product(range(people), GAITS, VIEWS))

@@ -52,28 +52,52 @@ _SUBPIXEL_BITS = 4
 
 @dataclass(frozen=True)
 class Walker:
-    """One person's build and style. `Walker.person(number)` draws a repeatable one."""
+    """One person's build and style. `Walker.person(number)` draws a repeatable one.
+
+    Args:
+        height: Relative to the usual figure.
+        leg: Its length, as a share of the height.
+        arm: The same.
+        girth: Scales the thickness of trunk and limbs.
+        shoulder_width: As a share of the height.
+        period: Frames in one cycle of two steps.
+        stride: How far a thigh swings, in radians.
+        knee_bend: In radians.
+        arm_swing: In radians.
+        elbow_bend: In radians.
+        arm_lag: How far the arms trail the legs, as an angle of the cycle.
+        lean: Of the trunk, forwards.
+        asymmetry: How much longer the left side's swing is than the right's.
+
+    Examples:
+        >>> pb.Walker.person(3).masks(frames=5, gait="slow", size=64).shape
+        (5, 64, 64)
+    """
 
     height: float = 1.0
     leg: float = 0.49
     arm: float = 0.36
     girth: float = 1.0
     shoulder_width: float = 0.2
-    #: Frames in one cycle of two steps.
     period: float = 30.0
     stride: float = 0.42
     knee_bend: float = 0.95
     arm_swing: float = 0.55
     elbow_bend: float = 0.3
-    #: How far the arms trail the legs, as an angle of the cycle.
     arm_lag: float = 0.0
     lean: float = 0.03
-    #: How much longer the left side's swing is than the right's.
     asymmetry: float = 0.0
 
     @classmethod
     def person(cls, number: int) -> "Walker":
-        """The same person for the same number."""
+        """The same person for the same number.
+
+        Args:
+            number: 0 or more.
+
+        Returns:
+            A walker of random build and style.
+        """
         check_count(number, "a person's number", least=0)
         half_ranges = {
             "height": 0.07, "leg": 0.025, "arm": 0.025, "girth": 0.18, "shoulder_width": 0.025,
@@ -91,7 +115,18 @@ class Walker:
         size: int = 128,
         seed: int = 0,
     ) -> dict[str, Floats]:
-        """Where each joint, such as "left_knee", is in `masks(...)`: (frames, 2) as x, y."""
+        """Where each joint, such as "left_knee", is in `masks` with the same arguments.
+
+        Args:
+            frames: How many.
+            gait: As in `masks`.
+            view: As in `masks`.
+            size: As in `masks`.
+            seed: As in `masks`.
+
+        Returns:
+            For each joint, (frames, 2) as x, y.
+        """
         if gait not in GAITS:
             raise InputError(f"there is no gait {gait!r}; choose from {', '.join(GAITS)}")
         check_count(frames, "frames")
@@ -109,11 +144,17 @@ class Walker:
         size: int = 128,
         seed: int = 0,
     ) -> Bools:
-        """Silhouettes of a walk on the spot, as (frames, size, size).
+        """Silhouettes of a walk on the spot.
 
-        `gait` is one of `GAITS`. `view` is in degrees: at 0 the figure faces right, at 90 the
-        camera, and at 180 left. `seed` picks the take: where in the cycle it starts, and how
-        pace and stride wander.
+        Args:
+            frames: How many.
+            gait: "slow", "fast", "incline" or "ball".
+            view: In degrees: at 0 the figure faces right, at 90 the camera, and at 180 left.
+            size: The side of a frame, in pixels.
+            seed: Picks the take: where in the cycle it starts, and how pace and stride wander.
+
+        Returns:
+            (frames, size, size) booleans.
         """
         joints = self.joints(frames, gait, view, size, seed)
         limbs = [(a, b, r * self.girth, s * self.girth) for a, b, r, s in _TRUNK] + [

@@ -37,10 +37,22 @@ _LENGTH_FACTOR = 3
 
 
 class Assessment(NamedTuple):
-    """All that a classifier says of some cases."""
+    """All that a classifier says of some cases: the result of its `assess`.
+
+    Attributes:
+        labels: (cases,), as from `predict`.
+        probabilities: (cases, classes), as from `predict_proba`.
+        familiarity: (cases,), as from `familiarity`.
+
+    Examples:
+        >>> X, y = np.random.default_rng(0).normal(size=(20, 100)), ["noise", "drift"] * 10
+        >>> X[1::2] = X[1::2].cumsum(axis=1)
+        >>> labels, probabilities, familiarity = pb.DynamicsClassifier().fit(X, y).assess(X[:2])
+        >>> labels.tolist(), probabilities.shape
+        (['noise', 'drift'], (2, 2))
+    """
 
     labels: NDArray[Any]
-    #: (cases, classes)
     probabilities: Floats
     familiarity: Floats
 

@@ -159,9 +159,10 @@ def compare_groups(
         return effect_size, part.statistics(statistic, n_permutations, rng)
 
     effect_size, statistics = test(list(range(len(names))))
-    if effect_size and (least := p_values(statistics.max(), statistics)) > _LEVEL:
+    if effect_size and (min_p_value := p_values(statistics.max(), statistics)) > _LEVEL:
         warnings.warn(
-            f"with {len(design.classes)} independent units, no p-value can be under {least:.2f}, "
+            f"with {len(design.classes)} independent units, "
+            f"no p-value can be under {min_p_value:.2f}, "
             "however much the labels differ; add films, animals or recordings",
             stacklevel=2,
         )

@@ -1,24 +1,27 @@
 """Distances between models or between shapes, by name or by fitted metric."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
+from pullback.data.cases import CasesLike
 from pullback.data.recordings import Recordings
 from pullback.dynamics.distances.named import NAMES, model_distance
 from pullback.dynamics.models.ar import ARModels
-from pullback.dynamics.models.convert import FIT_FIRST, as_models
+from pullback.dynamics.models.convert import FIT_FIRST, ModelsLike, as_models
 from pullback.io.inputs import as_recordings
 from pullback.io.kinds import are_shapes_not_models, is_bare_outline
 from pullback.metrics.distance import Distance, Items, MetricLike, distance_matrix, distance_pairs
 from pullback.shapes.distances.named import is_shape_metric, shape_distance
 
+#: Models, shapes or recordings, in any of the forms that they are taken in.
+ItemsLike: TypeAlias = ModelsLike | CasesLike
 _MAX_QUICK_ORDER = 12
 
 
 def pairwise_distances(
-    a: Items, b: Items = None, metric: MetricLike = None, n_jobs: int | None = None
+    a: ItemsLike, b: ItemsLike | None = None, metric: MetricLike = None, n_jobs: int | None = None
 ) -> Floats:
     """The distance from every item of one batch to every item of another.
 
@@ -46,7 +49,7 @@ def pairwise_distances(
 
 
 def paired_distances(
-    a: Items, b: Items, metric: MetricLike = None, n_jobs: int | None = None
+    a: ItemsLike, b: ItemsLike, metric: MetricLike = None, n_jobs: int | None = None
 ) -> Floats:
     """The distance from `a[i]` to `b[i]`, for each i.
 

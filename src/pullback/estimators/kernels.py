@@ -19,7 +19,7 @@ from pullback.data.cases import take
 from pullback.dynamics.distances.chart import ChartDistance
 from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistance
 from pullback.dynamics.models.convert import as_processes
-from pullback.estimators.distances import base_of
+from pullback.estimators.distances import ItemsLike, base_of
 from pullback.estimators.landmarks import MIN_EIGENVALUE, Landmarks, training_set
 from pullback.io.kinds import are_recordings, are_shapes_not_models
 from pullback.metrics.distance import Distance, Items, MetricLike, distance_matrix
@@ -67,7 +67,7 @@ class DistanceKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.n_jobs = n_jobs
 
     @one_blas_thread
-    def fit(self, X: Items, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: ItemsLike, y: ArrayLike | None = None) -> Self:
         """Keep what new items are compared with.
 
         Args:
@@ -81,8 +81,16 @@ class DistanceKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self
 
     @one_blas_thread
-    def fit_transform(self, X: Items, y: ArrayLike | None = None) -> Floats:
-        """`fit`, and give the (items, items) kernel among the training items."""
+    def fit_transform(self, X: ItemsLike, y: ArrayLike | None = None) -> Floats:
+        """`fit`, and give the kernel among the training items.
+
+        Args:
+            X: Models, shapes or recordings.
+            y: (items,) labels, for an unfitted `metric` to learn from.
+
+        Returns:
+            The (items, items) kernel.
+        """
         own = self._fit(X, y)
         count = self._n_features_out
         _check_size(count, count)
@@ -93,7 +101,7 @@ class DistanceKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self._gaussian(own)
 
     @one_blas_thread
-    def transform(self, X: Items) -> Floats:
+    def transform(self, X: ItemsLike) -> Floats:
         """The kernel between new items and the training ones.
 
         Args:
@@ -111,7 +119,7 @@ class DistanceKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             distance_matrix(self.landmarks_.distance, X, self.items_, self.n_jobs)
         )
 
-    def features(self, X: Items) -> Floats:
+    def features(self, X: ItemsLike) -> Floats:
         """Rows whose inner products are the kernel, for linear learners.
 
         Args:

@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats
 from pullback.core.blas import one_blas_thread
 from pullback.core.counts import check_count
+from pullback.estimators.distances import ItemsLike
 from pullback.estimators.landmarks import MIN_EIGENVALUE, Landmarks, training_set
-from pullback.metrics.distance import Items, MetricLike
+from pullback.metrics.distance import MetricLike
 
 _MAX_LANDMARKS = 48
 
@@ -47,7 +48,7 @@ class DistanceEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.n_jobs = n_jobs
 
     @one_blas_thread
-    def fit(self, X: Items, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: ItemsLike, y: ArrayLike | None = None) -> Self:
         """Find the axes.
 
         Args:
@@ -83,12 +84,20 @@ class DistanceEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.embedding_ = np.pad(places * signs, ((0, 0), spare))
         return self
 
-    def fit_transform(self, X: Items, y: ArrayLike | None = None) -> Floats:
-        """`fit`, and give `embedding_`."""
+    def fit_transform(self, X: ItemsLike, y: ArrayLike | None = None) -> Floats:
+        """`fit`, and give `embedding_`.
+
+        Args:
+            X: Models, shapes or recordings.
+            y: (items,) labels, for an unfitted `metric` to learn from.
+
+        Returns:
+            (items, n_components) places.
+        """
         return self.fit(X, y).embedding_
 
     @one_blas_thread
-    def transform(self, X: Items) -> Floats:
+    def transform(self, X: ItemsLike) -> Floats:
         """Place further items in the same picture.
 
         Args:

@@ -1,14 +1,14 @@
 """Nearest neighbours under any distance, without the full matrix."""
 
 from pullback.core.arrays import Floats, Ints
-from pullback.estimators.distances import resolve_metric
-from pullback.metrics.distance import Items, MetricLike, prepared
+from pullback.estimators.distances import ItemsLike, resolve_metric
+from pullback.metrics.distance import MetricLike, prepared
 from pullback.metrics.search import nearest
 
 
 def nearest_neighbors(
-    queries: Items,
-    among: Items = None,
+    queries: ItemsLike,
+    among: ItemsLike | None = None,
     k: int = 1,
     metric: MetricLike = None,
     n_jobs: int | None = None,

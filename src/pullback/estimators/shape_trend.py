@@ -89,16 +89,16 @@ class ShapeTrend(BaseEstimator):
         model = MeanModes(1, self.invariance, self.n_jobs)
         fields = model._fit(shapes).reshape(len(shapes), -1)
         centre = fields.mean(axis=0)
-        fields, least = fields - centre, np.inf
+        fields, min_error = fields - centre, np.inf
         for count in _KNOT_COUNTS:
             knots = np.unique(np.quantile(distinct, np.linspace(0, 1, count), method="nearest"))
             basis = _basis(knots, values)
             error = _held_out_error(basis, fields, np.mod(folds, _FOLDS))
-            if error < (1 - _CLEAR_GAIN) * least:
-                least, self.knots_, fitted = error, knots, np.linalg.pinv(basis) @ fields
+            if error < (1 - _CLEAR_GAIN) * min_error:
+                min_error, self.knots_, fitted = error, knots, np.linalg.pinv(basis) @ fields
         self.mean_, self.fields_ = model.mean_, (centre + fitted).reshape(len(fitted), -1, 2)
         total = np.vdot(fields, fields)
-        self.score_ = float((total - least) / (total or 1))
+        self.score_ = float((total - min_error) / (total or 1))
         return self
 
     def predict(self, X: ArrayLike) -> list[Shape]:

@@ -63,7 +63,14 @@ class Experiment:
         return max(FIXED, key=lambda name: self.accuracy[name].mean())
 
     def by_repeat(self, metric: str) -> Floats:
-        """(repeats,) accuracies under `metric`, a key of `accuracy`, averaged over the sizes."""
+        """The accuracy of each repeat, averaged over the sizes.
+
+        Args:
+            metric: A key of `accuracy`.
+
+        Returns:
+            (repeats,) accuracies.
+        """
         return self.accuracy[metric].mean(axis=(0, 1))
 
 

@@ -59,17 +59,38 @@ class Evaluation:
         return f"<Evaluation of {len(self.cases):,} cases, {self.protocol}: {scores}>"
 
     def accuracy(self, name: str | None = None) -> float:
-        """The share of the tested cases that got the right label."""
+        """The share of the tested cases that got the right label.
+
+        Args:
+            name: That of a classifier, by default the first, or "chance".
+
+        Returns:
+            A share from 0 to 1.
+        """
         return float(np.mean(self.is_right(name)))
 
     def is_right(self, name: str | None = None) -> Bools:
-        """Whether each tested case got the right label."""
+        """Whether each tested case got the right label.
+
+        Args:
+            name: That of a classifier, by default the first, or "chance".
+
+        Returns:
+            (tested cases,) booleans.
+        """
         return self._predicted(name) == self.truth
 
     def p_value(self, name: str, other: str) -> float:
         """The chance of so large a difference between two classifiers that are equally good.
 
         It is McNemar's exact test, or with groups a t-test of their differences in right cases.
+
+        Args:
+            name: That of one classifier, or "chance".
+            other: That of the other.
+
+        Returns:
+            The two-sided p-value.
         """
         gains = self.is_right(name).astype(int) - self.is_right(other)
         if self.groups is None or len(set(self.groups)) < 2:
@@ -81,13 +102,27 @@ class Evaluation:
         return float(2 * special.stdtr(len(sums) - 1, -t))
 
     def balanced_accuracy(self, name: str | None = None) -> float:
-        """The mean, over the classes that were tested, of the accuracy within each."""
+        """The mean, over the classes that were tested, of the accuracy within each.
+
+        Args:
+            name: That of a classifier, by default the first, or "chance".
+
+        Returns:
+            A share from 0 to 1.
+        """
         confusion = self.confusion(name)
         sizes = confusion.sum(axis=1)
         return float(np.mean(confusion.diagonal()[sizes > 0] / sizes[sizes > 0]))
 
     def confusion(self, name: str | None = None) -> Ints:
-        """Counts of cases by true class (rows) and predicted class, in the order of `classes`."""
+        """Counts of cases by true class (rows) and predicted class, in the order of `classes`.
+
+        Args:
+            name: That of a classifier, by default the first, or "chance".
+
+        Returns:
+            (classes, classes) counts.
+        """
         counts = np.zeros((len(self.classes),) * 2, dtype=np.int64)
         rows, columns = np.searchsorted(self.classes, [self.truth, self._predicted(name)])
         np.add.at(counts, (rows, columns), 1)
@@ -99,6 +134,12 @@ class Evaluation:
         Errors that cluster in groups say less than independent ones. With groups, the count of
         cases is divided by the design effect (the cluster-robust variance over the binomial one),
         and Student's quantile replaces the normal one.
+
+        Args:
+            name: That of a classifier, by default the first, or "chance".
+
+        Returns:
+            Its lower and its upper end.
         """
         right = self.is_right(name)
         share, count, quantile = right.mean(), float(len(right)), special.ndtri(0.975)
@@ -163,11 +204,25 @@ class RegressionEvaluation:
     notes: tuple[str, ...] = ()
 
     def rmse(self, name: str | None = None) -> float:
-        """The root of the mean squared error."""
+        """The root of the mean squared error.
+
+        Args:
+            name: That of a regressor, by default the first, or "chance".
+
+        Returns:
+            The error, in the units of the target.
+        """
         return float(np.sqrt(np.mean(self._errors(name) ** 2)))
 
     def mae(self, name: str | None = None) -> float:
-        """The mean absolute error."""
+        """The mean absolute error.
+
+        Args:
+            name: That of a regressor, by default the first, or "chance".
+
+        Returns:
+            The error, in the units of the target.
+        """
         return float(np.mean(abs(self._errors(name))))
 
     def coverage(self) -> float:

@@ -99,7 +99,17 @@ class DynamicsMetric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         *,
         similar: ArrayLike | None = None,
     ) -> Floats:
-        """`fit`, then `transform`, with each recording's models fitted once."""
+        """`fit`, then `transform`, with each recording's models fitted once.
+
+        Args:
+            X: As in `fit`.
+            y: As in `fit`.
+            groups: As in `fit`.
+            similar: As in `fit`.
+
+        Returns:
+            (cases, dimensions) points.
+        """
         recordings = checked_recordings(self, X, reset=True, y=y)
         pool = self._fit(recordings, y, groups, similar)
         return self._points(recordings, pool if len(pool) == len(recordings) else None)

@@ -132,8 +132,8 @@ def mirror_sq_distances(a: Floats, b: Floats) -> Floats:
 def paired_sq_distances(a: Floats, b: Floats) -> Floats:
     """The same between a[i] and b[i], without the matrix product's loss of digits."""
     kept, given, mirrored = a[:, 0] - b[:, 0], a[:, 1] - b[:, 1], a[:, 1] + b[:, 1]
-    least = np.minimum(np.vecdot(given, given), np.vecdot(mirrored, mirrored))
-    return (np.vecdot(kept, kept) + least).astype(float)
+    min_sq_norms = np.minimum(np.vecdot(given, given), np.vecdot(mirrored, mirrored))
+    return (np.vecdot(kept, kept) + min_sq_norms).astype(float)
 
 
 def _variances(deviations: Floats, family: Ints) -> Floats:
@@ -154,8 +154,8 @@ def _from_classmates(X: Floats, codes: Ints, chosen: Ints, groups: Ints | None) 
 
     The nearest count most, so that a class may hold several views or actions.
     """
-    squares = mirror_sq_distances(X[chosen], X).astype(float) + 1e-6
-    weights = (codes[chosen, None] == codes) / squares**2
+    sq_distances = mirror_sq_distances(X[chosen], X).astype(float) + 1e-6
+    weights = (codes[chosen, None] == codes) / sq_distances**2
     weights[np.arange(len(chosen)), chosen] = 0
     if groups is not None:
         weights[groups[chosen, None] == groups] *= 1e-6

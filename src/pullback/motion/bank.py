@@ -1,7 +1,7 @@
 """The transformer from sequences of masks to the coordinates of their signals' models."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
@@ -11,6 +11,7 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks
+from pullback.data.shapes.aliases import SequencesLike
 from pullback.data.shapes.collection import ShapeSet
 from pullback.data.shapes.tracks import Frame
 from pullback.motion.figure import Figure, pieces
@@ -38,22 +39,42 @@ _LONGEST_HELD_GAP = 4
 class MotionBank(TransformerMixin, BaseEstimator):
     """Fit small linear models to the signals of each sequence, and return their coordinates.
 
-    `transform` gives (cases, 2, coordinates): the part of the coordinates that a mirror keeps, and
-    the part whose sign it changes. `signals` are names or `ShapeSignals`.
+    Args:
+        signals: One or more of "width", "bands", "occupancy", "edges" and "deformation", or
+            `ShapeSignals`.
+        n_jobs: Workers, as in joblib.
 
     Attributes:
         signals_: the fitted `ShapeSignals`.
         families_: the name of each family of models.
         shares_: how much each family counts.
         family_: for each coordinate, the index of its family.
+
+    Examples:
+        >>> walk = pb.Walker().masks(frames=8, size=64)
+        >>> pb.MotionBank("width").fit_transform([walk]).shape[:2]
+        (1, 2)
     """
 
-    def __init__(self, signals: Any = DEFAULT_SIGNALS, n_jobs: int | None = None) -> None:
+    def __init__(
+        self,
+        signals: str | ShapeSignals | Sequence[str | ShapeSignals] = DEFAULT_SIGNALS,
+        n_jobs: int | None = None,
+    ) -> None:
         self.signals = signals
         self.n_jobs = n_jobs
 
     @one_blas_thread
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: SequencesLike, y: object = None) -> Self:
+        """Fit the signals, and lay out the coordinates.
+
+        Args:
+            X: Sequences of masks, each (frames, height, width), or of outlines; or paths of videos.
+            y: Ignored.
+
+        Returns:
+            This bank.
+        """
         cases = as_tracks(X)
         self.signals_ = [each.set_params(n_jobs=self.n_jobs).fit(cases) for each in self._chosen()]
         shares = [
@@ -67,11 +88,27 @@ class MotionBank(TransformerMixin, BaseEstimator):
         self.family_ = np.repeat(np.arange(len(sizes)), sizes)
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: SequencesLike) -> Floats:
+        """The coordinates of each sequence's models.
+
+        Args:
+            X: Sequences of masks, each (frames, height, width), or of outlines; or paths of videos.
+
+        Returns:
+            (cases, 2, coordinates): the part that a mirror keeps, and the part whose sign it
+            changes.
+        """
         return self._coordinates(as_tracks(X), with_halves=False)[:, 0]
 
-    def transform_with_drift(self, X: Any) -> tuple[Floats, Floats]:
-        """The coordinates, and half of their change from each sequence's first half to its last."""
+    def transform_with_drift(self, X: SequencesLike) -> tuple[Floats, Floats]:
+        """The coordinates, and half of their change from each sequence's first half to its last.
+
+        Args:
+            X: Sequences of masks, each (frames, height, width), or of outlines; or paths of videos.
+
+        Returns:
+            Two (cases, 2, coordinates) arrays.
+        """
         whole, first, last = self._coordinates(as_tracks(X), with_halves=True).swapaxes(0, 1)
         return whole.copy(), (last - first) / 2
 

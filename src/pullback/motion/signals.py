@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats
 from pullback.core.parallel import run_tasks
 from pullback.core.sampling import evenly
+from pullback.data.shapes.aliases import SequencesLike
 from pullback.data.shapes.tracks import Frame
 from pullback.motion.figure import COLUMNS, FIGURE_ROWS, ROWS, Figure, pieces
 from pullback.motion.kernels import add_edges
@@ -35,6 +36,19 @@ class ShapeSignals(TransformerMixin, BaseEstimator, ABC):
     `transform` gives a list of (channels, frames) arrays, with NaN where a frame is empty or holds
     only a scrap of the figure. Position, apparent size, specks and facing left or right are taken
     out. Lengths are in heights of the figure.
+
+    Args:
+        n_jobs: Workers, as in joblib.
+
+    Examples:
+        >>> class Area(pb.ShapeSignals):
+        ...     shares = {"mean": 1.0}
+        ...     def measure(self, figure):
+        ...         return figure.pictures.mean(axis=(1, 2))
+        ...     def models(self, signals):
+        ...         return [signals.mean(axis=0)]
+        >>> Area().transform([pb.Walker().masks(frames=8, size=64)])[0].shape
+        (1, 8)
     """
 
     #: The models that `models` fits, and how much each counts in `MotionClassifier`.
@@ -43,10 +57,27 @@ class ShapeSignals(TransformerMixin, BaseEstimator, ABC):
     def __init__(self, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: SequencesLike, y: object = None) -> Self:
+        """Learn what the signals need, which for most is nothing.
+
+        Args:
+            X: Sequences of masks, each (frames, height, width), or of outlines; or paths of videos.
+            y: Ignored.
+
+        Returns:
+            This transformer.
+        """
         return self
 
-    def transform(self, X: Any) -> list[Floats]:
+    def transform(self, X: SequencesLike) -> list[Floats]:
+        """Measure the signals in every frame.
+
+        Args:
+            X: Sequences of masks, each (frames, height, width), or of outlines; or paths of videos.
+
+        Returns:
+            A (channels, frames) recording for each sequence.
+        """
         check_is_fitted(self)
         cases = as_tracks(X)
         runs = pieces(cases)
@@ -60,15 +91,36 @@ class ShapeSignals(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def measure(self, figure: Figure) -> Floats:
-        """The signals in each of the figure's pictures, as (pictures, ...)."""
+        """The signals in each of the figure's pictures.
+
+        Args:
+            figure: A run of frames, brought to one position and size.
+
+        Returns:
+            (pictures, ...) signals.
+        """
 
     def mirrored(self, signals: Floats) -> Floats:
-        """What `measure` would give for the figure's mirror image."""
+        """What `measure` would give for the figure's mirror image.
+
+        Args:
+            signals: (pictures, ...), from `measure`.
+
+        Returns:
+            Signals of the same shape.
+        """
         return signals
 
     @abstractmethod
     def models(self, signals: Floats) -> Sequence[Floats]:
-        """The coordinates of each model in `shares`."""
+        """The coordinates of each model in `shares`.
+
+        Args:
+            signals: (pictures, ...), from `measure`.
+
+        Returns:
+            An array for each model, whose size does not depend on the number of pictures.
+        """
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -84,7 +136,16 @@ class ShapeSignals(TransformerMixin, BaseEstimator, ABC):
 
 
 class BoxWidth(ShapeSignals):
-    """One channel: the width of the box around the silhouette, as in Cuzzolin's experiments."""
+    """One channel: the width of the box around the silhouette, as in Cuzzolin's experiments.
+
+    Args:
+        n_jobs: Workers, as in joblib.
+
+    Examples:
+        >>> walk = pb.Walker().masks(frames=8, size=64)
+        >>> pb.BoxWidth().transform([walk])[0].shape
+        (1, 8)
+    """
 
     shares: ClassVar = {"mean": 0.05, "autoregression": 0.1}
 
@@ -96,7 +157,16 @@ class BoxWidth(ShapeSignals):
 
 
 class BandProfiles(ShapeSignals):
-    """48 channels: the width, centre and spread of each of 16 horizontal bands, from the top."""
+    """48 channels: the width, centre and spread of each of 16 horizontal bands, from the top.
+
+    Args:
+        n_jobs: Workers, as in joblib.
+
+    Examples:
+        >>> walk = pb.Walker().masks(frames=8, size=64)
+        >>> pb.BandProfiles().transform([walk])[0].shape
+        (48, 8)
+    """
 
     shares: ClassVar = {"mean": 0.1, "autoregression": 0.2}
 
@@ -112,7 +182,16 @@ class BandProfiles(ShapeSignals):
 
 
 class Occupancy(ShapeSignals):
-    """1,728 channels: the covered share of each cell of a 48 × 36 grid, row by row."""
+    """1,728 channels: the covered share of each cell of a 48 × 36 grid, row by row.
+
+    Args:
+        n_jobs: Workers, as in joblib.
+
+    Examples:
+        >>> walk = pb.Walker().masks(frames=8, size=64)
+        >>> pb.Occupancy().transform([walk])[0].shape
+        (1728, 8)
+    """
 
     shares: ClassVar = {"mean": 2.0, "deviation": 0.5, "step": 0.3, "loadings": 0.7}
 
@@ -135,6 +214,14 @@ class EdgeDirections(ShapeSignals):
 
     The first 12 of the 14 are its length in 12 columns. The last two are how much its convex and
     its concave parts turn.
+
+    Args:
+        n_jobs: Workers, as in joblib.
+
+    Examples:
+        >>> walk = pb.Walker().masks(frames=8, size=64)
+        >>> pb.EdgeDirections().transform([walk])[0].shape
+        (3584, 8)
     """
 
     shares: ClassVar = {"cells": 1.5, "bands": 2.5, "turns": 2.5, "deviation": 0.5}
@@ -162,6 +249,15 @@ class DeformationCoefficients(ShapeSignals):
 
     `fit` learns a `ShapeMetric` on up to 24 clips of 20 frames, and keeps its reference basis.
     Each frame costs two matches. The last frame before a gap or the end repeats the one before.
+
+    Args:
+        n_modes: The size of the basis.
+        n_jobs: Workers, as in joblib.
+
+    Examples:
+        >>> walk = pb.Walker().masks(frames=8, size=64)
+        >>> pb.DeformationCoefficients(n_modes=2).fit_transform([walk])[0].shape
+        (2, 8)
     """
 
     shares: ClassVar = {"autoregression": 0.2, "coupling": 0.2}
@@ -170,7 +266,7 @@ class DeformationCoefficients(ShapeSignals):
         self.n_modes = n_modes
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: SequencesLike, y: object = None) -> Self:
         from pullback.shapes.metric.shape_metric import ShapeMetric
 
         runs = pieces(as_tracks(X))

@@ -20,7 +20,7 @@ BLUE, ORANGE, GREEN, PINK, YELLOW, SKY, _ = _PALETTE
 GREY = "#d5d8dc"
 #: Figure sizes in inches, for one panel and for several in a row.
 PANEL, WIDE = (6.0, 4.0), (11.0, 4.0)
-_MOST_IN_LEGEND = 12
+_MAX_IN_LEGEND = 12
 _DPI = 120
 
 
@@ -58,11 +58,11 @@ def _save(ax: Any, target: Any, kind: str | None = None) -> None:
     ax.figure.savefig(target, format=kind, dpi=_DPI, bbox_inches="tight", facecolor="white")
 
 
-def as_text(label: Any, most: int = 40) -> str:
-    """A label in a form that Matplotlib shows literally, on one line of at most `most` letters."""
+def as_text(label: Any, max_length: int = 40) -> str:
+    """A label in a form that Matplotlib shows literally, on one line and cut to `max_length`."""
     text = "".join(each if each.isprintable() else " " for each in str(label))
-    if len(text) > most:
-        text = f"{text[: most // 2]}…{text[-(most - 1) // 2 :]}"
+    if len(text) > max_length:
+        text = f"{text[: max_length // 2]}…{text[-(max_length - 1) // 2 :]}"
     # Dollars would start a formula, and legends skip what begins with an underscore.
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
@@ -88,7 +88,7 @@ def by_class(y: Any, count: int) -> Iterator[tuple[Ints, dict[str, Any]]]:
 
 def add_legend(ax: Axes, **place: Any) -> None:
     """A legend, unless there is nothing to name or too much."""
-    if 0 < len(ax.get_legend_handles_labels()[1]) <= _MOST_IN_LEGEND:
+    if 0 < len(ax.get_legend_handles_labels()[1]) <= _MAX_IN_LEGEND:
         # Without a frame, the markers of a legend would pass for data.
         ax.legend(fontsize="small", edgecolor=GREY, **place)
 

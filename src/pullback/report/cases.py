@@ -1,5 +1,6 @@
 """Plots of cases under a metric: a query beside its neighbours, and embeddings."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from pullback.core.errors import InputError
+from pullback.data.cases import CasesLike
 from pullback.data.recordings import Recordings
+from pullback.data.shapes.shape import Shape
 from pullback.estimators.choice import as_cases
 from pullback.io.inputs import as_recordings
 from pullback.report.axes import (
@@ -31,24 +34,33 @@ _STEP = 1.16
 
 
 def neighbors(
-    query: Any,
-    found: Any,
-    labels: Any = None,
+    query: CasesLike | Shape,
+    found: CasesLike,
+    labels: Iterable[object] | None = None,
     distances: ArrayLike | None = None,
     *,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw one recording, shape or sequence beside those `found` for it, nearest first.
 
-    `labels` and `distances` have one entry for each that was found. Recordings show the first 500
-    samples of up to six channels, at one scale for each channel. Sequences show four frames.
+    Recordings show the first 500 samples of up to six channels, at one scale for each channel.
+    Sequences show four frames.
+
+    Args:
+        query: One case.
+        found: Cases of the same kind.
+        labels: One for each that was found.
+        distances: One for each that was found.
+        ax: The axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> X = np.random.default_rng(0).normal(size=(3, 1, 50))
+        >>> ax = pb.plot.neighbors(X[0], X[1:], distances=[0.4, 0.7])
     """
-    is_batch = isinstance(query, Recordings) or (
-        isinstance(query, np.ndarray) and len(found) and query.ndim > np.ndim(found[0]) > 0
-    )
-    # `kneighbors` takes a batch, so one of a single case is likely to be passed on.
-    query = query[0] if is_batch and len(query) == 1 else query
-    cases = (as_recordings if isinstance(found, Recordings) else as_cases)([query, *found])
+    cases = _joined(query, found)
     count = len(cases) - 1
     texts = [f"neighbour {rank + 1}" for rank in range(count)] if labels is None else list(labels)
     if len(texts) != count or (distances is not None and np.size(distances) != count):
@@ -72,10 +84,28 @@ def neighbors(
     return as_image(ax)
 
 
-def embedding(points: ArrayLike, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Draw (cases, dimensions) points by class, on their two principal axes if they have more.
+def _joined(query: Any, found: Any) -> Any:
+    is_batch = isinstance(query, Recordings) or (
+        isinstance(query, np.ndarray) and len(found) and query.ndim > np.ndim(found[0]) > 0
+    )
+    # `kneighbors` takes a batch, so one of a single case is likely to be passed on.
+    query = query[0] if is_batch and len(query) == 1 else query
+    return (as_recordings if isinstance(found, Recordings) else as_cases)([query, *found])
 
-    They may come from `DynamicsClassifier.transform`, or else from `DistanceEmbedding`.
+
+def embedding(points: ArrayLike, y: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw points by class, on their two principal axes if they have more dimensions.
+
+    Args:
+        points: (cases, dimensions), from `DynamicsClassifier.transform` or `DistanceEmbedding`.
+        y: (cases,) class labels, each of which gets a colour.
+        ax: The axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> ax = pb.plot.embedding([[0, 0], [1, 2], [2, 1]], ["a", "b", "b"])
     """
     given = np.asarray(
         points if isinstance(points, list | tuple) or hasattr(points, "shape") else ()

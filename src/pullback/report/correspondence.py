@@ -15,7 +15,7 @@ from pullback.shapes.graph.correspondence import Correspondence
 from pullback.shapes.matching.result import Match
 
 _DOTS, _LINKS = 900, 120
-_MOST_STOPS = 5
+_MAX_STOPS = 5
 
 
 def correspondence(
@@ -74,7 +74,7 @@ def correspondence(
 
 
 def _some_stops(path: list[Shape]) -> list[Shape]:
-    return [path[at] for at in evenly(np.arange(1, len(path) - 1), _MOST_STOPS)]
+    return [path[at] for at in evenly(np.arange(1, len(path) - 1), _MAX_STOPS)]
 
 
 def _overlaid(match: Match) -> Shape:

@@ -31,11 +31,11 @@ def edge_velocity(edge: EdgeVelocity, *, ax: Axes | None = None) -> Axes:
         raise InputError(f"pass the result of edge_velocity, not a {type(edge).__name__}")
     ax = axes_or_new(ax, WIDE)
     ax.set_axis_off()
-    outlines, chart = ax.inset_axes((0, 0, 0.3, 1)), ax.inset_axes((0.38, 0, 0.55, 1))
+    outlines, kymograph = ax.inset_axes((0, 0, 0.3, 1)), ax.inset_axes((0.38, 0, 0.55, 1))
     count, top = len(edge.velocity), float(np.nanquantile(abs(edge.velocity), 0.99)) or 1
     rows = np.arange(count + 1) - 0.5
-    mesh = chart.pcolormesh(edge.times, rows, edge.velocity, cmap="RdBu_r", vmin=-top, vmax=top)
-    chart.set(xlabel="time", ylabel="marker", facecolor=GREY)
+    mesh = kymograph.pcolormesh(edge.times, rows, edge.velocity, cmap="RdBu_r", vmin=-top, vmax=top)
+    kymograph.set(xlabel="time", ylabel="marker", facecolor=GREY)
     bar = ax.inset_axes((0.95, 0, 0.02, 1))
     ax.figure.colorbar(mesh, bar, label="velocity: retraction < 0 < protrusion", extend="both")
     shown = edge.markers[np.isfinite(edge.markers).any(axis=(1, 2))]

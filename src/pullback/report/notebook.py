@@ -27,8 +27,8 @@ from pullback.vision.segmentation.segmenter import Segmenter
 
 _SMALL, _MEDIUM, _ROW = (2.5, 2.5), (5.5, 3.0), (0.75 * WIDE[0], 0.75 * WIDE[1])
 # Probing larger models takes seconds, and nobody has asked for the picture.
-_MOST_COORDINATES = 200
-_MOST_CASES, _MOST_EXAMPLES = 120, 6
+_MAX_COORDINATES = 200
+_MAX_CASES, _MAX_EXAMPLES = 120, 6
 
 
 def png_of(thing: Any) -> bytes | None:
@@ -51,7 +51,7 @@ def _draw(thing: Any) -> Axes | None:
             return _draw(thing.at(_lively_shape(graph.nodes)))
         case PullbackMetric(map_=mapping) if mapping.chart == AR2:
             return plot.triangle(metric=thing, ax=offscreen_axes(_MEDIUM))
-        case PullbackMetric(map_=mapping) if mapping.chart.width <= _MOST_COORDINATES:
+        case PullbackMetric(map_=mapping) if mapping.chart.width <= _MAX_COORDINATES:
             return plot.weights(thing, ax=offscreen_axes(_MEDIUM))
         case DynamicsClassifier(map_=learned) if learned is not None:
             return plot.weights(thing, ax=offscreen_axes(_MEDIUM))
@@ -66,13 +66,13 @@ def _draw(thing: Any) -> Axes | None:
         case Segmenter(metric_=ShapeMetric() | MeanModes() as metric):
             return _draw(metric)
         case Segmenter(examples_=examples):
-            some = evenly(np.arange(len(examples.shapes)), _MOST_EXAMPLES).tolist()
+            some = evenly(np.arange(len(examples.shapes)), _MAX_EXAMPLES).tolist()
             return plot.morph([examples.shapes[at] for at in some], ax=offscreen_axes(_ROW))
     return None
 
 
 def _some_cases(codes: Ints) -> Ints:
-    return evenly_by_class(np.arange(len(codes)), codes, _MOST_CASES)
+    return evenly_by_class(np.arange(len(codes)), codes, _MAX_CASES)
 
 
 def _training_cases(classifier: Any, cases: Ints, items: Any, distance: Any) -> Axes:

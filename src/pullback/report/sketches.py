@@ -15,17 +15,17 @@ if TYPE_CHECKING:
     from pullback.data.shapes.collection import ShapeSet
     from pullback.data.shapes.shape import Shape
 
-MOST_CHANNELS, MOST_SAMPLES = 6, 500
-MOST_FRAMES = 4
+MAX_CHANNELS, MAX_SAMPLES = 6, 500
+MAX_FRAMES = 4
 _POINTS_A_FRAME = 200
-_MOST_RINGS = 16
+_MAX_RINGS = 16
 
 
 def sketches(cases: "Recordings | ShapeSet") -> list[list[Path]]:
     """For each case, the beginnings of its first channels, or the outlines of a few frames."""
     if not isinstance(cases, Recordings):
         return [_outlines(cases, case) for case in range(len(cases))]
-    shown = lanes([case[:MOST_CHANNELS, :MOST_SAMPLES] for case in cases])
+    shown = lanes([case[:MAX_CHANNELS, :MAX_SAMPLES] for case in cases])
     times = np.linspace(0, 1, max(case.shape[1] for case in shown))
     return [
         [Path(np.column_stack([times[: len(lane)], (lane + 0.5) / len(case)])) for lane in case]
@@ -52,14 +52,14 @@ def some_frames(shapes: "ShapeSet", case: int) -> "list[Shape]":
     from pullback.data.shapes.tracks import trace
 
     frames = [frame for frame in shapes.tracks[case].frames if frame is not None]
-    chosen = evenly(np.arange(len(frames)), MOST_FRAMES)
+    chosen = evenly(np.arange(len(frames)), MAX_FRAMES)
     return list(filter(None, (trace(frames[at]) for at in chosen)))
 
 
 def simplified(shape: "Shape", points: int) -> "Shape":
     """A shape's largest rings, on about `points` points at most."""
     ranks = np.argsort(np.argsort(-shape.ring_lengths))
-    kept = shape.select_rings(ranks < _MOST_RINGS) if len(ranks) > _MOST_RINGS else shape
+    kept = shape.select_rings(ranks < _MAX_RINGS) if len(ranks) > _MAX_RINGS else shape
     return kept.resample(points) if len(kept.points) > points else kept
 
 

@@ -13,6 +13,7 @@ from pullback.core.errors import InputError
 from pullback.dynamics.distances.fisher.distance import FisherDistance
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.chart import Chart
+from pullback.dynamics.models.convert import ModelsLike
 from pullback.dynamics.models.lags import step_up
 from pullback.learning.pullback_metric import PullbackMetric
 from pullback.report.axes import add_legend, axes_or_new, by_class
@@ -26,8 +27,8 @@ _CROWDED, _INSET = 0.6, (0.008, 0.485, 0.257, 0.5)
 
 
 def triangle(
-    models: Any = None,
-    y: Any = None,
+    models: ModelsLike | None = None,
+    y: ArrayLike | None = None,
     *,
     metric: PullbackMetric | None = None,
     geodesics: ArrayLike = (),
@@ -38,9 +39,19 @@ def triangle(
     Those below the dotted parabola oscillate. If the models crowd together, an inset enlarges them.
 
     Args:
+        models: AR(2) models of one channel.
+        y: (models,) class labels, each of which gets a colour.
         metric: adds the grid that its map takes to an even one. Where the cells are narrow, the
             learned metric has stretched the space.
         geodesics: (pairs, 2) indices of models, to join under the Fisher distance and `metric`.
+        ax: The axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> models = pb.ARModels([[0.5, -0.3], [1.2, -0.6]])
+        >>> ax = pb.plot.triangle(models)
     """
     models = ARModels.unchecked(np.empty((0, 2)), np.empty(0)) if models is None else models
     models = _as_ar2(models)

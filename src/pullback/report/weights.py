@@ -11,21 +11,21 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats
 from pullback.core.errors import InputError
 from pullback.dynamics.models.ar import ARModels
-from pullback.dynamics.models.convert import to_ar
+from pullback.dynamics.models.convert import ModelsLike, to_ar
 from pullback.estimators.dynamics_classifier import DynamicsClassifier
 from pullback.learning.pullback_metric import PullbackMetric
 from pullback.metrics.distance import distance_pairs
 from pullback.report.axes import as_text, axes_or_new
 from pullback.report.spectra import unit
 
-_MOST_TICKS = 24
-_MOST_PROBED_CHANNELS = 12
+_MAX_TICKS = 24
+_MAX_PROBED_CHANNELS = 12
 _BUMP = 0.01
 
 
 def weights(
     metric: PullbackMetric | DynamicsClassifier,
-    models: Any = None,
+    models: ModelsLike | None = None,
     *,
     by: Literal["frequency", "octave", "family"] = "frequency",
     rate: float | None = None,
@@ -40,6 +40,21 @@ def weights(
     For a `PullbackMetric` a cell is the squared distance made by a small bump in one channel's
     spectrum, over that under the base, relative to the median cell. The bump is added to the mean
     of `models`; without them, to the map's centre if it has one, else to white noise.
+
+    Args:
+        metric: A fitted metric or classifier.
+        models: For a `PullbackMetric`, those at whose mean it is probed.
+        by: "frequency", or for a classifier "octave" or "family".
+        rate: Samples a second, to show frequencies in hertz.
+        ax: The axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> X, y = np.random.default_rng(0).normal(size=(20, 100)), ["noise", "drift"] * 10
+        >>> X[1::2] = X[1::2].cumsum(axis=1)
+        >>> ax = pb.plot.weights(pb.DynamicsClassifier().fit(X, y))
     """
     if not isinstance(metric, PullbackMetric | DynamicsClassifier):
         raise InputError(
@@ -77,7 +92,7 @@ def _draw_ratios(ax: Axes, ratios: Floats, edges: Floats, names: Sequence[str]) 
     bar = ax.figure.colorbar(mesh, ax=ax, pad=0.03)
     bar.set_ticks([1 / reach, 1, reach], labels=[f"÷ {reach:g}", "as fixed", f"× {reach:g}"])
     bar.minorticks_off()
-    ticks = range(0, len(names), -(-len(names) // _MOST_TICKS))
+    ticks = range(0, len(names), -(-len(names) // _MAX_TICKS))
     ax.set_yticks(ticks, [as_text(names[row], 24) for row in ticks])
     ax.yaxis.set_inverted(True)
     # Grey cells have no models.
@@ -90,7 +105,7 @@ def _share_ratios(classifier: DynamicsClassifier, by: str) -> tuple[Floats, list
     if learned is None:
         raise InputError("this classifier has learned no weights; fit one with learn=True")
     after = np.einsum("ij,ij->j", learned.anchors_, learned.anchors_).astype(float)
-    squares = np.stack([after, after / learned.weights_**2])
+    variances = np.stack([after, after / learned.weights_**2])
     layout, channels = bank.plan_.layout(), len(bank.plan_.scale)
     names = [*(bank.channels_ or _numbered(channels)), "between channels"]
     row, middles = layout.channel % (channels + 1), layout.band.mean(axis=1)
@@ -98,13 +113,13 @@ def _share_ratios(classifier: DynamicsClassifier, by: str) -> tuple[Floats, list
     column = np.where(np.isnan(middles), layout.octave, of_spectra).astype(int)
     if by == "frequency":
         chosen = layout.families[layout.family] == "log spectrum"
-        squares, row = squares[:, chosen], row[chosen]
+        variances, row = variances[:, chosen], row[chosen]
         column = np.rint(2 * middles[chosen] * (len(bank.plan_.frequencies) - 1)).astype(int)
     elif by == "family":
         row, names = bank.family_, bank.families_.tolist()
     names = names[: row.max() + 1]
     totals = np.zeros((2, len(names), column.max() + 1))
-    for total, each in zip(totals, squares, strict=True):
+    for total, each in zip(totals, variances, strict=True):
         np.add.at(total, (row, column), each)
     shares = np.ma.divide(totals, totals.sum(axis=(1, 2), keepdims=True))
     return np.ma.divide(*shares).filled(np.nan), names
@@ -123,7 +138,7 @@ def _bump_ratios(metric: PullbackMetric, models: Any) -> tuple[Floats, list[str]
     count = min(2 * chart.order + 4, 48)
     frequencies = np.linspace(0, np.pi, count)
     centres, rows = centre[np.zeros(count, int)], []
-    for channel in range(min(chart.channels, _MOST_PROBED_CHANNELS)):
+    for channel in range(min(chart.channels, _MAX_PROBED_CHANNELS)):
         bumped = _bumped(centre, channel, frequencies)
         learned, fixed = (distance_pairs(d, centres, bumped, None) for d in (metric, metric.base_))
         rows.append((learned / fixed) ** 2)

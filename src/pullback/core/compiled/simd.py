@@ -196,7 +196,7 @@ lane_sum, lane_min = _across_lanes(ir.IRBuilder.fadd), _across_lanes(_smaller)
 
 
 @_intrinsic
-def least(_: Any, options: Any) -> Any:
+def minimum(_: Any, options: Any) -> Any:
     """Lane by lane, the least of a tuple of values."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

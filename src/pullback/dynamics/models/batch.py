@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pullback.core.arrays import Bools, Complexes, Floats
 from pullback.core.counts import check_count
@@ -21,8 +21,15 @@ class Batch:
     """A dataclass whose fields are read-only arrays with one item a row, batches, or None."""
 
     @classmethod
-    def unchecked(cls, *arrays: Any) -> Self:
-        """Build from arrays in field order, known to be valid and in their stored shapes."""
+    def unchecked(cls, *arrays: "NDArray[Any] | Batch | None") -> Self:
+        """Build from arrays in field order, known to be valid and in their stored shapes.
+
+        Args:
+            *arrays: One for each field. They are not copied.
+
+        Returns:
+            The batch.
+        """
         batch = object.__new__(cls)
         batch._store(*arrays)
         return batch
@@ -55,7 +62,14 @@ class Batch:
         return self.unchecked(*(None if a is None else a[index] for a in self._arrays()))
 
     def equals(self, other: Self) -> Bools:
-        """For each place, whether the two batches hold exactly the same numbers there."""
+        """For each place, whether the two batches hold exactly the same numbers there.
+
+        Args:
+            other: A batch of the same kind, length and size.
+
+        Returns:
+            (items,) booleans.
+        """
         same = np.ones(len(self), dtype=bool)
         for own, theirs in zip(self._arrays(), other._arrays(), strict=True):
             if isinstance(own, Batch):

@@ -53,57 +53,62 @@ def _hausdorff(tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> F
         i, j = pairs[pair, 0], pairs[pair, 1]
         sides = tables[starts[i] : starts[i + 1]], tables[starts[j] : starts[j + 1]]
         for k in range(turns.shape[1]):
-            most, turn = 0.0, turns[pair, k]
+            farthest, turn = 0.0, turns[pair, k]
             for way in range(2):
                 a, b = sides[way].reshape(_ROWS, -1), sides[1 - way].reshape(_ROWS, -1)
-                most, turn = _farthest(a, b, turn, most, room), turn.conjugate()
-            distances[pair, k] = most
+                farthest, turn = _farthest(a, b, turn, farthest, room), turn.conjugate()
+            distances[pair, k] = farthest
     return distances
 
 
 @fast_kernel
 def _farthest(
-    a: Floats, b: Floats, turn: complex, most: float, room: tuple[Floats, Ints, Ints]
+    a: Floats, b: Floats, turn: complex, farthest: float, room: tuple[Floats, Ints, Ints]
 ) -> float:
-    """The largest distance from a turned point of `a` to `b`, or `most` if that is more.
+    """The largest distance from a turned point of `a` to `b`, or `farthest` if that is more.
 
     Stretches of `a` are halved, coarse ones first. The distance changes no faster than a point
-    moves, so a stretch is dropped once the bounds at its ends show that it cannot beat `most`.
+    moves, so a stretch is dropped once the bounds at its ends show that it cannot beat `farthest`.
     """
     bounds, nearest, stretches = room
     last, edges = a.shape[1] - 1, b.shape[1]
     for i in (0, last):
         bounds[i], nearest[i] = _nearest(turn * complex(a[_X, i], a[_Y, i]), b, 0, edges)
-        most = max(most, bounds[i])
+        farthest = max(farthest, bounds[i])
     stretches[0, 0], stretches[0, 1], done, count = 0, last, 0, 1
     while done < count:
         first, end, done = stretches[done, 0], stretches[done, 1], done + 1
         reach = bounds[first] + bounds[end] + a[_PATH, end] - a[_PATH, first]
-        if end - first < 2 or reach <= 2 * most:
+        if end - first < 2 or reach <= 2 * farthest:
             continue
         i = (first + end) // 2
         point = turn * complex(a[_X, i], a[_Y, i])
         # The edges between those nearest to the two ends mostly give a bound that is low enough.
         guess = min(max((nearest[first] + nearest[end] - WIDTH) // 2, 0), edges - WIDTH)
         bounds[i], nearest[i] = _nearest(point, b, guess, guess + WIDTH)
-        if bounds[i] > most or end - first > 2 * WIDTH:
+        if bounds[i] > farthest or end - first > 2 * WIDTH:
             bounds[i], nearest[i] = _nearest(point, b, 0, edges)
-            most = max(most, bounds[i])
+            farthest = max(farthest, bounds[i])
         stretches[count, 0], stretches[count, 1] = first, i
         stretches[count + 1, 0], stretches[count + 1, 1], count = i, end, count + 2
-    return most
+    return farthest
 
 
 @fast_kernel
 def _nearest(point: complex, b: Floats, first: int, end: int) -> tuple[float, int]:
     """The distance from a point to the nearest of some edges, and that edge."""
-    least, nearest = broadcast(np.inf), broadcast(0.0)
+    minima, nearest = broadcast(np.inf), broadcast(0.0)
     for edge in range(first, end, WIDTH):
         x, y = point.real - load(b, (_X, edge)), point.imag - load(b, (_Y, edge))
         dx, dy = load(b, (_DX, edge)), load(b, (_DY, edge))
         along = clip((x * dx + y * dy) * load(b, (_INVERSE, edge)), 0, 1)
         x, y = x - along * dx, y - along * dy
-        square = x * x + y * y
-        nearest, least = where(square < least, edge, nearest), where(square < least, square, least)
-    square = lane_min(least)
-    return np.sqrt(square), int(lane_min(where(least <= square, nearest + load(_LANES, 0), end)))
+        sq_distance = x * x + y * y
+        nearest, minima = (
+            where(sq_distance < minima, edge, nearest),
+            where(sq_distance < minima, sq_distance, minima),
+        )
+    sq_distance = lane_min(minima)
+    return np.sqrt(sq_distance), int(
+        lane_min(where(minima <= sq_distance, nearest + load(_LANES, 0), end))
+    )

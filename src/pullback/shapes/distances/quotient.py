@@ -59,7 +59,14 @@ class QuotientDistance(Distance):
     def turned(self, tables: Floats, starts: Ints, pairs: Ints, turns: Complexes) -> Floats:
         """The distance from each pair's first shape, times each of its `turns`, to its second.
 
-        Shape k is `tables[starts[k]:starts[k + 1]]`, which is its `_table`, flattened.
+        Args:
+            tables: Each shape's `_table`, flattened, one after another.
+            starts: Shape k is `tables[starts[k]:starts[k + 1]]`.
+            pairs: The indices of the two shapes of each pair.
+            turns: (pairs, turns) complex factors.
+
+        Returns:
+            (pairs, turns) distances.
         """
 
     @abstractmethod
@@ -92,8 +99,8 @@ class QuotientDistance(Distance):
 
     def _polygon(self, shape: Shape) -> Polygon:
         limits.COMPARED_RINGS.check(len(shape.offsets) - 1, "A shape to measure")
-        most = _MIN_EDGES if "rotation" in self.invariance else _MAX_EDGES
-        shape = _in_short_edges(self._standard(shape), most)
+        max_edges = _MIN_EDGES if "rotation" in self.invariance else _MAX_EDGES
+        shape = _in_short_edges(self._standard(shape), max_edges)
         sides = [shape, shape.transform(_LEFT_RIGHT)] if "mirror" in self.invariance else [shape]
         tables = [self._table(each).ravel() for each in sides]
         return Polygon(tables, float(np.sin(tables[0]).sum()))
@@ -137,9 +144,9 @@ def _second_moments(shape: Shape) -> Floats:
     return np.sum([(each.T * weights) @ each for each in (starts, ends, starts + ends)], axis=0)
 
 
-def _in_short_edges(shape: Shape, most: int) -> Shape:
-    if len(shape.points) > most:
-        return shape.resample(most)
+def _in_short_edges(shape: Shape, max_edges: int) -> Shape:
+    if len(shape.points) > max_edges:
+        return shape.resample(max_edges)
     pieces = 1 + (shape.edge_lengths * (_MIN_EDGES / shape.perimeter)).astype(int)
     starts = np.concatenate([[0], pieces.cumsum()])
     positions = np.interp(np.arange(starts[-1]), starts, np.arange(len(starts)))

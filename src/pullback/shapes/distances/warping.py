@@ -4,7 +4,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.compiled.simd import WIDTH, broadcast, lane_min, least, load, store
+from pullback.core.compiled.simd import WIDTH, broadcast, lane_min, load, minimum, store
 from pullback.shapes.distances.profiles import MIRROR_SIGNS, MIRROR_SOURCES, PLACES, STRIDE
 
 # A path strays at most this many places from the diagonal through its start.
@@ -79,10 +79,10 @@ def _cheapest_path(costs: Floats, totals: Floats) -> np.float32:
             theirs = (place + offset - _BAND) % PLACES
             cost = load(costs, (place * STRIDE + theirs % STRIDE) * 2 * WIDTH + theirs // STRIDE)
             above, stretch = load(totals, (offset + 1) * WIDTH), share * cost + fixed
-            left = least((diagonal + cost, above + stretch, left + stretch))
+            left = minimum((diagonal + cost, above + stretch, left + stretch))
             store(totals, offset * WIDTH, left)
             diagonal = above
     ends = far
     for offset in range(_BAND - _PLAY, _BAND + _PLAY + 1):
-        ends = least((ends, load(totals, offset * WIDTH)))
+        ends = minimum((ends, load(totals, offset * WIDTH)))
     return lane_min(ends)

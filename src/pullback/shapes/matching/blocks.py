@@ -14,8 +14,8 @@ from pullback.core.compiled.simd import (
     broadcast,
     clip,
     delayed,
-    least,
     load,
+    minimum,
     store,
 )
 
@@ -59,8 +59,8 @@ def relax_block(
         return delayed(costs_before, costs, step) + dx * dx + dy * dy
 
     # Each of the STEPS is written out, because a shift across lanes must be a constant.
-    short = least((broadcast(entry), by(0), by(1), by(2), by(3)))
-    arrival = least((by(4), by(5), by(6), by(7), by(8), by(9), by(10), by(11), short))
+    short = minimum((broadcast(entry), by(0), by(1), by(2), by(3)))
+    arrival = minimum((by(4), by(5), by(6), by(7), by(8), by(9), by(10), by(11), short))
     distance = broadcast(np.float32(0))
     for feature in range(FEATURES):
         miss = load(target, own + feature * WIDTH) - rows[np.uintp(row * ROW + feature)]

@@ -28,6 +28,8 @@ class Match(Pictured):
     """Where each place on `source` goes on `target`. See `Shape` for what a position is.
 
     Attributes:
+        source: the shape that is matched.
+        target: the shape that it is matched to.
         energy: the matching cost per unit of length, in units of the source's squared size.
         alignment: (2, 3), the affine map from source to target that was taken out first.
         knots: the result at each of the programme's samples, from which the rest is interpolated.

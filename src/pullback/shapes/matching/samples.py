@@ -35,7 +35,7 @@ class Samples(NamedTuple):
     spacings: Floats  # arc length between each ring's samples, in the caller's units
     closed: Bools  # for each shape
     frames: Floats  # (shapes, 8)
-    most: int  # samples on any one shape
+    max_samples: int  # samples on any one shape
 
 
 def sample(outlines: Outlines, count: int | None) -> Samples:
@@ -52,10 +52,10 @@ def sample(outlines: Outlines, count: int | None) -> Samples:
         closed,
         np.empty((len(closed), 8)),
     )
-    most = _sample(points, offsets, count or 0, *arrays)
-    if not most:
+    max_samples = _sample(points, offsets, count or 0, *arrays)
+    if not max_samples:
         raise InputError("a shape to match has no extent, or points that are not finite")
-    return Samples(*arrays, most)
+    return Samples(*arrays, max_samples)
 
 
 @fast_kernel
@@ -149,7 +149,7 @@ def _sample(
 ) -> int:
     """Fill the arrays of `Samples`. Return the most samples on a shape, or 0 if one is unfit."""
     lengths, rings = np.empty(len(all_points)), np.empty((len(spacings), 3))
-    used = most = 0
+    used = max_samples = 0
     for shape in range(len(frames)):
         first_ring, closed, frame = first_rings[shape], all_closed[shape], frames[shape]
         offsets = all_offsets[first_ring + shape : first_rings[shape + 1] + shape + 1]
@@ -202,5 +202,7 @@ def _sample(
             for k in range(out + distinct, out + count):
                 for feature in range(FEATURES):
                     features[feature, k] = features[feature, k - 1]
-        most = max(most, ring_offsets[first_rings[shape + 1]] - ring_offsets[first_ring])
-    return most
+        max_samples = max(
+            max_samples, ring_offsets[first_rings[shape + 1]] - ring_offsets[first_ring]
+        )
+    return max_samples

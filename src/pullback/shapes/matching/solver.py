@@ -86,7 +86,7 @@ def solve(
         np.empty(count),
         np.empty((count, 2, 3)),
         poses.copy(),
-        np.empty((count * samples.most // REFINEMENT, 5)),
+        np.empty((count * samples.max_samples // REFINEMENT, 5)),
         np.zeros(count + 1, np.int64),
     )
     if not _solve(samples, pairs, freedom, stiffness, pins, solutions):

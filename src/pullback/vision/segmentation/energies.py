@@ -94,6 +94,14 @@ class RegionEnergy(Energy):
         return cls(evidence)
 
     def __call__(self, shape: Shape) -> tuple[float, Floats]:
+        """The energy of an outline.
+
+        Args:
+            shape: An outline, in the picture's pixels.
+
+        Returns:
+            The energy, and its (points, 2) gradient.
+        """
         return _inside_sum(shape.points, shape.successors, self._evidence, self._row_sums)
 
 
@@ -125,6 +133,14 @@ class EdgeEnergy(Energy):
             self._weights = 1 / (1 + strength / (strength.mean() or 1))
 
     def __call__(self, shape: Shape) -> tuple[float, Floats]:
+        """The energy of an outline.
+
+        Args:
+            shape: An outline, in the picture's pixels.
+
+        Returns:
+            The energy, and its (points, 2) gradient.
+        """
         edges, lengths = shape.edges, shape.edge_lengths
         probes = np.array([(0, 0), (0.01, 0), (0, 0.01)])[:, None]
         places = np.moveaxis(shape.points + 0.5 * edges + probes, -1, 0)[::-1]

@@ -105,8 +105,11 @@ def _closed(mask: Any) -> Any:
 def _without_shadow(part: NDArray[np.bool_], frame: Picture, scene: Picture) -> NDArray[np.bool_]:
     """Drop what is only a darker shade of the scene, near the ground and beside the object."""
     red, green, blue = cv2.split((frame + np.float32(8)) / (scene + np.float32(8)))
-    least, most = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
-    shaded = part & (least > _DARKEST_SHADOW) & (most < 1) & (most - least < _SHADOW_TINT)
+    darkest = np.minimum(np.minimum(red, green), blue)
+    brightest = np.maximum(np.maximum(red, green), blue)
+    shaded = (
+        part & (darkest > _DARKEST_SHADOW) & (brightest < 1) & (brightest - darkest < _SHADOW_TINT)
+    )
     middle, low = len(part) * 4 // 10, len(part) * 7 // 10
     is_upright = len(part) > 0.6 * part.shape[1]
     if is_upright and 2 * shaded[middle:low].sum() > part[middle:low].sum():

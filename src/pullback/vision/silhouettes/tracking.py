@@ -119,12 +119,12 @@ def _stacked(labels: Ints, boxes: Ints, smallest: float) -> list[Ints]:
     parts = np.flatnonzero(boxes[:, 2] * boxes[:, 3] >= smallest)
     low, size = boxes[parts, :2], boxes[parts, 2:]
     shared = np.minimum((low + size)[:, None], low + size) - np.maximum(low[:, None], low)
-    least, most = np.minimum(size[:, None], size), np.maximum(size[:, None], size)
-    is_above = shared[..., 0] > 0.5 * least[..., 0]
-    is_near = -shared[..., 1] < 0.2 * most[..., 1]
+    smaller, larger = np.minimum(size[:, None], size), np.maximum(size[:, None], size)
+    is_above = shared[..., 0] > 0.5 * smaller[..., 0]
+    is_near = -shared[..., 1] < 0.2 * larger[..., 1]
     # Two whole people, one behind the other, are each far taller than wide.
     is_whole = size[:, 1] > 2 * size[:, 0]
-    is_pair = is_whole & is_whole[:, None] & (least[..., 1] > 0.7 * most[..., 1])
+    is_pair = is_whole & is_whole[:, None] & (smaller[..., 1] > 0.7 * larger[..., 1])
     count, groups = connected_components(csr_array(is_above & is_near & ~is_pair), directed=False)
     wholes: list[list[Ints]] = [[] for _ in range(count)]
     for part, group in zip(parts, groups, strict=True):

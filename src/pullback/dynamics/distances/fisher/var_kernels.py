@@ -124,10 +124,10 @@ def _gramians(tall: Floats, root: Floats, output: Floats) -> tuple[Floats, Float
                         entry -= load(last_term, (i, k, 0)) * load(last_term, (j, k, 0))
                 store(lagged, (i, j, 0), entry)
                 store(lagged, (j, i, 0), entry)
-        squares = broadcast(0.0)
+        sq_norm = broadcast(0.0)
         for at in range(0, power.size, WIDTH):
-            squares += load(power, at) * load(power, at)
-        size = lane_sum(squares)
+            sq_norm += load(power, at) * load(power, at)
+        size = lane_sum(sq_norm)
         if size < _VANISHED:
             return lagged, seen
         if not size < 1e60:
@@ -163,18 +163,18 @@ def lagrangian(
             store(pull, entry, load(pull, entry) - load(changes, entry))
         noise_force, noise_momentum, speed = outer(pull, root), outer(shear, root), broadcast(0.0)
         for i in range(d):
-            scale, rate, squares = (
+            scale, rate, sq_norm = (
                 load(whitener, (i, i, 0)),
                 load(growth, (i, i, 0)),
                 broadcast(0.0),
             )
             for j in range(i):
-                squares += load(shear, (i, j, 0)) * load(shear, (i, j, 0))
+                sq_norm += load(shear, (i, j, 0)) * load(shear, (i, j, 0))
                 store(noise_force, (i, j, 0), (0.0 - scale) * load(noise_force, (i, j, 0)))
                 store(noise_momentum, (i, j, 0), scale * load(noise_momentum, (i, j, 0)))
-            store(noise_force, (i, i, 0), 0.5 * (load(pull, (i, i, 0)) - squares))
+            store(noise_force, (i, i, 0), 0.5 * (load(pull, (i, i, 0)) - sq_norm))
             store(noise_momentum, (i, i, 0), 0.5 * rate)
-            speed += load(changes, (i, i, 0)) + 0.5 * rate * rate + squares
+            speed += load(changes, (i, i, 0)) + 0.5 * rate * rate + sq_norm
         store(value, (0, at), where(speed >= 0.0, speed, math.nan))
         write(outer(ahead, lagged), noise_force, 2.0, force, at)
         write(outer(transposed(whitener), transposed(by_output)), noise_momentum, 2.0, momentum, at)

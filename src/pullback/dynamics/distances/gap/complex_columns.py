@@ -65,15 +65,15 @@ def orthonormalise(stack: Floats, top: int) -> None:
 
 
 @kernel
-def squared_singular_values(stack: Floats, top: int, count: int, squares: Floats) -> None:
-    """Fill `squares` (columns, lanes) for these rows, which one-sided Jacobi rotations overwrite.
+def squared_singular_values(stack: Floats, top: int, count: int, sq_singular: Floats) -> None:
+    """Fill `sq_singular` (columns, lanes) for these rows, which Jacobi rotations overwrite.
 
     They are NaN if the rotations do not settle.
     """
     d, settled = len(stack), False
     for _ in range(_MAX_SWEEPS):
         for i in range(d):
-            store(squares, (i, 0), inner(stack, i, top, stack, i, top, count)[0])
+            store(sq_singular, (i, 0), inner(stack, i, top, stack, i, top, count)[0])
         if settled:
             return
         overlaps = spreads = broadcast(0.0)
@@ -81,7 +81,7 @@ def squared_singular_values(stack: Floats, top: int, count: int, squares: Floats
         for total in range(1, 2 * d - 2):
             for i in range(max(0, total - d + 1), (total + 1) // 2):
                 j = total - i
-                x, y = load(squares, (i, 0)), load(squares, (j, 0))
+                x, y = load(sq_singular, (i, 0)), load(sq_singular, (j, 0))
                 real, imag = inner(stack, i, top, stack, j, top, count)
                 half, overlap = (y - x) * 0.5, real * real + imag * imag
                 per_size = 1.0 / (abs(x * y) + 1e-300)
@@ -90,8 +90,8 @@ def squared_singular_values(stack: Floats, top: int, count: int, squares: Floats
                     abs(half) + sqrt(half * half + overlap) + 1e-150
                 )
                 shift = tangent * overlap
-                store(squares, (i, 0), x - shift)
-                store(squares, (j, 0), y + shift)
+                store(sq_singular, (i, 0), x - shift)
+                store(sq_singular, (j, 0), y + shift)
                 cosine = 1.0 / sqrt(1.0 + tangent * shift)
                 real, imag = cosine * tangent * real, cosine * tangent * imag
                 for row in range(top, top + count):
@@ -110,4 +110,4 @@ def squared_singular_values(stack: Floats, top: int, count: int, squares: Floats
         allowed = 1e-5 * where(spreads < 1.0, spreads, 1.0) + 1e-26
         settled = bits(overlaps <= allowed) == (1 << WIDTH) - 1
     for i in range(d):
-        store(squares, (i, 0), broadcast(math.nan))
+        store(sq_singular, (i, 0), broadcast(math.nan))

@@ -116,7 +116,7 @@ def _samples(a: Floats, b: Floats, rows: Ints, columns: Ints, frequencies: Float
     """At each row of frequencies: sin², the faster graph's speed, and the parts of tr(M' M⁻¹)."""
     d, samples = a.shape[2], np.empty((4, len(rows), WIDTH))
     own, other, overlap = new_stack(d, 3 * d), new_stack(d, 3 * d), new_stack(d, 2 * d)
-    wave, squares = np.empty((2, WIDTH)), np.empty((d, WIDTH))
+    wave, sq_singular = np.empty((2, WIDTH)), np.empty((d, WIDTH))
     for k in range(len(rows)):
         for lane in range(WIDTH):
             wave[0, lane] = math.cos(frequencies[k, lane])
@@ -139,11 +139,11 @@ def _samples(a: Floats, b: Floats, rows: Ints, columns: Ints, frequencies: Float
             for i in range(d):
                 real, imag = entry(overlap, j, d + i)
                 subtract(own, j, real, imag, other, i)
-        squared_singular_values(own, d, 2 * d, squares)
+        squared_singular_values(own, d, 2 * d, sq_singular)
         orthonormalise(overlap, d)
         largest = real = imag = broadcast(0.0)
         for j in range(d):
-            largest = where(largest > load(squares, (j, 0)), largest, load(squares, (j, 0)))
+            largest = where(largest > load(sq_singular, (j, 0)), largest, load(sq_singular, (j, 0)))
             xr, xi = inner(overlap, j, d, overlap, j, 0, d)
             real, imag = real + xr, imag + xi
         store(samples, (0, k, 0), largest)

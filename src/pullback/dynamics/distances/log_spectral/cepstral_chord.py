@@ -58,7 +58,7 @@ class Cepstra(Batch):
         slow_first = np.argsort(joined[:, :, :1] == 0, axis=1, kind="stable")
         joined = np.ascontiguousarray(np.take_along_axis(joined, slow_first, axis=1))
         joined.flags.writeable = False
-        return cls.unchecked(heads, joined, _tail_squares(joined))
+        return cls.unchecked(heads, joined, _tail_sq_norms(joined))
 
 
 def cepstral_chords(a: Cepstra, b: Cepstra, rows: Ints, columns: Ints) -> Floats:
@@ -113,11 +113,11 @@ def _tail_product(own: Complexes, other: Complexes) -> float:
 
 
 @fast_kernel
-def _tail_squares(slow: Complexes) -> Floats:
-    squares = np.empty(len(slow))
+def _tail_sq_norms(slow: Complexes) -> Floats:
+    sq_norms = np.empty(len(slow))
     for i in range(len(slow)):
-        squares[i] = _tail_product(slow[i], slow[i])
-    return squares
+        sq_norms[i] = _tail_product(slow[i], slow[i])
+    return sq_norms
 
 
 @fast_kernel

@@ -105,7 +105,7 @@ def _integrate(a: Spectra, b: Spectra, rows: Ints, columns: Ints) -> Floats:
 def _integrand(P: Floats, p_slots: Ints, Q: Floats, q_slots: Ints) -> Floats:
     """Σ log² of the eigenvalues of S₁⁻¹ S₂, which are the squared singular values of P Q⁻¹."""
     d, values = P.shape[1], np.empty((len(p_slots), WIDTH))
-    stack, squares = new_stack(d, 2 * d), np.empty((d, WIDTH))
+    stack, sq_singular = new_stack(d, 2 * d), np.empty((d, WIDTH))
     for k in range(len(values)):
         for j in range(d):
             for i in range(d):
@@ -114,10 +114,10 @@ def _integrand(P: Floats, p_slots: Ints, Q: Floats, q_slots: Ints) -> Floats:
                     store(stack, (j, d + i, part, 0), load(Q, (q_slots[k], j, i, part, 0)))
         # Column operations that make Q unitary leave the singular values to P.
         orthonormalise(stack, d)
-        squared_singular_values(stack, 0, d, squares)
+        squared_singular_values(stack, 0, d, sq_singular)
         total = broadcast(0.0)
         for j in range(d):
-            logarithm = log(load(squares, (j, 0)))
+            logarithm = log(load(sq_singular, (j, 0)))
             total += logarithm * logarithm
         store(values, (k, 0), total)
     return values
