@@ -1,6 +1,7 @@
 """What every preset of the neighbour classifier does, and the calibration under it."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from sklearn.model_selection import GroupKFold, cross_validate
 import pullback as pb
 from pullback.data.cases import Origin
 from pullback.estimators.calibration import Calibration, Evidence, upper_tail
+from pullback.io.inputs import as_recordings
 from pullback.learning.discriminant import map as discriminant
+from pullback.io.inputs import as_recordings
 from pullback.learning.discriminant.scores import held_out_residuals
 from pullback.learning.groups import between_group_share, independent_units
 
@@ -194,6 +197,37 @@ def test_a_lopsided_batch_does_no_harm(batch):
     (X, y), (X_new, y_new) = recordings(0), recordings(1)
     chosen = X_new[batch] if batch != slice(0, None, 1) else X_new[y_new < 2]
     assert pb.DynamicsClassifier().fit(X, y).adapt(chosen).score(X_new, y_new) == 1
+
+
+def test_guessed_labels_do_not_vouch_for_themselves(rng):
+    y = np.arange(400) % 2
+    X = rng.normal(size=(400, 60)) * (1 + 0.15 * y[:, None])
+    labels, shares, _ = pb.DynamicsClassifier().fit(X[:200], y[:200]).adapt(X[200:]).assess(X[200:])
+    assert np.mean(labels != y[200:]) > 0.1
+    assert np.mean((labels != y[200:]) & (shares.max(axis=1) > 0.9)) < 0.03
+
+
+def test_known_cases_stay_familiar_beside_one_case_a_class():
+    (X, y), (X_new, _) = recordings(0), recordings(1)
+    enrolled = pb.DynamicsClassifier().fit(X, y).enroll(X_new[:3], y[:3], replace=True)
+    for classifier in (enrolled, pb.DynamicsClassifier().fit(X_new[:3], y[:3])):
+        assert np.mean(classifier.familiarity(X_new[3:]) < 0.05) < 0.25
+
+
+@pytest.mark.parametrize("gain", [1, 2])
+def test_a_lost_channel_makes_a_case_neither_strange_nor_familiar(gain):
+    (X, y), (X_new, y_new) = recordings(0, 90), recordings(1, 90)
+    X, X_new = (np.hstack([each, np.roll(each[:, :1], 3, axis=0)]) for each in (X, X_new))
+    named = replace(as_recordings(X), channels=("a", "b", "c"))
+    classifier, X_new = pb.DynamicsClassifier().fit(named, y), gain * X_new
+    classifier = classifier if gain == 1 else classifier.adapt(X_new[:30])
+    dead, broken = X_new.copy(), X_new.copy()
+    dead[:, 2], broken[:, 2, 20:] = 0, np.nan
+    with pytest.warns(UserWarning, match="no samples of c"):
+        absent = classifier.assess(replace(as_recordings(X_new[30:, 1::-1]), channels=("b", "a")))
+    for labels, _, familiarity in (absent, *map(classifier.assess, (dead[30:], broken[30:]))):
+        np.testing.assert_array_equal(labels, y_new[30:])
+        assert 0.1 < np.median(familiarity) < 0.9
 
 
 def test_unknown_and_mixed_labels_are_named(louder):

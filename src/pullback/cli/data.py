@@ -170,7 +170,7 @@ class DataSource:
                 f"{rate:g} Hz; resample it with --rate {rate:g}"
             )
         if channels and hasattr(data, "with_channels"):
-            return data.with_channels(channels, len(channels))
+            return data.with_channels(channels, len(channels), fill=not self.channels)
         return data
 
     def with_kept(self, kept: Reading, names: Sequence[str] = _REMEMBERED) -> "DataSource":

@@ -1,5 +1,6 @@
 """Recordings in memory: the one form in which every entry point sees them."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, overload
@@ -172,14 +173,22 @@ class Recordings(Cases):
         middles = self.cases[np.arange(len(self)), 0, self.lengths // 2]
         return np.column_stack([self.cases[:, -1, 0], middles])
 
-    def with_channels(self, channels: Sequence[str] | None, count: int) -> "Recordings":
+    def with_channels(self, channels: Sequence[str] | None, count: int, fill: bool = False) -> "Recordings":
         """These recordings with the `count` channels that a model was fitted on, in its order.
 
-        Channels are matched by name, ignoring letter case, where both sides have names.
+        Channels are matched by name, ignoring letter case, where both sides have names. With `fill`,
+        absent ones are missing throughout, and raise a warning.
         """
         if channels is not None and self.channels is not None:
             own = [match_key(name) for name in self.channels]
             wanted = [match_key(name) for name in channels]
+            if fill and set(own) < set(wanted):
+                absent = [name for name in channels if match_key(name) not in own]
+                warnings.warn(f"no samples of {', '.join(absent)}; going by the rest", stacklevel=2)
+                rows = ((0, len(absent)), (0, 0))
+                padded = [np.pad(x.astype(float), rows, constant_values=np.nan) for x in self]
+                whole = replace(self, cases=padded, channels=(*self.channels, *absent))
+                return whole.with_channels(channels, count)
             if own != wanted:
                 if sorted(own) != sorted(wanted):
                     raise InputError(

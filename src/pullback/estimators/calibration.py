@@ -48,6 +48,8 @@ class Calibration:
     reference: Floats
     #: The strangeness from which on the class priors take over. None turns all fading off.
     horizon: float | None
+    #: The share of the training labels that were guessed, and may be wrong.
+    label_doubt: float = 0.0
 
     @classmethod
     def fit(cls, held_out: Evidence, codes: Ints, temperature: float) -> Self:
@@ -55,9 +57,11 @@ class Calibration:
         costs, strangeness = held_out
         known = np.isfinite(costs[np.arange(len(codes)), codes])
         if known.sum() < MIN_HELD_OUT:
-            # With no classmate to hold out, one is taken to be half as strange as another class.
+            # With no classmate to hold out, one is taken to be nearly as strange as another class.
             others = strangeness[np.isfinite(strangeness)].astype(float)
-            reference = np.sort(others) / 2 if len(others) else np.ones(1)
+            # The fewer the cases, the better the metric suits them and the worse any new one.
+            factors = np.linspace(0.6, 0.8 + 8 / max(len(others), 1), 5)
+            reference = np.sort(np.outer(others if len(others) else 1, factors), axis=None)
             return cls(temperature, 0.0, reference, 4 * float(reference[-1]) + _TINY)
         costs, strangeness = costs[known].astype(float), strangeness[known].astype(float)
         typical = float(np.median(strangeness)) + _TINY
@@ -78,7 +82,7 @@ class Calibration:
             return shares
         # Doubt first flattens the shares, which keeps their order, and only then gives them up.
         known = (1 + _STRANGER_LEVEL) / (1 + _STRANGER_LEVEL / self.familiarity(strangeness))
-        known = np.maximum(known, 1e-6)[:, None]
+        known = np.maximum(known * (1 - self.label_doubt), 1e-6)[:, None]
         shares = known * shares + (1 - known) / len(priors)
         far = np.clip(2 * strangeness / self.horizon - 2, 0, 1)[:, None]
         return (1 - far + 1e-6 * far) * shares + (1 - 1e-6) * far * priors

@@ -1,5 +1,6 @@
 """The one neighbour classifier. Each kind of data has a preset, which supplies the metric."""
 
+import dataclasses
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -30,6 +31,8 @@ T = TypeVar("T")
 HeldOut = tuple[Ints, Evidence]
 
 _MAX_ADAPTED = 2048
+# With this many of its own cases, a group is judged familiar by those.
+_MIN_REFERENCE = 40
 # Beside a new group's own cases of every class, the others count as this noisy.
 _DOUBT = 0.5
 # Cases are far longer or shorter than the training ones past this factor.
@@ -214,9 +217,12 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
         units = independent_units(labels[1], None, cases.origin)
         new, (tested, evidence) = self._with(items, labels[0][labels[1]], units, replace)
         own = evidence.costs[np.arange(len(tested)), new.codes_[tested]]
-        # Once most cases are new, the old calibration is that of other classes.
-        if 2 * len(cases) > len(new.codes_) and np.isfinite(own).sum() >= MIN_HELD_OUT:
-            new._calibrate(tested, evidence)
+        # Once most classes have only new cases, the old calibration is that of other classes.
+        if 2 * len(np.setdiff1d(labels[0], [] if replace else self.classes_)) >= len(new.classes_):
+            if np.isfinite(own).sum() >= MIN_HELD_OUT:
+                new._calibrate(tested, evidence)
+            else:
+                new.calibration_ = self._one_shot_calibration(len(labels[0]) if replace else None)
         return new
 
     @one_blas_thread
@@ -250,7 +256,15 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
             is_complete = len(np.unique(found[given])) == len(self.classes_)
             doubt = np.repeat([_DOUBT * is_complete, 0], [len(kept), len(given)])
             items, labels = self._shifted(items[given], offset), self.classes_[found[given]]
-            new, _ = self._with(items, labels, np.arange(len(given)), doubt=doubt)
+            new, (_, evidence) = self._with(items, labels, np.arange(len(given)), doubt=doubt)
+            # A guessed label vouches for itself and its like, so no answer is surer than it is.
+            unfaded = dataclasses.replace(self.calibration_, horizon=None)
+            shares = unfaded.probabilities(self._evidence(items), np.zeros(0))
+            errors = (1 - shares[np.arange(len(given)), found[given]]) * (known[used][given] < 0)
+            changes: dict[str, Any] = {"label_doubt": max(unfaded.label_doubt, float(errors.mean()))}
+            if is_complete and len(given) >= _MIN_REFERENCE:
+                changes["reference"] = np.sort(evidence.strangeness).astype(float)
+            new.calibration_ = dataclasses.replace(self.calibration_, **changes)
         new.offset_ = offset if self.offset_ is None else self.offset_ + offset
         return new
 
@@ -323,6 +337,20 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
     def _calibrate(self, tested: Ints, evidence: Evidence) -> None:
         self.calibration_ = Calibration.fit(evidence, self.codes_[tested], self._temperature)
 
+    def _one_shot_calibration(self, count: int | None) -> Calibration:
+        """For a gallery of one case a class, which lies farther from new cases than a full one."""
+        kept, gallery = self._gallery()
+        codes = self.codes_[kept]
+        firsts = np.unique(codes, return_index=True)[1][:count]
+        rest = np.setdiff1d(np.flatnonzero(codes <= codes[firsts[-1]]), firsts)
+        if len(rest) < MIN_HELD_OUT:
+            return self.calibration_
+        rest = evenly(rest, self._max_held_out)
+        sparse, _ = self._with(take(gallery, firsts), codes[firsts], np.arange(len(firsts)), True)
+        found = Calibration.fit(sparse._evidence(take(gallery, rest)), codes[rest], self._temperature)
+        # The metric has drawn its own training cases together, so they can only err on that side.
+        return max(found, self.calibration_, key=lambda each: np.median(each.reference))
+
     def _with(
         self,
         items: Any,
@@ -337,8 +365,8 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
         if not replace:
             if (labels.dtype.kind in "biuf") != (self.classes_.dtype.kind in "biuf"):
                 raise InputError(
-                    f"the classifier's labels are like {self.classes_[0].item()!r}, and these like "
-                    f"{labels[0].item()!r}; give numbers to both, or text to both"
+                    f"the classifier's labels are like {self.classes_.tolist()[0]!r}, and these like "
+                    f"{labels.tolist()[0]!r}; give numbers to both, or text to both"
                 )
             items, tested = self._joined([gallery, items]), tested + len(kept)
             labels = np.concatenate([self.classes_[self.codes_[kept]], labels])

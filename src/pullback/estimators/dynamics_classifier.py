@@ -146,9 +146,12 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
             return super()._gallery()
         return self.map_.anchor_cases_, self.map_.anchors_
 
-    def _embed(self, cases: Recordings) -> Floats:
+    def _items(self, cases: Recordings) -> Floats:
+        return super()._items(cases) if self.map_ is None else self._embed(cases, self.offset_)
+
+    def _embed(self, cases: Recordings, offset: Floats | None = None) -> Floats:
         table = np.asarray(with_jobs(self.bank_, self.n_jobs).transform(cases))
-        return table if self.map_ is None else self.map_._completed(table)
+        return table if self.map_ is None else self.map_._completed(table, offset)
 
     def _metric(self) -> EmbeddedDistance:
         return EmbeddedDistance(FunctionTransformer())

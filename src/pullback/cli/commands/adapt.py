@@ -22,8 +22,8 @@ def command(
 ) -> None:
     """Make a classifier for one new person, session or machine.
 
-    DATA is some of their cases. It needs no labels; with --label, those that it has are used, and
-    cases with an empty one are used unlabelled.
+    DATA is some of their cases. It needs no labels; with --label, those that it has are used.
+    Whole cases with an empty label are used too, but unlabelled stretches of a recording are not.
     """
     classifier, kept, data = classifier_and_cases(model, source, cutting, label, output, jobs)
     from pullback.estimators.choice import describe_cases

@@ -4,10 +4,14 @@ from typing import Annotated, Any
 
 from pullback.cli.data import DataSource, case_names, reads_data
 from pullback.cli.measuring import Metric, Order, read_measurable
-from pullback.cli.options import Jobs, Json, KnownLabel, TableOutput, flag, option
+from pullback.cli.options import Jobs, Json, KnownLabel, Report, TableOutput, flag, option
 from pullback.cli.output import note
+from pullback.cli.reports import write_report
 from pullback.cli.tables import with_known, write_columns
 from pullback.cli.windows import Cutting, cuts_windows
+from pullback.core.atomic import check_file
+
+_MAX_DRAWN = 12
 
 
 @reads_data
@@ -28,6 +32,7 @@ def command(
     typical: Annotated[
         bool, flag("--typical", "Add the typical case of each case's cluster.")
     ] = False,
+    report: Report = None,
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:
@@ -36,6 +41,8 @@ def command(
     Each cluster's typical case is named, so that labelling those few labels the rest. Labels are
     not used; with --label, they are compared with the clusters.
     """
+    if report is not None:
+        check_file(report, source.files())
     data = read_measurable(source, cutting, metric, order, jobs, output, label)
     import numpy as np
     from sklearn.metrics import adjusted_rand_score
@@ -53,12 +60,37 @@ def command(
     }
     if typical:
         columns["typical"] = np.take(names, clusters.typical_)[clusters.labels_]
-    if embed:
+    if embed or report:
         places = DistanceEmbedding(data.metric, n_jobs=jobs).fit_transform(data.items)
+    if embed:
         columns["x"], columns["y"] = places.T
     write_columns(with_known(columns, label, known) if label else columns, output, as_json)
-    note(f"Cases in each cluster: {', '.join(map(str, np.bincount(clusters.labels_)))}.")
-    note(f"Typical of each: {', '.join(np.take(names, clusters.typical_))}.")
+    words = [
+        f"Cases in each cluster: {', '.join(map(str, np.bincount(clusters.labels_)))}.",
+        f"Typical of each: {', '.join(np.take(names, clusters.typical_))}.",
+    ]
     if known is not None:
-        agreement = adjusted_rand_score(known.astype(str), clusters.labels_)
-        note(f"Agreement with {label} (adjusted Rand index; 0 is chance, 1 full): {agreement:.2f}.")
+        score = adjusted_rand_score(known.astype(str), clusters.labels_)
+        words += [f"Agreement with {label} (adjusted Rand index; 0 is chance, 1 full): {score:.2f}."]
+    note(*words)
+    if report is not None:
+        pictures = _pictures(data.cases, clusters, places)
+        shown = with_known(columns, label, known) if label else columns
+        write_report(report, source, "Clusters", " ".join(words), pictures, shown)
+
+
+def _pictures(cases: Any, clusters: Any, places: Any) -> list[Any]:
+    """The cases in a plane, and each cluster's typical case beside two more of its members."""
+    import numpy as np
+
+    from pullback.report.axes import PANEL, offscreen_axes
+    from pullback.report.cases import embedding, neighbors
+
+    pictures = [embedding(places, clusters.labels_, ax=offscreen_axes(PANEL))]
+    for number, typical in enumerate(clusters.typical_[:_MAX_DRAWN]):
+        members = np.flatnonzero(clusters.labels_ == number)
+        others = members[members != typical][:2] if len(members) > 1 else members
+        ax = neighbors(cases[[typical]], cases[others], ax=offscreen_axes((6, 3)))
+        ax.set_title(f"cluster {number}: its typical case, and others", pad=24)
+        pictures.append(ax)
+    return pictures

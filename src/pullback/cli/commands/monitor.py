@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 from pullback.cli.data import DataSource, Reading, load_model, reads_data
 from pullback.cli.live import is_live, read_chunks, write_live
-from pullback.cli.options import PICTURE_SUFFIXES, Jobs, Json, TableOutput, option
+from pullback.cli.options import PICTURE_SUFFIXES, Jobs, Json, Report, TableOutput, option
 from pullback.cli.output import note
+from pullback.cli.reports import write_report
 from pullback.cli.tables import write_columns
 from pullback.cli.windows import Cutting, cuts_windows
 from pullback.core.atomic import check_file
@@ -40,6 +41,7 @@ def command(
     save: Annotated[Path | None, option("MODEL", "Keep the detector in this file.")] = None,
     plot: Annotated[Path | None, option("PNG", "Draw the trend, and the reason for alarm.")] = None,
     output: TableOutput = None,
+    report: Report = None,
     as_json: Json = False,
     jobs: Jobs = -1,
 ) -> None:
@@ -52,18 +54,20 @@ def command(
     normals = source if normal is None or share else replace(source, path=Path(normal))
     if model and (normal or group):
         raise InputError("--model is fitted already; leave out --normal and --group")
-    if live and (plot or not (model or normals is not source)):
-        raise InputError("a stream needs --model, or --normal with a file, and has no --plot")
+    if live and (plot or report or not (model or normals is not source)):
+        raise InputError("a stream needs --model, or --normal with a file, and draws nothing")
     if plot and plot.suffix.lower() not in PICTURE_SUFFIXES:
         raise InputError(f"--plot must end in one of {', '.join(PICTURE_SUFFIXES)}")
-    outputs = [each for each in (output, save, plot) if each]
+    outputs = [each for each in (output, save, plot, report) if each]
     for at, each in enumerate(outputs):
         check_file(each, [*source.files(), *normals.files(), *filter(None, [model]), *outputs[:at]])
 
     if model:
         detector, kept = _loaded(model)
     else:
-        data = cutting.cut(normals.read(group, whole=bool(cutting)))
+        # Events mark DATA, and say nothing of another file.
+        own = cutting if normals is source else replace(cutting, events=None, epoch=None)
+        data = own.cut(normals.read(group, whole=bool(own)))
         detector, kept = _fitted(normals, data, share, group, jobs), normals.reading(data, group)
     detector.set_params(n_jobs=jobs)
     if false_alarms is not None:
@@ -86,9 +90,17 @@ def command(
         data = cutting.cut(source.read_as(kind, "the normal cases", kept, None, output, whole))
     table = detector.monitor(data)
     write_columns(_columns(table, detector), output, as_json)
-    row = _note_alarms(table, detector)
+    row, words = _alarms(table, detector)
+    note(*words)
     if plot:
-        _draw(detector, data, table, row, plot)
+        _save_plot(detector, data, table, row, plot)
+    if report:
+        from pullback.report.axes import PANEL, offscreen_axes
+
+        axes = [offscreen_axes(PANEL) for _ in range(1 + (detector.takes == "recordings"))]
+        text = f"{' '.join(words)} A departure of 1 is a typical normal case's. The alarms follow."
+        pictures, alarms = _draw(detector, data, table, row, axes), table[table["alarm"]]
+        write_report(report, source, "Monitoring", text, pictures, _columns(alarms, detector))
 
 
 def _share(normal: str | None) -> float | None:
@@ -135,12 +147,12 @@ def _columns(table: Any, detector: Any) -> dict[str, Any]:
     return {name: table[name].tolist() for name in table}
 
 
-def _note_alarms(table: Any, detector: Any) -> int:
-    """Say where the trend first crosses the threshold. Gives that row, or else the strangest."""
-    note(f"Alarms: {table['alarm'].sum():,} of {len(table):,}.")
+def _alarms(table: Any, detector: Any) -> tuple[int, list[str]]:
+    """The row where the trend first crosses the threshold, or else the strangest, and words."""
+    count = f"Alarms: {table['alarm'].sum():,} of {len(table):,}."
     lasting = table["alarm"] & (table["trend"] > -detector.offset_)
     if not lasting.any():
-        return int(table["departure"].argmax())
+        return int(table["departure"].argmax()), [count]
     first = table.iloc[row := int(lasting.argmax())]
     words = f"The trend crosses the threshold at {first['case']}"
     if "start" in first:
@@ -152,17 +164,21 @@ def _note_alarms(table: Any, detector: Any) -> int:
         words += (
             f": {first['decibels']:+.1f} dB from {first['low']:.4g} to {first['high']:.4g} {unit}"
         )
-    note(f"{words}.")
-    return row
+    return row, [count, f"{words}."]
 
 
-def _draw(detector: Any, data: Any, table: Any, row: int, path: Path) -> None:
+def _save_plot(detector: Any, data: Any, table: Any, row: int, path: Path) -> None:
     from pullback.report.axes import PANEL, WIDE, offscreen_figure, save_picture
+
+    count = 1 + (detector.takes == "recordings")
+    axes = offscreen_figure(WIDE if count > 1 else PANEL).subplots(1, count, squeeze=False)[0]
+    save_picture(_draw(detector, data, table, row, axes)[0], path)
+
+
+def _draw(detector: Any, data: Any, table: Any, row: int, axes: Any) -> Any:
     from pullback.report.novelty import departures, reason
 
-    has_reason = detector.takes == "recordings"
-    figure = offscreen_figure(WIDE if has_reason else PANEL)
-    ax = departures(detector, table, ax=figure.add_subplot(1, 1 + has_reason, 1))
-    if has_reason:
-        reason(detector, data, row, ax=figure.add_subplot(1, 2, 2))
-    save_picture(ax, path)
+    departures(detector, table, ax=axes[0])
+    for ax in axes[1:]:
+        reason(detector, data, row, ax=ax)
+    return axes

@@ -62,6 +62,12 @@ def invariants(block: Floats, vectors: Vectors) -> Floats:
     """`block` with each vector as its parts along and across its reference, and its speed round."""
     if not vectors:
         return block
+    # A part that was never recorded is taken as dead, so that the rest of its vector still counts.
+    is_absent = np.isnan(block).all(axis=2, keepdims=True)
+    if is_absent.any():
+        parts = np.isin(np.arange(block.shape[1]), [c for each, _ in vectors for c in each])
+        is_timed = ~np.isnan(block).all(axis=1, keepdims=True)
+        block = np.where(is_absent & parts[:, None] & is_timed, 0, block)
     out = block.copy()
     for channels, reference in vectors:
         up = _mean_direction(block[:, reference])

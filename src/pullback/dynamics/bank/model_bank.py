@@ -145,7 +145,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
                 f"the recordings are sampled at {recordings.rate:g} Hz, but the model was fitted "
                 f"at {self.rate_:g} Hz; resample them by reading with rate={self.rate_:g} (--rate)"
             )
-        return recordings.with_channels(self.channels_, len(self.plan_.scale))
+        return recordings.with_channels(self.channels_, len(self.plan_.scale), fill=True)
 
     def layout(self) -> Layout:
         """What each coordinate describes.

@@ -17,6 +17,8 @@ _MAX_SPIKE_RATIO = 20
 _CASES_FOR_STEPS = 64
 # A flat channel is dead if it moves in at least this share of the training cases.
 _MIN_MOTION = 0.9
+# A channel with less than this share of the best one's samples is better guessed than read.
+_MIN_TRUST = 0.4
 
 
 class Repaired(NamedTuple):
@@ -48,6 +50,7 @@ class ChannelProfile:
         trust = np.minimum(batch.coverage / self.coverage, 1)
         trust[~batch.moves & (self.motion >= _MIN_MOTION)] = 0
         best = (trust * (batch.moves & (self.motion > 0))).max(axis=1, keepdims=True)
+        trust[trust < _MIN_TRUST * best] = 0
         # With no usable channel, a case must lie far from the others and not at their centre.
         return np.divide(trust, best, np.ones_like(trust), where=best > 0).clip(max=1)
 

@@ -224,19 +224,28 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         weighted *= self.weights_
         return weighted
 
-    def _completed(self, table: Floats) -> Floats:
-        """`_weighted`, where exact zeros are unknown and take the values of the nearest anchors.
+    def _completed(self, table: Floats, offset: Floats | None = None) -> Floats:
+        """`_weighted` less `offset`, where exact zeros are unknown and follow the nearest anchors.
 
         The training mean is no neutral guess: it favours the classes that lie near it.
         """
         weighted, anchors = self._weighted(table), self.anchors_
-        unknown = (table == 0) & (anchors[0] != 0)
+        if offset is not None:
+            weighted -= offset
+        zeros = table == 0
+        if np.count_nonzero(zeros) <= _MIN_UNKNOWN * table.shape[1]:
+            return weighted
+        unknown = zeros & (anchors[0] != 0)
         rows = np.flatnonzero(np.count_nonzero(unknown, axis=1) > _MIN_UNKNOWN * table.shape[1])
         if len(rows):
             known = (~unknown[rows]).astype(anchors.dtype)
-            costs = known @ np.square(anchors).T - 2 * (known * weighted[rows]) @ anchors.T
-            for row, nearest in zip(rows, np.argsort(costs)[:, :_DONORS], strict=True):
-                np.copyto(weighted[row], anchors[nearest].mean(axis=0), where=unknown[row])
+            sq_norms = known @ np.square(anchors).T
+            costs = sq_norms - 2 * (known * weighted[rows]) @ anchors.T
+            # What is unknown would depart from the donors as far as the rest does.
+            stretch = np.sqrt(self.sq_norms_.sum() / (sq_norms.sum(axis=1) + 1e-9)).clip(1, 3)
+            for at, nearest in enumerate(np.argsort(costs)[:, :_DONORS]):
+                guess = anchors[nearest].mean(axis=0)
+                weighted[rows[at]] = guess + stretch[at] * known[at] * (weighted[rows[at]] - guess)
         return weighted
 
     def _to_anchors(self, weighted: Floats) -> Floats:
