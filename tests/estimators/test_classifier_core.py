@@ -17,7 +17,6 @@ from pullback.data.cases import Origin
 from pullback.estimators.calibration import Calibration, Evidence, upper_tail
 from pullback.io.inputs import as_recordings
 from pullback.learning.discriminant import map as discriminant
-from pullback.io.inputs import as_recordings
 from pullback.learning.discriminant.scores import held_out_residuals
 from pullback.learning.groups import between_group_share, independent_units
 

@@ -6,6 +6,7 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
@@ -290,4 +291,38 @@ def test_after_back_the_controls_agree_with_the_outline(browser, walks, tmp_path
     shown = page.locator("#moved").get_attribute("d"), page.locator("#place").inner_text()
     page.get_by_label("mode 1", exact=True).dispatch_event("input")
     assert shown == (page.locator("#moved").get_attribute("d"), page.locator("#place").inner_text())
+    page.close()
+
+
+@pytest.mark.parametrize(
+    ("line", "words", "pictures"),
+    [
+        ("cluster long.csv --window 100 -k 2", "Typical of each", 3),
+        ("cluster walk.npy --window 12 -k 2", "Cases in each cluster", 3),
+        ("monitor long.csv --window 100 --normal 40%", "The trend crosses", 2),
+        ("predict model.pb long.csv", "one label", 1),
+        ("morphospace walk.npy -o space", "A mode is", 2),
+    ],
+)
+def test_other_results_have_pictures_that_fit_a_phone(
+    browser, tmp_path, monkeypatch, line, words, pictures
+):
+    monkeypatch.chdir(tmp_path)
+    rng, poses = np.random.default_rng(0), np.repeat(["rest", HOSTILE], 2000)
+    x = rng.normal(size=4000) + 3 * (poses != "rest") * np.sin(np.arange(4000))
+    pd.DataFrame({"time_s": np.arange(4000) / 100, "x": x, "label": poses}).to_csv(
+        "long.csv", index=False
+    )
+    np.save("walk.npy", np.concatenate([pb.Walker().masks(24, view=v, size=48) for v in (0, 90)]))
+    assert run(["fit", "long.csv", "--label", "label", "--window", 100, "-o", "model.pb"]) == 0
+    output = [] if " -o " in line else ["-o", "out.csv"]
+    assert run([*line.split(), *output, "--report", "page.html"]) == 0
+    page = browser.new_page(offline=True, viewport={"width": 390, "height": 700})
+    page.goto((tmp_path / "page.html").as_uri())
+    assert words in page.locator("section p").first.inner_text()
+    assert page.locator("img").count() == pictures
+    assert page.locator(".listing tr").count() > 2
+    assert page.evaluate("[window.broken, document.documentElement.scrollWidth]") == [None, 390]
+    if "walk.npy --window" in line:
+        assert len(pd.read_csv("out.csv")) == 7
     page.close()

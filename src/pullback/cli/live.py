@@ -83,7 +83,7 @@ def read_chunks(source: DataSource, kept: Reading, count: int) -> Iterator[Any]:
     if source.names and len(given := source.names.split(",")) == len(cells):
         cells, has_header = [name.strip() for name in given], True
     named = {*(kept.get("channels_found") or ())}
-    clocks = (names_time(name) and name not in named or name == source.time for name in cells)
+    clocks = ((names_time(name) and name not in named) or name == source.time for name in cells)
     clock = next((at for at, is_clock in enumerate(clocks) if is_clock), None)
     columns = _columns(cells, has_header, clock, source, kept, count)
     rate = kept.get("rate_found")
@@ -109,7 +109,9 @@ def _line_batches(skipped: int) -> Iterator[dict[int, str]]:
         lines = whole.decode("utf-8-sig", "replace").split("\n") if feed else []
         numbered = enumerate((line.strip("\r ") for line in lines), count + 1)
         count += len(lines)
-        if batch := {at: line for at, line in numbered if at > skipped and line and line[0] not in "#%"}:
+        if batch := {
+            at: line for at, line in numbered if at > skipped and line and line[0] not in "#%"
+        }:
             yield batch
 
 
@@ -134,7 +136,11 @@ def _columns(
     else:
         label = find_name(names, [kept.get("label") or "label"])
         skip = [name.strip() for name in (source.skip or "").split(",")]
-        unused = clock, label, *(find_channels(names, skip, _SOURCE) if len(cells) > count and source.skip else ())
+        unused = (
+            clock,
+            label,
+            *(find_channels(names, skip, _SOURCE) if len(cells) > count and source.skip else ()),
+        )
         columns = [at for at in range(len(cells)) if at not in unused]
     if len(columns) != count:
         raise InputError(

@@ -93,6 +93,11 @@ def read_measurable(
         from pullback.estimators.distances import resolve_metric
 
         chosen = resolve_metric(None, batches[0], batches[1] if among else None, jobs)[0]
+    elif chosen is None and cutting and kind_of(batches[0]) == "sequences":
+        from pullback.estimators.motion_classifier import MotionClassifier
+
+        note("The stretches are compared by their motion.")
+        chosen = MotionClassifier(learn=False, n_jobs=jobs).fit(batches[-1], [0] * len(batches[-1]))
     elif takes == "shapes" and any(batch.has_sequences for batch in batches):
         note("Each frame of a sequence counts as a case.")
         items = batches = [batch.frames() for batch in batches]

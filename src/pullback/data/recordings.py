@@ -173,7 +173,9 @@ class Recordings(Cases):
         middles = self.cases[np.arange(len(self)), 0, self.lengths // 2]
         return np.column_stack([self.cases[:, -1, 0], middles])
 
-    def with_channels(self, channels: Sequence[str] | None, count: int, fill: bool = False) -> "Recordings":
+    def with_channels(
+        self, channels: Sequence[str] | None, count: int, fill: bool = False
+    ) -> "Recordings":
         """These recordings with the `count` channels that a model was fitted on, in its order.
 
         Channels are matched by name, ignoring letter case, where both sides have names. With `fill`,

@@ -261,7 +261,9 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
             unfaded = dataclasses.replace(self.calibration_, horizon=None)
             shares = unfaded.probabilities(self._evidence(items), np.zeros(0))
             errors = (1 - shares[np.arange(len(given)), found[given]]) * (known[used][given] < 0)
-            changes: dict[str, Any] = {"label_doubt": max(unfaded.label_doubt, float(errors.mean()))}
+            changes: dict[str, Any] = {
+                "label_doubt": max(unfaded.label_doubt, float(errors.mean()))
+            }
             if is_complete and len(given) >= _MIN_REFERENCE:
                 changes["reference"] = np.sort(evidence.strangeness).astype(float)
             new.calibration_ = dataclasses.replace(self.calibration_, **changes)
@@ -347,7 +349,9 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
             return self.calibration_
         rest = evenly(rest, self._max_held_out)
         sparse, _ = self._with(take(gallery, firsts), codes[firsts], np.arange(len(firsts)), True)
-        found = Calibration.fit(sparse._evidence(take(gallery, rest)), codes[rest], self._temperature)
+        found = Calibration.fit(
+            sparse._evidence(take(gallery, rest)), codes[rest], self._temperature
+        )
         # The metric has drawn its own training cases together, so they can only err on that side.
         return max(found, self.calibration_, key=lambda each: np.median(each.reference))
 

@@ -71,7 +71,9 @@ def command(
     ]
     if known is not None:
         score = adjusted_rand_score(known.astype(str), clusters.labels_)
-        words += [f"Agreement with {label} (adjusted Rand index; 0 is chance, 1 full): {score:.2f}."]
+        words += [
+            f"Agreement with {label} (adjusted Rand index; 0 is chance, 1 full): {score:.2f}."
+        ]
     note(*words)
     if report is not None:
         pictures = _pictures(data.cases, clusters, places)
@@ -90,7 +92,7 @@ def _pictures(cases: Any, clusters: Any, places: Any) -> list[Any]:
     for number, typical in enumerate(clusters.typical_[:_MAX_DRAWN]):
         members = np.flatnonzero(clusters.labels_ == number)
         others = members[members != typical][:2] if len(members) > 1 else members
-        ax = neighbors(cases[[typical]], cases[others], ax=offscreen_axes((6, 3)))
+        ax = neighbors(cases[int(typical)], cases[others], ax=offscreen_axes((6, 3)))
         ax.set_title(f"cluster {number}: its typical case, and others", pad=24)
         pictures.append(ax)
     return pictures

@@ -78,6 +78,9 @@ def command(
             "A mode is a way in which these outlines differ from their mean. Each shape is placed "
             "by its scores on the first two, and the outlines behind show what lies where."
         )
-        pictures = drawn, draw_modes(model, min(model.n_modes, 3), y_up=y_up, ax=offscreen_axes((7, 3)))
+        pictures = (
+            drawn,
+            draw_modes(model, min(model.n_modes, 3), y_up=y_up, ax=offscreen_axes((7, 3))),
+        )
         write_report(report, source, "Morphospace", text, pictures, summary)
     note(f"Saved {', '.join(names)} in {output}.")

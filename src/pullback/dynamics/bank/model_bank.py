@@ -226,7 +226,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
         """Batch by batch: places among `cases`, their coordinates, and their channels' trust."""
         # Cases of like length share a batch, so that little of it is padding.
         places = np.argsort(recordings.lengths[cases], kind="stable")
-        width = sum(block.width for block in self.plan_.blocks())
+        width = self.plan_._starts[-1]
         batches = _batches(recordings.lengths[cases[places]], recordings.n_channels, width)
         tasks = ((self.plan_, recordings[cases[places[batch]]]) for batch in batches)
         charts = run_tasks(Plan.chart, tasks, self.n_jobs, "Fitting models", len(batches))

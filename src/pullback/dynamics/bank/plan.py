@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -182,7 +183,7 @@ class Plan:
     @property
     def _starts(self) -> list[int]:
         """Where each view, each octave's thresholds, the log-spectra and each extra begin."""
-        return np.cumsum([0, *(block.width for block in self.blocks())]).tolist()
+        return _starts_of(self)
 
     def _groups(self, view: View) -> tuple[Ints, int]:
         """The first channel of each group that `view` models together, and the groups' size."""
@@ -194,6 +195,12 @@ def cropped(recordings: Recordings, times: slice) -> Recordings:
     """Only the samples at `times` of each case."""
     cases = [case[:, times] for case in recordings]
     return replace(recordings, cases=cases, lengths=np.array([case.shape[1] for case in cases]))
+
+
+# Plans are told apart by identity. A cached property would change a fitted bank's state.
+@lru_cache(maxsize=8)
+def _starts_of(plan: Plan) -> list[int]:
+    return np.cumsum([0, *(block.width for block in plan.blocks())]).tolist()
 
 
 def coordinate_trust(trust: Floats, layout: Layout, columns: slice) -> Floats:

@@ -1,10 +1,10 @@
 """How much each coordinate, and each group of coordinates, counts."""
 
 import numpy as np
-from scipy.linalg import cho_factor, get_lapack_funcs
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import run_tasks
+from pullback.learning.discriminant.scores import Scores
 from pullback.learning.groups import sums_by
 from pullback.metrics.euclidean import squared_distances
 
@@ -66,15 +66,6 @@ def _between_shares(sums: Floats, sizes: Ints, totals: Floats) -> Floats:
     return np.clip(between / np.maximum(totals - overall, _TINY), chance, 1)
 
 
-def inverse_with_noise(kernel: Floats, noise: float) -> Floats:
-    """(kernel + noise I)⁻¹."""
-    noisy = kernel.T.copy(order="F")
-    noisy[np.diag_indices(len(noisy))] += noise
-    factor, _ = cho_factor(noisy, lower=True, overwrite_a=True, check_finite=False)
-    lower = np.tril(get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)[0])
-    return lower + np.tril(lower, -1).T
-
-
 def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> tuple[Floats, float]:
     """A weight on each group's squared distances, and the noise variance of the scores.
 
@@ -89,22 +80,22 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
         return squared_distances(X.compress(groups == group, axis=1)).ravel()
 
     tasks = [(group,) for group in range(groups.max() + 1)]
-    squares = np.stack(list(run_tasks(within, tasks, n_jobs, local=True)))
-    sizes = squares.mean(axis=1)
+    sq_distances = np.stack(list(run_tasks(within, tasks, n_jobs, local=True)))
+    sizes = sq_distances.mean(axis=1)
     weights, noise = np.ones_like(sizes), FIRST_NOISE
     targets = class_indicators(codes, X.dtype)
     targets -= targets.mean(axis=0)
     if not (sizes.any() and targets.any()):
         return weights, noise
     for step in range(_MAX_STEPS):
-        kernel = np.exp(-(weights / (weights @ sizes)) @ squares).reshape(count, count)
-        inverse = inverse_with_noise(kernel, noise)
-        duals = inverse @ targets
+        kernel = np.exp(-(weights / (weights @ sizes)) @ sq_distances).reshape(count, count)
+        scores, root = Scores.exact(kernel, targets, np.full(count, noise, X.dtype))
+        duals, inverse = scores.duals, root @ root.T
         held_out = (targets - duals / inverse.diagonal()[:, None]).argmax(axis=1)
         if step >= _MIN_STEPS and np.mean(held_out != codes) < _FEW_ERRORS:
             break
-        fitted = -squares @ (duals @ duals.T * kernel).ravel()
-        expected = -squares @ (inverse * kernel).ravel()
+        fitted = -(sq_distances @ (duals @ duals.T * kernel).ravel())
+        expected = -(sq_distances @ (inverse * kernel).ravel())
         amplitude = np.vdot(duals, targets) / count
         ratios = np.divide(fitted, amplitude * expected, np.ones_like(sizes), where=expected > 0)
         weights *= np.clip(ratios, 0.1, 10)
