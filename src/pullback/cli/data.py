@@ -26,6 +26,13 @@ _FLAGS = {
 _REMEMBERED = ("channels", "rate", "header_rows", "names", "time", "time_unit", "skip")
 #: Those that it applies only if new data cannot be read without, as that may be laid out otherwise.
 _SETTLING = ("layout", "case", "decimal", "sheet")
+#: The kind of files to read, by what a model or a metric `takes`.
+_READ_AS: dict[str, Literal["recordings", "shapes"]] = {
+    "models": "recordings",
+    "recordings": "recordings",
+    "shapes": "shapes",
+    "sequences": "shapes",
+}
 _Data = Annotated[
     Path,
     input_argument(
@@ -107,16 +114,37 @@ class DataSource:
             raise type(error)(with_flags(str(error))) from error
         return replace(data, notes=tuple(map(with_flags, data.notes)))
 
-    def read_as(
+    def read_for_model(
         self,
-        kind: Any,
+        model: Any,
         reason: str,
         kept: Reading,
         label: str | None,
         output: Path | None,
         whole: bool = False,
     ) -> Any:
-        """`read_for`, as the `kind` that `reason` calls for. An error says that this was so."""
+        """`read_as`, for an estimator that answers for each case of the kind that it `takes`."""
+        # Numbered files would otherwise be taken for the frames of one sequence.
+        source = replace(self, sequences=False) if model.takes == "shapes" else self
+        data = source.read_as(model.takes, reason, kept, label, output, whole)
+        if model.takes == "sequences" and not data.has_sequences:
+            raise InputError(
+                f"{self.path} holds single shapes, but sequences are needed to go with {reason}; "
+                "if they are frames, add --sequences"
+            )
+        return data
+
+    def read_as(
+        self,
+        takes: str | None,
+        reason: str,
+        kept: Reading,
+        label: str | None,
+        output: Path | None,
+        whole: bool = False,
+    ) -> Any:
+        """`read_for`, as what `reason` takes, if that is known. An error says that this was so."""
+        kind = self.kind if takes is None else _READ_AS[takes]
         if self.kind not in (None, kind):
             raise InputError(f"{reason} is for {kind}, not {self.kind}; leave out --kind")
         if output is not None:

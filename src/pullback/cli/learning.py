@@ -64,8 +64,6 @@ def classifier_and_cases(
     model: Path, source: DataSource, cutting: Cutting, label: str | None, output: Path, jobs: int
 ) -> tuple[Any, Reading, Any]:
     """A saved classifier, how its data was read, and DATA read and cut in the same way."""
-    from pullback.estimators.choice import data_kind
-
     check_file(output, [model])
     classifier, kept = load_model(model)
     if not hasattr(classifier, "enroll"):
@@ -76,9 +74,7 @@ def classifier_and_cases(
         cutting = replace(
             cutting, window=str(classifier.window_[0]), step=str(classifier.window_[1])
         )
-    if classifier.takes == "shapes":
-        source = replace(source, sequences=False)
-    data = source.read_as(data_kind(classifier), "the model", kept, label, output, bool(cutting))
+    data = source.read_for_model(classifier, "the model", kept, label, output, bool(cutting))
     return classifier.set_params(n_jobs=jobs), kept, cutting.cut(data, label)
 
 

@@ -26,12 +26,6 @@ Order = Annotated[int | None, option("P", "Compare AR models of this order.", mi
 Among = Annotated[
     Path | None, option("DATA", "Measure to these cases, not within DATA.", exists=True)
 ]
-READ_AS = {
-    "models": "recordings",
-    "recordings": "recordings",
-    "shapes": "shapes",
-    "sequences": "shapes",
-}
 
 
 @dataclass(frozen=True)
@@ -72,8 +66,8 @@ def read_measurable(
         )
 
     def read(source: DataSource, reason: str) -> Any:
-        kind = source.kind if takes is None else READ_AS[takes]
-        return cutting.cut(source.read_as(kind, reason, kept, label, output, bool(cutting)), label)
+        data = source.read_as(takes, reason, kept, label, output, bool(cutting))
+        return cutting.cut(data, label)
 
     batches = [read(source, f"--metric {metric}")]
     if takes is None and kind_of(batches[0]) == "recordings":
@@ -81,7 +75,7 @@ def read_measurable(
     takes = takes or "shapes"
     if among is not None:
         batches.append(read(replace(source, path=among), "DATA"))
-        if READ_AS[takes] == "recordings":
+        if kind_of(batches[0]) == "recordings":
             batches[0] = _like(*batches)
 
     items = batches

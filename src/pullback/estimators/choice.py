@@ -71,11 +71,6 @@ def kind_of(cases: Any) -> Literal["recordings", "sequences", "shapes"]:
     return "sequences" if cases.has_sequences else "shapes"
 
 
-def data_kind(model: Any) -> Literal["recordings", "shapes"]:
-    """What a fitted model reads from files."""
-    return "recordings" if model.takes in ("recordings", "models") else "shapes"
-
-
 def describe_cases(cases: Any) -> str:
     """How much data there is, in words."""
     ending = "s" * (len(cases) != 1)

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from pullback.cli.data import DataSource, list_columns, reads_data
-from pullback.cli.measuring import READ_AS, metric_takes, named_or_loaded
+from pullback.cli.measuring import metric_takes, named_or_loaded
 from pullback.cli.options import Jobs, Json, Label, TableOutput, option
 from pullback.cli.output import note
 from pullback.cli.shape_arguments import Nesting, Picture, YUp, points_up
@@ -40,10 +40,10 @@ def command(
     chosen, kept = named_or_loaded(metric, output)
     if picture:
         check_file(picture, [*source.files(), metric])
-    kind = source.kind if chosen is None else READ_AS[metric_takes(chosen, metric)]
+    takes = None if chosen is None else metric_takes(chosen, metric)
     # The group's column is named as a label, so that it is never read as a channel.
     kept = kept | {"label": group}
-    data = source.read_as(kind, f"--metric {metric}", kept, label, output, bool(cutting))
+    data = source.read_as(takes, f"--metric {metric}", kept, label, output, bool(cutting))
     data = cutting.cut(data, label)
     if label is None and len(data.labels) != 1:
         raise InputError(f"say with --label what to compare in {source.path}; {list_columns(data)}")

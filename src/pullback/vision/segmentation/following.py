@@ -22,12 +22,21 @@ _MAX_STRAY = 0.04
 
 
 class FollowedMasks(Iterator[NDArray[Any]]):
-    """A mask for each frame, made as it is asked for.
+    """A mask for each frame, made as it is asked for: the result of `Segmenter.follow`.
+
+    Args:
+        frames: each frame's mask, with the confidence of each of its objects.
 
     Attributes:
         confidence: for each frame so far, an estimate of its IoU with the truth, as a mean over
             the objects. An object that is lost has no pixels and counts 0.
         object_confidence: for each frame so far, {label: that estimate}.
+
+    Examples:
+        >>> walk = pb.Walker.person(0).masks(6, size=64)
+        >>> followed = pb.Segmenter().fit(walk[:4]).follow(200.0 * walk[4:], mask=walk[4])
+        >>> [mask.shape for mask in followed], len(followed.confidence)
+        ([(64, 64), (64, 64)], 2)
     """
 
     def __init__(self, frames: Iterable[tuple[NDArray[Any], dict[int, float]]]) -> None:
