@@ -26,7 +26,7 @@ def pyramid_of(cases, count=1):
 def test_snippets_match_a_plain_search(rng, differences):
     pyramid = pyramid_of([rng.normal(size=(2, length)) for length in (60, 97, 130)], 3)
     snippets = Snippets.for_sample(pyramid, np.arange(2), differences)
-    found = snippets.chart(pyramid, np.ones((3, 2))).reshape(3, len(snippets.shapes), -1)
+    found = snippets.features(pyramid, np.ones((3, 2))).reshape(3, len(snippets.shapes), -1)
     for case, number in np.ndindex(found.shape[:2]):
         signals = pyramid[snippets.octaves[number]]
         x = signals.values[case, snippets.channels[number], : signals.lengths[case]].astype(float)
@@ -39,7 +39,7 @@ def test_snippets_match_a_plain_search(rng, differences):
 
 def test_fine_spectra_match_scipy(rng):
     cases = [rng.normal(size=(2, length)) for length in (64, 200, 333)]
-    found = WelchSpectra(np.arange(2), 64).chart(pyramid_of(cases), np.ones((3, 2)))
+    found = WelchSpectra(np.arange(2), 64).features(pyramid_of(cases), np.ones((3, 2)))
     window = np.hanning(66)[1:-1]
     for case, row in zip(cases, found, strict=True):
         centred = case - case.mean(axis=1, keepdims=True)
@@ -51,12 +51,12 @@ def test_spatial_patterns_are_a_matrix_logarithm_and_outlive_a_dead_channel(rng)
     cases = rng.normal(size=(17, 17)) @ rng.normal(size=(30, 17, 300))
     pyramid, trust = pyramid_of(cases), np.ones((30, 17))
     spatial = SpatialPatterns.for_sample(pyramid[0], np.arange(17))
-    found = spatial.chart(pyramid, trust).reshape(30, 17, 9)
+    found = spatial.features(pyramid, trust).reshape(30, 17, 9)
     whitened = np.cov(spatial.whitening @ cases[0], bias=True)
     expected = [np.roll(row, -i)[:9] for i, row in enumerate(logm(whitened + 0.01 * np.eye(17)))]
     np.testing.assert_allclose(found[0], expected, atol=2e-3)
     cases[:, 3] = trust[:, 3] = 0
-    dead = spatial.chart(pyramid_of(cases), trust).reshape(found.shape)
+    dead = spatial.features(pyramid_of(cases), trust).reshape(found.shape)
     assert np.linalg.norm(dead - found) < 0.5 * np.linalg.norm(found - found.mean(axis=0))
 
 
@@ -71,10 +71,10 @@ def test_a_faint_source_among_strong_ones_is_found(rng):
 def test_a_pruned_plan_gives_the_same_coordinates(rng):
     X = rng.normal(size=(6, 16, 100))
     plan = pb.ModelBank().fit(X).plan_
-    layout, whole = plan.layout(), plan.chart(as_recordings(X))[0]
+    layout, whole = plan.layout(), plan.features(as_recordings(X))[0]
     for family in range(len(layout.families)):
         columns = np.flatnonzero(layout.family == family)[::3]
-        part = replace(plan, columns=columns).chart(as_recordings(X))[0]
+        part = replace(plan, columns=columns).features(as_recordings(X))[0]
         np.testing.assert_array_equal(part, whole[:, columns])
 
 

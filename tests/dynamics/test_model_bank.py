@@ -9,12 +9,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import pullback as pb
 from pullback.dynamics.bank import plan
-from pullback.dynamics.bank.chart import chart_size, chart_view
 from pullback.dynamics.bank.gaps import made_whole
 from pullback.dynamics.bank.log_spectra import log_spectra
 from pullback.dynamics.bank.signals import octaves, standardised
-from pullback.dynamics.bank.thresholds import THRESHOLD_CHART_SIZE, chart_thresholds
+from pullback.dynamics.bank.thresholds import THRESHOLD_FEATURES, write_threshold_features
 from pullback.dynamics.bank.views import BEND, LEVEL, PLAIN, ROOT, SIGN, SLOPE, View
+from pullback.dynamics.bank.yule_walker import feature_count, write_features
 from pullback.io.inputs import as_recordings
 
 
@@ -74,8 +74,8 @@ def test_charts_match_a_plain_factorisation(seed, observables, channels, order, 
     view = View("any", 0, 0, tuple(OBSERVABLES[:observables]), order, parts, 0.01)
     signals = signals_of(cases, spacing)
     signals = type(signals)(signals.values, signals.offsets, signals.lengths, spacing)
-    out = np.zeros((len(cases), chart_size(view, channels)), dtype=np.float32)
-    chart_view(view, signals, np.arange(1), channels, out, 0)
+    out = np.zeros((len(cases), feature_count(view, channels)), dtype=np.float32)
+    write_features(view, signals, np.arange(1), channels, out, 0)
     floors = np.tile([CURVES[curve][1] for _, curve in view.observables], channels)
     for case, chart in zip(cases, out, strict=True):
         z = np.array(
@@ -96,8 +96,8 @@ def test_charts_match_a_plain_factorisation(seed, observables, channels, order, 
 def test_a_chart_gives_back_the_yule_walker_model(rng):
     x = lfilter([1], [1, -1.2, 0.6], rng.normal(size=3000))
     view = View("any", 0, 0, ((LEVEL, PLAIN),), 4, ridge=0.0)
-    out = np.zeros((1, chart_size(view, 1)), dtype=np.float32)
-    chart_view(view, signals_of([x]), np.arange(1), 1, out, 0)
+    out = np.zeros((1, feature_count(view, 1)), dtype=np.float32)
+    write_features(view, signals_of([x]), np.arange(1), 1, out, 0)
     r = np.correlate(x - x.mean(), x - x.mean(), "full")[len(x) - 1 :][:5] / len(x)
     innovation = r[0] - solve_toeplitz(r[:4], r[1:]) @ r[1:]
     assert np.exp(2 * (out[0, 1] + out[0, 2])) == pytest.approx(innovation, rel=1e-4)
@@ -114,8 +114,8 @@ def test_octaves_and_indicators_match_plain_ones(lengths):
     cases = [rng.normal(0.5, 1, length) for length in lengths]
     thresholds = rng.normal(0, 0.3, (1, 3, 6)).astype(np.float32)
     for signals in octaves(signals_of(cases), 4):
-        out = np.zeros((len(cases), THRESHOLD_CHART_SIZE), dtype=np.float32)
-        chart_thresholds(signals, thresholds, out, 0)
+        out = np.zeros((len(cases), THRESHOLD_FEATURES), dtype=np.float32)
+        write_threshold_features(signals, thresholds, out, 0)
         s = signals.spacing
         for i, x in enumerate(cases):
             values = signals.values[i, 0, : signals.lengths[i]] + signals.offsets[i, 0]

@@ -11,7 +11,11 @@ from scipy.ndimage import binary_dilation, label
 import pullback as pb
 from pullback.cli.app import run
 from pullback.data.shapes.inputs import as_shape_set
-from pullback.data.shapes.linking import are_tracked
+from pullback.data.shapes.linking import _packed, labels_persist
+
+
+def are_tracked(label_images):
+    return labels_persist(_packed(label_images)[0])
 
 
 @pytest.fixture(scope="module")

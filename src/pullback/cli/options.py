@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from pullback.cli.tables import check_table
+from pullback.core.errors import InputError
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 PAGE_SUFFIXES = (".html", ".htm")
@@ -42,6 +43,12 @@ def _some_workers(jobs: int) -> int:
     if jobs == 0:
         raise typer.BadParameter("give a number of cores, or -1 for all.")
     return jobs
+
+
+def picture_file(path: Path | None) -> Path | None:
+    if path is not None and path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise InputError(f"cannot draw {path}; name a .png, .pdf or .svg file")
+    return path
 
 
 def _html_file(path: Path | None) -> Path | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pullback.cli.data import DataSource
-from pullback.cli.options import PICTURE_SUFFIXES, flag, input_argument, option
+from pullback.cli.options import flag, input_argument, option, picture_file
 from pullback.cli.output import note
 from pullback.core.errors import InputError
 
@@ -12,12 +12,6 @@ if TYPE_CHECKING:
     from pullback.data.shapes.collection import ShapeSet
     from pullback.data.shapes.shape import Shape
     from pullback.shapes.metric.shape_metric import ShapeMetric
-
-
-def _picture_file(path: Path | None) -> Path | None:
-    if path is not None and path.suffix.lower() not in PICTURE_SUFFIXES:
-        raise InputError(f"cannot draw {path}; name a .png, .pdf or .svg file")
-    return path
 
 
 First = Annotated[Path, input_argument("A", "A mask, an outline or a sequence.")]
@@ -42,7 +36,7 @@ YUp = Annotated[
     bool | None, flag("--y-up/--y-down", "Where y points; by default up, except in images.")
 ]
 Picture = Annotated[
-    Path | None, option("FILE", "Draw the result, as .png, .pdf or .svg.", callback=_picture_file)
+    Path | None, option("FILE", "Draw the result, as .png, .pdf or .svg.", callback=picture_file)
 ]
 Nesting = Annotated[
     str | None, option("COLUMN", "Each case's film, dish or animal, whose cases are alike.")

@@ -136,7 +136,14 @@ class Recordings(Cases):
         return np.asarray(self.X, dtype=dtype)
 
     def batches(self, values: int) -> list[slice]:
-        """Cut the cases into runs whose `block` holds about `values` numbers, or one case."""
+        """Cut the cases into runs whose `block` holds about `values` numbers, or one case.
+
+        Args:
+            values: How many numbers a run should hold.
+
+        Returns:
+            Slices that cover the cases, in order.
+        """
         max_length = max(values // self.n_channels, 1)
         longest = int(self.lengths.max())
         if longest <= 2 * self.lengths.min():
@@ -180,6 +187,13 @@ class Recordings(Cases):
 
         Channels are matched by name, ignoring letter case, where both sides have names. With `fill`,
         absent ones are missing throughout, and raise a warning.
+
+        Args:
+            channels: The model's channel names, if it has any.
+            count: How many channels it has.
+
+        Returns:
+            The recordings, reordered if need be.
         """
         if channels is not None and self.channels is not None:
             own = [match_key(name) for name in self.channels]

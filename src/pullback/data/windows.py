@@ -33,7 +33,7 @@ class Spans(NamedTuple):
         return Spans(*(column[index] for column in self))
 
 
-def in_samples(duration: Duration, rate: float | None, name: str, least: float = 1) -> int:
+def in_samples(duration: Duration, rate: float | None, name: str, minimum: float = 1) -> int:
     """`duration`, which messages call `name`, as a count of samples."""
     text = str(duration).strip()
     unit = next((unit for unit in _SECONDS if text.endswith(unit)), "")
@@ -51,8 +51,8 @@ def in_samples(duration: Duration, rate: float | None, name: str, least: float =
             "or give recordings a rate (--rate)"
         )
     count = round(count * _SECONDS[unit] * rate) if unit and rate else int(count)
-    if count < least:
-        raise InputError(f"{name} must be a whole number of samples, {least} or more; got {text}")
+    if count < minimum:
+        raise InputError(f"{name} must be a whole number of samples, {minimum} or more; got {text}")
     return count
 
 

@@ -98,7 +98,7 @@ class Walker:
         Returns:
             A walker of random build and style.
         """
-        check_count(number, "a person's number", least=0)
+        check_count(number, "a person's number", minimum=0)
         half_ranges = {
             "height": 0.07, "leg": 0.025, "arm": 0.025, "girth": 0.18, "shoulder_width": 0.025,
             "period": 4.0, "stride": 0.07, "knee_bend": 0.2, "arm_swing": 0.2, "elbow_bend": 0.2,
@@ -130,7 +130,7 @@ class Walker:
         if gait not in GAITS:
             raise InputError(f"there is no gait {gait!r}; choose from {', '.join(GAITS)}")
         check_count(frames, "frames")
-        check_count(size, "size", least=16)
+        check_count(size, "size", minimum=16)
         pose = self._pose(GAITS[gait], frames, as_generator(seed))
         turn = np.radians(view)
         camera = np.array([[np.cos(turn), 0], [0, -1], [np.sin(turn), 0]]) * self._pixels(size)

@@ -3,17 +3,13 @@
 Estimators are imported where they are made, so that each half of the library loads alone.
 """
 
-import os
 import pkgutil
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
-from pullback.core.errors import InputError
 from pullback.data.cases import Cases
 from pullback.data.recordings import Recordings
 from pullback.io.inputs import as_recordings
-from pullback.io.kinds import crossings, is_shape_not_recording, is_shape_object
+from pullback.io.kinds.in_memory import are_paths, are_shapes_not_recordings
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -21,9 +17,6 @@ if TYPE_CHECKING:
     from pullback.estimators.classifier import NeighborClassifier
 
 _PRESETS = {"recordings": "Dynamics", "sequences": "Motion", "shapes": "Shape"}
-_CASES_ASKED = 9
-#: A drawn outline may cross itself this often.
-_CHANCE_CROSSINGS = 2
 
 
 def classifier_for(cases: Cases, n_jobs: int | None) -> "NeighborClassifier":
@@ -83,30 +76,12 @@ def describe_cases(cases: Any) -> str:
 
 def as_cases(X: Any) -> Any:
     """`X` as a `ShapeSet` if it holds masks, outlines or their sequences, else as `Recordings`."""
-    if isinstance(X, Recordings):
-        return X
+    if not are_shapes_not_recordings(X):
+        return as_recordings(X)
     from pullback.data.shapes.inputs import as_shape_set
 
-    first = X[0] if isinstance(X, np.ndarray) and X.ndim and len(X) else X
-    while isinstance(first, list | tuple) and first:
-        first = next((each for each in first if each is not None), None)
-    if isinstance(first, str | os.PathLike) and isinstance(X, list | tuple):
-        from pullback.vision.silhouettes.footage import as_tracks
-
-        return as_tracks(X)
-    if isinstance(first, np.ndarray) and first.shape[1:] == (2,):
-        _refuse_tangled(X)
-    if is_shape_object(first) or (isinstance(first, np.ndarray) and is_shape_not_recording(first)):
+    if not are_paths(X):
         return as_shape_set(X)
-    return as_recordings(X)
+    from pullback.vision.silhouettes.footage import as_tracks
 
-
-def _refuse_tangled(cases: Any) -> None:
-    """Outlines and recordings laid out as (times, 2) differ only in how often they cross."""
-    asked = [each for each in cases[:_CASES_ASKED] if isinstance(each, np.ndarray)]
-    counts = [crossings(each) for each in asked if each.shape[1:] == (2,)]
-    if counts and np.median(counts) > _CHANCE_CROSSINGS:
-        raise InputError(
-            "these (n, 2) cases cross themselves too often to be outlines; if they are recordings, "
-            "transpose each to (channels, times), and if outlines, pass Shape.from_points of each"
-        )
+    return as_tracks(X)

@@ -19,7 +19,7 @@ from pullback.dynamics.distances.chart import ChartDistance
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.chart import Chart
 from pullback.dynamics.models.convert import as_models
-from pullback.estimators.distances import base_of
+from pullback.estimators.distances import ItemsLike, base_of
 from pullback.estimators.landmarks import Landmarks, covering_sample, training_set
 from pullback.estimators.neighbors import nearest_neighbors
 from pullback.estimators.partitions import (
@@ -30,7 +30,7 @@ from pullback.estimators.partitions import (
     by_linkage,
     half_whitened,
 )
-from pullback.metrics.distance import Distance, Items, MetricLike
+from pullback.metrics.distance import Distance, MetricLike
 from pullback.metrics.euclidean import EmbeddedDistance
 
 #: The first partition is of this many items, or 10 a cluster if more; twice as many if embedded.
@@ -83,7 +83,7 @@ class Clustering(ClusterMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     @one_blas_thread
-    def fit(self, X: Items, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: ItemsLike, y: ArrayLike | None = None) -> Self:
         """Find the clusters.
 
         Args:
@@ -117,7 +117,7 @@ class Clustering(ClusterMixin, BaseEstimator):
         return self
 
     @one_blas_thread
-    def predict(self, X: Items) -> Ints:
+    def predict(self, X: ItemsLike) -> Ints:
         """The cluster whose centre is nearest to each item.
 
         Args:

@@ -11,7 +11,7 @@ from pullback.dynamics.distances.named import NAMES, model_distance
 from pullback.dynamics.models.ar import ARModels
 from pullback.dynamics.models.convert import FIT_FIRST, ModelsLike, as_models
 from pullback.io.inputs import as_recordings
-from pullback.io.kinds import are_shapes_not_models, is_bare_outline
+from pullback.io.kinds.in_memory import are_shapes_not_models, is_bare_outline
 from pullback.metrics.distance import Distance, Items, MetricLike, distance_matrix, distance_pairs
 from pullback.shapes.distances.named import is_shape_metric, shape_distance
 

@@ -21,7 +21,7 @@ from pullback.dynamics.distances.log_spectral.distance import LogSpectralDistanc
 from pullback.dynamics.models.convert import as_processes
 from pullback.estimators.distances import ItemsLike, base_of
 from pullback.estimators.landmarks import MIN_EIGENVALUE, Landmarks, training_set
-from pullback.io.kinds import are_recordings, are_shapes_not_models
+from pullback.io.kinds.in_memory import are_recordings, are_shapes_not_models
 from pullback.metrics.distance import Distance, Items, MetricLike, distance_matrix
 from pullback.metrics.euclidean import EmbeddedDistance
 

@@ -17,7 +17,7 @@ from pullback.dynamics.distances.fisher.distance import FisherDistance
 from pullback.dynamics.distances.named import model_distance
 from pullback.estimators.distances import quick_distance, resolve_metric
 from pullback.io.inputs import as_recordings
-from pullback.io.kinds import are_recordings
+from pullback.io.kinds.in_memory import are_recordings
 from pullback.metrics.distance import Distance, Items, MetricLike, distance_matrix, distance_tiles
 
 #: An axis of the landmarks is rounding if it has less than this share of the largest eigenvalue.

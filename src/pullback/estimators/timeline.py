@@ -71,7 +71,14 @@ class Timeline:
         return np.where(self._codes < 0, self.probabilities.max(axis=1), own)
 
     def events(self, rate: float | None = None) -> Events:
-        """The spans as `onsets`, `durations` and `labels`: in seconds, given the samples' `rate`."""
+        """The spans as `onsets`, `durations` and `labels`.
+
+        Args:
+            rate: Samples a second. With it times are in seconds, and otherwise in samples.
+
+        Returns:
+            An event for each span.
+        """
         onsets, durations = np.round(
             np.divide([self.starts, self.ends - self.starts], rate or 1), 9
         )

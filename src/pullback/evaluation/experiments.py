@@ -102,7 +102,7 @@ def paper_experiments(
     References:
         Cuzzolin, "Learning pullback metrics for linear models" (2008), section 5.
     """
-    check_count(repeats, "repeats", least=2)
+    check_count(repeats, "repeats", minimum=2)
     if not isinstance(labels, Mapping) or not labels:
         raise InputError('give the labels by name, as in {"action": y}')
     cases = as_tracks(X)

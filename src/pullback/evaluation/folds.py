@@ -13,6 +13,7 @@ from pullback.core.errors import InputError
 from pullback.data.cases import Origin
 from pullback.evaluation.splits import given_split, grouped_folds, stratified_folds
 from pullback.evaluation.windows import window_folds
+from pullback.learning.groups import share_with_classmates
 from pullback.learning.labels import encode_column
 
 _FOLDS = 5
@@ -73,7 +74,7 @@ def hold_out(
         fold_of, excluded = window_folds(origin, codes, folds or _FOLDS)
         protocol = f"{fold_of.max() + 1} folds of windows that do not touch"
         return Folds(fold_of, protocol, excluded=np.asarray(excluded))
-    if sources is not None and _has_classmates_elsewhere(codes, sources).mean() >= 0.5:
+    if sources is not None and share_with_classmates(codes, sources) >= 0.5:
         return _by_groups(codes, sources, folds, "recordings or films")
     folds = min(folds or _FOLDS, len(codes))
     protocol = "each case left out in turn" if folds == len(codes) else f"{folds} stratified folds"
@@ -92,18 +93,13 @@ def nesting_columns(
         in_classes, in_folds = (_pairs(groups, each) for each in (codes, plan.fold_of + 1))
         is_nested = len(in_classes) == len(values) < len(in_folds) and "" not in values
         is_new = all(len(values) != other.max() + 1 for other in found.values())
-        if is_nested and is_new and _has_classmates_elsewhere(codes, groups).mean() >= 0.5:
+        if is_nested and is_new and share_with_classmates(codes, groups) >= 0.5:
             found[name] = groups
     return dict(sorted(found.items(), key=lambda item: item[1].max())[:_MAX_NESTING_COLUMNS])
 
 
 def _pairs(a: Ints, b: Ints) -> Ints:
     return np.unique(a * (b.max() + 1) + b)
-
-
-def _has_classmates_elsewhere(codes: Ints, groups: NDArray[Any]) -> Bools:
-    numbers = np.unique(groups, return_inverse=True)[1]
-    return np.bincount(_pairs(codes, numbers) // (numbers.max() + 1))[codes] > 1
 
 
 def _by_groups(codes: Ints, groups: NDArray[Any], folds: int | None, what: str) -> Folds:

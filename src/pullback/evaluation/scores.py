@@ -18,6 +18,27 @@ class Evaluation:
     Methods take the name of a classifier, by default the first. "chance" always guesses the class
     that is commonest among the tested cases.
 
+    Attributes:
+        protocol: How cases were held out, in words.
+        cases: The place of each tested case in the data.
+        folds: The fold in which each was tested.
+        classes: The distinct labels, sorted.
+        groups: The group of each, if groups were held out.
+        truth: The true labels.
+        predictions: The predicted labels, by the name of the classifier.
+        notes: What limits the meaning of the scores.
+        neighbors: If asked for: each case that the first classifier got wrong, with its nearest
+            training cases.
+        distances: The distances to those.
+        pulls: For recordings: how far each channel and octave favours the wrong neighbour over the
+            right.
+        probabilities: (tested cases, classes), if the first classifier is one of this library's.
+        regrouped: The first classifier again, with the groups of each column that divides the
+            classes held out.
+        sample_accuracy: For windows: the share of samples that are right in the first classifier's
+            decoded timeline.
+        event_f1: The F1 score of that timeline's segments against the events.
+
     Examples:
         >>> X, y = np.random.default_rng(0).normal(size=(30, 100)), ["noise", "drift"] * 15
         >>> X[1::2] = X[1::2].cumsum(axis=1)
@@ -25,31 +46,20 @@ class Evaluation:
         [[15, 0], [0, 15]]
     """
 
-    #: How cases were held out, in words.
     protocol: str
     classes: NDArray[Any] = field(repr=False)
-    #: The place of each tested case in the data.
     cases: Ints = field(repr=False)
     folds: Ints = field(repr=False)
     groups: NDArray[Any] | None = field(repr=False)
     truth: NDArray[Any] = field(repr=False)
-    #: The predicted labels, by the name of the classifier.
     predictions: dict[str, NDArray[Any]] = field(repr=False)
-    #: What limits the meaning of the scores.
     notes: tuple[str, ...] = ()
-    #: If asked for: each case that the first classifier got wrong, with its nearest training cases.
     neighbors: dict[int, Ints] = field(default_factory=dict, repr=False)
-    #: The distances to those.
     distances: dict[int, Floats] = field(default_factory=dict, repr=False)
-    #: For recordings: how far each channel and octave favours the wrong neighbour over the right.
     pulls: dict[int, Floats] = field(default_factory=dict, repr=False)
-    #: (tested cases, classes), if the first classifier is one of this library's.
     probabilities: Floats | None = field(default=None, repr=False)
-    #: The first classifier again, with the groups of each column that divides the classes held out.
     regrouped: dict[str, "Evaluation"] = field(default_factory=dict, repr=False)
-    #: For windows, of the first classifier's decoded timeline: the share of samples that are right,
     sample_accuracy: float | None = None
-    #: and the F1 score of its segments against the events.
     event_f1: float | None = None
 
     def __repr__(self) -> str:
@@ -185,6 +195,16 @@ class RegressionEvaluation:
 
     Methods take the name of a regressor, by default the first. "chance" gives the training mean.
 
+    Attributes:
+        protocol: How cases were held out, in words.
+        cases: The place of each tested case in the data.
+        folds: The fold in which each was tested.
+        truth: The true numbers.
+        predictions: The predicted numbers, by the name of the regressor.
+        deviations: The first regressor's standard deviations; NaN unless it is one of this
+            library's.
+        notes: What limits the meaning of the scores.
+
     Examples:
         >>> rng = np.random.default_rng(0)
         >>> speed = rng.uniform(0.5, 1.5, 60)
@@ -199,7 +219,6 @@ class RegressionEvaluation:
     folds: Ints = field(repr=False)
     truth: Floats = field(repr=False)
     predictions: dict[str, Floats] = field(repr=False)
-    #: The first regressor's standard deviations; NaN unless it is one of this library's.
     deviations: Floats = field(repr=False)
     notes: tuple[str, ...] = ()
 

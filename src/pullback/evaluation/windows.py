@@ -8,6 +8,7 @@ from pullback.core.arrays import Bools, Floats, Ints
 from pullback.data.cases import Origin
 from pullback.estimators.timeline import Timeline, persistence
 from pullback.evaluation.splits import grouped_folds
+from pullback.learning.groups import share_with_classmates
 
 # Units are held out whole if this share of the windows then has its class in training.
 _MIN_SHARE_TRAINED = 0.95
@@ -77,5 +78,4 @@ def _on_one_axis(origin: Origin) -> tuple[Ints, Ints, int, int]:
 
 
 def _can_hold_out(units: Ints, codes: Ints) -> bool:
-    classes = np.unique(np.column_stack([codes, units]), axis=0)[:, 0]
-    return bool(np.mean(np.bincount(classes)[codes] > 1) >= _MIN_SHARE_TRAINED)
+    return share_with_classmates(codes, units) >= _MIN_SHARE_TRAINED

@@ -18,6 +18,7 @@ from pullback.data.windows import (
 )
 from pullback.io.events import EventsLike, as_events
 from pullback.io.inputs import as_recordings
+from pullback.io.kinds.in_memory import are_sequences
 
 if TYPE_CHECKING:
     from pullback.data.shapes.collection import ShapeSet
@@ -107,7 +108,7 @@ def as_timed(X: Any) -> Any:
     if not isinstance(X, Cases):
         if getattr(X, "ndim", 0) == 1 and X.dtype != object:
             X = [X]
-        if not _holds_frames(X):
+        if not are_sequences(X):
             return as_recordings(X)
         from pullback.data.shapes.inputs import as_shape_set
 
@@ -115,15 +116,6 @@ def as_timed(X: Any) -> Any:
     if not getattr(X, "has_sequences", True):
         raise InputError("single shapes have no time to cut; give sequences (--sequences)")
     return X
-
-
-def _holds_frames(X: Any) -> bool:
-    if isinstance(X, np.ndarray):
-        return X.ndim > 3 or (X.ndim == 3 and X.dtype == bool)
-    first = X[0] if isinstance(X, list | tuple) and X else None
-    if isinstance(first, list | tuple) and first:
-        return first[0] is None or hasattr(first[0], "points") or np.ndim(first[0]) > 1
-    return isinstance(first, np.ndarray) and first.ndim > 2
 
 
 def _events(cases: Any, given: Any, label: str) -> list[Events]:

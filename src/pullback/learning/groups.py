@@ -1,8 +1,10 @@
 """Cases that belong together: those of one person, session, machine or recording."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pullback.core.arrays import Bools, Floats, Ints
@@ -24,10 +26,16 @@ def independent_units(codes: Ints, groups: Ints | None, origin: Origin | None) -
     that leaves most cases a classmate in another unit.
     """
     for units in _candidates(groups, origin):
-        cells = np.unique(np.column_stack([codes, units]), axis=0)
-        if (np.bincount(cells[:, 0])[codes] > 1).mean() >= _MIN_SHARE_WITH_CLASSMATES:
+        if share_with_classmates(codes, units) >= _MIN_SHARE_WITH_CLASSMATES:
             return units
     return np.arange(len(codes))
+
+
+def share_with_classmates(codes: Ints, units: NDArray[Any]) -> float:
+    """The share of the cases whose class also occurs in another unit."""
+    numbers = np.unique(units, return_inverse=True)[1]
+    classes = np.unique(np.column_stack([codes, numbers]), axis=0)[:, 0]
+    return float(np.mean(np.bincount(classes)[codes] > 1))
 
 
 def are_copies(sq_distances: Floats) -> Bools:

@@ -74,7 +74,7 @@ def edge_velocity(
         >>> edge.velocity.mean(axis=0).round().tolist()
         [2.0, -1.0]
     """
-    check_count(markers, "markers", least=8)
+    check_count(markers, "markers", minimum=8)
     limits.MATCH_SAMPLES.check(markers, "The edge")
     check_positive(pixel_size, "pixel_size")
     check_positive(interval, "interval")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pullback.cli.data import DataSource, Reading, load_model, reads_data
 from pullback.cli.live import is_live, read_chunks, write_live
-from pullback.cli.options import PICTURE_SUFFIXES, Jobs, Json, Report, TableOutput, option
+from pullback.cli.options import Jobs, Json, Report, TableOutput, option, picture_file
 from pullback.cli.output import note
 from pullback.cli.reports import write_report
 from pullback.cli.tables import write_columns
@@ -39,7 +39,10 @@ def command(
         float | None, option("SHARE", "Of normal cases that may raise one; by default 0.01.")
     ] = None,
     save: Annotated[Path | None, option("MODEL", "Keep the detector in this file.")] = None,
-    plot: Annotated[Path | None, option("PNG", "Draw the trend, and the reason for alarm.")] = None,
+    plot: Annotated[
+        Path | None,
+        option("PNG", "Draw the trend, and the reason for alarm.", callback=picture_file),
+    ] = None,
     output: TableOutput = None,
     report: Report = None,
     as_json: Json = False,
@@ -56,8 +59,6 @@ def command(
         raise InputError("--model is fitted already; leave out --normal and --group")
     if live and (plot or report or not (model or normals is not source)):
         raise InputError("a stream needs --model, or --normal with a file, and draws nothing")
-    if plot and plot.suffix.lower() not in PICTURE_SUFFIXES:
-        raise InputError(f"--plot must end in one of {', '.join(PICTURE_SUFFIXES)}")
     outputs = [each for each in (output, save, plot, report) if each]
     for at, each in enumerate(outputs):
         check_file(each, [*source.files(), *normals.files(), *filter(None, [model]), *outputs[:at]])
@@ -84,10 +85,9 @@ def command(
         write_live((_columns(each, detector) for each in detector.follow(chunks)), as_json)
         return
     if model or normals is not source:
-        kind = "recordings" if detector.takes == "recordings" else "shapes"
-        source = replace(source, sequences=False) if detector.takes == "shapes" else source
         whole = bool(cutting or detector.window_)
-        data = cutting.cut(source.read_as(kind, "the normal cases", kept, None, output, whole))
+        data = source.read_for_model(detector, "the normal cases", kept, None, output, whole)
+        data = cutting.cut(data)
     table = detector.monitor(data)
     write_columns(_columns(table, detector), output, as_json)
     row, words = _alarms(table, detector)

@@ -1,14 +1,12 @@
 """`pullback predict`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pullback.cli.data import DataSource, Reading, case_names, load_model, reads_data
 from pullback.cli.live import is_live, live_windows, write_live
 from pullback.cli.options import (
-    PICTURE_SUFFIXES,
     Jobs,
     Json,
     KnownLabel,
@@ -17,6 +15,7 @@ from pullback.cli.options import (
     TableOutput,
     flag,
     option,
+    picture_file,
 )
 from pullback.cli.output import opened
 from pullback.cli.reports import write_report
@@ -54,7 +53,9 @@ def command(
             "--format",
         ),
     ] = None,
-    plot: Annotated[Path | None, option("PICTURE", "Draw the timeline of each case.")] = None,
+    plot: Annotated[
+        Path | None, option("PICTURE", "Draw the timeline of each case.", callback=picture_file)
+    ] = None,
     report: Report = None,
     as_json: Json = False,
     jobs: Jobs = -1,
@@ -67,8 +68,6 @@ def command(
     """
     for path in filter(None, (output, plot, report)):
         check_file(path, [model, source.path])
-    if plot is not None and plot.suffix.lower() not in PICTURE_SUFFIXES:
-        raise InputError(f"cannot draw {plot}; name one of {', '.join(PICTURE_SUFFIXES)}")
     import numpy as np
 
     from pullback.data.windows import cut
@@ -97,7 +96,9 @@ def command(
         size = model_window(fitted, cutting.window, cutting.step, kept.get("rate_found"))
         return write_live(_live(fitted, source, kept, size, reject, probabilities), as_json)
 
-    data = _read_cases(source, fitted, kept, label, output, whole=bool(is_timeline or cutting))
+    data = source.read_for_model(
+        fitted, "the model", kept, label, output, bool(is_timeline or cutting)
+    )
     rate = getattr(data, "rate", None)
     if not is_timeline:
         data = cutting.cut(data, label)
@@ -135,23 +136,6 @@ def command(
     if form is not None:
         return _write_as(form, lines, data, output)
     write_columns(columns, output, as_json)
-
-
-def _read_cases(
-    source: DataSource, model: Any, kept: Reading, label: str | None, output: Any, whole: bool
-) -> Any:
-    """DATA as what `model` takes: recordings, single shapes or sequences."""
-    if model.takes == "recordings":
-        return source.read_as("recordings", "the model", kept, label, output, whole)
-    # Numbered files would otherwise be taken for the frames of one sequence.
-    source = replace(source, sequences=False) if model.takes == "shapes" else source
-    data = source.read_as("shapes", "the model", kept, label, output)
-    if model.takes == "sequences" and not data.has_sequences:
-        raise InputError(
-            f"the model labels sequences, but {source.path} holds single shapes; "
-            "if they are frames, add --sequences"
-        )
-    return data
 
 
 def _live(

@@ -71,8 +71,8 @@ def as_sequences(xs: Any, n_jobs: int | None = None) -> list[list[Shape | None]]
 
 
 def _trace_in_tasks(masks: list[PackedMask], n_jobs: int | None) -> list[Shape]:
-    most_pixels = max(height * width for height, width in {mask.size for mask in masks})
-    step = min(_MASKS_A_TASK, _PIXELS_A_TASK // most_pixels + 1)
+    max_pixels = max(height * width for height, width in {mask.size for mask in masks})
+    step = min(_MASKS_A_TASK, _PIXELS_A_TASK // max_pixels + 1)
     tasks = [(masks[span],) for span in spans(len(masks), step)]
     parts = run_tasks(outlines, tasks, n_jobs, "Tracing outlines", local=True)
     return list(chain.from_iterable(parts))

@@ -69,18 +69,13 @@ def link_labels(label_images: Iterable[ArrayLike], max_gap: int = MAX_GAP) -> Li
     return LinkedLabels(labels, parents)
 
 
-def are_tracked(label_images: Iterable[ArrayLike]) -> bool:
-    """Whether each label may follow one object, or else they are numbered anew in each frame."""
-    return labels_persist(_packed(label_images)[0])
-
-
 def link_objects(
     frames: Sequence[Objects], max_gap: int = MAX_GAP
 ) -> tuple[list[Objects], dict[int, int]]:
     """The objects under the labels of their tracks, and the parent of each track that has one."""
     from pullback.data.shapes.assignment import find_predecessors
 
-    check_count(max_gap, "max_gap", least=0)
+    check_count(max_gap, "max_gap", minimum=0)
     if not any(frames):
         return list(frames), {}
     previous = find_predecessors([list(each.values()) for each in frames], max_gap)

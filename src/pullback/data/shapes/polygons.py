@@ -64,13 +64,13 @@ def nearest_positions(points: Floats, successors: Ints, queries: Floats, found: 
     boxes = _boxes(points, successors, run)
     for k in range(len(queries)):
         x, y = queries[k, 0], queries[k, 1]
-        least = bound = np.inf
+        min_sq_distance = bound = np.inf
         for i in range(0, len(points), run):
             bound = min(bound, (x - points[i, 0]) ** 2 + (y - points[i, 1]) ** 2)
         for box in range(len(boxes)):
             across = max(boxes[box, 0] - x, x - boxes[box, 2], 0.0)
             down = max(boxes[box, 1] - y, y - boxes[box, 3], 0.0)
-            if across * across + down * down > min(least, bound):
+            if across * across + down * down > min(min_sq_distance, bound):
                 continue
             for i in range(box * run, min((box + 1) * run, len(points))):
                 j, arm_x, arm_y = successors[i], x - points[i, 0], y - points[i, 1]
@@ -81,8 +81,8 @@ def nearest_positions(points: Floats, successors: Ints, queries: Floats, found: 
                     continue
                 fraction = along / squared if along > 0 else 0.0
                 distance = (arm_x - fraction * dx) ** 2 + (arm_y - fraction * dy) ** 2
-                if distance < least:
-                    least = distance
+                if distance < min_sq_distance:
+                    min_sq_distance = distance
                     found[k] = i + min(fraction, 1 - 1e-9)
 
 

@@ -60,10 +60,10 @@ def _distinct(ring: Any, number: int, closed: bool) -> Floats:
     points = points.compress(moved, axis=0)
     if closed and len(points) > 1 and np.abs(points[-1] - points[0]).max() <= tolerance:
         points = points[:-1]
-    least = 3 if closed else 2
-    if len(points) < least:
+    min_points = 3 if closed else 2
+    if len(points) < min_points:
         raise InputError(
-            f"ring {number} has {len(points)} distinct points and needs at least {least}; "
+            f"ring {number} has {len(points)} distinct points and needs at least {min_points}; "
             "give more, or leave it out"
         )
     return points

@@ -205,7 +205,7 @@ class Shape(Pictured):
         if np.shape(size) != (2,):
             raise InputError(f"a mask's size is (height, width), got {size!r}")
         for side in size:
-            check_count(side, "each of a mask's (height, width)", least=0)
+            check_count(side, "each of a mask's (height, width)", minimum=0)
         limits.PIXELS.check(int(size[0]) * int(size[1]), "The mask")
         if not np.isfinite(self.points).all():
             raise InputError("the shape has points that are NaN or inf; correct them")

@@ -54,26 +54,26 @@ def _checked(rings: Rings) -> Rings:
 
 
 @kernel
-def _trace_runs(runs: bytes, boxes: Ints, most: int) -> list[Rings]:
+def _trace_runs(runs: bytes, boxes: Ints, max_points: int) -> list[Rings]:
     traced = []
     place = np.int64(0)
     for k in range(len(boxes)):
         top, left, bottom, right = boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3]
         framed = np.zeros((bottom - top + 2) * (right - left + 2), np.uint8)
         place = decode(runs, place, framed)
-        traced.append(_trace(framed, top, left, right, most))
+        traced.append(_trace(framed, top, left, right, max_points))
     return traced
 
 
 @kernel
-def _trace(framed: Ints, top: int, left: int, right: int, most: int) -> Rings:
-    """The rings of a framed crop. Past `most` points, none, and their count as the last offset."""
+def _trace(framed: Ints, top: int, left: int, right: int, max_points: int) -> Rings:
+    """The rings of a framed crop. Past `max_points` points, none, and their count as the last offset."""
     width = right - left + 2
     beside, below = framed[1:], framed[width:]
     cracks = np.int32(0)
     for at in range(len(below)):
         cracks = np.int32(cracks + (framed[at] ^ beside[at]) + (framed[at] ^ below[at]))
-    count = cracks if cracks <= most else 0
+    count = cracks if cracks <= max_points else 0
     points, ends = np.empty((count, 2)), np.empty(count // 4 + 1, np.int64)
     coordinates = points.reshape(2 * count)
     rings = _follow_cracks(framed, width, top, left, coordinates, ends)

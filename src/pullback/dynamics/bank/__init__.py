@@ -1,1 +1,1 @@
-"""Many small linear models of each recording, and a flat chart of them."""
+"""Many small linear models of each recording, and their features."""

@@ -48,7 +48,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
 
     The models are Yule-Walker AR and VAR models of the samples and of non-linear observables of
     them, at every octave, for each channel, for channels together and for parts of the recording.
-    Each has a log-Cholesky chart. The Euclidean distance between rows of `transform` is a fixed
+    Each gives log-Cholesky features. The Euclidean distance between rows of `transform` is a fixed
     metric on the product of those model spaces, in which the families of models count alike.
     The exception is "level", a recording's offsets, which counts a fiftieth as much.
 
@@ -185,10 +185,10 @@ class ModelBank(TransformerMixin, BaseEstimator):
     def _prune(self, table: Floats) -> Ints:
         """Stop computing what has next to no share in a weighted `table`. Returns what is left."""
         shares = np.einsum("ij,ij->j", table, table)
-        least, order = _MIN_SHARE * shares.sum(), np.argsort(shares)
-        heavy = (np.bincount(self.family_, shares) >= least)[self.family_]
+        min_share, order = _MIN_SHARE * shares.sum(), np.argsort(shares)
+        heavy = (np.bincount(self.family_, shares) >= min_share)[self.family_]
         if table.size > _LARGE_TABLE:
-            heavy[order[np.cumsum(shares[order] * heavy[order]) < 2 * least]] = False
+            heavy[order[np.cumsum(shares[order] * heavy[order]) < 2 * min_share]] = False
         # The AR models and their spectra cost little, and show how a strange recording is off.
         is_ar = self.plan_.layout().model < len(self.plan_.scale)
         kept = np.flatnonzero(heavy | is_ar | (self.families_ == "log spectrum")[self.family_])
@@ -222,22 +222,24 @@ class ModelBank(TransformerMixin, BaseEstimator):
             self.plan_ = replace(self.plan_, columns=columns)
         return recordings, cases
 
-    def _charts(self, recordings: Recordings, cases: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
+    def _feature_batches(
+        self, recordings: Recordings, cases: Ints
+    ) -> Iterator[tuple[Ints, Floats, Floats]]:
         """Batch by batch: places among `cases`, their coordinates, and their channels' trust."""
         # Cases of like length share a batch, so that little of it is padding.
         places = np.argsort(recordings.lengths[cases], kind="stable")
         width = self.plan_._starts[-1]
         batches = _batches(recordings.lengths[cases[places]], recordings.n_channels, width)
         tasks = ((self.plan_, recordings[cases[places[batch]]]) for batch in batches)
-        charts = run_tasks(Plan.chart, tasks, self.n_jobs, "Fitting models", len(batches))
-        return ((places[batch], *chart) for chart, batch in zip(charts, batches, strict=True))
+        results = run_tasks(Plan.features, tasks, self.n_jobs, "Fitting models", len(batches))
+        return ((places[batch], *result) for result, batch in zip(results, batches, strict=True))
 
     def _table(self, recordings: Recordings, cases: Ints) -> tuple[Floats, Floats]:
         limits.TABLE_ENTRIES.check(len(cases) * self.plan_.width, "The table of models")
         table = np.empty((len(cases), self.plan_.width), dtype=np.float32)
         trust = np.empty((len(cases), recordings.n_channels), dtype=np.float32)
-        for places, *chart in self._charts(recordings, cases):
-            table[places], trust[places] = chart
+        for places, *result in self._feature_batches(recordings, cases):
+            table[places], trust[places] = result
         return table, trust
 
     def _best_columns(self, recordings: Recordings, cases: Ints, codes: Ints, count: int) -> Ints:
@@ -246,7 +248,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
         sizes = np.bincount(codes)
         if 1 < len(sizes) <= _MAX_TABLE // len(merit):
             sums, sq_sums = np.zeros((len(sizes), len(merit))), np.zeros(len(merit))
-            for places, rows, _ in self._charts(recordings, cases):
+            for places, rows, _ in self._feature_batches(recordings, cases):
                 for code, row in zip(codes[places], rows, strict=True):
                     sums[code] += row
                 sq_sums += np.einsum("ij,ij->j", rows, rows, dtype=np.float64)

@@ -1,4 +1,4 @@
-"""What the bank computes, and the chart of a batch of recordings under it."""
+"""What the bank computes, and the features of a batch of recordings under it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +11,6 @@ from pullback.core.compiled.jit import kernel
 from pullback.core.parallel import spans
 from pullback.data.recordings import Recordings
 from pullback.dynamics.bank.axes import Vectors, invariants, with_references
-from pullback.dynamics.bank.chart import chart_size, chart_view
 from pullback.dynamics.bank.layout import JOINT, Block, Layout, lay_out
 from pullback.dynamics.bank.log_spectra import log_spectra, spectrum_frequencies
 from pullback.dynamics.bank.repair import ChannelProfile, Repaired, max_steps, repaired
@@ -19,9 +18,9 @@ from pullback.dynamics.bank.signals import Signals, octaves, standardised
 from pullback.dynamics.bank.snippets import Snippets
 from pullback.dynamics.bank.spatial import SpatialPatterns
 from pullback.dynamics.bank.thresholds import (
-    THRESHOLD_CHART_SIZE,
-    chart_thresholds,
+    THRESHOLD_FEATURES,
     choose_thresholds,
+    write_threshold_features,
 )
 from pullback.dynamics.bank.views import (
     LEVEL,
@@ -34,13 +33,14 @@ from pullback.dynamics.bank.views import (
     plan_views,
 )
 from pullback.dynamics.bank.welch import WelchSpectra
+from pullback.dynamics.bank.yule_walker import feature_count, write_features
 
-#: Families that are no VAR models. Each gives its `block`, and can `chart` a pyramid of octaves.
+#: Families that are no VAR models. Each gives its `block`, and the `features` of a pyramid.
 Extra = Snippets | SpatialPatterns | WelchSpectra
 
 #: Numbers in one batch of recordings; its signals then stay in the processor's cache.
 BATCH_VALUES = 1 << 19
-# Longer recordings are charted in pieces, which bounds memory and the rounding of float32 sums.
+# Longer recordings are fitted in pieces, which bounds memory and the rounding of float32 sums.
 _MAX_PIECE = 1 << 18
 # Between fewer channels, the coupling models see all that there is.
 _MIN_SPATIAL_CHANNELS = 16
@@ -61,7 +61,7 @@ class Plan:
     thresholds: Floats
     #: (octaves, channels, channels)
     whitening: Floats
-    #: Where the log-spectra are charted, in radians a sample.
+    #: Where the log-spectra are taken, in radians a sample.
     frequencies: Floats
     #: Without one, no sample is wild and no channel dead.
     profile: ChannelProfile | None
@@ -107,8 +107,10 @@ class Plan:
             groups, size = self._groups(view)
             owners = groups if size == 1 else np.full(len(groups), JOINT)
             whole_mean = view.observables[0] == (LEVEL, PLAIN) and view.parts == 1
-            yield Block(view.family, owners, chart_size(view, size), view.octave, None, whole_mean)
-        size = THRESHOLD_CHART_SIZE
+            yield Block(
+                view.family, owners, feature_count(view, size), view.octave, None, whole_mean
+            )
+        size = THRESHOLD_FEATURES
         for octave in range(len(self.thresholds)):
             yield Block("thresholds", channels, size, octave, levels=size // 3)
         edges = np.r_[0, self.frequencies[1:] + self.frequencies[:-1], 2 * np.pi] / (4 * np.pi)
@@ -124,35 +126,35 @@ class Plan:
         """What each coordinate that is kept describes."""
         return lay_out(self.blocks(), self.columns)
 
-    def chart(self, recordings: Recordings) -> tuple[Floats, Floats]:
+    def features(self, recordings: Recordings) -> tuple[Floats, Floats]:
         """The coordinates of one batch, and each channel's trust as (cases, channels).
 
         A very long recording gets the mean of its pieces'.
         """
         if recordings.lengths.max() <= _MAX_PIECE:
-            return self._chart_batch(recordings)
-        charts = [self._chart_pieces(recordings[[case]]) for case in range(len(recordings))]
-        coordinates, trust = map(np.stack, zip(*charts, strict=True))
+            return self._batch_features(recordings)
+        results = [self._piece_features(recordings[[case]]) for case in range(len(recordings))]
+        coordinates, trust = map(np.stack, zip(*results, strict=True))
         return coordinates, trust
 
-    def _chart_pieces(self, recording: Recordings) -> tuple[Floats, Floats]:
+    def _piece_features(self, recording: Recordings) -> tuple[Floats, Floats]:
         length = int(recording.lengths[0])
         pieces = spans(length, -(-length // -(-length // _MAX_PIECE)))
         recorded = [each for each in pieces if not np.isnan(recording[0][:, each]).all()]
-        charts = [self._chart_batch(cropped(recording, each)) for each in recorded]
-        coordinates, trust = map(np.concatenate, zip(*charts, strict=True))
+        results = [self._batch_features(cropped(recording, each)) for each in recorded]
+        coordinates, trust = map(np.concatenate, zip(*results, strict=True))
         weights = coordinate_trust(trust, self.layout(), slice(None)) + 1e-30
         return np.average(coordinates, axis=0, weights=weights), trust.max(axis=0)
 
-    def _chart_batch(self, recordings: Recordings) -> tuple[Floats, Floats]:
+    def _batch_features(self, recordings: Recordings) -> tuple[Floats, Floats]:
         max_step = self.profile.max_step if self.profile else np.full(len(self.scale), np.inf)
         batch = repaired(invariants(recordings.block(), self.axes), _lengths(recordings), max_step)
         trust = self.profile.trust(batch) if self.profile else np.sign(batch.coverage)
-        coordinates = self._chart_block(batch.block, batch.lengths, trust)
+        coordinates = self._block_features(batch.block, batch.lengths, trust)
         kept = coordinates if self.columns is None else take_columns(coordinates, self.columns)
         return kept, trust.astype(np.float32)
 
-    def _chart_block(self, block: Floats, lengths: Ints, trust: Floats) -> Floats:
+    def _block_features(self, block: Floats, lengths: Ints, trust: Floats) -> Floats:
         """Every coordinate, but for those of runs in which none is kept, which are left unset."""
         count, starts = len(self.thresholds), self._starts
         out = np.empty((len(block), starts[-1]), dtype=np.float32)
@@ -167,17 +169,17 @@ class Plan:
                     signals = replace(raw, spacing=1 << view.octave)
                 elif view.source == Source.WHITENED:
                     signals = signals.mixed(self.whitening[view.octave])
-                chart_view(view, signals, *self._groups(view), out, starts[run])
+                write_features(view, signals, *self._groups(view), out, starts[run])
         for run, each in enumerate(zip(pyramid, self.thresholds, strict=True), len(self.views)):
             if is_kept[run]:
-                chart_thresholds(*each, out, starts[run])
+                write_threshold_features(*each, out, starts[run])
         run = len(self.views) + count
         models = out[:, : starts[1]].reshape(len(block) * len(self.scale), -1)
         spectra = log_spectra(models, self.frequencies)
         out[:, starts[run] : starts[run + 1]] = spectra.reshape(len(block), -1)
         for extra, first in zip(self.extras, range(run + 1, len(is_kept)), strict=True):
             if is_kept[first]:
-                out[:, starts[first] : starts[first + 1]] = extra.chart(pyramid, trust)
+                out[:, starts[first] : starts[first + 1]] = extra.features(pyramid, trust)
         return out
 
     @property

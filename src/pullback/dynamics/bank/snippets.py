@@ -65,7 +65,7 @@ class Snippets:
         family = "slope snippets" if self.differences else "snippets"
         return Block(family, self.channels, _SET, self.octaves)
 
-    def chart(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
+    def features(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
         out = np.empty((len(self.shapes), len(trust), _SET), np.float32)
         for number, octave in enumerate(self.octaves):
             signals = pyramid[octave]

@@ -43,7 +43,7 @@ class SpatialPatterns:
     def block(self) -> Block:
         return Block("spatial", self.channels[self.groups.ravel()], self.groups.shape[1] // 2 + 1)
 
-    def chart(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
+    def features(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
         x = _samples(pyramid[0], self.channels)
         whitening = self.whitening[self.groups]
         covariances = _covariances(whitening @ x[:, None])

@@ -10,14 +10,14 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import kernel
 from pullback.core.compiled.simd import WIDTH, bits, count_ones
 from pullback.core.sampling import golden_steps
-from pullback.dynamics.bank.chart_kernels import filtered
 from pullback.dynamics.bank.signals import Signals
 from pullback.dynamics.bank.views import LEVEL
+from pullback.dynamics.bank.yule_walker_kernels import filtered
 
 _THRESHOLDS = 6
 _ORDER = 2
 #: Coordinates for each channel: a mean and the autocorrelations of each indicator.
-THRESHOLD_CHART_SIZE = 3 * _THRESHOLDS * (1 + _ORDER)
+THRESHOLD_FEATURES = 3 * _THRESHOLDS * (1 + _ORDER)
 
 _SAMPLES_FOR_QUANTILES = 2048
 # Quantised data lies exactly on its own quantiles, where rounding would decide the indicator.
@@ -37,10 +37,12 @@ def choose_thresholds(signals: Signals) -> Floats:
     return np.ascontiguousarray(np.sort(outputs)[:, :, ranks] + _CLEARANCE)
 
 
-def chart_thresholds(signals: Signals, thresholds: Floats, out: Floats, column: int) -> None:
-    """Write the chart of every channel's indicators from `column` on."""
+def write_threshold_features(
+    signals: Signals, thresholds: Floats, out: Floats, column: int
+) -> None:
+    """Write the features of every channel's indicators from `column` on."""
     words = np.zeros((_THRESHOLDS, signals.values.shape[2] // 64 + 2), dtype=np.uint64)
-    _chart_indicators(
+    _indicator_features(
         signals.values,
         signals.offsets,
         signals.lengths,
@@ -54,7 +56,7 @@ def chart_thresholds(signals: Signals, thresholds: Floats, out: Floats, column: 
 
 
 @kernel
-def _chart_indicators(
+def _indicator_features(
     values: Floats,
     offsets: Floats,
     lengths: Ints,
@@ -68,7 +70,7 @@ def _chart_indicators(
     channels, one = values.shape[1], np.uint64(1)
     for row in range(len(values) * channels):
         case, channel = divmod(row, channels)
-        length, to = lengths[case], column + channel * THRESHOLD_CHART_SIZE
+        length, to = lengths[case], column + channel * THRESHOLD_FEATURES
         for kind in range(3):
             offset = offsets[case, channel] if kind == LEVEL else np.float32(0)
             for step in range((length + WIDTH - 1) // WIDTH):

@@ -34,7 +34,7 @@ class WelchSpectra:
         edges = ((np.arange(size + 1) - 0.5) / self.segment).clip(0, 0.5)
         return Block("fine spectrum", self.channels, size, edges=edges)
 
-    def chart(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
+    def features(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
         signals, step = pyramid[0], self.segment // 2
         x = signals.values[:, self.channels]
         if x.shape[2] < self.segment:

@@ -60,7 +60,7 @@ def fit_ar(X: CasesLike, order: int | None = None, n_jobs: int | None = None) ->
 
 
 def checked_order(order: Any, name: str) -> int:
-    check_count(order, name, least=0)
+    check_count(order, name, minimum=0)
     return int(order)
 
 

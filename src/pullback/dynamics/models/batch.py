@@ -139,7 +139,7 @@ def check_geodesic(starts: int, ends: int, steps: int) -> None:
     """Refuse a geodesic between batches of these sizes, or of this many steps, if there is none."""
     if starts != 1 or ends != 1:
         raise InputError(f"a geodesic joins two single models, not {starts} and {ends}")
-    check_count(steps, "steps, which counts both ends,", least=2)
+    check_count(steps, "steps, which counts both ends,", minimum=2)
     check_memory(1024 * int(steps), "The geodesic", "ask for fewer steps")
 
 

@@ -212,7 +212,7 @@ def to_ar(source: ModelsLike, order: int) -> ARModels:
         >>> pb.to_ar(pb.ARMAModels([[0.0]], [[0.5]]), order=1).coefficients.round(3)
         array([[0.4]])
     """
-    check_count(order, "order", least=0)
+    check_count(order, "order", minimum=0)
     models = as_processes(source)
     limits.STATE_SIZE.check(order * models.covariances.shape[1], "Each model")
     if isinstance(models, ARModels) and order >= models.order:

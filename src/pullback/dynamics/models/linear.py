@@ -97,7 +97,7 @@ class LinearModels(ModelBatch):
         """
         from pullback.dynamics.models.filters import run_filters
 
-        check_count(length, "length", least=0)
+        check_count(length, "length", minimum=0)
         size = 24 * len(self) * self.n_channels * int(length)
         check_memory(size, "The simulation", "ask for fewer models or samples at once")
         rng = as_generator(seed)

@@ -192,8 +192,8 @@ def _nearest(products: Floats, half_norms: Floats, own: Ints, overlap: int, near
             costs[at] = abs(half_norms[at] + half_norms[own[row]] - costs[at])
         costs[max(own[row] - overlap + 1, 0) : own[row] + overlap] = np.inf
         for rank in range(nearest.shape[1]):
-            least = np.int64(np.iinfo(np.int64).max)
+            min_key = np.int64(np.iinfo(np.int64).max)
             for at in range(len(keys)):
-                least = min(least, (np.int64(keys[at]) << 32) + at)
-            best = nearest[row, rank] = least & 0xFFFFFFFF
+                min_key = min(min_key, (np.int64(keys[at]) << 32) + at)
+            best = nearest[row, rank] = min_key & 0xFFFFFFFF
             costs[max(best - overlap // 3, 0) : best + overlap // 3 + 1] = np.inf

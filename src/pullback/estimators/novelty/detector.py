@@ -159,15 +159,36 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         return -self._assess(self._checked(X), with_reasons=False)["departure"]
 
     def decision_function(self, X: CasesLike) -> Floats:
-        """`score_samples(X) - offset_`, as (cases,): negative for an alarm."""
+        """`score_samples(X) - offset_`.
+
+        Args:
+            X: Cases of the normal kind and length.
+
+        Returns:
+            (cases,) margins: negative for an alarm.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: CasesLike) -> Ints:
-        """(cases,) of 1 for a normal case, and -1 for an alarm."""
+        """Whether each case is normal.
+
+        Args:
+            X: Cases of the normal kind and length.
+
+        Returns:
+            (cases,) of 1 for a normal case, and -1 for an alarm.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def familiarity(self, X: CasesLike) -> Floats:
-        """(cases,) in (0, 1]: the share of new normal cases that depart as far, or farther."""
+        """The share of new normal cases that depart as far as each case, or farther.
+
+        Args:
+            X: Cases of the normal kind and length.
+
+        Returns:
+            (cases,) shares in (0, 1].
+        """
         departures = -self.score_samples(X)
         return upper_tail(self.reference_**2, departures**2)
 
@@ -209,7 +230,14 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
             )
 
     def cut(self, X: CasesLike) -> Cases:
-        """The cases that `monitor` gives rows for: `X`, in windows if the normal cases were."""
+        """The cases that `monitor` gives rows for: `X`, in windows if the normal cases were.
+
+        Args:
+            X: Cases of the normal kind, of any length.
+
+        Returns:
+            `Recordings` or a `ShapeSet`.
+        """
         check_is_fitted(self)
         cases = as_cases(X)
         if self.window_ and cases.origin is None and cases.lengths.max() > self.window_[0]:

@@ -36,7 +36,7 @@ class TableGallery:
         return self._precision(np.ones(len(self.rows), bool))
 
     @cached_property
-    def _squares(self) -> Floats:
+    def _sq_rows(self) -> Floats:
         return self.rows**2
 
     def compare(self, table: Floats, kept: Bools | None = None) -> tuple[Floats, Ints]:
@@ -47,7 +47,7 @@ class TableGallery:
         found = np.empty(sq_distances.shape, np.int64)
         for aspect, (start, stop) in enumerate(pairwise(self.edges)):
             own, rows, weights = (each[..., start:stop] for each in (table, self.rows, precision))
-            halves = np.where(is_kept, self._squares[:, start:stop] @ weights / 2, np.inf)
+            halves = np.where(is_kept, self._sq_rows[:, start:stop] @ weights / 2, np.inf)
             costs = halves - (own * weights) @ rows.T
             best = costs.argmin(axis=1)
             if kept is None:
@@ -66,7 +66,7 @@ class TableGallery:
 
     def _precision(self, is_kept: Bools) -> Floats:
         shares = (is_kept / is_kept.sum()).astype(self.rows.dtype)
-        variances = (shares @ self._squares - (shares @ self.rows) ** 2).clip(0) + self.noise
+        variances = (shares @ self._sq_rows - (shares @ self.rows) ** 2).clip(0) + self.noise
         sizes = np.diff(self.edges)
         typical = np.repeat(np.add.reduceat(variances, self.edges[:-1]) / sizes, sizes)
         return (1 / (variances + _MIN_VARIANCE * typical + 1e-9)).astype(self.rows.dtype)

@@ -10,7 +10,7 @@ from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import naming
 from pullback.data.shapes.shape import Shape
 from pullback.data.shapes.tracks import Frame, Track
-from pullback.io.kinds import crossings
+from pullback.io.kinds.in_memory import crossings
 
 #: One long side may be chance. The same side left out of this many outlines is an opening.
 _MIN_OUTLINES = 5

@@ -96,7 +96,7 @@ class DiffusionDistance(MatrixDistance, BaseEstimator):
         Returns:
             The distance itself.
         """
-        check_count(self.n_neighbors, "n_neighbors", least=2)
+        check_count(self.n_neighbors, "n_neighbors", minimum=2)
         self.base_ = ElasticDistance(self.invariance)
         self.profiles_ = Profiles.of(X, self.n_jobs)
         count = len(self.profiles_)

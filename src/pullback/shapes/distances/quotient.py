@@ -14,7 +14,7 @@ from pullback.core.parallel import spans
 from pullback.data.shapes.aliases import ShapesLike
 from pullback.data.shapes.inputs import as_shapes
 from pullback.data.shapes.shape import Shape
-from pullback.metrics.distance import Distance
+from pullback.metrics.distance import Distance, Prepared
 from pullback.shapes.distances.invariance import SIMILARITIES, checked_invariance
 
 _GROUPS = (*SIMILARITIES, "affine")
@@ -73,13 +73,13 @@ class QuotientDistance(Distance):
     def _table(self, shape: Shape) -> Floats:
         """What `turned` needs to know of each edge, as (rows, edges)."""
 
-    def tile_for(self, a: Any) -> int:
+    def tile_for(self, a: Prepared) -> int:
         return 12 if "rotation" in self.invariance else self.tile
 
     def prepare(self, *batches: ShapesLike) -> tuple[Any, ...]:
         return tuple(np.array([*map(self._polygon, as_shapes(batch))]) for batch in batches)
 
-    def paired(self, a: Any, b: Any) -> Floats:
+    def paired(self, a: Prepared, b: Prepared) -> Floats:
         parts = [self._between(a[span], b[span]) for span in spans(len(a), _PAIRS_PER_CALL)]
         return np.concatenate([np.empty(0), *parts])
 

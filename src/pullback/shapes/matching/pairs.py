@@ -164,7 +164,7 @@ class Matcher:
                 f"stiffness is a share of the shape's size, from 0.001 to 1000; got {stiffness!r}"
             )
         if samples is not None:
-            check_count(samples, "samples", least=4)
+            check_count(samples, "samples", minimum=4)
             samples = int(samples)
             limits.MATCH_SAMPLES.check(samples, "The match")
         names = checked_invariance(invariance, SIMILARITIES)

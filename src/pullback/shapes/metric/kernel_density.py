@@ -43,7 +43,7 @@ class KernelDensity:
 
     def sample(self, count: int = 1, seed: Seed = 0) -> Floats:
         """Deformations drawn from the density, (count, n, 2)."""
-        check_count(count, "count", least=0)
+        check_count(count, "count", minimum=0)
         rng = as_generator(seed)
         noise = self.bandwidth * rng.standard_normal((count, self.sobolev.shape.points.size))
         centres = rng.choice(len(self.fields), count, p=self.weights)

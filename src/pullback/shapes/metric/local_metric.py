@@ -162,7 +162,7 @@ class LocalMetric(Pictured):
         Returns:
             (count, n, 2).
         """
-        check_count(count, "count", least=0)
+        check_count(count, "count", minimum=0)
         noise = as_generator(seed).standard_normal((count, self.shape.points.size))
         return self.sobolev.unwhiten(self._scale(noise, 0.5))
 

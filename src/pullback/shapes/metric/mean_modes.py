@@ -202,7 +202,7 @@ class MeanModes(
             `count` outlines, where the mean lies.
         """
         check_is_fitted(self)
-        check_count(count, "count", least=0)
+        check_count(count, "count", minimum=0)
         noise = as_generator(seed).standard_normal((count, len(self.metric_.modes)))
         return self.inverse_transform(noise * np.sqrt(self.metric_.variances))
 

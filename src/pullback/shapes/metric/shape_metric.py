@@ -231,8 +231,8 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
             The shape, in its own place and units.
         """
         check_is_fitted(self)
-        check_count(sequence, "sequence", least=0)
-        check_count(frame, "frame", least=0)
+        check_count(sequence, "sequence", minimum=0)
+        check_count(frame, "frame", minimum=0)
         if sequence >= len(self.lengths_):
             raise InputError(
                 f"there is no sequence {sequence}; choose from 0 to {len(self.lengths_) - 1}"

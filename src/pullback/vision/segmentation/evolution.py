@@ -81,7 +81,7 @@ def evolve(
     shape, product = as_shape(start), as_product(metric)
     if not shape.closed:
         raise InputError("an open curve cannot evolve; build the shape with closed=True")
-    check_count(steps, "steps", least=0)
+    check_count(steps, "steps", minimum=0)
     if spacing is None:
         spacing = shape.size / _POINTS_PER_SIZE
     check_positive(spacing, "the spacing")

@@ -85,7 +85,7 @@ class FisherDistance(Distance):
 
     def __post_init__(self) -> None:
         if self.order is not None:
-            check_count(self.order, "order", least=0)
+            check_count(self.order, "order", minimum=0)
 
     def _in_ambient_order(self, *sources: Any) -> tuple[LinearModels, ...]:
         batches = in_one_class(*sources)

@@ -1,4 +1,4 @@
-"""The kernels behind `chart.py`. Sums run with time across the lanes, charts with 16 models."""
+"""Yule-Walker kernels. Sums run with time across the lanes, and the rest with 16 models."""
 
 from typing import Any
 
@@ -90,19 +90,19 @@ def _tile_sums(rows: Floats, tiles: Ints, tile: int, count: int) -> Any:
 
 @fast_kernel
 def _factor(
-    moments: Floats, entries: Ints, floors: Floats, ridge: float, factor: Floats, chart: Floats
+    moments: Floats, entries: Ints, floors: Floats, ridge: float, factor: Floats, features: Floats
 ) -> None:
-    """Turn sixteen models' moments into their charts, by one Cholesky factorisation each."""
+    """Turn sixteen models' moments into their features, by one Cholesky factorisation each."""
     k, size = len(floors), len(entries)
     past = size - k
     for lane in range(WIDTH):
         for a in range(k):
-            chart[a, lane] = moments[lane, moments.shape[1] - k + a]
+            features[a, lane] = moments[lane, moments.shape[1] - k + a]
     # Until the end, the place of the log standard deviations holds their reciprocals.
     for a in range(k):
         for lane in range(WIDTH):
-            chart[k + a, lane] = moments[lane, entries[a, a]] + floors[a]
-        store(chart, (k + a) * WIDTH, 1 / sqrt(load(chart, (k + a) * WIDTH)))
+            features[k + a, lane] = moments[lane, entries[a, a]] + floors[a]
+        store(features, (k + a) * WIDTH, 1 / sqrt(load(features, (k + a) * WIDTH)))
     written = 3 * k
     for i in range(size):
         row, pivot = i * size * WIDTH, broadcast(np.float32(1 + ridge))
@@ -110,9 +110,9 @@ def _factor(
             entry = np.uint64(entries[i, j])
             for lane in range(WIDTH):
                 factor[np.uint64(row + j * WIDTH + lane)] = moments[lane, entry]
-        unit, b = load(chart, (k + i % k) * WIDTH), 0
+        unit, b = load(features, (k + i % k) * WIDTH), 0
         for j in range(i):
-            value = load(factor, row + j * WIDTH) * unit * load(chart, (k + b) * WIDTH)
+            value = load(factor, row + j * WIDTH) * unit * load(features, (k + b) * WIDTH)
             b = b + 1 if b + 1 < k else 0
             other = j * size * WIDTH
             for m in range(0, j * WIDTH, WIDTH):
@@ -123,19 +123,19 @@ def _factor(
             store(factor, row + j * WIDTH, value)
             pivot -= value * value
             if i >= past:
-                store(chart, written * WIDTH, value)
+                store(features, written * WIDTH, value)
                 written += 1
         root = sqrt(clip(pivot, ridge, 2))
         store(factor, row + i * WIDTH, 1 / root)
         if i >= past:
-            store(chart, (2 * k + i - past) * WIDTH, root)
+            store(features, (2 * k + i - past) * WIDTH, root)
     for a in range(k, 3 * k):
         sign = -1 if a < 2 * k else 1
-        store(chart, a * WIDTH, sign * log(load(chart, a * WIDTH)))
+        store(features, a * WIDTH, sign * log(load(features, a * WIDTH)))
 
 
 @kernel
-def chart_models(
+def model_features(
     values: Floats,
     offsets: Floats,
     lengths: Ints,
@@ -152,11 +152,11 @@ def chart_models(
     margin: int,
     moments: Floats,
     factor: Floats,
-    chart: Floats,
+    features: Floats,
     out: Floats,
     column: int,
 ) -> None:
-    """Chart every (case, group, part). `rows`, `moments`, `factor` and `chart` are work space."""
+    """Fit every (case, group, part). `rows`, `moments`, `factor` and `features` are work space."""
     k, stride = rows.shape
     per_case = len(groups) * parts
     models = len(values) * per_case
@@ -184,9 +184,9 @@ def chart_models(
             for tile in range(len(tiles)):
                 sums = _tile_sums(rows, tiles, tile, count)
                 store(moments, lane * moments.shape[1] + tile * WIDTH, sums * (1 / count))
-        _factor(moments, entries, floors, ridge, factor, chart)
+        _factor(moments, entries, floors, ridge, factor, features)
         for lane in range(filled):
             case, place = divmod(batch + lane, per_case)
-            to = np.uint64(column + place * len(chart))
-            for coordinate in range(np.uint64(len(chart))):
-                out[np.uint64(case), to + coordinate] = chart[coordinate, lane]
+            to = np.uint64(column + place * len(features))
+            for coordinate in range(np.uint64(len(features))):
+                out[np.uint64(case), to + coordinate] = features[coordinate, lane]

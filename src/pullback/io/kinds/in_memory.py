@@ -3,17 +3,22 @@
 Only the first item is looked at, and the shapes' half of the library is not loaded.
 """
 
+import os
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Complexes
+from pullback.core.errors import InputError
 from pullback.core.sampling import evenly
 
 #: Fewer random points than this form a ring without crossings too often.
-_LEAST_RING = 12
+_MIN_RING_POINTS = 12
 _EDGE_PAIRS = 1 << 16
+_CASES_ASKED = 9
+#: A drawn outline may cross itself this often.
+_CHANCE_CROSSINGS = 2
 
 
 def are_shapes_not_models(batch: Any) -> bool:
@@ -22,7 +27,7 @@ def are_shapes_not_models(batch: Any) -> bool:
     Those are (models, order) or (models, order, d, d).
     """
     lengths, item = _first_item(batch)
-    if is_shape_object(item):
+    if _is_shape_object(item):
         return True
     if not (np.isscalar(item) or hasattr(item, "__array__")):
         return False
@@ -38,13 +43,38 @@ def are_shapes_not_models(batch: Any) -> bool:
     return len(form) > 2 and not (len(form) == 4 and form[2] == form[3])
 
 
+def are_shapes_not_recordings(X: Any) -> bool:
+    """Whether `X` holds masks, outlines, sequences of either, or the paths of such."""
+    first = _first_case(X)
+    if not isinstance(first, np.ndarray):
+        return _is_shape_object(first) or are_paths(X)
+    if first.shape[1:] == (2,):
+        _refuse_tangled(X)
+    return _is_shape_not_recording(first)
+
+
+def are_paths(X: Any) -> bool:
+    """Whether `X` is a list that starts with the path of a video or of masks."""
+    return isinstance(X, list | tuple) and isinstance(_first_case(X), str | os.PathLike)
+
+
+def are_sequences(X: Any) -> bool:
+    """Whether cases that are known to run in time are frames of shapes, and not recordings."""
+    if isinstance(X, np.ndarray):
+        return X.ndim > 3 or (X.ndim == 3 and X.dtype == bool)
+    first = X[0] if isinstance(X, list | tuple) and X else None
+    if isinstance(first, list | tuple) and first:
+        return first[0] is None or hasattr(first[0], "points") or np.ndim(first[0]) > 1
+    return isinstance(first, np.ndarray) and first.ndim > 2
+
+
 def are_recordings(batch: Any) -> bool:
     """Whether `batch` holds (channels, times) cases that can be neither models nor soft masks."""
     lengths, item = _first_item(batch)
     if not isinstance(item, np.ndarray) or len(lengths) + item.ndim != 3 or not item.size:
         return type(item).__name__ == "Recordings"
     case = item[0] if item.ndim == 3 else item
-    if case.dtype.kind not in "if" or case.ndim != 2 or is_shape_not_recording(case):
+    if case.dtype.kind not in "if" or case.ndim != 2 or _is_shape_not_recording(case):
         return False
     return len(case) <= 2 or bool((case < 0).any() or (case > 1).any())
 
@@ -55,7 +85,7 @@ def is_bare_outline(batch: Any) -> bool:
     if not (np.isscalar(item) or hasattr(item, "__array__")):
         return False
     form = (*lengths, *np.shape(item))
-    if form[1:] != (2,) or form[0] < _LEAST_RING:
+    if form[1:] != (2,) or form[0] < _MIN_RING_POINTS:
         return False
     try:
         points = np.asarray(batch, dtype=np.float64)
@@ -75,12 +105,12 @@ def crossings(points: NDArray[Any]) -> float:
     return crossed.sum() * len(starts) / max(2 * len(tried), 1)
 
 
-def is_shape_object(item: Any) -> bool:
+def _is_shape_object(item: Any) -> bool:
     """Whether `item` is a `Shape`, a `ShapeSet` or a Pillow image."""
     return type(item).__name__ in ("Shape", "ShapeSet") or hasattr(item, "getbands")
 
 
-def is_shape_not_recording(case: NDArray[Any]) -> bool:
+def _is_shape_not_recording(case: NDArray[Any]) -> bool:
     """Whether an array is a stack of masks, (n, 2) points or a mask."""
     if case.ndim != 2:
         return case.ndim > 2
@@ -94,6 +124,25 @@ def looks_like_mask(image: NDArray[Any]) -> bool:
     low, high = image.min(), image.max()
     dark, light = np.count_nonzero(image == low), np.count_nonzero(image == high)
     return bool(0 <= low < high and image.size - dark - light <= min(dark, light))
+
+
+def _refuse_tangled(cases: Any) -> None:
+    """Outlines and recordings laid out as (times, 2) differ only in how often they cross."""
+    asked = [each for each in cases[:_CASES_ASKED] if isinstance(each, np.ndarray)]
+    counts = [crossings(each) for each in asked if each.shape[1:] == (2,)]
+    if counts and np.median(counts) > _CHANCE_CROSSINGS:
+        raise InputError(
+            "these (n, 2) cases cross themselves too often to be outlines; if they are recordings, "
+            "transpose each to (channels, times), and if outlines, pass Shape.from_points of each"
+        )
+
+
+def _first_case(X: Any) -> Any:
+    """The first row of an array, or the first thing in nested lists that is no empty frame."""
+    first = X[0] if isinstance(X, np.ndarray) and X.ndim and len(X) else X
+    while isinstance(first, list | tuple) and first:
+        first = next((each for each in first if each is not None), None)
+    return first
 
 
 def _straddle(edges: Complexes, lines: Complexes) -> Bools:

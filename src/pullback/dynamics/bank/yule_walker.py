@@ -1,8 +1,8 @@
-"""A view's Yule-Walker models, as points of a flat chart.
+"""A view's Yule-Walker models, as features.
 
 Take the k observables at lags 1, ..., p and then at lag 0, and the Cholesky factor of their
 correlation matrix. Its last k rows hold the regression on the past and the innovation's own factor.
-The chart is (means, log standard deviations, log of those rows' diagonal, the rest of those rows).
+The features are the means, log standard deviations, log of those rows' diagonal, and their rest.
 It determines the model, and every point of it that the data can give is a stable one.
 """
 
@@ -12,31 +12,31 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.simd import WIDTH, aligned_zeros
-from pullback.dynamics.bank.chart_kernels import chart_models
 from pullback.dynamics.bank.signals import Signals
 from pullback.dynamics.bank.views import View
+from pullback.dynamics.bank.yule_walker_kernels import model_features
 
 # Added to an observable's variance, by its curve, so that a flat stretch has a finite log.
 _VARIANCE_FLOORS = np.array([1e-7, 1e-4, 1e-3], dtype=np.float32)
 
 
-def chart_size(view: View, channels: int) -> int:
+def feature_count(view: View, channels: int) -> int:
     """Coordinates of the models of all parts of one group of `channels`."""
     k = channels * len(view.observables)
     return view.parts * (3 * k + view.order * k * k + k * (k - 1) // 2)
 
 
-def chart_view(
+def write_features(
     view: View, signals: Signals, groups: Ints, channels: int, out: Floats, column: int
 ) -> None:
-    """Write from `column` on the chart of each group: `channels` channels from each of `groups`."""
+    """Write from `column` on each group's features: `channels` channels from each of `groups`."""
     observables = np.array(view.observables)
     k = channels * len(observables)
     rows, shifts, entries = _products(k, view.order)
     margin = -(-(view.order + 4) * signals.spacing // WIDTH) * WIDTH
     longest_part = -(-int(signals.lengths.max()) // view.parts) + 1
     stride = 2 * margin + (longest_part // WIDTH + 2) * WIDTH
-    chart_models(
+    model_features(
         signals.values,
         signals.offsets,
         signals.lengths,
@@ -53,7 +53,7 @@ def chart_view(
         margin,
         aligned_zeros(WIDTH * (WIDTH * len(rows) + k)).reshape(WIDTH, -1),
         aligned_zeros(WIDTH * entries.size),
-        aligned_zeros(WIDTH * chart_size(view, channels) // view.parts).reshape(-1, WIDTH),
+        aligned_zeros(WIDTH * feature_count(view, channels) // view.parts).reshape(-1, WIDTH),
         out,
         column,
     )

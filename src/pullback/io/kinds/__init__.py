@@ -1,0 +1,1 @@
+"""Recordings, shapes or models? All guessing of the kind of data is done here."""
