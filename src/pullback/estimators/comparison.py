@@ -24,7 +24,8 @@ from pullback.dynamics.fitting.ar import fit_ar
 from pullback.dynamics.models.batch import Batch
 from pullback.estimators.choice import as_cases
 from pullback.estimators.distances import resolve_metric
-from pullback.estimators.permutation import Design, holm, means_by, p_values
+from pullback.estimators.permutation import Design, holm, p_values
+from pullback.learning.groups import means_by
 from pullback.learning.labels import encode_column
 from pullback.learning.objectives.volume import InverseVolume
 from pullback.learning.pullback_metric import PullbackMetric

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import spans
+from pullback.learning.groups import means_by
 
 # This many columns of class indicators go into one matrix product.
 _COLUMNS = 128
@@ -86,9 +86,3 @@ def holm(values: Floats) -> Floats:
     order = np.argsort(values)
     corrected = np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1))
     return np.minimum(corrected, 1)[np.argsort(order)]
-
-
-def means_by(codes: Ints, values: Floats) -> Floats:
-    """The mean of the rows of `values` that have each code from 0 up."""
-    shares = 1 / np.bincount(codes)[codes]
-    return csr_array((shares, (codes, np.arange(len(codes))))) @ values

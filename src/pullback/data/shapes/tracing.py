@@ -67,7 +67,7 @@ def _trace_runs(runs: bytes, boxes: Ints, max_points: int) -> list[Rings]:
 
 @kernel
 def _trace(framed: Ints, top: int, left: int, right: int, max_points: int) -> Rings:
-    """The rings of a framed crop. Past `max_points` points, none, and their count as the last offset."""
+    """The rings of a framed crop. Past `max_points`, none, and their count as the last offset."""
     width = right - left + 2
     beside, below = framed[1:], framed[width:]
     cracks = np.int32(0)

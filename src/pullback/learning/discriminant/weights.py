@@ -69,7 +69,7 @@ def _between_shares(sums: Floats, sizes: Ints, totals: Floats) -> Floats:
 def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> tuple[Floats, float]:
     """A weight on each group's squared distances, and the noise variance of the scores.
 
-    Class indicators are modelled as a Gaussian process with kernel exp(-weighted sq_distances). Each
+    Class indicators are modelled as a Gaussian process with kernel exp(-weighted distance²). Each
     step multiplies a weight by the ratio of the two terms of the evidence's derivative, which is 1
     at a maximum. Only a few are taken, and fewer if held-out cases are already right: the maximum
     itself overfits small training sets, and those of one session.
