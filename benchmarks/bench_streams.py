@@ -146,7 +146,7 @@ def whole_day():
     cut = pb.windows([x[:, :72_000]], 200, events=levels[:72_000].astype(int))
     classifier = pb.DynamicsClassifier().fit(cut, cut.y)
     batch = pb.windows([x[:, :500_100]], 200).X
-    rate = seconds(lambda: classifier.predict(batch), repeats=1) / len(batch)
+    rate = seconds(lambda cases=batch: classifier.predict(cases), repeats=1) / len(batch)
     with tempfile.TemporaryDirectory() as folder:
         pb.save(classifier, Path(folder, "m.pb"))
         np.save(Path(folder, "day.npy"), x.T)

@@ -43,6 +43,7 @@ from .dynamics.models.reflections import (
 from .dynamics.models.state_space import StateSpaceModels as StateSpaceModels
 from .dynamics.models.systems import LinearSystems as LinearSystems
 from .estimators.changes.search import change_points as change_points
+from .estimators.classifier import Assessment as Assessment
 from .estimators.clustering import Clustering as Clustering
 from .estimators.comparison import (
     GroupComparison as GroupComparison,
@@ -127,6 +128,7 @@ from .vision.filling.fill import (
 )
 from .vision.segmentation.energies import EdgeEnergy as EdgeEnergy, RegionEnergy as RegionEnergy
 from .vision.segmentation.evolution import Evolution as Evolution, evolve as evolve
+from .vision.segmentation.following import FollowedMasks as FollowedMasks
 from .vision.segmentation.segmenter import Segmenter as Segmenter
 from .vision.silhouettes.footage import moving_objects as moving_objects, silhouettes as silhouettes
 

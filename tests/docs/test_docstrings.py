@@ -19,7 +19,7 @@ def docstrings(thing):
     return [text for each in (thing, *members) if isinstance(text := each.__doc__, str)]
 
 
-@pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in PUBLIC[name].__doc__])
+@pytest.mark.parametrize("name", PUBLIC)
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")

@@ -34,7 +34,10 @@ def read(tmp_path):
     return read
 
 
-LABVIEW = "LabVIEW Measurement\t\nSeparator\tTab\n\nSamples\t600\t600\t600\nDelta_X\t0.004\t0.004\t0.004\n"
+LABVIEW = (
+    "LabVIEW Measurement\t\nSeparator\tTab\n\n"
+    "Samples\t600\t600\t600\nDelta_X\t0.004\t0.004\t0.004\n"
+)
 STALLED = np.where((STEPS >= 200) & (STEPS < 280), ARRIVALS[280], ARRIVALS)
 DEVICES = {
     "start and rate": (rows(*[["1712000000.0", "64.0"]] * 3) + rows(*X), 64),

@@ -51,7 +51,7 @@ def axes_option(data: Any, axes: Axes) -> dict[str, Any]:
     """The parameter that --axes stands for, if it was given."""
     if not axes:
         return {}
-    if not hasattr(data, "channels"):
+    if data.kind != "recordings":
         raise InputError("--axes is for the channels of recordings; leave it out")
     from pullback.io.tables.names import find_channels
 

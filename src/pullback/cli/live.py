@@ -45,7 +45,7 @@ def live_windows(
 
 
 def write_live(tables: Iterable[Mapping[str, Any]], as_json: bool = False) -> None:
-    """Write and flush each of `tables`, given as columns: one CSV table, or a JSON object a line."""
+    """Write and flush each of `tables`, given as columns: one CSV table, or JSON lines."""
     for number, columns in enumerate(tables):
         rows = list(zip(*map(plain, columns.values()), strict=True))
         if as_json:

@@ -56,7 +56,6 @@ def read_measurable(
     among: Path | None = None,
 ) -> Measurable:
     """Read and cut DATA and --among. Learn a metric for recordings, or fit the models it takes."""
-    from pullback.estimators.choice import kind_of
 
     chosen, kept = named_or_loaded(metric, output)
     takes = None if chosen is None else metric_takes(chosen, metric)
@@ -70,12 +69,12 @@ def read_measurable(
         return cutting.cut(data, label)
 
     batches = [read(source, f"--metric {metric}")]
-    if takes is None and kind_of(batches[0]) == "recordings":
+    if takes is None and batches[0].kind == "recordings":
         takes = "recordings" if order is None else "models"
     takes = takes or "shapes"
     if among is not None:
         batches.append(read(replace(source, path=among), "DATA"))
-        if kind_of(batches[0]) == "recordings":
+        if batches[0].kind == "recordings":
             batches[0] = _like(*batches)
 
     items = batches
@@ -87,7 +86,7 @@ def read_measurable(
         from pullback.estimators.distances import resolve_metric
 
         chosen = resolve_metric(None, batches[0], batches[1] if among else None, jobs)[0]
-    elif chosen is None and cutting and kind_of(batches[0]) == "sequences":
+    elif chosen is None and cutting and batches[0].kind == "sequences":
         from pullback.estimators.motion_classifier import MotionClassifier
 
         note("The stretches are compared by their motion.")

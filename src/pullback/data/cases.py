@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.data.names import CLASS_NAMES, match_key
+
+CaseKind = Literal["recordings", "sequences", "shapes"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,11 @@ class Cases(ABC):
     def __getitem__(self, index: Any) -> Any: ...
 
     @property
+    @abstractmethod
+    def kind(self) -> CaseKind:
+        """What the cases are, in the words of an estimator's `takes`."""
+
+    @property
     def y(self) -> NDArray[Any] | None:
         """The class labels: the column with a usual name for them, or else the only column.
 
@@ -74,7 +81,14 @@ class Cases(ABC):
         return next(iter(usual or by_key.values()), None)
 
     def describe(self, case: int) -> str:
-        """How a message names a case."""
+        """How a message names a case.
+
+        Args:
+            case: Its index.
+
+        Returns:
+            Its name, or else words such as "case 3".
+        """
         return f"case {case}" if self.names is None else str(self.names[case])
 
     def _subset(self, index: Any, **own: Any) -> Self:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.parallel import run_tasks, spans
-from pullback.data.cases import Cases, Events, Origin, take
+from pullback.data.cases import CaseKind, Cases, Events, Origin, take
 from pullback.data.names import match_key
 from pullback.data.stored import Stored, stored_array
 
@@ -123,6 +123,11 @@ class Recordings(Cases):
         return self._subset(index, cases=take(self.cases, index), lengths=self.lengths[index])
 
     @property
+    def kind(self) -> CaseKind:
+        """Always "recordings"."""
+        return "recordings"
+
+    @property
     def n_channels(self) -> int:
         """The number of channels, which all cases share."""
         return len(self.cases.channels if isinstance(self.cases, Stored) else self.cases[0])
@@ -185,12 +190,12 @@ class Recordings(Cases):
     ) -> "Recordings":
         """These recordings with the `count` channels that a model was fitted on, in its order.
 
-        Channels are matched by name, ignoring letter case, where both sides have names. With `fill`,
-        absent ones are missing throughout, and raise a warning.
+        Channels are matched by name, ignoring letter case, where both sides have names.
 
         Args:
             channels: The model's channel names, if it has any.
             count: How many channels it has.
+            fill: Whether absent channels are missing throughout, with a warning.
 
         Returns:
             The recordings, reordered if need be.

@@ -85,8 +85,8 @@ def _sorted(samples: Floats, times: Floats, name: str) -> Sampled:
     if not (late or (steps <= 0).all() or even.max() < 1.4 * even.min()):
         raise InputError(
             f"{name}: the time goes back after {int(np.argmax(steps < 0)) + 1} rows; if the "
-            "table holds several recordings, name their id column with the case option, and if that "
-            "column is no time, leave it out with the skip option"
+            "table holds several recordings, name their id column with the case option, and if "
+            "that column is no time, leave it out with the skip option"
         )
     return _of_rows(samples, times, order, name, "rows sorted by time")
 
@@ -129,7 +129,7 @@ def same_rate(first: float, second: float) -> bool:
 
 
 def own_rate(rate: float | None, common: float | None) -> float | None:
-    """The rate by which a case's old sample numbers give seconds, once it is at the `common` one."""
+    """The rate by which a case's old sample numbers give seconds, once at the `common` one."""
     return rate if rate and common and not same_rate(rate, common) else common
 
 

@@ -4,10 +4,9 @@ Estimators are imported where they are made, so that each half of the library lo
 """
 
 import pkgutil
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from pullback.data.cases import Cases
-from pullback.data.recordings import Recordings
 from pullback.io.inputs import as_recordings
 from pullback.io.kinds.in_memory import are_paths, are_shapes_not_recordings
 
@@ -21,30 +20,30 @@ _PRESETS = {"recordings": "Dynamics", "sequences": "Motion", "shapes": "Shape"}
 
 def classifier_for(cases: Cases, n_jobs: int | None) -> "NeighborClassifier":
     """The preset for `cases`, which come from a reader or from `as_cases`."""
-    name = _PRESETS[kind_of(cases)]
+    name = _PRESETS[cases.kind]
     return _estimator(f"{name.lower()}_classifier:{name}Classifier")(n_jobs=n_jobs)
 
 
 def regressor_for(cases: Cases, n_jobs: int | None) -> "BaseEstimator":
     """The regressor for `cases`."""
-    return _estimator(f"regressor:{_PRESETS[kind_of(cases)]}Regressor")(n_jobs=n_jobs)
+    return _estimator(f"regressor:{_PRESETS[cases.kind]}Regressor")(n_jobs=n_jobs)
 
 
 def baselines_for(cases: Cases, n_jobs: int | None) -> dict[str, "NeighborClassifier"]:
     """Nearest neighbours under the classical fixed metrics, by name."""
     from pullback.estimators.baselines import NearestMeanSilhouette, NearestModels, NearestShape
 
-    if kind_of(cases) == "shapes":
+    if cases.kind == "shapes":
         return {name: NearestShape(name, n_jobs) for name in ("hausdorff", "symmetric_difference")}
     unlearned = {"unlearned": classifier_for(cases, n_jobs).set_params(learn=False)}
-    if kind_of(cases) == "sequences":
+    if cases.kind == "sequences":
         return unlearned | {"mean_silhouette": NearestMeanSilhouette(n_jobs)}
     return unlearned | {name: NearestModels(name, n_jobs) for name in ("log_spectral", "martin")}
 
 
 def metric_for(cases: Any, groups: Any, **parameters: Any) -> "BaseEstimator":
     """The metric that `cases` teach without labels, fitted."""
-    if kind_of(cases) == "recordings":
+    if cases.kind == "recordings":
         from pullback.learning.dynamics_metric import DynamicsMetric
 
         return DynamicsMetric(**parameters).fit(cases, groups=groups)
@@ -57,19 +56,12 @@ def _estimator(name: str) -> Any:
     return pkgutil.resolve_name(f"pullback.estimators.{name}")
 
 
-def kind_of(cases: Any) -> Literal["recordings", "sequences", "shapes"]:
-    """What `cases` are, in the words of an estimator's `takes`."""
-    if isinstance(cases, Recordings):
-        return "recordings"
-    return "sequences" if cases.has_sequences else "shapes"
-
-
 def describe_cases(cases: Any) -> str:
     """How much data there is, in words."""
     ending = "s" * (len(cases) != 1)
-    if isinstance(cases, Recordings):
+    if cases.kind == "recordings":
         return f"{len(cases):,} recording{ending}"
-    if cases.has_sequences:
+    if cases.kind == "sequences":
         return f"{len(cases):,} sequence{ending} ({cases.lengths.sum():,} frames)"
     return f"{len(cases):,} shape{ending}"
 

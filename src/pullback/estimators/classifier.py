@@ -344,7 +344,7 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
         kept, gallery = self._gallery()
         codes = self.codes_[kept]
         firsts = np.unique(codes, return_index=True)[1][:count]
-        rest = np.setdiff1d(np.flatnonzero(codes <= codes[firsts[-1]]), firsts)
+        rest: Ints = np.setdiff1d(np.flatnonzero(codes <= codes[firsts[-1]]), firsts)
         if len(rest) < MIN_HELD_OUT:
             return self.calibration_
         rest = evenly(rest, self._max_held_out)
@@ -369,8 +369,8 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
         if not replace:
             if (labels.dtype.kind in "biuf") != (self.classes_.dtype.kind in "biuf"):
                 raise InputError(
-                    f"the classifier's labels are like {self.classes_.tolist()[0]!r}, and these like "
-                    f"{labels.tolist()[0]!r}; give numbers to both, or text to both"
+                    f"the classifier's labels are like {self.classes_.tolist()[0]!r}, and these "
+                    f"like {labels.tolist()[0]!r}; give numbers to both, or text to both"
                 )
             items, tested = self._joined([gallery, items]), tested + len(kept)
             labels = np.concatenate([self.classes_[self.codes_[kept]], labels])

@@ -59,7 +59,7 @@ class Experiment:
     accuracy: dict[str, Floats]
 
     def best_fixed(self) -> str:
-        """The name of the a-priori distance that is right largest often."""
+        """The name of the a-priori distance that is right most often."""
         return max(FIXED, key=lambda name: self.accuracy[name].mean())
 
     def by_repeat(self, metric: str) -> Floats:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.sampling import evenly_by_class
-from pullback.estimators.choice import kind_of
 from pullback.evaluation.scores import Evaluation
 from pullback.report.page import render
 from pullback.report.tiles import recording_tiles, shape_tiles
@@ -52,7 +51,7 @@ def classification_section(
         label=label,
         group=group or "source",
         total=len(cases),
-        kind=kind_of(cases),
+        kind=cases.kind,
         ranked=sorted(result.predictions, key=lambda name: -result.accuracy(name)),
         shown=shown.tolist(),
         confusion=confusion[np.ix_(shown, shown)].tolist(),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pullback.core.arrays import Bools, Ints
 from pullback.core.errors import InputError
-from pullback.data.cases import Cases, Events, Origin, take
+from pullback.data.cases import CaseKind, Cases, Events, Origin, take
 from pullback.data.shapes.shape import Shape
 from pullback.data.shapes.tracks import Size, Track, trace
 
@@ -80,6 +80,11 @@ class ShapeSet(Cases):
     def has_sequences(self) -> bool:
         """Whether any case is a sequence of frames."""
         return any(track.is_sequence for track in self.tracks)
+
+    @property
+    def kind(self) -> CaseKind:
+        """Either "sequences", if any case is one, or "shapes"."""
+        return "sequences" if self.has_sequences else "shapes"
 
     @property
     def frame_size(self) -> Size | None:

@@ -23,7 +23,7 @@ from pullback.dynamics.bank.axes import Axes
 from pullback.dynamics.bank.estimator_input import checked_recordings, recording_tags
 from pullback.dynamics.bank.model_bank import ModelBank
 from pullback.estimators.calibration import upper_tail
-from pullback.estimators.choice import as_cases, kind_of
+from pullback.estimators.choice import as_cases
 from pullback.estimators.classifier import warn_of_odd_lengths
 from pullback.estimators.live import WindowBuffer
 from pullback.estimators.novelty.folds import held_out_folds
@@ -127,7 +127,7 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         codes = np.zeros(count, int) if groups is None else encode_column(groups, count, "group")[1]
         self.indices_ = np.sort(evenly_by_class(np.arange(count), codes, _MAX_CASES))
         cases = cases[self.indices_]
-        self.kind_, self.window_ = kind_of(cases), cases.origin and cases.origin.window
+        self.kind_, self.window_ = cases.kind, cases.origin and cases.origin.window
         self.lengths_ = int(cases.lengths.min()), int(cases.lengths.max())
         self.held_out_, folds = held_out_folds(codes[self.indices_], cases.origin, cases.lengths)
         self.segment_ = segment_length(int(np.median(cases.lengths)))
@@ -273,16 +273,16 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
     def _cases(self, X: Any, reset: bool) -> Any:
         X = list(X) if isinstance(X, Iterator) else X
         may_be_shapes = isinstance(X, Cases | list | tuple) or getattr(X, "ndim", 0) > 2
-        if may_be_shapes and kind_of(cases := as_cases(X)) != "recordings":
+        if may_be_shapes and (cases := as_cases(X)).kind != "recordings":
             return cases
         return checked_recordings(self, X, reset)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
         cases = self._cases(X, reset=False)
-        if kind_of(cases) != self.kind_:
+        if cases.kind != self.kind_:
             raise InputError(
-                f"the detector was fitted on {self.kind_}, and these are {kind_of(cases)}; "
+                f"the detector was fitted on {self.kind_}, and these are {cases.kind}; "
                 "give cases like the normal ones"
             )
         warn_of_odd_lengths(cases, *self.lengths_)

@@ -39,7 +39,7 @@ class Clock(NamedTuple):
 
 
 def _counter_knows_better(times: Floats, counts: Floats, wraps: bool) -> bool:
-    """Whether the counter is a device's or shows losses, or the times are those at which bursts arrived."""
+    """Whether the counter is a device's or shows losses, or the times are of bursts' arrival."""
     steps, strides = np.diff(times), np.diff(counts)
     if np.count_nonzero(steps) < 16 or not (abs(times) + abs(counts) < 1e100).all():
         return False
@@ -56,7 +56,7 @@ def _step(times: Floats, counts: Floats) -> float:
 
 
 def _pauses(times: Floats, counts: Floats) -> Floats:
-    """Samples arrive late but never early, so a delay that is never made up is an uncounted pause."""
+    """Samples arrive late but never early, so a delay never made up is an uncounted pause."""
     step = _step(times, counts)
     delays = np.diff(np.minimum.accumulate((times / step - counts)[::-1])[::-1], prepend=np.inf)
     burst = float(np.median(np.diff(times)[changes(times)])) / step

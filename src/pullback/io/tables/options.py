@@ -29,7 +29,7 @@ class Options:
     time_unit: str | None = None
     skip: tuple[str, ...] = ()
     whole: bool = False
-    #: Whether the options are those of a model's training data, some of whose columns may be absent.
+    #: Whether the options are those of a model's training data, whose columns may be absent.
     remembered: bool = False
     #: Whether to leave EDF signals in their stored units, as older models were fitted on them.
     stored_units: bool = False

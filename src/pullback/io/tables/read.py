@@ -82,7 +82,7 @@ def _is_unsplit(rows: Rows) -> bool:
 
 
 def _row_counts(rows: Rows, body: Ints) -> Floats | None:
-    """Rows such as ",," are missing samples, unless they are spacers: single, and few or regular."""
+    """Rows such as ",," are missing samples, unless they are spacers: lone, and few or regular."""
     bare: list[int] = []
     for at in np.flatnonzero(np.diff(body) > 1) if rows.separator else ():
         between = range(body[at] + 1, body[at + 1])

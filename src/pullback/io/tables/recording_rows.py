@@ -29,7 +29,7 @@ def numbered_stem(names: list[str]) -> str | None:
 
 
 def _series(names: list[str]) -> dict[str, list[int]]:
-    """Where the names of each stem are, in the order of their numbers, if all stems have the same."""
+    """Where each stem's names are, in the order of their numbers, if all stems have the same."""
     places: dict[str, dict[int, int]] = {}
     for place, name in enumerate(names):
         if match := re.fullmatch(r"(.*?\D|)(\d{1,9})", name):

@@ -11,7 +11,8 @@ _KEY_END = r"[ _]?[(\[]?(?:in )?(?P<before>[a-zμµ/]{1,9})?[)\]]?[\s\"':=,;]*"
 _VALUE = r"(?P<number>\d+(?:[.,]\d+)*(?:e[+-]?\d+)?) ?(?P<after>[a-zμµ]*)"
 #: A bare "rate" must start its line, since there are also heart rates and baud rates.
 _RATE = re.compile(
-    r"(?:(?:sampl[a-z]*|acquisition|measurement|scan|update|(?:output )?data)[ _-]?(?:rate|freq[a-z]*)"
+    r"(?:(?:sampl[a-z]*|acquisition|measurement|scan|update|(?:output )?data)"
+    r"[ _-]?(?:rate|freq[a-z]*)"
     r"|abtast(?:rate|frequenz)|^\W*rate|\b(?:fs|sfreq|srate|sampled at)"
     rf"|yyyy at){_KEY_END}{_VALUE}",
     re.I,
@@ -56,7 +57,7 @@ def stated_names(titles: list[str], width: int) -> list[str]:
 
 
 def start_and_rate(rows: list[list[str]]) -> float | None:
-    """The rate, if one row gives every column the time at which it starts, and the next its rate."""
+    """The rate, if one row gives every column its starting time, and the next its rate."""
     if len({*rows[1]} - {""}) > len(rows[1]) // 2 + 1:
         return None
     starts, rates = (
