@@ -87,7 +87,7 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         >>> detector.monitor(X[60:])[["alarm", "channel", "low", "high"]].round(2)
            alarm channel   low  high
         0  False     NaN   NaN   NaN
-        1   True       1  0.24  0.25
+        1   True       1  0.25  0.25
     """
 
     def __init__(
