@@ -347,7 +347,6 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
         rest: Ints = np.setdiff1d(np.flatnonzero(codes <= codes[firsts[-1]]), firsts)
         if len(rest) < MIN_HELD_OUT:
             return self.calibration_
-        rest = evenly(rest, self._max_held_out)
         sparse, _ = self._with(take(gallery, firsts), codes[firsts], np.arange(len(firsts)), True)
         found = Calibration.fit(
             sparse._evidence(take(gallery, rest)), codes[rest], self._temperature
