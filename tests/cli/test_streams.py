@@ -81,3 +81,12 @@ def test_standard_input_is_described_as_the_training_file_was(table, folder, mon
     with (folder / "bare.txt").open() as stream:
         monkeypatch.setattr("sys.stdin", stream)
         assert table("predict bare.pb -").prediction.tolist() == offline.tolist()
+
+
+def test_a_label_that_is_nowhere_is_named(folder, capsys):
+    pd.read_csv(folder / "b.csv").select_dtypes("number").to_csv(folder / "none.csv", index=False)
+    assert (
+        run(["fit", folder / "none.csv", "--label", "pose", "--window", 50, "-o", folder / "x.pb"])
+        == 1
+    )
+    assert "no column 'pose'" in capsys.readouterr().err

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
@@ -151,3 +152,12 @@ def test_many_recordings_of_one_kind_make_one_cluster(rng):
 @pytest.mark.parametrize(("order", "distance"), [(2, pb.FisherDistance), (30, ChartDistance)])
 def test_the_default_for_large_models_is_a_quick_distance(rng, order, distance):
     assert type(Clustering(2).fit(pb.fit_ar(tones(rng, (5, 5))[0], order)).metric_) is distance
+
+
+def test_a_list_of_data_frames_is_recordings(rng):
+    X = rng.normal(size=(20, 150, 3))
+    X[::2] = X[::2].cumsum(axis=1)
+    frames = [pd.DataFrame(case, columns=list("xyz")) for case in X]
+    clusters = pb.Clustering(2).fit(frames)
+    assert (clusters.labels_ == clusters.labels_[0]).tolist() == [True, False] * 10
+    np.testing.assert_array_equal(clusters.predict(frames[:4]), clusters.labels_[:4])

@@ -185,3 +185,13 @@ def test_adapting_is_scored_beside_not_adapting(rng):
 )
 def test_measured_numbers_are_told_from_numbered_classes(values, name, expected):
     assert is_measurement(values, name) == expected
+
+
+def test_overlapping_windows_do_not_count_as_independent(rng):
+    levels = np.resize([1, 2], 8).repeat(400)
+    cut = pb.windows([rng.normal(size=3200) * (1 + 0.3 * levels)], 50, 5, events=levels)
+    result = pb.evaluate(cut, cut.y, classifiers={"learned": pb.DynamicsClassifier()})
+    assert len(set(result.groups)) == 8
+    assert np.ptp(result.interval()) > 1.5 * np.ptp(
+        replace(result, groups=None, overlap=1).interval()
+    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pullback.cli.data import DataSource
+from pullback.cli.data import DataSource, list_columns
 from pullback.cli.options import KnownLabel, declare, option
 from pullback.cli.output import note
 from pullback.core.atomic import check_file
@@ -64,6 +64,10 @@ class Cutting:
             cases = epochs(data, span, self.events, label=column)
         note(*cases.notes[len(data.notes) :])
         if not is_known:
+            if column not in cases.labels:
+                raise InputError(
+                    f"the data has no column {label!r}, and no events; {list_columns(data)}"
+                )
             found = sorted({*map(str, cases.labels[column].tolist())})
             note(f"{label} is taken from the marked stretches or events: {name_some(found)}")
         return cases

@@ -155,6 +155,8 @@ def sliding_windows(
         raise InputError(
             f"the window of {length} is longer than all {what}, whose longest has {sizes.max()}; "
             "choose a shorter one"
+            + ", or if events are in seconds, give the data's rate (--rate)"
+            * (events is not None and not getattr(cases, "rate", None))
         )
     if unlabelled := cases.lengths.sum() - sizes.sum():
         total = cases.lengths.sum()

@@ -70,7 +70,9 @@ class Calibration:
         # Where costs are squared distances, the second least is that to another class.
         rival = np.median(np.nan_to_num(np.sort(costs)[:, :2][:, -1], posinf=0))
         horizon = max(2 * strangeness.max(), 0.6 * rival, _TINY)
-        return cls(slope * typical, slope, np.sort(strangeness), float(horizon))
+        # The bank's own scaling suits a few training cases better than it will suit new ones.
+        reference = np.sort(strangeness) * (1 + 2 / len(costs))
+        return cls(slope * typical, slope, reference, float(horizon))
 
     def familiarity(self, strangeness: Floats) -> Floats:
         return upper_tail(self.reference, strangeness)

@@ -13,7 +13,7 @@ from pullback.data.cases import Origin
 from pullback.data.recordings import Recordings, Slices, as_numbers
 from pullback.data.windows import Duration, mostly_present
 from pullback.estimators.classifier import NeighborClassifier
-from pullback.estimators.timeline import Timeline, assessed, model_window
+from pullback.estimators.timeline import Timeline, assessed, check_has_classes, model_window
 from pullback.learning.discriminant.map import DiscriminantMap
 from pullback.learning.discriminant.single import SingleCaseMap
 
@@ -109,6 +109,7 @@ class Stream:
         check_is_fitted(classifier)
         if getattr(classifier, "takes", "recordings") != "recordings":
             raise InputError("a stream is of samples; give a classifier of recordings")
+        check_has_classes(classifier)
         rate = getattr(getattr(classifier, "bank_", None), "rate_", None)
         self.classifier, self.reject = for_single_cases(classifier), reject
         self._buffer = WindowBuffer(*model_window(classifier, window, step, rate))

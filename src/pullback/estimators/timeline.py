@@ -191,6 +191,7 @@ def timelines(
         >>> line.labels.tolist(), line.ends.round(-1).tolist()
         (['rest', 'work'], [400, 900])
     """
+    check_has_classes(classifier)
     cases = timed_cases(classifier, X)
     size = model_window(classifier, window, step, getattr(cases, "rate", None))
     spans = covering_windows(cases, *size)
@@ -207,6 +208,14 @@ def timelines(
         reach = (size[0] + size[1]) // 2
         lines = [_sharpened(line, case, reach) for line, case in zip(lines, cases, strict=True)]
     return lines
+
+
+def check_has_classes(model: Any) -> None:
+    if not hasattr(model, "classes_"):
+        raise InputError(
+            f"a timeline needs a fitted classifier; give a {type(model).__name__} the cases that "
+            "`windows` cuts instead"
+        )
 
 
 def timed_cases(model: Any, X: Any) -> Any:

@@ -93,6 +93,8 @@ def evaluate(
     if origin is not None and origin.window and result.probabilities is not None:
         by_time = timeline_scores(origin[result.cases], codes[result.cases], result.probabilities)
         result = replace(result, sample_accuracy=by_time[0], event_f1=by_time[1])
+    if origin is not None and origin.window:
+        result = replace(result, overlap=max(origin.window[0] / origin.window[1], 1))
     first = dict([next(iter(classifiers.items()))])
     nested = nesting_columns(getattr(cases, "labels", {}), codes, plan)
     regrouped = {

@@ -73,7 +73,7 @@ def hold_out(
     if origin is not None and origin.window:
         fold_of, excluded = window_folds(origin, codes, folds or _FOLDS)
         protocol = f"{fold_of.max() + 1} folds of windows that do not touch"
-        return Folds(fold_of, protocol, excluded=np.asarray(excluded))
+        return Folds(fold_of, protocol, _stretches(origin, codes), excluded=np.asarray(excluded))
     if sources is not None and share_with_classmates(codes, sources) >= 0.5:
         return _by_groups(codes, sources, folds, "recordings or films")
     folds = min(folds or _FOLDS, len(codes))
@@ -96,6 +96,16 @@ def nesting_columns(
         if is_nested and is_new and share_with_classmates(codes, groups) >= 0.5:
             found[name] = groups
     return dict(sorted(found.items(), key=lambda item: item[1].max())[:_MAX_NESTING_COLUMNS])
+
+
+def _stretches(origin: Origin, codes: Ints) -> NDArray[np.str_]:
+    """For each window, the name of its run of one label, whose errors are not independent."""
+    order = np.lexsort((origin.starts, origin.sources))
+    sources, codes = origin.sources[order], codes[order]
+    is_first = np.append(True, (sources[1:] != sources[:-1]) | (codes[1:] != codes[:-1]))
+    firsts = order[is_first]
+    names = [f"{origin.sources[first]} from {origin.starts[first]}" for first in firsts]
+    return np.array(names)[is_first.cumsum() - 1][order.argsort()]
 
 
 def _pairs(a: Ints, b: Ints) -> Ints:

@@ -61,6 +61,8 @@ class Evaluation:
     regrouped: dict[str, "Evaluation"] = field(default_factory=dict, repr=False)
     sample_accuracy: float | None = None
     event_f1: float | None = None
+    #: How many cases share each sample, which is over 1 for windows that overlap.
+    overlap: float = 1.0
 
     def __repr__(self) -> str:
         scores = ", ".join(
@@ -152,13 +154,13 @@ class Evaluation:
             Its lower and its upper end.
         """
         right = self.is_right(name)
-        share, count, quantile = right.mean(), float(len(right)), special.ndtri(0.975)
+        share, count, quantile = right.mean(), len(right) / self.overlap, special.ndtri(0.975)
         if self.groups is not None:
             groups = np.unique(self.groups, return_inverse=True)[1]
             residuals = np.bincount(groups, right - share)
             if len(residuals) > 1:
                 quantile = special.stdtrit(len(residuals) - 1, 0.975)
-                variance = residuals.var(ddof=1) * len(residuals) / count**2
+                variance = residuals.var(ddof=1) * len(residuals) / len(right) ** 2
                 if variance > share * (1 - share) / count:
                     count = share * (1 - share) / variance
         pull = quantile**2 / count

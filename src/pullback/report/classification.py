@@ -49,7 +49,7 @@ def classification_section(
         heading=heading,
         result=result,
         label=label,
-        group=group or "source",
+        group=group or "stretch or source",
         total=len(cases),
         kind=cases.kind,
         ranked=sorted(result.predictions, key=lambda name: -result.accuracy(name)),

@@ -76,7 +76,10 @@ def _on_one_core(state: State, name: str) -> State:
     vars(trial).update(state)
     cases, items = trial._gallery()
     trial.codes_, units = trial.codes_[cases], np.arange(len(cases))
-    trial._calibrate(*trial._store(items, units, evenly(units, trial._max_held_out)))
+    # A learned map of motion has drawn classmates together, so only other classes give the scale.
+    is_collapsed = "signals" in state and state["learn"]
+    tested = evenly(units, trial._max_held_out)
+    trial._calibrate(*trial._store(items, trial.codes_ if is_collapsed else units, tested))
     fixed = replace(trial.calibration_, temperature=trial._temperature, slope=0.0, horizon=None)
     return state | {"calibration_": fixed}
 
@@ -95,7 +98,7 @@ def segmenter_gains_check(state: State) -> State:
 
 def evaluation_gains_details(state: State) -> State:
     unknown = dict.fromkeys(["probabilities", "sample_accuracy", "event_f1"])
-    return state | unknown | {"distances": {}, "pulls": {}, "regrouped": {}}
+    return state | unknown | {"distances": {}, "pulls": {}, "regrouped": {}, "overlap": 1.0}
 
 
 def timeline_gains_decoding(state: State) -> State:

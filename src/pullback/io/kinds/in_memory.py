@@ -71,6 +71,9 @@ def are_sequences(X: Any) -> bool:
 def are_recordings(batch: Any) -> bool:
     """Whether `batch` holds (channels, times) cases that can be neither models nor soft masks."""
     lengths, item = _first_item(batch)
+    if lengths and hasattr(item, "columns"):
+        # One outline a frame has just x and y.
+        return [str(name).lower() for name in item.columns] not in (["x", "y"], ["0", "1"])
     if not isinstance(item, np.ndarray) or len(lengths) + item.ndim != 3 or not item.size:
         return type(item).__name__ == "Recordings"
     case = item[0] if item.ndim == 3 else item
