@@ -1,10 +1,12 @@
 import os
+import pkgutil
+import re
 import subprocess
 import sys
 
 import pytest
 
-from pullback.cli import progress
+from pullback.cli import commands, progress
 from pullback.cli.app import run
 from pullback.core.progress import track
 
@@ -69,3 +71,9 @@ def test_a_redirected_result_is_utf_8_under_a_legacy_code_page(tmp_path):
         check=True,
     )
     assert "歩行" in result.stdout.decode("utf-8")
+
+
+def test_the_help_lists_every_command_under_a_job(capsys):
+    assert run(["--help"]) == 0
+    listed = re.findall(r"^  ([a-z]+)  ", capsys.readouterr().out, re.MULTILINE)
+    assert sorted(listed) == [each.name for each in pkgutil.iter_modules(commands.__path__)]

@@ -273,7 +273,7 @@ def test_an_unusable_scheduler_is_one_line(tmp_path, capsys, monkeypatch):
         assert "leave out --jobs" in error("--scheduler", address, "--jobs", 1)
         assert "a host and a port" in error("--scheduler", "")
         monkeypatch.setitem(sys.modules, "distributed", None)
-        assert "pullback[dask]" in error("--scheduler", address)
+        assert "pip install distributed" in error("--scheduler", address)
 
 
 def test_a_killed_worker_loses_nothing(client, on_cluster, shapes):

@@ -4,6 +4,7 @@ import gc
 import importlib
 import io
 import os
+import pkgutil
 import re
 import sys
 import warnings
@@ -19,7 +20,6 @@ from pullback.cli.output import note
 from pullback.cli.scheduler import with_scheduler
 from pullback.core.errors import PullbackError
 
-#: Each command is the module of its name in `commands`.
 _JOBS = {
     "Start": ("demo", "info"),
     "Learn from labels": ("evaluate", "fit", "predict", "adapt", "enroll"),
@@ -28,7 +28,6 @@ _JOBS = {
     "Cells and video": ("link", "features", "edges", "fill", "segment", "silhouettes"),
     "Research": ("experiments",),
 }
-_COMMANDS = [name for names in _JOBS.values() for name in names]
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS")
 
 
@@ -67,7 +66,7 @@ def run(arguments: Sequence[object]) -> int:
     except BrokenPipeError:
         return 1
     except typer.TyperException as error:
-        helper = f"pullback {words[0]}" if words[0] in _COMMANDS else "pullback"
+        helper = f"pullback {words[0]}" if words[0] in _command_names() else "pullback"
         return _fail(f"{error.format_message()} See '{helper} --help'.", error.exit_code)
     except PullbackError as error:
         return _fail(str(error))
@@ -77,6 +76,10 @@ def run(arguments: Sequence[object]) -> int:
     except MemoryError:
         return _fail("out of memory; use fewer --jobs, or split the data")
     return status or 0
+
+
+def _command_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
 class _ByJob(TyperGroup):
@@ -97,7 +100,8 @@ def _application(first_word: str) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     application.callback(help=pullback.__doc__)(_global_options)
-    for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
+    names = _command_names()
+    for name in [first_word] if first_word in names else names:
         command = importlib.import_module(f"{commands.__name__}.{name}").command
         application.command(name)(with_scheduler(command))
     return application

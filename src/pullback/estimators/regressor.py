@@ -171,7 +171,7 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
     def _radii(self, strangeness: Floats, level: float) -> Floats:
         count = len(self.errors_)
         error = self.errors_[min(int(np.ceil(level * (count + 1))), count) - 1]
-        doubt = 1 / (1 + (upper_tail(self.reference_, strangeness) / _STRANGER_LEVEL) ** 2)
+        doubt = 1 / (1 + (upper_tail(self.reference_, strangeness) / _STRANGER_LEVEL) ** 4)
         return np.hypot(
             error * self._scale(strangeness),
             ndtri((1 + level) / 2) * np.sqrt(doubt * self.variance_),

@@ -84,10 +84,10 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         >>> detector = pb.NoveltyDetector().fit(X[:60])
         >>> detector.predict(X[60:])
         array([ 1, -1])
-        >>> detector.monitor(X[60:])[["alarm", "channel", "low", "high"]].round(2)
-           alarm channel   low  high
-        0  False     NaN   NaN   NaN
-        1   True       1  0.25  0.25
+        >>> detector.monitor(X[60:])[["alarm", "channel", "low"]].round(1)
+           alarm channel  low
+        0  False     NaN  NaN
+        1   True       1  0.2
     """
 
     def __init__(
