@@ -31,6 +31,8 @@ plugins:
             extensions: [docs/hooks.py]
             filters: ["!^_"]
             heading_level: 3
+            # A classifier's `fit`, `adapt` and the rest belong to a base that is not public.
+            inherited_members: true
             members_order: source
             merge_init_into_class: true
             show_bases: false
@@ -39,48 +41,51 @@ plugins:
             show_root_heading: true
             show_source: false
             show_symbol_type_heading: true
-            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+            docstring_options:
+              # A `Returns:` section is one piece of prose, however many lines it has.
+              returns_multiple_items: false
+              warn_missing_types: false
+              warn_unknown_params: false
 
 nav:
   - Overview: index.md
-  - Walk-throughs:
-      - Classify sensor recordings: sensors.md
-      - From one long file to a live stream: streams.md
-      - From a healthy machine to its first alarm: monitoring.md
-      - Recognise actions from video: actions.md
-      - Track, measure and fill in cell masks: cells.md
-      - From outlines to a finding: outlines.md
-  - Guides:
-      - How to choose: choosing.md
-      - Methods and notation: methods.md
+  - How to choose: choosing.md
+  - Jobs:
+      - Classify recordings: sensors.md
+      - Monitor a machine: monitoring.md
+      - Segment a stream: streams.md
+      - Adapt to a new person: new-people.md
+      - Identify actions and people: actions.md
+      - Track and measure cells: cells.md
+      - Get a finding from outlines: outlines.md
+  - In your work:
       - Command line: command-line.md
+      - Recording formats: recording-formats.md
+      - Shape formats: shape-formats.md
+      - Saved models: saved-models.md
       - Plots and reports: plots-and-reports.md
       - Beside other libraries: other-libraries.md
       - Threads and clusters: scale.md
-      - Extending: extending.md
   - Recordings:
       - Classes and numbers: classifier.md
-      - The bank of models: bank.md
-      - New people: new-people.md
       - Without labels: unlabelled.md
       - Linear models: models.md
+      - Which distance: which-distance.md
       - The Fisher distance: fisher.md
       - Learning a metric: learning.md
-      - Which distance: which-distance.md
-  - Shapes and motion:
+      - Extending: extending.md
+  - Shapes and video:
       - Outlines and matching: matching.md
       - Comparing shapes: comparing-shapes.md
       - The shape metric: shape-metric.md
       - Morphing and filling: morphing-and-filling.md
       - Segmentation: segmentation.md
       - Motion: motion.md
-      - The paper's experiments: paper-experiments.md
   - Reference:
-      - Recording formats: recording-formats.md
-      - Shape formats: shape-formats.md
-      - Saved models: saved-models.md
-      - Limits: limits.md
+      - Methods and notation: methods.md
       - Benchmarks: benchmarks.md
+      - The paper's experiments: paper-experiments.md
+      - Limits: limits.md
       - API: api.md
       - Contributing: contributing.md
       - Changelog: CHANGELOG.md

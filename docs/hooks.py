@@ -25,12 +25,14 @@ SECTIONS = {
 }
 
 
-class HideStoredParameters(griffe.Extension):
-    """An estimator's `self.x = x` would be listed as an attribute, which says nothing."""
+class HideBareAttributes(griffe.Extension):
+    """An estimator's parameters and fitted state are in its docstring; bare names say nothing."""
 
     def on_class_members(self, *, cls, **_):
         for name, member in list(cls.members.items()):
-            if member.is_attribute and str(member.value) == name:
+            if not member.is_attribute or member.docstring:
+                continue
+            if str(member.value) == name or name.endswith("_") or name in ("n_jobs", "takes"):
                 cls.del_member(name)
 
 
