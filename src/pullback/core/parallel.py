@@ -58,7 +58,6 @@ def run_tasks(
     """
     if isinstance(arguments, Sized):
         total = len(arguments)
-    backend = get_active_backend(prefer="threads")[0]
     if total == 1 or n_jobs == 1:
         workers = 1
     elif cluster := active_cluster():
@@ -69,6 +68,7 @@ def run_tasks(
         workers = effective_n_jobs(n_jobs)
     if workers == 1:
         return track(starmap(one_blas_thread(function), arguments), name, total)
+    backend = get_active_backend(prefer="threads")[0]
     if type(backend) is ThreadingBackend:
         return track(_on_threads(function, arguments, workers), name, total)
     if local:

@@ -150,7 +150,7 @@ class DynamicsClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neig
         return super()._items(cases) if self.map_ is None else self._embed(cases, self.offset_)
 
     def _embed(self, cases: Recordings, offset: Floats | None = None) -> Floats:
-        table = np.asarray(with_jobs(self.bank_, self.n_jobs).transform(cases))
+        table = with_jobs(self.bank_, self.n_jobs)._coordinates(cases)
         return table if self.map_ is None else self.map_._completed(table, offset)
 
     def _metric(self) -> EmbeddedDistance:

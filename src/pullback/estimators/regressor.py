@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
 from pullback.core.errors import InputError
-from pullback.core.parallel import with_jobs
+from pullback.core.parallel import spans, with_jobs
 from pullback.core.sampling import evenly
 from pullback.data.cases import CasesLike
 from pullback.estimators.calibration import upper_tail
 from pullback.estimators.classifier import NeighborClassifier
-from pullback.learning.discriminant.scores import Scores, held_out_residuals
+from pullback.learning.discriminant.scores import Scores, held_out_residuals, normal_equations
 from pullback.learning.groups import independent_units, with_copies_joined
 from pullback.learning.labels import encode_column, encode_numbers
 
@@ -84,17 +84,12 @@ class NeighborRegressor(RegressorMixin, BaseEstimator):
         self._calibrate(held_out_residuals(root, duals, units)[:, 0], sq_distances, units)
         self.scores_ = Scores(duals, targets.mean(keepdims=True))
         if len(chosen) < len(cases):
-            size = 8 * metric._chunk
-            batches = (
-                (
-                    np.exp(-self.gamma_ * self._to_anchors(cases[at : at + size])),
-                    targets[at : at + size, None],
-                )
-                for at in range(0, len(cases), size)
+            equations: Any = sum(
+                normal_equations(np.exp(-self.gamma_ * self._to_anchors(cases[run])), centred[run])
+                for run in spans(len(cases), 8 * metric._chunk)
             )
-            self.scores_ = Scores.streamed(
-                axes * variances @ axes.T, batches, self.scores_.priors, noise
-            )
+            kernel = axes * variances @ axes.T
+            self.scores_ = Scores.solved(kernel, equations, self.scores_.priors, noise)
         return self
 
     def assess(self, X: CasesLike, level: float = 0.9) -> tuple[Floats, Floats, Floats]:

@@ -146,7 +146,9 @@ def _steadiness(deviations: Floats, differences: Floats, family: Ints) -> Floats
     typical = (np.bincount(family, within) / np.bincount(family))[family]
     floor = 1e-3 * typical + 1e-6 * total.mean() + 1e-12
     ratios = (total + floor) / (within + 0.05 * typical + floor)
-    return (ratios / np.median(ratios)) ** _STEADINESS
+    # The variances of a few cases are mostly chance.
+    power = _STEADINESS * len(deviations) / (len(deviations) + 8)
+    return (ratios / np.median(ratios)) ** power
 
 
 def _from_classmates(X: Floats, codes: Ints, chosen: Ints, groups: Ints | None) -> Floats:

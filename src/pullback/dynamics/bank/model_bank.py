@@ -1,6 +1,7 @@
 """The transformer from recordings to the coordinates of their models."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from typing import Self
 
@@ -126,8 +127,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
         Returns:
             (cases, coordinates) float32.
         """
-        recordings = self.checked(X)
-        return self._standardised(*self._table(recordings, np.arange(len(recordings))))
+        return self._coordinates(self.checked(X))
 
     def checked(self, X: RecordingsLike) -> Recordings:
         """Check recordings against those of training.
@@ -156,7 +156,7 @@ class ModelBank(TransformerMixin, BaseEstimator):
             measures power, or NaN. They are in Hz if the rate is known, else in cycles a sample.
         """
         check_is_fitted(self)
-        layout = self.plan_.layout()
+        layout = deepcopy(self.plan_.layout())
         return layout._replace(band=layout.band * (self.rate_ or 1))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
@@ -181,6 +181,9 @@ class ModelBank(TransformerMixin, BaseEstimator):
             A distance for `pairwise_distances` and its kin.
         """
         return EmbeddedDistance(self)
+
+    def _coordinates(self, checked: Recordings) -> Floats:
+        return self._standardised(*self._table(checked, np.arange(len(checked))))
 
     def _prune(self, table: Floats) -> Ints:
         """Stop computing what has next to no share in a weighted `table`. Returns what is left."""

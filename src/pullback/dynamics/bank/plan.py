@@ -124,7 +124,7 @@ class Plan:
 
     def layout(self) -> Layout:
         """What each coordinate that is kept describes."""
-        return lay_out(self.blocks(), self.columns)
+        return _layout_of(self)
 
     def features(self, recordings: Recordings) -> tuple[Floats, Floats]:
         """The coordinates of one batch, and each channel's trust as (cases, channels).
@@ -205,6 +205,11 @@ def _starts_of(plan: Plan) -> list[int]:
     return np.cumsum([0, *(block.width for block in plan.blocks())]).tolist()
 
 
+@lru_cache(maxsize=8)
+def _layout_of(plan: Plan) -> Layout:
+    return lay_out(plan.blocks(), plan.columns)
+
+
 def coordinate_trust(trust: Floats, layout: Layout, columns: slice) -> Floats:
     """From (cases, channels) to (cases, columns). A joint model needs all of its channels."""
     # A few samples tell the level, and much of the finest octaves, but nothing of the coarsest.
@@ -259,6 +264,8 @@ def _centre_and_scale(batch: Repaired) -> tuple[Floats, Floats]:
 
 def _slope_whitening(signals: Signals, used: Bools) -> Floats:
     """The symmetric matrix that decorrelates the slopes; symmetric, so channels stay themselves."""
+    if used.sum() < 2:
+        return np.diag(used).astype(np.float32)
     slopes = signals.values[:, :, signals.spacing :] - signals.values[:, :, : -signals.spacing]
     products = (slopes @ slopes.transpose(0, 2, 1)).sum(axis=0, dtype=np.float64)
     products *= np.outer(used, used)

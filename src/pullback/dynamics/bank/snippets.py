@@ -11,17 +11,19 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.compiled.simd import WIDTH, broadcast, load, sqrt, store, where
+from pullback.core.compiled.simd import WIDTH, broadcast, clip, load, sqrt, store, where
 from pullback.core.sampling import golden_steps
 from pullback.dynamics.bank.layout import Block
 from pullback.dynamics.bank.signals import Signals
+from pullback.dynamics.bank.views import SLOPE
+from pullback.dynamics.bank.yule_walker_kernels import filtered
 
 _TAPS = 9
 # Snippets are matched in sets that fill two vectors.
 _SET = 2 * WIDTH
 _SETS_PER_OCTAVE = 2
 # Past this many, a smoothed recording is searched only at every lag.
-_MANY_PLACES = 1024
+_MANY_PLACES = 512
 # A stretch much fainter than the snippets matches none of them, whatever its shape.
 _FAINT = 0.02
 # Keeps the root from magnifying the rounding of a perfect match.
@@ -30,7 +32,7 @@ _NOISE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Snippets:
-    """For each snippet, the distance to the stretch that correlates best with it."""
+    """For each snippet and its negative, the distance to the stretch that correlates best."""
 
     #: 0 for snippets of the samples, 1 for those of their slopes.
     differences: int
@@ -44,18 +46,20 @@ class Snippets:
     @classmethod
     def for_sample(cls, pyramid: Sequence[Signals], channels: Ints, differences: int) -> Self:
         """Cut from `channels` in turn, so that the cost does not grow with their number."""
-        fits = [np.median(each.lengths) > _TAPS * each.spacing for each in pyramid]
+        middle = np.argsort(pyramid[0].lengths)[len(pyramid[0].lengths) // 2]
+        fits = [each.lengths[middle] > _TAPS * each.spacing for each in pyramid]
         octaves = np.repeat(np.arange(max(sum(fits), 1)), _SETS_PER_OCTAVE)
         turns = golden_steps(2 * np.arange(len(octaves)) + differences)
         channels = channels[(turns * len(channels)).astype(int)]
         draws = np.random.default_rng(differences).random((len(octaves), 2, _SET))
-        shapes = np.empty((len(octaves), _TAPS, _SET), np.float32)
-        for shape, octave, channel, draw in zip(shapes, octaves, channels, draws, strict=True):
+        stretches = np.empty((len(octaves), _TAPS + differences, _SET), np.float32)
+        for stretch, octave, channel, draw in zip(stretches, octaves, channels, draws, strict=True):
             signals = pyramid[int(octave)]
             lags = signals.spacing * np.arange(_TAPS + differences)[:, None]
             case = (draw[0] * len(signals.lengths)).astype(int)
-            start = (draw[1] * (signals.lengths[case] - lags[-1]).clip(1)).astype(int)
-            shape[:] = np.diff(signals.values[case, channel, start + lags], differences, axis=0)
+            start = (draw[1] * np.maximum(signals.lengths[case] - lags[-1], 1)).astype(int)
+            stretch[:] = signals.values[case, channel, start + lags]
+        shapes = np.diff(stretches, differences, axis=1)
         shapes -= shapes.mean(axis=1, keepdims=True)
         sq_lengths = np.square(shapes).sum(axis=1, keepdims=True)
         floors = _FAINT * sq_lengths.mean(axis=(1, 2)) + 1e-8
@@ -63,10 +67,13 @@ class Snippets:
 
     def block(self) -> Block:
         family = "slope snippets" if self.differences else "snippets"
-        return Block(family, self.channels, _SET, self.octaves)
+        return Block(family, self.channels, 2 * _SET, self.octaves)
 
     def features(self, pyramid: Sequence[Signals], trust: Floats) -> Floats:
-        out = np.empty((len(self.shapes), len(trust), _SET), np.float32)
+        out = np.empty((len(trust), len(self.shapes) * 2 * _SET), np.float32)
+        # A shape's mean is 0, so its product with a stretch is one with the steps, a term shorter.
+        weights = -self.shapes.cumsum(axis=1)
+        work = np.empty((2, pyramid[0].values.shape[2]), np.float32)
         for number, octave in enumerate(self.octaves):
             signals = pyramid[octave]
             _match(
@@ -74,13 +81,14 @@ class Snippets:
                 signals.lengths,
                 signals.spacing,
                 self.channels[number],
-                self.differences,
-                self.shapes[number],
+                SLOPE + self.differences,
+                weights[number],
                 self.floors[number],
-                np.empty((2, signals.values.shape[2]), np.float32),
-                out[number],
+                work,
+                out,
+                number * 2 * _SET,
             )
-        return np.sqrt(np.maximum(1 - np.hstack([*out]), 0) + _NOISE)
+        return out
 
 
 @fast_kernel
@@ -89,37 +97,42 @@ def _match(
     lengths: Ints,
     spacing: int,
     channel: int,
-    differences: int,
-    shapes: Floats,
+    kind: int,
+    weights: Floats,
     floor: float,
     work: Floats,
     out: Floats,
+    column: int,
 ) -> None:
     """Correlate one set with every stretch: norms with time across the lanes, then snippets."""
-    x, gains, zero = work[0], work[1], broadcast(np.float32(0))
-    span = (_TAPS - 1) * spacing
+    steps, gains, zero = work[0], work[1], broadcast(np.float32(0))
+    span = (_TAPS - 2) * spacing
     for case in range(len(values)):
         row = (case * values.shape[1] + channel) * values.shape[2]
-        places = max(lengths[case] - span - differences * spacing, 1)
+        places = max(lengths[case] - span - kind * spacing, 1)
         for t in range(0, places + span + WIDTH, WIDTH):
-            here = load(values, row + t)
-            store(x, t, load(values, row + t + spacing) - here if differences else here)
+            store(steps, t, filtered(values, row + t, spacing, kind))
         for t in range(0, places, WIDTH):
-            total = sq_total = zero
-            for tap in range(1, _TAPS):
-                change = load(x, t + tap * spacing) - load(x, t)
+            change = total = sq_total = zero
+            for tap in range(_TAPS - 1):
+                change += load(steps, t + tap * spacing)
                 total += change
                 sq_total += change * change
             store(gains, t, 1 / sqrt(sq_total - total * total * np.float32(1 / _TAPS) + floor))
         best_low = best_high = zero - 1
+        worst_low = worst_high = zero + 1
         for t in range(0, places, spacing if places > _MANY_PLACES else 1):
             low = high = zero
-            for tap in range(_TAPS):
-                sample = x[np.uint64(t + tap * spacing)]
-                low += load(shapes, tap * _SET) * sample
-                high += load(shapes, tap * _SET + WIDTH) * sample
-            low, high = low * gains[t], high * gains[t]
+            for tap in range(_TAPS - 1):
+                step = steps[np.uint64(t + tap * spacing)]
+                low += load(weights, tap * _SET) * step
+                high += load(weights, tap * _SET + WIDTH) * step
+            low, high = low * gains[np.uint64(t)], high * gains[np.uint64(t)]
             best_low = where(low > best_low, low, best_low)
             best_high = where(high > best_high, high, best_high)
-        store(out, (case, 0), best_low)
-        store(out, (case, WIDTH), best_high)
+            worst_low = where(low < worst_low, low, worst_low)
+            worst_high = where(high < worst_high, high, worst_high)
+        store(out, (case, column + 2 * WIDTH), sqrt(clip(1 + worst_low, 0, 2) + _NOISE))
+        store(out, (case, column + 3 * WIDTH), sqrt(clip(1 + worst_high, 0, 2) + _NOISE))
+        store(out, (case, column), sqrt(clip(1 - best_low, 0, 2) + _NOISE))
+        store(out, (case, column + WIDTH), sqrt(clip(1 - best_high, 0, 2) + _NOISE))

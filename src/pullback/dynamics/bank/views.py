@@ -6,6 +6,7 @@ of the samples, at several lag spacings, also see waveform, asymmetry and bursts
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 
@@ -53,6 +54,7 @@ def octave_count(length: int) -> int:
     return min(max((length // 8).bit_length(), 1), _MAX_OCTAVES)
 
 
+@cache
 def channel_groups(channels: int, max_size: int) -> tuple[Ints, int]:
     """The first channel of each group, and the groups' one size. The last may overlap."""
     count = -(-channels // max_size)

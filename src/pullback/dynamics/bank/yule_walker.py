@@ -7,6 +7,7 @@ It determines the model, and every point of it that the data can give is a stabl
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -30,33 +31,39 @@ def write_features(
     view: View, signals: Signals, groups: Ints, channels: int, out: Floats, column: int
 ) -> None:
     """Write from `column` on each group's features: `channels` channels from each of `groups`."""
-    observables = np.array(view.observables)
-    k = channels * len(observables)
-    rows, shifts, entries = _products(k, view.order)
-    margin = -(-(view.order + 4) * signals.spacing // WIDTH) * WIDTH
-    longest_part = -(-int(signals.lengths.max()) // view.parts) + 1
-    stride = 2 * margin + (longest_part // WIDTH + 2) * WIDTH
+    arguments, stride, sizes = _arguments(view, channels, signals.spacing, signals.values.shape[2])
+    work = aligned_zeros(sizes[-1])
     model_features(
         signals.values,
         signals.offsets,
         signals.lengths,
         signals.spacing,
         groups,
-        view.parts,
-        observables,
-        np.tile(_VARIANCE_FLOORS[observables[:, 1]], channels),
-        view.ridge,
-        rows * stride + margin + shifts * signals.spacing,
-        int(shifts.max()) * signals.spacing,
-        entries,
-        aligned_zeros(k * stride).reshape(k, stride),
-        margin,
-        aligned_zeros(WIDTH * (WIDTH * len(rows) + k)).reshape(WIDTH, -1),
-        aligned_zeros(WIDTH * entries.size),
-        aligned_zeros(WIDTH * feature_count(view, channels) // view.parts).reshape(-1, WIDTH),
+        *arguments,
+        work[: sizes[0]].reshape(-1, stride),
+        work[sizes[0] : sizes[1]].reshape(WIDTH, -1),
+        work[sizes[1] : sizes[2]],
+        work[sizes[2] :].reshape(-1, WIDTH),
         out,
         column,
     )
+
+
+@lru_cache(maxsize=256)
+def _arguments(
+    view: View, channels: int, spacing: int, longest: int
+) -> tuple[tuple[Any, ...], int, list[int]]:
+    """What tells the kernel the view; the stride of its rows; and where its work spaces end."""
+    observables = np.array(view.observables)
+    k = channels * len(observables)
+    rows, shifts, entries = _products(k, view.order)
+    margin = -(-(view.order + 4) * spacing // WIDTH) * WIDTH
+    stride = 2 * margin + (longest // view.parts // WIDTH + 3) * WIDTH
+    floors = np.tile(_VARIANCE_FLOORS[observables[:, 1]], channels)
+    tiles, lead = rows * stride + margin + shifts * spacing, int(shifts.max()) * spacing
+    per_lane = WIDTH * len(rows) + k, entries.size, feature_count(view, channels) // view.parts
+    ends = np.cumsum([k * stride, *(WIDTH * size for size in per_lane)]).tolist()
+    return (view.parts, observables, floors, view.ridge, tiles, lead, entries, margin), stride, ends
 
 
 @lru_cache(maxsize=256)

@@ -34,7 +34,7 @@ _CASES_PER_SUM = 2048
 _KEPT_DIRECTIONS = 64
 # A row with more than this share of unknown coordinates takes them from so many anchors.
 _MIN_UNKNOWN, _DONORS = 0.02, 8
-_CASES_FOR_GROUP_WEIGHTS = 320
+_CASES_FOR_GROUP_WEIGHTS = 224
 # Below this many numbers, double precision costs nothing.
 _SMALL_TABLE = 1 << 17
 #: Two unrelated cases are this far apart in the weighted table; two classes' scores are √2 apart.
@@ -196,11 +196,8 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         priors, is_local = indicators.mean(axis=0), isinstance(cases, np.ndarray)
 
         def equations(some: Any, targets: Floats) -> Floats:
-            batches = (
-                (np.exp(-self._to_anchors(rows(some[run]))), targets[run])
-                for run in spans(len(some), _CHUNK)
-            )
-            return normal_equations(batches, len(chosen), priors)
+            parts = [self._to_anchors(rows(some[run])) for run in spans(len(some), _CHUNK)]
+            return normal_equations(np.exp(-np.concatenate(parts)), targets - priors)
 
         others = evenly(np.setdiff1d(everyone, chosen), (_MAX_CASES_PER_ANCHOR - 1) * len(chosen))
         used = np.union1d(chosen, others)

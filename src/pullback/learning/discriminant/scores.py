@@ -1,6 +1,5 @@
 """Class scores by kernel ridge regression on squared distances to anchor cases."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,15 +43,8 @@ class Scores:
         return kernel @ self.duals + self.priors - influence @ residuals
 
     @classmethod
-    def streamed(
-        cls, kernel: Floats, batches: Iterable[tuple[Floats, Floats]], priors: Floats, noise: float
-    ) -> "Scores":
-        """With more cases than anchors (Nyström), from each batch's kernel and targets."""
-        return cls.solved(kernel, normal_equations(batches, len(kernel), priors), priors, noise)
-
-    @classmethod
     def solved(cls, kernel: Floats, equations: Floats, priors: Floats, noise: float) -> "Scores":
-        """`streamed`, from the sum of the batches' `normal_equations`, which is spoiled."""
+        """With more cases than anchors (Nyström), from their `normal_equations`, which it spoils."""
         normal, moments = np.split(equations, [len(kernel)])
         normal += noise * kernel
         normal[np.diag_indices(len(normal))] += noise * _JITTER
@@ -60,13 +52,12 @@ class Scores:
         return cls(duals.astype(priors.dtype), priors)
 
 
-def normal_equations(batches: Iterable[tuple[Floats, Floats]], size: int, priors: Floats) -> Floats:
-    """KᵀK stacked on (targets - priors)ᵀK, for the batches' kernels K to `size` anchors."""
-    equations = np.zeros((size + len(priors), size))
-    for to_anchors, targets in batches:
-        to_anchors = to_anchors.astype(np.float64)
-        equations[:size] += to_anchors.T @ to_anchors
-        equations[size:] += (targets - priors).T @ to_anchors
+def normal_equations(to_anchors: Floats, centred_targets: Floats) -> Floats:
+    """KᵀK stacked on the targets' product with the kernel K. Those of batches add up."""
+    kernel, size = to_anchors.astype(np.float64), to_anchors.shape[1]
+    equations = np.empty((size + centred_targets.shape[1], size))
+    np.matmul(kernel.T, kernel, out=equations[:size])
+    equations[size:] = centred_targets.T @ kernel
     return equations
 
 

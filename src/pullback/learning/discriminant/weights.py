@@ -13,7 +13,7 @@ FIRST_NOISE = 0.02
 _MIN_STEPS, _MAX_STEPS = 3, 8
 # With fewer leave-one-out errors than this, further steps have no mistakes to learn from.
 _FEW_ERRORS = 0.05
-_FOLDS = 8
+_FOLDS = 6
 _TINY = 1e-30
 
 
@@ -52,9 +52,11 @@ def held_out_sq_distances(X: Floats, codes: Ints, units: Ints, tested: Ints) -> 
         rest = sums - sums_by(codes[held], X[held], len(sizes)), sizes - own_sizes
         ratio = _between_shares(*rest, totals - squared[held].sum(axis=0)) / shares
         ratios.append(ratio * (totals.sum() + _TINY) / (ratio @ totals + _TINY))
-    own = fold_of[tested]
-    rows, norms = X[tested] * np.array(ratios)[own], (np.array(ratios) @ squared.T)[own]
-    return np.maximum(np.vecdot(rows, X[tested])[:, None] + norms - 2 * rows @ X.T, 0)
+    own, rows = fold_of[tested], X[tested]
+    for row, fold in zip(rows, own, strict=True):
+        row *= ratios[fold]
+    norms = (squared @ np.array(ratios).T).T
+    return np.maximum(norms[own, tested, None] + norms[own] - 2 * (rows @ X.T), 0)
 
 
 def _between_shares(sums: Floats, sizes: Ints, totals: Floats) -> Floats:
