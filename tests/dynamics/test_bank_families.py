@@ -33,7 +33,8 @@ def test_snippets_match_a_plain_search(rng, differences):
         stretches = sliding_window_view(x, (8 + differences) * signals.spacing + 1)
         stretches = np.diff(stretches[:, :: signals.spacing], differences)
         norms = np.sqrt(9 * stretches.var(axis=1, keepdims=True) + snippets.floors[number])
-        best = (stretches / norms @ snippets.shapes[number]).max(axis=0)
+        correlations = stretches / norms @ snippets.shapes[number]
+        best = np.hstack([correlations, -correlations]).max(axis=0)
         np.testing.assert_allclose(found[case, number], np.sqrt(1.001 - best), atol=1e-3)
 
 

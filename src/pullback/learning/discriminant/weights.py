@@ -13,7 +13,7 @@ FIRST_NOISE = 0.02
 _MIN_STEPS, _MAX_STEPS = 3, 8
 # With fewer leave-one-out errors than this, further steps have no mistakes to learn from.
 _FEW_ERRORS = 0.05
-_FOLDS = 6
+_FOLDS = 8
 _TINY = 1e-30
 
 
