@@ -142,6 +142,21 @@ def test_every_mistake_is_reached_from_its_cell_and_has_its_reason(opened, confu
         )
 
 
+def test_a_confusion_opens_with_what_its_cases_share(opened, tmp_path, rng):
+    # On the second day, a is as loud as b.
+    levels, day = np.repeat([1, 4, 4, 4], 20), np.repeat(["one", "two"], 40)
+    X, y = rng.normal(size=(80, 1, 400)) * levels[:, None, None], np.repeat([*"abab"], 20)
+    np.savez(tmp_path / "days.npz", X=X, y=y, day=day, is_test=day == "two")
+    page = opened("evaluate", tmp_path / "days.npz", "--label", "y", "--no-baselines")
+    page.locator(".confusion button[data-pair='0,1']").click()
+    rows = page.locator("#overview .listing tr").all()
+    titles, ranks, days, deviations = (row.locator("td").all_inner_texts() for row in rows)
+    assert (titles, days) == (["these a", "nearest b", "nearest a"], ["two", "one", "one"])
+    assert ranks == ["", "1", "21"]
+    assert list(map(float, deviations)) == pytest.approx([4, 4, 1], rel=0.1)
+    assert "They are nearer to b than to a" in page.locator("#overview .reason").inner_text()
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_has_the_contrast_that_wcag_asks_for(opened, confused, scheme):
     page = opened("evaluate", confused[0], "--label", "y", "--no-baselines", "--folds", "2")

@@ -1,7 +1,7 @@
 """What all plots share: axes, colours, classes, literal text and saving."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -65,6 +65,16 @@ def as_text(label: Any, max_length: int = 40) -> str:
         text = f"{text[: max_length // 2]}…{text[-(max_length - 1) // 2 :]}"
     # Dollars would start a formula, and legends skip what begins with an underscore.
     return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def titled(ax: Axes, title: Any) -> Axes:
+    ax.set_title(as_text(title, 80))
+    return ax
+
+
+def channel_names(names: Sequence[str] | None, count: int) -> list[str]:
+    """Channels without names count from 1, as the command line has them."""
+    return list(names or (f"channel {number + 1}" for number in range(count)))
 
 
 def by_class(y: Any, count: int) -> Iterator[tuple[Ints, dict[str, Any]]]:

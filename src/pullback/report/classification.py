@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pullback.core.arrays import Floats, Ints
 from pullback.core.sampling import evenly_by_class
 from pullback.evaluation.scores import Evaluation
+from pullback.report.axes import channel_names
 from pullback.report.page import render
 from pullback.report.tiles import recording_tiles, shape_tiles
 
@@ -51,7 +52,7 @@ def classification_section(
         label=label,
         group=group or "stretch or source",
         total=len(cases),
-        kind=cases.kind,
+        kind="windows" if cases.origin and cases.origin.window else cases.kind,
         ranked=sorted(result.predictions, key=lambda name: -result.accuracy(name)),
         shown=shown.tolist(),
         confusion=confusion[np.ix_(shown, shown)].tolist(),
@@ -92,7 +93,8 @@ def _mistakes(result: Evaluation, cases: Any, y: NDArray[Any], label: str) -> di
     kinds = np.unique(truth * len(result.classes) + guess, return_inverse=True)[1]
     places = np.sort(evenly_by_class(np.flatnonzero(truth != guess), kinds, _MAX_MISTAKES))
     pulls = [result.pulls[case] for case in result.cases[places].tolist() if case in result.pulls]
-    channels = _telling_channels(pulls, getattr(cases, "n_channels", 0))
+    count = getattr(cases, "n_channels", 0)
+    channels = _telling_channels(pulls, count)
     mistakes: list[dict[str, Any]] = []
     for place in places:
         case = int(result.cases[place])
@@ -132,11 +134,12 @@ def _mistakes(result: Evaluation, cases: Any, y: NDArray[Any], label: str) -> di
             int(np.searchsorted(result.classes, y[case])),
         )
         tile["labels"] = [str(values[case]) for values in others.values()]
-    names = getattr(cases, "channels", None)
+    names = channel_names(getattr(cases, "channels", None), count)
     return {
         "classes": list(map(str, result.classes)),
         "columns": list(others),
-        "channels": [names[each] if names else f"channel {each + 1}" for each in channels],
+        "channels": [names[each] for each in channels],
+        "rest": "the other channels, and " * (count > len(channels)) + "links between channels",
         "rate": getattr(cases, "rate", None),
         "mistakes": mistakes,
         "cases": dict(zip(drawn.tolist(), tiles, strict=True)),

@@ -1,9 +1,11 @@
 {% raw %}
-(({ classes, columns, channels, rate, mistakes, cases }) => {
+(({ classes, columns, channels, rest, rate, mistakes, cases }) => {
   const PAGE = 24, RANKED = 12, HEIGHT = 100;
   const unit = rate ? "Hz" : "cycles a sample";
   const short = (value) => String(Number(value.toPrecision(2)));
   const bytes = (text) => Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const sum = (values) => values.reduce((a, b) => a + b, 0);
+  const mean = (values) => sum(values) / values.length;
   const unpack = ([low, span, text]) => bytes(text).map((b) => (b ? low + (span * (b - 1)) / 254 : NaN));
 
   // Text goes in as text nodes only, so a label is never read as markup.
@@ -55,27 +57,28 @@
     return make("svg", { viewBox }, make("path", { d, class: tile.closed ? "closed" : "" }));
   }
 
-  // Which channels and octaves put the case nearer to the wrong neighbour than to the right one.
-  function reason({ pull, pair: [truth, guess] }) {
-    const names = [...channels, "the channels together"];
-    const flat = bytes(pull).map((b) => (b << 24) >> 24), width = flat.length / names.length;
+  // Which channels and octaves put these mistakes nearer to the wrong neighbour than to the right one.
+  function reason(own) {
+    const [truth, guess] = own[0].pair, names = [...channels, rest];
+    const pulls = own.map(({ pull }) => bytes(pull).map((b) => (b << 24) >> 24));
+    const flat = pulls[0].map((_, k) => sum(pulls.map((each) => each[k])));
+    const width = flat.length / names.length, top = Math.max(...flat.map(Math.abs)) || 1;
     const rows = names.map((_, r) => flat.slice(r * width, (r + 1) * width));
     const edge = (octave) => short((rate || 1) / 2 ** (octave + 1));
     const band = (k) => (k === width - 1 ? "all" : `${k === width - 2 ? 0 : edge(k + 1)}–${edge(k)}`);
     const order = [...Array(width - 1).keys()].reverse().concat(width - 1);
-    const sum = (values) => values.reduce((a, b) => a + b, 0);
     const best = (totals, sign) => totals.indexOf(sign * Math.max(...totals.map((each) => sign * each)));
     const byChannel = rows.map(sum), byBand = rows[0].map((_, k) => sum(rows.map((row) => row[k])));
     const where = (sign) => {
       const k = best(byBand, sign);
       return `${names[best(byChannel, sign)]}, ${k === width - 1 ? "across all frequencies" : `at ${band(k)} ${unit}`}`;
     };
-    const cell = (value) => make("td", { class: value > 0 ? "wrong" : value < 0 ? "right" : "", style: `--share: ${Math.abs(value) / 127}` });
+    const cell = (value) => make("td", { class: value > 0 ? "wrong" : value < 0 ? "right" : "", style: `--share: ${Math.abs(value) / top}` });
     const table = make("table", { class: "pull" },
       make("tr", {}, make("th", {}, unit), ...order.map((k) => make("th", {}, band(k)))),
       ...rows.flatMap((row, r) => (row.some(Boolean) || r < channels.length ? [make("tr", {}, make("th", {}, names[r]), ...order.map((k) => cell(row[k])))] : [])));
     const verdict = sum(flat) > 0
-      ? `It is nearer to ${classes[guess]} than to ${classes[truth]} mostly in ${where(1)}.`
+      ? `${own.length > 1 ? "They are" : "It is"} nearer to ${classes[guess]} than to ${classes[truth]} mostly in ${where(1)}.`
       : `Taken alone, the nearest ${classes[truth]} is nearer, mostly in ${where(-1)}; but ${classes[guess]}'s cases together outweigh it, helped by ${where(1)}.`;
     return make("div", { class: "reason" }, make("p", {}, verdict,
       make("span", { class: "note" }, ` Orange favours ${classes[guess]} and blue ${classes[truth]}. Grey spectra are the tested case's.`)),
@@ -99,7 +102,30 @@
     const remarks = [mistake.confidence === null ? "" : `Confidence ${mistake.confidence}.`, isAbsent ? `No ${classes[truth]} was in training.` : ""];
     return make("article", { class: "mistake" },
       make("header", {}, make("h4", {}, make("b", {}, classes[truth]), " taken for ", make("b", {}, classes[guess])), make("span", { class: "note" }, remarks.join(" "))),
-      ...figures, ...(mistake.pull ? [reason(mistake)] : []));
+      ...figures, ...(mistake.pull ? [reason([mistake])] : []));
+  }
+
+  // What the mistakes of one confusion have in common, beside their nearest case of either class.
+  function overview(own) {
+    const nearest = (code) => own.flatMap((each) => each.nearest.filter(([number]) => cases[number].class === code).slice(0, 1));
+    const [truth, guess] = own[0].pair;
+    const sides = [[`these ${classes[truth]}`, own.map((each) => [each.case])],
+      ...[guess, truth].map((code) => [`nearest ${classes[code]}`, nearest(code)])].filter(([, found]) => found.length);
+    const range = (values) => [...new Set([Math.min(...values), Math.max(...values)])].join(" to ");
+    const some = (values) => (values.length > 3 ? `${values.length} values` : values.sort().join(", "));
+    const deviation = (run) => {
+      const values = unpack(run).filter(Number.isFinite), centre = mean(values);
+      return Math.sqrt(mean(values.map((value) => (value - centre) ** 2))) || 0;
+    };
+    const row = (name, cell) => make("tr", {}, make("th", {}, name), ...sides.map(([title, found]) => make("td", {}, cell(found, title))));
+    const table = make("table", { class: "listing" }, row("", (_, title) => title),
+      row("rank in training", (found) => (found[0][1] ? range(found.map(([, rank]) => rank)) : "")),
+      ...columns.map((name, k) => row(name, (found) => some([...new Set(found.map(([number]) => cases[number].labels[k]))]))),
+      ...channels.map((name, c) => row(`SD of ${name}`, (found) => short(mean(found.map(([number]) => deviation(cases[number].signals[c])))))));
+    const sure = own[0].confidence === null ? "" : `, at confidence ${range(own.map((each) => each.confidence))}`;
+    const explained = own.filter((each) => each.pull);
+    return make("div", { id: "overview" }, make("h4", {}, `${own.length} of ${classes[truth]} taken for ${classes[guess]}${sure}`),
+      make("div", { class: "scroll" }, table), ...(explained.length ? [reason(explained)] : []));
   }
 
   const byPair = new Map();
@@ -114,7 +140,7 @@
   function show(pair) {
     const waiting = pair ? [...(byPair.get(pair) ?? [])] : ranked.flatMap(([, own]) => own);
     for (const each of document.querySelectorAll("[data-pair]")) each.setAttribute("aria-pressed", each.dataset.pair === pair);
-    shown.replaceChildren();
+    shown.replaceChildren(...(pair && waiting.length > 1 ? [overview(waiting)] : []));
     more.onclick = () => {
       shown.append(...waiting.splice(0, PAGE).map(article));
       more.hidden = !waiting.length;
