@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 
 import pullback as pb
 from pullback.datasets.machines import machine_recordings
-from pullback.report.learning import draw_learning
+from pullback.report.learning import learning_panels
 
 rng = np.random.default_rng(0)
 machines = machine_recordings(240)
@@ -28,7 +28,9 @@ stride, later, passing = (frames[widest + step] for step in (0, 3, 8))
 def overview() -> Figure:
     figure = Figure((13, 6.3), layout="constrained")
     top, bottom = figure.subfigures(2, 1, hspace=0.05)
-    draw_learning(top.subplots(1, 4), machines, condition, held_out, n_jobs=1)
+    panels = learning_panels(machines, condition, held_out, n_jobs=1)
+    for draw, ax in zip(panels, top.subplots(1, 4), strict=True):
+        draw(ax=ax)
     left, right = bottom.subplots(1, 2, width_ratios=(4, 2.85))
     pb.plot.modes(walking.at(stride), 4, ax=left)
     pb.plot.correspondence(pb.match(stride, later), ax=right)

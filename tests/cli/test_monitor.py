@@ -66,3 +66,12 @@ def test_the_start_of_the_data_can_be_the_normal_part(monitor):
 def test_bad_options_are_named(folder, capsys, arguments, message):
     assert run(["monitor", *arguments.split()]) == 1
     assert message in capsys.readouterr().err
+
+
+def test_channels_without_names_count_from_one(folder, monitor):
+    X = np.random.default_rng(0).normal(size=(60, 2, 256))
+    X[40:, 1] += 2 * np.sin(np.arange(256))
+    np.save(folder / "bare.npy", X)
+    rows, said = monitor("bare.npy --normal 50%")
+    assert {row["channel"] for row in rows[40:]} == {"2"}
+    assert "in channel 2:" in said

@@ -11,9 +11,11 @@ resource = pytest.importorskip("resource", reason="these tests need POSIX signal
 COMMAND = """
 import hashlib, time
 from pathlib import Path
+from typing import Annotated
+from typer import Argument
 from pullback.core.atomic import atomic_file
 
-def command(work: str, output: Path):
+def command(work: Annotated[str, Argument()], output: Annotated[Path, Argument()]):
     if work == "compute":
         print("ready", flush=True)
         # Like a kernel, this call gives up the GIL and never looks at signals. It takes minutes.

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
+import pullback as pb
 from pullback.cli.app import run
 
 POSES = np.repeat(["rest", "work", "", "rest", "work"], [500, 500, 200, 400, 400])
@@ -90,3 +91,73 @@ def test_a_label_that_is_nowhere_is_named(folder, capsys):
         == 1
     )
     assert "no column 'pose'" in capsys.readouterr().err
+
+
+@pytest.fixture
+def events(folder):
+    rows = "onset\tduration\ttrial_type\thand\n0\t5\trest\tleft\n5\t5\twork\tright\n"
+    (folder / "marks.tsv").write_text(rows)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit b.csv --window 50 -o x.pb",
+        "fit b.csv --events marks.tsv -o x.pb",
+        "evaluate b.csv --window 50",
+        "cluster b.csv --window 50",
+        "adapt m.pb b.csv -o x.pb",
+        "enroll m.pb b.csv -o x.pb",
+        "predict m.pb b.csv",
+    ],
+)
+def test_a_mistyped_label_is_not_taken_for_the_events(command, table, events, capsys):
+    assert run([*command.split(), "--label", "psoe"]) == 1
+    assert "no column 'psoe'; its columns are event, pose" in capsys.readouterr().err
+
+
+def test_a_label_may_be_any_column_of_the_events(table, events):
+    assert table("predict m.pb b.csv --events marks.tsv --label hand").hand.tolist() == [
+        "left",
+        "right",
+    ]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_event_gets_the_mean_answer_of_the_models_windows_in_it(table, events):
+    found = table("predict m.pb b.csv --events marks.tsv --probabilities")
+    assert found.prediction.tolist() == ["rest", "work"]
+    windows = table("predict m.pb b.csv --no-merge").query("end <= 500")
+    assert found.familiarity[0] == pytest.approx(windows.familiarity.mean(), abs=1e-3)
+
+
+def test_adapting_uses_the_stretches_that_have_no_label(table, monkeypatch):
+    given = []
+    monkeypatch.setattr(pb.DynamicsClassifier, "adapt", lambda self, X, y: given.extend(y) or self)
+    table("adapt m.pb b.csv --label pose --step 50 -o x.pb")
+    assert given == POSES[::50].tolist()
+
+
+def test_a_metric_cuts_the_windows_that_it_was_fitted_on(table):
+    assert table("neighbors b.csv --metric m.pb -k 1").case[1] == "b.csv[25:75]"
+
+
+def test_a_group_column_is_not_taken_for_events(table, folder):
+    rows = pd.read_csv(folder / "b.csv").drop(columns="pose")
+    rows.assign(unit=np.repeat(list("abcd"), 500)).to_csv(folder / "units.csv", index=False)
+    table("fit units.csv --window 50 --group unit -o x.pb")
+    assert len(table("monitor units.csv --window 50 --step 50 --group unit")) == 40
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("predict m.pb b.csv --events marks.tsv -o marks.tsv", "overwrite the input"),
+        ("monitor b.csv --window 50 --save same.csv -o same.csv", "a name of its own"),
+        ("monitor b.csv --window 50 --normal a.csv --save a.csv", "overwrite the input"),
+        ("cluster b.csv --metric m.pb -o m.pb", "overwrite the input"),
+    ],
+)
+def test_no_output_replaces_an_input_or_another_output(command, cause, table, events, capsys):
+    assert run(command.split()) == 1
+    assert cause in capsys.readouterr().err

@@ -17,7 +17,7 @@ from typer.core import TyperGroup
 import pullback
 from pullback.cli import commands, progress, signals
 from pullback.cli.output import note
-from pullback.cli.scheduler import with_scheduler
+from pullback.cli.wiring import wired
 from pullback.core.errors import PullbackError
 
 _JOBS = {
@@ -103,7 +103,7 @@ def _application(first_word: str) -> typer.Typer:
     names = _command_names()
     for name in [first_word] if first_word in names else names:
         command = importlib.import_module(f"{commands.__name__}.{name}").command
-        application.command(name)(with_scheduler(command))
+        application.command(name)(wired(command))
     return application
 
 

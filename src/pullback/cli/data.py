@@ -1,16 +1,14 @@
 """The DATA argument, with the options that say how to read it."""
 
-import functools
-import inspect
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pullback.cli.options import Closed, declare, flag, input_argument, option
+import pullback as pb
+from pullback.cli.options import Closed, flag, input_argument, option
 from pullback.cli.output import note
-from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 #: How the training data was read, as kept in the metadata of a saved model.
@@ -81,21 +79,12 @@ class DataSource:
     ] = None
     closed: Closed = None
 
-    def read(
-        self,
-        *columns: str | None,
-        output: Path | None = None,
-        quiet: bool = False,
-        whole: bool = False,
-    ) -> Any:
+    def read(self, *columns: str | None, quiet: bool = False, whole: bool = False) -> Any:
         """Read the recordings or shapes, and print what was skipped or changed on the way.
 
         `columns` are the label columns that the command will use; they are never channels.
-        A file `output` that cannot be written, or is part of the data, is refused first.
         With `whole`, the runs of the first column are events, and recordings are not cut there.
         """
-        if output is not None:
-            check_file(output, self.files())
         data = self._read(columns, whole=whole)
         if not quiet:
             note(*data.notes)
@@ -115,18 +104,12 @@ class DataSource:
         return replace(data, notes=tuple(map(with_flags, data.notes)))
 
     def read_for_model(
-        self,
-        model: Any,
-        reason: str,
-        kept: Reading,
-        label: str | None,
-        output: Path | None,
-        whole: bool = False,
+        self, model: Any, reason: str, kept: Reading, label: str | None, whole: bool
     ) -> Any:
         """`read_as`, for an estimator that answers for each case of the kind that it `takes`."""
         # Numbered files would otherwise be taken for the frames of one sequence.
         source = replace(self, sequences=False) if model.takes == "shapes" else self
-        data = source.read_as(model.takes, reason, kept, label, output, whole)
+        data = source.read_as(model.takes, reason, kept, label, whole)
         if model.takes == "sequences" and not data.has_sequences:
             raise InputError(
                 f"{self.path} holds single shapes, but sequences are needed to go with {reason}; "
@@ -139,16 +122,13 @@ class DataSource:
         takes: str | None,
         reason: str,
         kept: Reading,
-        label: str | None,
-        output: Path | None,
+        label: str | None = None,
         whole: bool = False,
     ) -> Any:
         """`read_for`, as what `reason` takes, if that is known. An error says that this was so."""
         kind = self.kind if takes is None else _READ_AS[takes]
         if self.kind not in (None, kind):
             raise InputError(f"{reason} is for {kind}, not {self.kind}; leave out --kind")
-        if output is not None:
-            check_file(output, self.files())
         try:
             return replace(self, kind=kind).read_for(kept, label, whole)
         except InputError as error:
@@ -206,22 +186,35 @@ class DataSource:
         unsaid = [name for name in names if name in kept and getattr(self, name) is None]
         return replace(self, **{name: kept[name] for name in unsaid})
 
+    def is_live(self, output: Path | None) -> bool:
+        """Whether DATA is `-`. An `output`, which would appear only when whole, is then refused."""
+        if str(self.path) == "-" and output is not None:
+            raise InputError(
+                "answers to standard input go to standard output; use > in place of -o"
+            )
+        return str(self.path) == "-"
+
     def files(self) -> Iterator[Path]:
         """What no output may overwrite: the path, and all that it lists if it is a manifest."""
-        from pullback.io.sources import find_sources
-
         yield self.path
         if self.path.is_file():
+            from pullback.io.sources import find_sources
+
             listing = find_sources(self.path, (), self.decimal, self.sheet)
             yield from (source.path for source in listing.sources)
 
     def column(self, data: Any, name: str) -> Any:
         """The values of the label column `name` of `data`, in any letter case."""
-        spellings = (name.casefold(), f"column {name}")
-        matches = [each for each in data.labels if each.casefold() in spellings]
-        if name not in data.labels and len(matches) != 1:
+        if (found := find_column(data, name)) is None:
             raise InputError(f"{self.path} has no column {name!r}; {list_columns(data)}")
-        return data.labels[name if name in data.labels else matches[0]]
+        return data.labels[found]
+
+    def only_label(self, data: Any, *taken: str | None) -> str:
+        """The default of --label: the one column of `data` that is not `taken` for another use."""
+        columns = data.labels.keys() - {find_column(data, name) for name in taken if name}
+        if len(columns) != 1:
+            raise InputError(f"say with --label which column of {self.path}; {list_columns(data)}")
+        return columns.pop()
 
     def classes(self, data: Any, name: str) -> Any:
         """A column in which every case must have a value. Fractions are taken as names."""
@@ -245,6 +238,10 @@ def load_model(path: Path | str) -> tuple[Any, Reading]:
     return model, metadata.get("reading", {})
 
 
+def save_model(model: Any, path: Path, reading: Reading) -> None:
+    pb.save(model, path, {"reading": reading})
+
+
 def with_flags(message: str) -> str:
     """The readers name their options as Python spells them."""
     for keyword, switch in _FLAGS.items():
@@ -254,9 +251,8 @@ def with_flags(message: str) -> str:
 
 
 def _moving_objects(video: Path, notes: list[str]) -> Any:
-    from pullback.vision.silhouettes.footage import moving_objects
 
-    return moving_objects(video, notes)
+    return pb.moving_objects(video, notes)
 
 
 def case_names(data: Any) -> list[str]:
@@ -268,23 +264,23 @@ def case_names(data: Any) -> list[str]:
     return [f"{source}[{start}:{start + length}]" for source, start, length in spans]
 
 
-def list_columns(data: Any) -> str:
+def describe(data: Any) -> str:
+    """How much data there is, in words."""
+    from pullback.estimators.choice import describe_cases
+
+    return f"{len(data):,} windows" if data.origin and data.origin.window else describe_cases(data)
+
+
+def find_column(data: Any, name: str) -> str | None:
+    """The label column of `data` that is called `name` in any letter case, or has that number."""
+    matches = [
+        each for each in data.labels if each.casefold() in (name.casefold(), f"column {name}")
+    ]
+    return name if name in data.labels else matches[0] if len(matches) == 1 else None
+
+
+def list_columns(data: Any, *others: str) -> str:
     """A clause that names the label columns of `data`, or says how to give it some."""
-    if data.labels:
-        return f"its columns are {', '.join(data.labels)}"
+    if names := dict.fromkeys([*data.labels, *others]):
+        return f"its columns are {', '.join(names)}"
     return "give labels as a sub-folder a class, or as a CSV manifest with a path column"
-
-
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn the parameter `source: DataSource` of a command into DATA and the reading options."""
-    own = inspect.signature(command).parameters
-    path, *options = inspect.signature(DataSource).parameters.values()
-
-    @functools.wraps(command)
-    def with_source(**values: Any) -> None:
-        source = DataSource(*(values.pop(each.name) for each in (path, *options)))
-        command(source=source, **values)
-
-    parameters = [path if name == "source" else each for name, each in own.items()]
-    declare(with_source, parameters + options)
-    return with_source

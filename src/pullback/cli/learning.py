@@ -1,19 +1,13 @@
 """What the commands that learn share: their options, and what a target column calls for."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pullback.cli.data import DataSource, Reading, load_model
 from pullback.cli.options import flag, option
 from pullback.cli.output import note
-from pullback.cli.windows import Cutting
-from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
-Group = Annotated[
-    str | None, option("COLUMN", "The column of each case's person, session or machine.")
-]
 Axes = Annotated[
     list[str] | None,
     option("X,Y,Z", "Channels that form a vector which turns with the sensor; may be repeated."),
@@ -60,22 +54,14 @@ def axes_option(data: Any, axes: Axes) -> dict[str, Any]:
     return {"axes": [tuple(find_channels(names, each, "the data")) for each in vectors]}
 
 
-def classifier_and_cases(
-    model: Path, source: DataSource, cutting: Cutting, label: str | None, output: Path, jobs: int
-) -> tuple[Any, Reading, Any]:
-    """A saved classifier, how its data was read, and DATA read and cut in the same way."""
-    check_file(output, [model])
+def load_classifier(model: Path, jobs: int) -> tuple[Any, Reading]:
+    """A saved classifier, and how its data was read."""
     classifier, kept = load_model(model)
     if not hasattr(classifier, "enroll"):
         raise InputError(
             f"{model} holds a {type(classifier).__name__}; fit a classifier with --label"
         )
-    if classifier.window_ and not (cutting.window or cutting.epoch):
-        cutting = replace(
-            cutting, window=str(classifier.window_[0]), step=str(classifier.window_[1])
-        )
-    data = source.read_for_model(classifier, "the model", kept, label, output, bool(cutting))
-    return classifier.set_params(n_jobs=jobs), kept, cutting.cut(data, label)
+    return classifier.set_params(n_jobs=jobs), kept
 
 
 def like_classes(labels: Any, classifier: Any) -> Any:

@@ -5,14 +5,18 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
-from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from pullback.cli import progress
 from pullback.cli.data import DataSource, Reading
 from pullback.cli.output import plain
 from pullback.cli.tables import quoted_cell
 from pullback.core.errors import InputError
+from pullback.estimators.live import WindowBuffer
+from pullback.io.tables.cells import count_numbers, to_number
+from pullback.io.tables.names import find_channels, find_name, names_time
 
 _SOURCE = "standard input"
 _CHUNK_BYTES = 1 << 16
@@ -21,18 +25,10 @@ _MAX_ROW_BYTES = 1 << 20
 _CLOCK_ROWS = 200
 
 
-def is_live(source: DataSource, output: Path | None = None) -> bool:
-    """Whether DATA is `-`. An `output`, which would appear only when whole, is then refused."""
-    if str(source.path) == "-" and output is not None:
-        raise InputError("answers to standard input go to standard output; use > in place of -o")
-    return str(source.path) == "-"
-
-
 def live_windows(
     source: DataSource, kept: Reading, window: tuple[int, int], channels: int
 ) -> Iterator[Any]:
     """`Recordings` of the windows that each read completes, for a model of so many `channels`."""
-    from pullback.estimators.live import WindowBuffer
 
     buffer = WindowBuffer(*window)
     for chunk in read_chunks(source, kept, channels):
@@ -62,10 +58,6 @@ def _cell(value: Any) -> str:
 
 def read_chunks(source: DataSource, kept: Reading, count: int) -> Iterator[Any]:
     """(channels, times) of whatever rows have arrived, with the `count` channels of a model."""
-    import numpy as np
-
-    from pullback.io.tables.cells import count_numbers
-    from pullback.io.tables.names import names_time
 
     source = source.with_kept(kept, ("header_rows", "names", "time", "skip"))
     # The last of the rows above the data may hold the names.
@@ -124,7 +116,6 @@ def _columns(
     cells: list[str], named: bool, clock: int | None, source: DataSource, kept: Reading, count: int
 ) -> list[int]:
     """Where the model's channels are in a row."""
-    from pullback.io.tables.names import find_channels, find_name
 
     names = cells if named else [f"column {at + 1}" for at in range(len(cells))]
     chosen = source.channels or (kept.get("channels") if len(cells) != count else None)
@@ -160,7 +151,6 @@ def _check_rate(rate: float | None, fitted: float | None, tolerance: float = 0.0
 
 def _plain_numbers(lines: list[str], separator: str | None, columns: list[int]) -> Any:
     """(rows, columns), or None if a cell is anything but a plain number."""
-    import numpy as np
 
     try:
         return np.loadtxt(lines, comments=None, delimiter=separator, usecols=columns, ndmin=2)
@@ -181,9 +171,6 @@ def _numbers(
     width: int,
 ) -> Iterator[Any]:
     """The rows as one chunk, or else singly, so that all before a bad one are answered."""
-    import numpy as np
-
-    from pullback.io.tables.cells import to_number
 
     texts, values = list(lines.values()), None
     if decimal != "," and all(len(text.split(separator)) == width for text in texts):

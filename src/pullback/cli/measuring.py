@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import pullback as pb
 from pullback.cli.data import DataSource, Reading, load_model
 from pullback.cli.options import option
 from pullback.cli.output import note
 from pullback.cli.windows import Cutting
-from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 Metric = Annotated[
@@ -51,21 +51,19 @@ def read_measurable(
     metric: str | None,
     order: int | None,
     jobs: int,
-    output: Path | None,
     label: str | None = None,
     among: Path | None = None,
 ) -> Measurable:
     """Read and cut DATA and --among. Learn a metric for recordings, or fit the models it takes."""
-
-    chosen, kept = named_or_loaded(metric, output)
-    takes = None if chosen is None else metric_takes(chosen, metric)
+    chosen, kept, takes = chosen_metric(metric)
+    cutting = cutting or cutting.like(chosen)
     if among is not None and cutting.events:
         raise InputError(
             "--events would mark both DATA and --among; use --window, or leave one out"
         )
 
     def read(source: DataSource, reason: str) -> Any:
-        data = source.read_as(takes, reason, kept, label, output, bool(cutting))
+        data = source.read_as(takes, reason, kept, label, bool(cutting))
         return cutting.cut(data, label)
 
     batches = [read(source, f"--metric {metric}")]
@@ -87,43 +85,35 @@ def read_measurable(
 
         chosen = resolve_metric(None, batches[0], batches[1] if among else None, jobs)[0]
     elif chosen is None and cutting and batches[0].kind == "sequences":
-        from pullback.estimators.motion_classifier import MotionClassifier
-
         note("The stretches are compared by their motion.")
-        chosen = MotionClassifier(learn=False, n_jobs=jobs).fit(batches[-1], [0] * len(batches[-1]))
+        chosen = pb.MotionClassifier(learn=False, n_jobs=jobs).fit(
+            batches[-1], [0] * len(batches[-1])
+        )
     elif takes == "shapes" and any(batch.has_sequences for batch in batches):
         note("Each frame of a sequence counts as a case.")
         items = batches = [batch.frames() for batch in batches]
     return Measurable(chosen, batches[0], items[0], *batches[1:], *items[1:])
 
 
-def named_or_loaded(metric: str | None, output: Path | None) -> tuple[Any, Reading]:
+def chosen_metric(name: str | None) -> tuple[Any, Reading, str | None]:
+    """What --metric names, how its data was read, and what it is a distance between."""
     from pullback.dynamics.distances.named import NAMES
     from pullback.shapes.distances import named
 
-    if metric is None or metric in NAMES or named.is_shape_metric(metric):
-        return metric, {}
-    if not Path(metric).is_file():
+    if name is None or name in NAMES:
+        return name, {}, name and "models"
+    if named.is_shape_metric(name):
+        return name, {}, "shapes"
+    if not Path(name).is_file():
         known = ", ".join(NAMES + named.NAMES)
-        raise InputError(f"--metric {metric} is not a saved model, nor one of {known}")
-    if output is not None:
-        check_file(output, [metric])
-    return load_model(metric)
-
-
-def metric_takes(metric: Any, name: str | None) -> str:
-    """What `metric` is a distance between."""
-    from pullback.metrics.distance import Distance
-    from pullback.shapes.distances.named import is_shape_metric
-
-    if isinstance(metric, str):
-        return "shapes" if is_shape_metric(metric) else "models"
-    if not (isinstance(metric, Distance) or hasattr(metric, "as_distance")):
+        raise InputError(f"--metric {name} is not a saved model, nor one of {known}")
+    metric, kept = load_model(name)
+    if not (isinstance(metric, pb.Distance) or hasattr(metric, "as_distance")):
         raise InputError(
             f"{name} holds a {type(metric).__name__}, which measures no distances; "
             "give a model saved by `fit`"
         )
-    return getattr(metric, "takes", "models")
+    return metric, kept, getattr(metric, "takes", "models")
 
 
 def _like(queries: Any, reference: Any) -> Any:
@@ -145,13 +135,12 @@ def _like(queries: Any, reference: Any) -> Any:
 
 def _models(batches: list[Any], metric: Any, order: int | None, jobs: int) -> tuple[Any, list[Any]]:
     """The metric, and each batch's AR models of one order: that given, its own, or the last's."""
-    from pullback.dynamics.fitting.ar import fit_ar
     from pullback.estimators.distances import quick_distance
 
     if order is None and hasattr(metric, "map_"):
         order = metric.map_.chart.order
-    reference = fit_ar(batches[-1], order, jobs)
-    models = [*(fit_ar(batch, reference.order, jobs) for batch in batches[:-1]), reference]
+    reference = pb.fit_ar(batches[-1], order, jobs)
+    models = [*(pb.fit_ar(batch, reference.order, jobs) for batch in batches[:-1]), reference]
     metric = metric or quick_distance(reference)
     name = metric if isinstance(metric, str) else "learned"
     note(f"Measuring the {name} distance between AR models of order {reference.order}.")

@@ -1,7 +1,5 @@
 """Arguments and options that several commands share, and short ways to declare others."""
 
-import inspect
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,23 +30,23 @@ def input_argument(metavar: str, text: str, **settings: Any) -> Any:
     return typer.Argument(metavar=metavar, help=text, exists=True, **settings)
 
 
-def declare(command: Callable[..., None], parameters: Iterable[inspect.Parameter]) -> None:
-    """Make Typer see `parameters` on a wrapper that takes any keywords."""
-    keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
-    command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in keywords}
-
-
 def _some_workers(jobs: int) -> int:
     if jobs == 0:
         raise typer.BadParameter("give a number of cores, or -1 for all.")
     return jobs
 
 
-def picture_file(path: Path | None) -> Path | None:
+def _picture_file(path: Path | None) -> Path | None:
     if path is not None and path.suffix.lower() not in PICTURE_SUFFIXES:
         raise InputError(f"cannot draw {path}; name a .png, .pdf or .svg file")
     return path
+
+
+def picture_or_table(output: Path | None) -> tuple[Path | None, Path | None]:
+    """(picture, table), of which `output` is one by its suffix."""
+    if output and output.suffix.lower() in PICTURE_SUFFIXES:
+        return output, None
+    return None, check_table(output)
 
 
 def _html_file(path: Path | None) -> Path | None:
@@ -62,12 +60,25 @@ Label = Annotated[str | None, option("COLUMN", "The column that holds each case'
 KnownLabel = Annotated[
     str | None, option("COLUMN", "A column of known labels, to show beside the result.")
 ]
+Group = Annotated[
+    str | None, option("COLUMN", "The column of each case's person, session, machine or film.")
+]
+Picture = Annotated[
+    Path | None, option("FILE", "Draw the result, as .png, .pdf or .svg.", callback=_picture_file)
+]
+ModelOutput = Annotated[Path, output_option("MODEL", "The model file to write.")]
 Closed = Annotated[
     bool | None, flag("--closed/--open", "Whether outlines in tables are rings or open curves.")
 ]
 TableOutput = Annotated[
     Path | None,
     output_option("FILE", "Write to this .csv, .tsv, .json or .xlsx file.", callback=check_table),
+]
+PictureOrTable = Annotated[
+    Path | None,
+    output_option(
+        "FILE", "Draw a picture (.png, .pdf, .svg), or write a table (.csv, .json, .xlsx)."
+    ),
 ]
 FolderOutput = Annotated[Path, output_option("DIR", "The folder for the results.")]
 Overwrite = Annotated[bool, flag("--overwrite", "Replace an earlier result, but never an input.")]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pullback.cli import progress
-from pullback.core.atomic import atomic_file
+from pullback.core.atomic import atomic_file, check_file
 from pullback.core.errors import InputError
 
 
@@ -28,6 +28,17 @@ def check_earlier_result(output: Path, overwrite: bool) -> None:
     """Refuse to replace masks unasked, as they may have been corrected by hand since."""
     if not overwrite and (any(output.iterdir()) if output.is_dir() else output.exists()):
         raise InputError(f"{output} exists; choose another name, or add --overwrite")
+
+
+def files_in(folder: Path, names: Sequence[str], inputs: Iterable[Path | None] = ()) -> list[Path]:
+    """The files `names` of a folder of results, which may be new, if they can be written."""
+    if folder.suffix and not folder.is_dir():
+        raise InputError(f"the result is several files; name a folder, not {folder}")
+    files, inputs = [folder / name for name in names], list(inputs)
+    # A folder that is still to be made needs only a place in its parent.
+    for path in files if folder.is_dir() else [folder]:
+        check_file(path, inputs)
+    return files
 
 
 def write_text(text: str, output: Path | None = None) -> None:

@@ -1,18 +1,13 @@
 """What the commands on shapes share: a pair of shapes to read, and a saved shape metric."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import pullback as pb
 from pullback.cli.data import DataSource
-from pullback.cli.options import flag, input_argument, option, picture_file
+from pullback.cli.options import flag, input_argument, option
 from pullback.cli.output import note
 from pullback.core.errors import InputError
-
-if TYPE_CHECKING:
-    from pullback.data.shapes.collection import ShapeSet
-    from pullback.data.shapes.shape import Shape
-    from pullback.shapes.metric.shape_metric import ShapeMetric
-
 
 First = Annotated[Path, input_argument("A", "A mask, an outline or a sequence.")]
 Second = Annotated[Path | None, input_argument("B", "The same; by default A's next shape.")]
@@ -35,18 +30,12 @@ Invariance = Annotated[
 YUp = Annotated[
     bool | None, flag("--y-up/--y-down", "Where y points; by default up, except in images.")
 ]
-Picture = Annotated[
-    Path | None, option("FILE", "Draw the result, as .png, .pdf or .svg.", callback=picture_file)
-]
-Nesting = Annotated[
-    str | None, option("COLUMN", "Each case's film, dish or animal, whose cases are alike.")
-]
 
 
 class Picked(NamedTuple):
     """A shape from a file, and the (height, width) of its image if it has one."""
 
-    shape: "Shape"
+    shape: "pb.Shape"
     name: str
     size: tuple[int, int] | None
 
@@ -76,7 +65,7 @@ def invariances(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip() != "none"]
 
 
-def points_up(source: DataSource, shapes: "ShapeSet", said: bool | None) -> bool:
+def points_up(source: DataSource, shapes: "pb.ShapeSet", said: bool | None) -> bool:
     """Whether y points up: as the user said, or else unless the shapes come from images."""
     from pullback.io.shapes.annotations import ANNOTATION_SUFFIXES
 
@@ -90,23 +79,12 @@ def points_up(source: DataSource, shapes: "ShapeSet", said: bool | None) -> bool
     return True
 
 
-def pair_files(first: Path, second: Path | None) -> list[Path]:
-    """What no output may overwrite."""
-    return [file for path in (first, second) if path for file in DataSource(path).files()]
-
-
-def load_shape_metric(model: Path) -> "ShapeMetric":
-    from pullback.storage.archive import load
-
-    return shape_metric_in(load(model), model)
-
-
-def shape_metric_in(loaded: Any, model: Path) -> "ShapeMetric":
-    from pullback.shapes.metric.shape_metric import ShapeMetric
-
+def load_shape_metric(model: Path, loaded: Any = None) -> "pb.ShapeMetric":
+    """The shape metric in the file `model`, which may be `loaded` already."""
+    loaded = pb.load(model) if loaded is None else loaded
     # A classifier or segmenter may have learned a shape metric on the way.
     for part in (loaded, *getattr(loaded, "__dict__", {}).values()):
-        if isinstance(part, ShapeMetric) and hasattr(part, "graph_"):
+        if isinstance(part, pb.ShapeMetric) and hasattr(part, "graph_"):
             return part
     raise InputError(
         f"{model} holds a {type(loaded).__name__}, which has no modes or shape metric; "

@@ -126,10 +126,17 @@ def save_sizes(overall: "Experiment", views: "list[Experiment]", source: str, pa
 def save_views(views: "list[Experiment]", source: str, path: Path) -> None:
     """Figure 5: the best fixed distance and map (10) in each view, by size of the test set."""
     columns, rows = min(len(views), _COLUMNS), -(-len(views) // _COLUMNS)
-    figure = offscreen_figure((max(3.5 * columns, 6.4), 0.6 + 2.8 * rows))
+    figure = offscreen_figure((max(3.5 * columns, 6.4), 1 + 2.8 * rows))
+    learned = "simplex", "dynamics", "labelled"
     for place, view in enumerate(views, 1):
-        ax = figure.add_subplot(rows, columns, place, title=_view_name(view))
-        experiment(view, (view.best_fixed(), "simplex", "dynamics", "labelled"), by="test", ax=ax)
+        ax, best = figure.add_subplot(rows, columns, place), view.best_fixed()
+        experiment(view, (best, *learned), by="test", ax=ax).legend().remove()
+        ax.set_title(f"{_view_name(view)}: {best}")
+    names = "best fixed distance", *map(_TITLES.__getitem__, learned)
+
+    figure.legend(
+        ax.get_legend_handles_labels()[0], names, loc="outside lower center", ncols=len(names)
+    )
     _save(ax, views[0], source, path)
 
 

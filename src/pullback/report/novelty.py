@@ -9,7 +9,7 @@ from matplotlib.ticker import FormatStrFormatter, MaxNLocator, NullFormatter
 from pullback.core.errors import InputError
 from pullback.data.cases import CasesLike
 from pullback.estimators.novelty.spectra import welch_decibels
-from pullback.report.axes import BLUE, GREY, ORANGE, add_legend, as_text, axes_or_new
+from pullback.report.axes import BLUE, GREY, ORANGE, add_legend, axes_or_new, channel_names, titled
 from pullback.report.spectra import unit
 
 if TYPE_CHECKING:
@@ -92,6 +92,5 @@ def reason(
     edges = (band[:, 0] - 0.5) * frequencies[1]
     ax.axvspan(*edges, color=ORANGE, alpha=0.25, linewidth=0, label=f"{change:+.1f} dB")
     ax.set(xlim=frequencies[[0, -1]], xlabel=f"frequency ({unit(bank.rate_)})", ylabel="power (dB)")
-    ax.set_title(as_text(bank.channels_[channel] if bank.channels_ else f"channel {channel}"))
     add_legend(ax)
-    return ax
+    return titled(ax, channel_names(bank.channels_, len(decibels[0]))[channel])

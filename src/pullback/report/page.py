@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 import pullback
 from pullback.core.atomic import atomic_file
+from pullback.report.axes import PANEL, offscreen_axes, png_bytes
 
 _MAX_ROWS = 2000
 # Every value is escaped, so labels and file names stay text.
@@ -25,7 +26,6 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters["percent"] = "{:.1%}".format
 _TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.filters["base64"] = lambda data: b64encode(data).decode()
-_TEMPLATES.filters["shown"] = lambda cell: _shown(cell)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -34,11 +34,15 @@ def render(template: str, **values: Any) -> Markup:
 
 
 def picture_section(
-    heading: str, text: str, pictures: Sequence[bytes], columns: Mapping[str, Any] | None = None
+    heading: str,
+    text: str,
+    panels: Sequence[Callable[..., Any]],
+    columns: Mapping[str, Any] | None = None,
 ) -> Markup:
-    """Some words, PNG pictures that stand side by side where there is room, and a table."""
+    """Some words, what each of `panels` draws on the axes `ax`, and a table."""
+    pictures = [png_bytes(draw(ax=offscreen_axes(PANEL))) for draw in panels]
     columns = columns or {}
-    rows = list(islice(zip(*columns.values(), strict=True), _MAX_ROWS))
+    rows = [map(_shown, row) for row in islice(zip(*columns.values(), strict=True), _MAX_ROWS)]
     count = len(next(iter(columns.values()), ()))
     parts = {"pictures": pictures, "columns": list(columns), "rows": rows, "count": count}
     return render("picture.html", heading=heading, text=text, **parts)

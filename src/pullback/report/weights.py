@@ -15,7 +15,7 @@ from pullback.dynamics.models.convert import ModelsLike, to_ar
 from pullback.estimators.dynamics_classifier import DynamicsClassifier
 from pullback.learning.pullback_metric import PullbackMetric
 from pullback.metrics.distance import distance_pairs
-from pullback.report.axes import as_text, axes_or_new
+from pullback.report.axes import as_text, axes_or_new, channel_names
 from pullback.report.spectra import unit
 
 _MAX_TICKS = 24
@@ -107,7 +107,7 @@ def _share_ratios(classifier: DynamicsClassifier, by: str) -> tuple[Floats, list
     after = np.einsum("ij,ij->j", learned.anchors_, learned.anchors_).astype(float)
     variances = np.stack([after, after / learned.weights_**2])
     layout, channels = bank.plan_.layout(), len(bank.plan_.scale)
-    names = [*(bank.channels_ or _numbered(channels)), "between channels"]
+    names = [*channel_names(bank.channels_, channels), "between channels"]
     row, middles = layout.channel % (channels + 1), layout.band.mean(axis=1)
     of_spectra = -np.log2(2 * middles).clip(-layout.octave.max())
     column = np.where(np.isnan(middles), layout.octave, of_spectra).astype(int)
@@ -142,7 +142,7 @@ def _bump_ratios(metric: PullbackMetric, models: Any) -> tuple[Floats, list[str]
         bumped = _bumped(centre, channel, frequencies)
         learned, fixed = (distance_pairs(d, centres, bumped, None) for d in (metric, metric.base_))
         rows.append((learned / fixed) ** 2)
-    return np.array(rows) / np.median(rows), _numbered(len(rows))
+    return np.array(rows) / np.median(rows), channel_names(None, len(rows))
 
 
 def _bumped(model: ARModels, channel: int, frequencies: Floats) -> ARModels:
@@ -160,7 +160,3 @@ def _bumped(model: ARModels, channel: int, frequencies: Floats) -> ARModels:
     gains[channel] = np.exp(_BUMP / 2)
     noise = np.tile(model.covariances * np.outer(gains, gains), (len(frequencies), 1, 1))
     return to_ar(ARModels.from_matrices(-product[:, 1:] * np.outer(gains, 1 / gains), noise), order)
-
-
-def _numbered(channels: int) -> list[str]:
-    return [f"channel {number}" for number in range(channels)]

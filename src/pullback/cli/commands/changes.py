@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from pullback.cli.data import DataSource, case_names, reads_data
+import pullback as pb
+from pullback.cli.data import DataSource, case_names
 from pullback.cli.options import Jobs, Json, TableOutput, option
 from pullback.cli.output import note
 from pullback.cli.tables import write_table
 from pullback.core.errors import InputError
 
 
-@reads_data
 def command(
     source: DataSource,
     output: TableOutput = None,
@@ -24,15 +24,13 @@ def command(
     Each row is a segment, from sample or frame `start` up to `end`. To group the segments, give
     the result to `cluster --events`.
     """
-    data = source.read(output=output, whole=True)
+    data = source.read(whole=True)
     from itertools import pairwise
-
-    from pullback.estimators.changes.search import change_points
 
     rate, rows = getattr(data, "rate", None), []
     for case, name in enumerate(case_names(data)):
         try:
-            cuts = change_points(data[case : case + 1], count, n_jobs=jobs)
+            cuts = pb.change_points(data[case : case + 1], count, n_jobs=jobs)
         except InputError as error:
             raise InputError(f"{data.describe(case)}: {error}") from error
         for number, span in enumerate(pairwise([0, *cuts, data.lengths[case]])):

@@ -1,21 +1,20 @@
 """`pullback cluster`."""
 
+from functools import partial
 from typing import Annotated, Any
 
-from pullback.cli.data import DataSource, case_names, reads_data
+import pullback as pb
+from pullback.cli.data import DataSource, case_names
 from pullback.cli.measuring import Metric, Order, read_measurable
 from pullback.cli.options import Jobs, Json, KnownLabel, Report, TableOutput, flag, option
 from pullback.cli.output import note
 from pullback.cli.reports import write_report
 from pullback.cli.tables import with_known, write_columns
-from pullback.cli.windows import Cutting, cuts_windows
-from pullback.core.atomic import check_file
+from pullback.cli.windows import Cutting
 
 _MAX_DRAWN = 12
 
 
-@reads_data
-@cuts_windows
 def command(
     source: DataSource,
     cutting: Cutting,
@@ -41,17 +40,12 @@ def command(
     Each cluster's typical case is named, so that labelling those few labels the rest. Labels are
     not used; with --label, they are compared with the clusters.
     """
-    if report is not None:
-        check_file(report, source.files())
-    data = read_measurable(source, cutting, metric, order, jobs, output, label)
+    data = read_measurable(source, cutting, metric, order, jobs, label)
     import numpy as np
     from sklearn.metrics import adjusted_rand_score
 
-    from pullback.estimators.clustering import Clustering
-    from pullback.estimators.layout import DistanceEmbedding
-
     known = None if label is None else source.column(data.cases, label)
-    clusters = Clustering(count, data.metric, n_jobs=jobs).fit(data.items)
+    clusters = pb.Clustering(count, data.metric, n_jobs=jobs).fit(data.items)
     names = case_names(data.cases)
     columns: dict[str, Any] = {
         "case": names,
@@ -61,10 +55,11 @@ def command(
     if typical:
         columns["typical"] = np.take(names, clusters.typical_)[clusters.labels_]
     if embed or report:
-        places = DistanceEmbedding(data.metric, n_jobs=jobs).fit_transform(data.items)
+        places = pb.DistanceEmbedding(data.metric, n_jobs=jobs).fit_transform(data.items)
     if embed:
         columns["x"], columns["y"] = places.T
-    write_columns(with_known(columns, label, known) if label else columns, output, as_json)
+    columns = with_known(columns, label, known) if label else columns
+    write_columns(columns, output, as_json)
     words = [
         f"Cases in each cluster: {', '.join(map(str, np.bincount(clusters.labels_)))}.",
         f"Typical of each: {', '.join(np.take(names, clusters.typical_))}.",
@@ -76,23 +71,17 @@ def command(
         ]
     note(*words)
     if report is not None:
-        pictures = _pictures(data.cases, clusters, places)
-        shown = with_known(columns, label, known) if label else columns
-        write_report(report, source, "Clusters", " ".join(words), pictures, shown)
+        drawn = range(len(clusters.typical_))[:_MAX_DRAWN]
+        panels = [partial(pb.plot.embedding, places, clusters.labels_)]
+        panels += [partial(_draw_cluster, data.cases, clusters, number) for number in drawn]
+        write_report(report, source.path, "Clusters", " ".join(words), panels, columns)
 
 
-def _pictures(cases: Any, clusters: Any, places: Any) -> list[Any]:
-    """The cases in a plane, and each cluster's typical case beside two more of its members."""
-    import numpy as np
-
-    from pullback.report.axes import PANEL, offscreen_axes
-    from pullback.report.cases import embedding, neighbors
-
-    pictures = [embedding(places, clusters.labels_, ax=offscreen_axes(PANEL))]
-    for number, typical in enumerate(clusters.typical_[:_MAX_DRAWN]):
-        members = np.flatnonzero(clusters.labels_ == number)
-        others = members[members != typical][:2] if len(members) > 1 else members
-        ax = neighbors(cases[int(typical)], cases[others], ax=offscreen_axes((6, 3)))
-        ax.set_title(f"cluster {number}: its typical case, and others", pad=24)
-        pictures.append(ax)
-    return pictures
+def _draw_cluster(cases: Any, clusters: Any, number: int, ax: Any) -> Any:
+    """A cluster's typical case, beside two more of its members."""
+    typical, (members,) = int(clusters.typical_[number]), (clusters.labels_ == number).nonzero()
+    others = cases[members[members != typical][:2] if len(members) > 1 else members]
+    pb.plot.neighbors(cases[typical], others, ["another"] * len(others), ax=ax)
+    ax.texts[0].set_text("typical")
+    ax.set_title(f"cluster {number}", pad=24)
+    return ax

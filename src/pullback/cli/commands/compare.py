@@ -1,25 +1,24 @@
 """`pullback compare`."""
 
+from functools import partial
 from typing import Annotated
 
-from pullback.cli.data import DataSource, list_columns, reads_data
-from pullback.cli.measuring import metric_takes, named_or_loaded
-from pullback.cli.options import Jobs, Json, Label, TableOutput, option
+import pullback as pb
+from pullback.cli.data import DataSource
+from pullback.cli.measuring import chosen_metric
+from pullback.cli.options import Group, Jobs, Json, Label, Picture, TableOutput, option
 from pullback.cli.output import note
-from pullback.cli.shape_arguments import Nesting, Picture, YUp, points_up
+from pullback.cli.reports import save_panels
+from pullback.cli.shape_arguments import YUp, points_up
 from pullback.cli.tables import write_table
-from pullback.cli.windows import Cutting, cuts_windows
-from pullback.core.atomic import check_file
-from pullback.core.errors import InputError
+from pullback.cli.windows import Cutting
 
 
-@reads_data
-@cuts_windows
 def command(
     source: DataSource,
     cutting: Cutting,
     label: Label = None,
-    group: Nesting = None,
+    group: Group = None,
     output: TableOutput = None,
     picture: Picture = None,
     metric: Annotated[
@@ -37,27 +36,23 @@ def command(
     The effect size is the share of the variance that lies between the labels. With --group, and
     for frames and windows, the labels of whole groups are shuffled.
     """
-    chosen, kept = named_or_loaded(metric, output)
-    if picture:
-        check_file(picture, [*source.files(), metric])
-    takes = None if chosen is None else metric_takes(chosen, metric)
+    chosen, kept, takes = chosen_metric(metric)
+    label, cutting = label or cutting.label, cutting or cutting.like(chosen)
     # The group's column is named as a label, so that it is never read as a channel.
     kept = kept | {"label": group}
-    data = source.read_as(takes, f"--metric {metric}", kept, label, output, bool(cutting))
+    data = source.read_as(takes, f"--metric {metric}", kept, label, bool(cutting))
     data = cutting.cut(data, label)
-    if label is None and len(data.labels) != 1:
-        raise InputError(f"say with --label what to compare in {source.path}; {list_columns(data)}")
-    label = label or next(iter(data.labels))
+    label = label or source.only_label(data, group)
     labels, groups = source.classes(data, label), source.classes(data, group) if group else None
-    from pullback.estimators.comparison import compare_groups
 
-    result = compare_groups(data, labels, chosen, groups, n_permutations=permutations, n_jobs=jobs)
+    result = pb.compare_groups(
+        data, labels, chosen, groups, n_permutations=permutations, n_jobs=jobs
+    )
     if picture:
-        from pullback.report.axes import offscreen_axes, save_picture
         from pullback.report.morphometry import PAIR, comparison
 
         y_up = bool(result.outline) and points_up(source, data, y_up)
-        save_picture(comparison(result, y_up=y_up, ax=offscreen_axes(PAIR)), picture)
+        save_panels(picture, [partial(comparison, result, y_up=y_up)], PAIR)
     tests = [("all", "all", result.effect_size, result.p_value), *result.pairs]
     rows = [(*names, round(size, 4), round(p_value, 8)) for *names, size, p_value in tests]
     write_table(("first", "second", "effect_size", "p_value"), rows, output, as_json)

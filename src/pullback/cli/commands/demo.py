@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pullback as pb
 from pullback.cli.options import FolderOutput, Jobs
-from pullback.cli.output import aligned, note, write_text
+from pullback.cli.output import aligned, files_in, note, write_text
+from pullback.cli.reports import save_panels
 from pullback.cli.scores import score_table
-from pullback.core.atomic import check_file
 
 if TYPE_CHECKING:
     from markupsafe import Markup
@@ -23,9 +24,7 @@ def command(
 ) -> None:
     """Compare learned and fixed metrics on generated data, and save a report and pictures."""
     output.mkdir(parents=True, exist_ok=True)
-    report, recordings, modes, animation = paths = [output / name for name in _FILES]
-    for path in paths:
-        check_file(path)
+    report, recordings, modes, animation = files_in(output, _FILES)
     note("All data here is generated. The first run also compiles, which takes a while.")
     from pullback.report.page import save_report
 
@@ -39,38 +38,27 @@ def _machines(picture: Path, jobs: int) -> "tuple[Markup, Markup]":
     import numpy as np
 
     from pullback.datasets.machines import machine_recordings
-    from pullback.evaluation.evaluate import evaluate
-    from pullback.report.axes import (
-        offscreen_axes,
-        offscreen_figure,
-        png_bytes,
-        save_picture,
-    )
     from pullback.report.classification import classification_section
-    from pullback.report.learning import draw_learning
+    from pullback.report.learning import learning_panels
     from pullback.report.page import picture_section
 
     recordings = machine_recordings(_MACHINES)
     y, held_out = recordings.labels["condition"], np.arange(_MACHINES) >= _MACHINES // 2
-    result = evaluate(recordings, y, split=held_out, neighbors=True, n_jobs=jobs)
+    result = pb.evaluate(recordings, y, split=held_out, neighbors=True, n_jobs=jobs)
     write_text(
         "\nRecordings: a machine's condition from its vibration. By design, speed and loudness\n"
         f"vary more than the condition does. Nearest neighbour among {(~held_out).sum()} "
         f"recordings, for {held_out.sum()} new ones;\nall metrics but the first are fixed.\n"
     )
     write_text(score_table(result))
-    panels = offscreen_figure((14, 3.4)).subplots(1, 4)
-    # The page gets each panel alone, so that they can reflow.
-    apart = [offscreen_axes((5, 3.4)) for _ in panels]
-    for axes in (panels, apart):
-        draw_learning(axes, recordings, y, held_out, jobs)
-    save_picture(panels[0], picture)
+    panels = learning_panels(recordings, y, held_out, jobs)
+    save_panels(picture, panels, (14, 3.4))
     text = (
         "Machines in three conditions. The condition moves one weak resonance near 300 Hz, while "
         "speed and loudness vary far more. Learning weighs what tells the conditions apart."
     )
     return (
-        picture_section("Recordings: what the metric learns", text, list(map(png_bytes, apart))),
+        picture_section("Recordings: what the metric learns", text, panels),
         classification_section(
             "Recordings: predicting the condition", result, recordings, y, "condition"
         ),
@@ -81,16 +69,13 @@ def _walkers(picture: Path, animation: Path, jobs: int) -> "tuple[Markup, Markup
     from itertools import pairwise
 
     from pullback.data.shapes.inputs import as_shapes
-    from pullback.datasets.walker import Walker
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
     from pullback.report.page import picture_section
-    from pullback.shapes.metric.local_metric import LocalMetric
-    from pullback.shapes.metric.shape_metric import ShapeMetric
     from pullback.shapes.metric.transport_choice import motion_explained
 
-    *known, new = (Walker.person(number).masks(seed=number) for number in range(_PEOPLE + 1))
-    metric = ShapeMetric(n_modes=_MODES, n_jobs=jobs).fit(known)
+    *known, new = (pb.Walker.person(number).masks(seed=number) for number in range(_PEOPLE + 1))
+    metric = pb.ShapeMetric(n_modes=_MODES, n_jobs=jobs).fit(known)
     frames = as_shapes(list(new))
     write_text(
         "\nSilhouettes: how a walking figure deforms from one frame to the next.\n"
@@ -100,7 +85,7 @@ def _walkers(picture: Path, animation: Path, jobs: int) -> "tuple[Markup, Markup
     rows = [["metric", "explained"]]
     for name, modes_at in (
         ("learned", lambda shape: metric.at(shape).modes),
-        ("fixed H1 (Fourier modes)", lambda shape: LocalMetric.plain(shape, _MODES).modes),
+        ("fixed H1 (Fourier modes)", lambda shape: pb.LocalMetric.plain(shape, _MODES).modes),
     ):
         rows.append([name, f"{motion_explained(pairwise(frames), modes_at):.1%}"])
     write_text(aligned(rows) + "\n")

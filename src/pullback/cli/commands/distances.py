@@ -3,20 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
-from pullback.cli.data import DataSource, case_names, reads_data
+import pullback as pb
+from pullback.cli.data import DataSource, case_names
 from pullback.cli.measuring import Among, Measurable, Metric, Order, read_measurable
 from pullback.cli.options import Jobs, Json, output_option
 from pullback.cli.output import note, wants_json, write_json
 from pullback.cli.tables import check_table, write_table
-from pullback.cli.windows import Cutting, cuts_windows
+from pullback.cli.windows import Cutting
 from pullback.core.atomic import atomic_file
 from pullback.core.errors import InputError
 
 _MAX_AS_TEXT = 10_000_000
 
 
-@reads_data
-@cuts_windows
 def command(
     source: DataSource,
     cutting: Cutting,
@@ -34,8 +33,7 @@ def command(
     array = output if output and output.suffix.lower() == ".npy" else None
     if array is None:
         check_table(output)
-    data = read_measurable(source, cutting, metric, order, jobs, output, among=among)
-    from pullback.estimators.distances import pairwise_distances
+    data = read_measurable(source, cutting, metric, order, jobs, among=among)
 
     rows, columns = case_names(data.cases), case_names(data.targets)
     size = f"{len(rows):,} × {len(columns):,}"
@@ -45,7 +43,7 @@ def command(
         return
     if len(rows) * len(columns) > _MAX_AS_TEXT:
         raise InputError(f"{size} distances are too many for text; use -o FILE.npy, or `neighbors`")
-    matrix = pairwise_distances(data.items, data.other_items, data.metric, jobs)
+    matrix = pb.pairwise_distances(data.items, data.other_items, data.metric, jobs)
     if wants_json(output, as_json):
         write_json({"rows": rows, "columns": columns, "distances": matrix}, output)
     else:

@@ -2,21 +2,19 @@
 
 from typing import Annotated, Any
 
-from pullback.cli.data import DataSource, case_names, list_columns, reads_data
-from pullback.cli.learning import Axes, Group, Regress, estimator_and_target
-from pullback.cli.options import Jobs, Json, Label, Report, TableOutput, flag, option
+import pullback as pb
+from pullback.cli.data import DataSource, case_names
+from pullback.cli.learning import Axes, Regress, estimator_and_target
+from pullback.cli.options import Group, Jobs, Json, Label, Report, TableOutput, flag, option
 from pullback.cli.output import note, wants_json, write_json, write_text
 from pullback.cli.scores import score_records, score_table
 from pullback.cli.tables import write_table
-from pullback.cli.windows import Cutting, cuts_windows
-from pullback.core.atomic import check_file
+from pullback.cli.windows import Cutting
 from pullback.core.errors import InputError
 
 _OWN_SPLIT = "is_test"
 
 
-@reads_data
-@cuts_windows
 def command(
     source: DataSource,
     cutting: Cutting,
@@ -51,13 +49,11 @@ def command(
     """
     if folds is not None and leave_one_out:
         raise InputError("--folds and --leave-one-out contradict each other; give one")
-    if report is not None:
-        check_file(report, source.files())
-    data = cutting.read(source, label, group, split, output=output)
+    label = label or cutting.label
+    data = cutting.read(source, label, group, split)
     from pullback.estimators.choice import baselines_for
-    from pullback.evaluation.evaluate import evaluate
 
-    label = label or _only_label(source, data, (group, split, _OWN_SPLIT))
+    label = label or source.only_label(data, group, split, _OWN_SPLIT)
     if not (group or split or folds or leave_one_out) and _OWN_SPLIT in data.labels:
         split = _OWN_SPLIT
         note(f"Using the split in the column {split}; --folds or --group cross-validates instead.")
@@ -67,7 +63,7 @@ def command(
         raise InputError(
             "the report is about classes; for a number, -o FILE.json has every prediction"
         )
-    result = evaluate(
+    result = pb.evaluate(
         data,
         y,
         groups=source.classes(data, group) if group else None,
@@ -91,7 +87,7 @@ def command(
         write_text(f"{label}: {kind}, {tested}, {result.protocol}\n")
         write_text(score_table(result))
         for name, value in _other_figures(result).items():
-            write_text(f"{name.replace('_', ' ')}: {value:.1%}\n")
+            write_text(f"{name.replace('_', ' ')}: {value:.1%}")
     if report is not None:
         from pullback.report.classification import classification_section
         from pullback.report.page import save_report
@@ -99,14 +95,6 @@ def command(
         section = classification_section(f"Predicting {label}", result, data, y, label, group)
         save_report(report, f"Evaluation of {source.path.resolve().name}", section)
         note(f"Saved the report as {report}.")
-
-
-def _only_label(source: DataSource, data: Any, taken: tuple[str | None, ...]) -> str:
-    others = {column.casefold() for column in taken if column}
-    columns = [column for column in data.labels if column.casefold() not in others]
-    if len(columns) != 1:
-        raise InputError(f"say with --label what to predict in {source.path}; {list_columns(data)}")
-    return columns[0]
 
 
 def _other_figures(result: Any) -> dict[str, float]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import pullback as pb
 from pullback.cli.options import (
     MASK_FORMATS,
     Jobs,
@@ -46,16 +47,13 @@ def command(
 
     Lists each frame's confidence, and names the one that is best drawn next.
     """
-    from pullback.io.media.frames import open_frames
-    from pullback.io.shapes.keys import read_key_masks
-    from pullback.io.shapes.mask_writers import check_mask_output, write_masks
-    from pullback.vision.filling.fill import fill_frames
+    from pullback.io.shapes.mask_writers import check_mask_output
 
     check_mask_output(output, [keys, frames, model])
     check_earlier_result(output, overwrite)
-    video = None if frames is None else open_frames(frames)
+    video = None if frames is None else pb.open_frames(frames)
     notes: list[str] = []
-    drawn = read_key_masks(keys, None if video is None else next(iter(video)).shape[:2], notes)
+    drawn = pb.read_key_masks(keys, None if video is None else next(iter(video)).shape[:2], notes)
     note(*notes)
     if len(drawn) < 2 and video is None:
         raise InputError(
@@ -65,7 +63,7 @@ def command(
     is_labelled = any(image.max() > 1 for image in drawn.values())
     placed = {numbers.index(n): image if is_labelled else image > 0 for n, image in drawn.items()}
     metric = load_shape_metric(model) if model else None
-    filled = fill_frames(placed, video, metric, extend=extend, n_jobs=jobs)
+    filled = pb.fill_frames(placed, video, metric, extend=extend, n_jobs=jobs)
     rows = []
 
     def masks() -> Iterator[tuple[int, Any]]:
@@ -73,7 +71,7 @@ def command(
             rows.append((numbers[place], int(place in placed), round(confidence, 4)))
             yield numbers[place], mask
 
-    write_masks(output, masks())
+    pb.write_masks(output, masks())
     write_table(("frame", "key", "confidence"), rows, None, as_json)
     note(*(video.notes if video else ()), f"Saved {len(rows)} masks as {output}.")
     number, is_key, confidence = min(rows, key=lambda row: (row[1], row[2]))

@@ -1,21 +1,16 @@
 """`pullback fit`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from pullback.cli.data import DataSource, reads_data
-from pullback.cli.learning import Axes, Group, Regress, axes_option, estimator_and_target
-from pullback.cli.options import Jobs, Label, output_option
+from pullback.cli.data import DataSource, describe, save_model
+from pullback.cli.learning import Axes, Regress, axes_option, estimator_and_target
+from pullback.cli.options import Group, Jobs, Label, ModelOutput
 from pullback.cli.output import note
-from pullback.cli.windows import Cutting, cuts_windows
+from pullback.cli.windows import Cutting
 
 
-@reads_data
-@cuts_windows
 def command(
     source: DataSource,
     cutting: Cutting,
-    output: Annotated[Path, output_option("MODEL", "The model file to write.")],
+    output: ModelOutput,
     label: Label = None,
     group: Group = None,
     regress: Regress = None,
@@ -28,9 +23,9 @@ def command(
     Without it the model is the metric alone, for `distances`, `neighbors`, `cluster` and, with
     silhouettes, `modes`. With --group it discounts what varies between the groups.
     """
-    data = cutting.read(source, label, group, output=output)
-    from pullback.estimators.choice import describe_cases, metric_for
-    from pullback.storage.archive import save
+    label = label or cutting.label
+    data = cutting.read(source, label, group)
+    from pullback.estimators.choice import metric_for
 
     groups = source.classes(data, group) if group else None
     if label is None:
@@ -38,7 +33,7 @@ def command(
     else:
         model, y = estimator_and_target(source, data, label, regress, axes, jobs)
         model.fit(data, y, groups)
-    save(model, output, {"reading": source.reading(data, label)})
-    note(f"Fitted a {type(model).__name__} on {describe_cases(data)}, and saved it as {output}.")
+    save_model(model, output, source.reading(data, label))
+    note(f"Fitted a {type(model).__name__} on {describe(data)}, and saved it as {output}.")
     if label is None and data.labels:
         note(f"For a classifier, add --label with one of: {', '.join(data.labels)}.")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pullback.cli.data import DataSource, reads_data, with_flags
+from pullback.cli.data import DataSource, with_flags
 from pullback.cli.options import Json, Label, output_option
 from pullback.cli.output import note, write_json, write_text
 
@@ -14,7 +14,6 @@ _MAX_VALUES = 12
 _SCAN_VALUES = 1 << 22
 
 
-@reads_data
 def command(
     source: DataSource,
     output: Annotated[
@@ -24,11 +23,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show how DATA is understood: cases, channels, rate, labels, shapes and anything skipped."""
-    data = source.read(label, output=output, quiet=True)
+    data = source.read(label, quiet=True)
     classes = None if label is None else source.column(data, label)
-    from pullback.data.recordings import Recordings
 
-    facts = _recording_facts(data) if isinstance(data, Recordings) else _shape_facts(data)
+    facts = _recording_facts(data) if data.kind == "recordings" else _shape_facts(data)
     labels = {name: Counter(map(str, values.tolist())) for name, values in data.labels.items()}
     if output is not None:
         from pullback.report.preview import save_preview

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import pullback as pb
 from pullback.cli.options import Json, Overwrite, input_argument, option, output_option
 from pullback.cli.output import check_earlier_result, note
 from pullback.cli.tables import write_table
@@ -25,11 +26,10 @@ def command(
     from pullback.data.shapes.linking import link_objects, split_plain_masks
     from pullback.data.shapes.tracks import objects_by_frame
     from pullback.io.shapes.mask_writers import check_mask_output, write_tracks
-    from pullback.io.shapes.read import read_shapes
 
     check_mask_output(output, [labels], lineage=True)
     check_earlier_result(output, overwrite)
-    film = read_shapes(labels, sequences=True, link=False)
+    film = pb.read_shapes(labels, sequences=True, link=False)
     note(*film.notes)
     films = set(film.names if film.origin is None else film.origin.sources)
     frames = objects_by_frame(film.tracks) if len(films) == 1 and film.closed is None else []

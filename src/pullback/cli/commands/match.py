@@ -1,37 +1,29 @@
 """`pullback match`."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from pullback.cli.options import PICTURE_SUFFIXES, Closed, Json, option, output_option
+import pullback as pb
+from pullback.cli.options import Closed, Json, PictureOrTable, option, picture_or_table
 from pullback.cli.output import note, wants_json, write_json
+from pullback.cli.reports import save_panels
 from pullback.cli.shape_arguments import (
     First,
     FramePair,
     Invariance,
     Second,
     invariances,
-    pair_files,
     read_pair,
 )
-from pullback.cli.tables import check_table, write_table
-from pullback.core.atomic import check_file
+from pullback.cli.tables import write_table
 from pullback.core.errors import InputError
-
-if TYPE_CHECKING:
-    from pullback.core.arrays import Floats
-    from pullback.shapes.matching.result import Match
 
 
 def command(
     first: First,
     second: Second = None,
-    output: Annotated[
-        Path | None,
-        output_option(
-            "FILE", "Draw the match (.png, .pdf, .svg), or write its table (.csv, .json, .xlsx)."
-        ),
-    ] = None,
+    output: PictureOrTable = None,
     frames: FramePair = None,
     invariance: Invariance = "translation",
     landmark: Annotated[
@@ -41,21 +33,16 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find where each point of outline A goes on outline B, and draw or list it."""
-    picture = output if output and output.suffix.lower() in PICTURE_SUFFIXES else None
-    table = None if picture else check_table(output)
-    if output is not None:
-        check_file(output, pair_files(first, second))
-    from pullback.shapes.matching.pairs import match
+    picture, table = picture_or_table(output)
 
     landmarks = _parse_landmarks(landmark) if landmark else None
     (a, a_name, _), (b, b_name, _) = read_pair(first, second, frames, closed)
-    found = match(a, b, invariance=invariances(invariance), landmarks=landmarks)
+    found = pb.match(a, b, invariance=invariances(invariance), landmarks=landmarks)
     if picture:
-        from pullback.report.axes import WIDE, offscreen_axes, save_picture
+        from pullback.report.axes import WIDE
         from pullback.report.correspondence import correspondence
 
-        ax = correspondence(found, names=(a_name, b_name), ax=offscreen_axes(WIDE))
-        save_picture(ax, picture)
+        save_panels(picture, [partial(correspondence, found, names=(a_name, b_name))], WIDE)
     if as_json or not picture:
         _write_points(found, table, as_json)
     vanished, appeared = a.weights @ found.vanished, b.weights @ found.appeared
@@ -67,7 +54,7 @@ def command(
         note("For a picture, add -o match.png.")
 
 
-def _parse_landmarks(texts: list[str]) -> "Floats":
+def _parse_landmarks(texts: list[str]) -> Any:
     import numpy as np
 
     try:
@@ -77,7 +64,7 @@ def _parse_landmarks(texts: list[str]) -> "Floats":
     return pairs.transpose(1, 0, 2)
 
 
-def _write_points(found: "Match", output: Path | None, as_json: bool) -> None:
+def _write_points(found: "pb.Match", output: Path | None, as_json: bool) -> None:
     source, ends = found.source, found.source.points + found.field
     if wants_json(output, as_json):
         result = {

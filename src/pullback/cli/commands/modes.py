@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import pullback as pb
 from pullback.cli.data import DataSource, load_model
 from pullback.cli.options import (
     PAGE_SUFFIXES,
@@ -16,18 +17,14 @@ from pullback.cli.options import (
     option,
     output_option,
 )
-from pullback.cli.output import note
-from pullback.cli.shape_arguments import shape_metric_in
+from pullback.cli.output import files_in, note
+from pullback.cli.shape_arguments import load_shape_metric
 from pullback.cli.tables import write_table
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 if TYPE_CHECKING:
-    from pullback.data.shapes.collection import ShapeSet
-    from pullback.data.shapes.shape import Shape
     from pullback.report.explorer import Place, Sequences
-    from pullback.shapes.metric.local_metric import LocalMetric
-    from pullback.shapes.metric.shape_metric import ShapeMetric
 
 _ANIMATION = ".gif"
 _FRAMES_TRIED = 24
@@ -65,14 +62,10 @@ def command(
     """
     source = None if data is None else DataSource(data, kind="shapes")
     output = output or report or Path()
-    paths = list(dict.fromkeys([*_destinations(output), *filter(None, [report])]))
-    for path in paths:
-        # A folder that is still to be made needs only a place in its parent.
-        is_new = path.parent == output and not output.exists()
-        check_file(output if is_new else path, [model, *(source.files() if source else ())])
-
+    inputs = [model, *(source.files() if source else ())]
+    paths = list(dict.fromkeys([*_destinations(output, inputs), *filter(None, [report])]))
     loaded, kept = load_model(model)
-    metric = shape_metric_in(loaded, model)
+    metric = load_shape_metric(model, loaded)
     from pullback.report.explorer import Sequences, explorer_section
     from pullback.report.modes import save_modes_animation, save_modes_picture
     from pullback.report.page import save_report
@@ -103,33 +96,38 @@ def command(
     note(f"Saved the modes at {name} as {', '.join(map(str, paths))}.")
 
 
-def _destinations(output: Path) -> list[Path]:
+def _destinations(output: Path, inputs: list[Path]) -> list[Path]:
     if output.suffix.lower() in (*PICTURE_SUFFIXES, _ANIMATION, *PAGE_SUFFIXES):
+        check_file(output, inputs)
         return [output]
     if output.suffix and not output.is_dir():
         raise InputError(
             f"cannot draw {output}; name a folder, or a .png, .pdf, .svg, .gif or .html"
         )
-    return [output / "modes.png", output / "modes.gif"]
+    return files_in(output, ["modes.png", "modes.gif"], inputs)
 
 
-def _trained(metric: "ShapeMetric") -> "Callable[[int, int], Shape | None]":
-    def shape_at(sequence: int, frame: int) -> "Shape | None":
+def _trained(metric: "pb.ShapeMetric") -> "Callable[[int, int], pb.Shape | None]":
+    def shape_at(sequence: int, frame: int) -> "pb.Shape | None":
         is_empty = metric.frame_nodes_[metric.lengths_[:sequence].sum() + frame] < 0
         return None if is_empty else metric.training_shape(sequence, frame)
 
     return shape_at
 
 
-def _read(shapes: "ShapeSet") -> "Callable[[int, int], Shape | None]":
+def _read(shapes: "pb.ShapeSet") -> "Callable[[int, int], pb.Shape | None]":
     from pullback.data.shapes.tracks import trace
 
     return lambda sequence, frame: trace(shapes.tracks[sequence].frames[frame])
 
 
 def _pick(
-    frames: "Sequences", path: Path, metric: "ShapeMetric", sequence: str | None, frame: int | None
-) -> "tuple[Place, LocalMetric]":
+    frames: "Sequences",
+    path: Path,
+    metric: "pb.ShapeMetric",
+    sequence: str | None,
+    frame: int | None,
+) -> "tuple[Place, pb.LocalMetric]":
     """The chosen frame of those in `path`, and the metric at it."""
     names = frames.names
     cases = range(len(names)) if sequence is None else [_find(names, path, sequence)]
@@ -150,14 +148,14 @@ def _pick(
     return found[(len(found) - 1) // 2]
 
 
-def _typical(shapes: "dict[Place, Shape]") -> "list[Place]":
+def _typical(shapes: "dict[Place, pb.Shape]") -> "list[Place]":
     """The third of the shapes that are most like the others, in form and size."""
     import numpy as np
 
-    from pullback.shapes.matching.pairs import match_energies
-
     count, places = len(shapes), list(shapes)
-    energies = match_energies(list(shapes.values()), np.ndindex(count, count)).reshape(count, count)
+    energies = pb.match_energies(list(shapes.values()), np.ndindex(count, count)).reshape(
+        count, count
+    )
     ranked = np.median(energies + energies.T, axis=1).argsort(kind="stable")
     return [places[at] for at in ranked[: -(-count // 3)]]
 

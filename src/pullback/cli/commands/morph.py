@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+import pullback as pb
+from pullback.cli.data import DataSource
 from pullback.cli.options import MASK_FORMATS, Closed, option, output_option
 from pullback.cli.output import note
 from pullback.cli.shape_arguments import (
@@ -11,7 +13,6 @@ from pullback.cli.shape_arguments import (
     Guide,
     Second,
     load_shape_metric,
-    pair_files,
     read_pair,
 )
 from pullback.core.atomic import check_file
@@ -30,18 +31,18 @@ def command(
     closed: Closed = None,
 ) -> None:
     """Make the shapes on the way from A to B, as an animation or as masks."""
-    from pullback.io.shapes.mask_writers import check_mask_output, write_masks
-    from pullback.shapes.morphing.morph import morph
+    from pullback.io.shapes.mask_writers import check_mask_output
 
     is_animation = output.suffix.lower() == ".gif"
-    (check_file if is_animation else check_mask_output)(output, [*pair_files(first, second), model])
+    inputs = [model, *DataSource(first).files(), *DataSource(second or first).files()]
+    (check_file if is_animation else check_mask_output)(output, inputs)
     a, b = read_pair(first, second, frames, closed)
     if not is_animation and not (a.size and b.size):
         raise InputError("outlines have no image size to draw masks at; write a .gif instead")
-    shapes = morph(a.shape, b.shape, steps, load_shape_metric(model) if model else None)
+    shapes = pb.morph(a.shape, b.shape, steps, load_shape_metric(model) if model else None)
     if a.size and b.size and not is_animation:
         size = max(a.size[0], b.size[0]), max(a.size[1], b.size[1])
-        write_masks(output, enumerate(shape.to_mask(size) for shape in shapes))
+        pb.write_masks(output, enumerate(shape.to_mask(size) for shape in shapes))
     else:
         from pullback.report.animation import save_morph_animation
 

@@ -3,17 +3,16 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pullback.cli.data import DataSource, case_names, reads_data
+import pullback as pb
+from pullback.cli.data import DataSource, case_names
 from pullback.cli.measuring import Among, Measurable, Metric, Order, read_measurable
 from pullback.cli.options import Jobs, Json, KnownLabel, TableOutput, option
 from pullback.cli.tables import write_columns
-from pullback.cli.windows import Cutting, cuts_windows
+from pullback.cli.windows import Cutting
 
 _USUAL_COUNT = 5
 
 
-@reads_data
-@cuts_windows
 def command(
     source: DataSource,
     cutting: Cutting,
@@ -32,7 +31,7 @@ def command(
 
     Windows that overlap a window come after all others, since they are near it by construction.
     """
-    data = read_measurable(source, cutting, metric, order, jobs, output, label, among)
+    data = read_measurable(source, cutting, metric, order, jobs, label, among)
     import numpy as np
 
     searched = replace(source, path=among or source.path)
@@ -53,14 +52,12 @@ def command(
 def _search(data: Measurable, count: int, jobs: int) -> tuple[Any, Any]:
     import numpy as np
 
-    from pullback.estimators.neighbors import nearest_neighbors
-
     origin = data.cases.origin
     if data.other_items is not None or origin is None or origin.window is None:
-        return nearest_neighbors(data.items, data.other_items, count, data.metric, jobs)
+        return pb.nearest_neighbors(data.items, data.other_items, count, data.metric, jobs)
     length, step = origin.window
     wanted = max(count, min(count + 2 * -(-length // step), len(data.cases) - 1))
-    distances, found = nearest_neighbors(data.items, None, wanted, data.metric, jobs)
+    distances, found = pb.nearest_neighbors(data.items, None, wanted, data.metric, jobs)
     overlaps = origin.sources[found] == origin.sources[:, None]
     overlaps &= abs(origin.starts[found] - origin.starts[:, None]) < length
     kept = np.argsort(overlaps, axis=1, kind="stable")[:, :count]

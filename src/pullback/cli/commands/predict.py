@@ -1,35 +1,32 @@
 """`pullback predict`."""
 
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pullback.cli.data import DataSource, Reading, case_names, load_model, reads_data
-from pullback.cli.live import is_live, live_windows, write_live
+import pullback as pb
+from pullback.cli.data import DataSource, Reading, case_names, load_model
 from pullback.cli.options import (
     Jobs,
     Json,
     KnownLabel,
     Model,
+    Picture,
     Report,
     TableOutput,
     flag,
     option,
-    picture_file,
 )
 from pullback.cli.output import opened
-from pullback.cli.reports import write_report
+from pullback.cli.reports import save_panels, write_report
 from pullback.cli.tables import quoted_cell, with_known, write_columns
-from pullback.cli.windows import Cutting, cuts_windows
-from pullback.core.atomic import check_file
+from pullback.cli.windows import Cutting
 from pullback.core.errors import InputError
 
 Columns = dict[str, Any]
 _MAX_DRAWN = 12
 
 
-@reads_data
-@cuts_windows
 def command(
     model: Model,
     source: DataSource,
@@ -53,9 +50,7 @@ def command(
             "--format",
         ),
     ] = None,
-    plot: Annotated[
-        Path | None, option("PICTURE", "Draw the timeline of each case.", callback=picture_file)
-    ] = None,
+    plot: Picture = None,
     report: Report = None,
     as_json: Json = False,
     jobs: Jobs = -1,
@@ -64,14 +59,10 @@ def command(
 
     With --window, or a model that was fitted on windows, the result is a timeline: rows from sample
     or frame `start` up to `end`, and in seconds too if the recordings have a rate. If DATA is -,
-    rows of samples are read from standard input, and each window is answered as it ends.
+    rows of samples are read from standard input, and each window is answered as it ends. With
+    --events or --epoch there is a row for each event.
     """
-    for path in filter(None, (output, plot, report)):
-        check_file(path, [model, source.path])
     import numpy as np
-
-    from pullback.data.windows import cut
-    from pullback.estimators.timeline import covering_windows, model_window, timelines
 
     fitted, kept = load_model(model)
     has_classes = hasattr(fitted, "classes_")
@@ -83,8 +74,9 @@ def command(
     fitted.set_params(n_jobs=jobs)
     name = output.name.lower() if output else ""
     form = form or ("edf" if name.endswith(".edf") else None)
-    is_timeline = cutting.window or (not cutting and getattr(fitted, "window_", None))
-    live = is_live(source, output)
+    window = getattr(fitted, "window_", None)
+    is_timeline = cutting.window or (window and not cutting)
+    live = source.is_live(output)
     if (merge or form or plot or report) and (live or not (is_timeline and has_classes)):
         raise InputError(
             "--merge, --format, --plot and --report are for a timeline of classes, from a file"
@@ -93,72 +85,102 @@ def command(
     if live:
         if label or cutting.events or cutting.epoch or fitted.takes != "recordings":
             raise InputError("standard input is for samples, with no --label, --events or --epoch")
-        size = model_window(fitted, cutting.window, cutting.step, kept.get("rate_found"))
-        return write_live(_live(fitted, source, kept, size, reject, probabilities), as_json)
+        return _follow(fitted, source, cutting, kept, reject, probabilities, as_json)
 
-    data = source.read_for_model(
-        fitted, "the model", kept, label, output, bool(is_timeline or cutting)
-    )
+    data = source.read_for_model(fitted, "the model", kept, label, bool(is_timeline or cutting))
     rate = getattr(data, "rate", None)
     if not is_timeline:
         data = cutting.cut(data, label)
-        columns = {"case": case_names(data), **_answers(fitted, data, reject, probabilities)}
-        known = label and source.column(data, label)
-        return write_columns(
-            with_known(columns, label, known) if label else columns, output, as_json
-        )
+        answers = _answers(fitted, data, reject, probabilities, pooled=bool(window))
+        columns = {"case": case_names(data), **answers}
+        if label:
+            columns = with_known(columns, label, source.column(data, label))
+        return write_columns(columns, output, as_json)
 
     if has_classes:
         form = form or ("bids" if name.endswith("events.tsv") else None)
         merge = bool(form or not cutting.window) if merge is None else merge
-        lines = timelines(fitted, data, cutting.window, cutting.step, merge=merge, reject=reject)
+        lines = pb.timelines(fitted, data, cutting.window, cutting.step, merge=merge, reject=reject)
         spans = [(line.starts, line.ends) for line in lines]
         parts = [_class_columns(line, probabilities) for line in lines]
         answers = {title: np.concatenate([each[title] for each in parts]) for title in parts[0]}
-        if plot is not None:
-            _save_plot(lines, data, plot)
+        panels = [partial(_draw, line, data, at) for at, line in enumerate(lines[:_MAX_DRAWN])]
     else:
-        size = model_window(fitted, cutting.window, cutting.step, rate)
-        windows = covering_windows(data, *size)
-        spans = [each[:2] for each in windows]
-        answers = _answers(fitted, cut(data, windows, size), reject, probabilities)
+        windows, spans = _windows(fitted, data, cutting)
+        answers = _answers(fitted, windows, reject, probabilities)
     names = np.repeat(case_names(data), [len(starts) for starts, _ in spans])
     starts, ends = np.hstack(spans)
     columns = {"case": names, **_times(starts, ends, rate), **answers}
     if label:
         columns = with_known(columns, label, _known(source, cutting, data, label, spans))
-    if report is not None:
-        from pullback.report.axes import offscreen_axes
-
+    if plot:
+        save_panels(plot, panels, (11, 3.5 * len(panels)), rows=len(panels))
+    if report:
         text = "Each row is a stretch with one label. Where familiarity is low, do not trust it."
-        pictures = _draw(lines, data, [offscreen_axes((7, 3.5)) for _ in lines[:_MAX_DRAWN]])
-        write_report(report, source, "Timeline", text, pictures, columns)
+        write_report(report, source.path, "Timeline", text, panels, columns)
     if form is not None:
         return _write_as(form, lines, data, output)
     write_columns(columns, output, as_json)
 
 
-def _live(
-    model: Any, source: DataSource, kept: Reading, size: Any, reject: Any, probabilities: bool
-) -> Iterator[Columns]:
+def _follow(
+    model: Any,
+    source: DataSource,
+    cutting: Cutting,
+    kept: Reading,
+    reject: float | None,
+    probabilities: bool,
+    as_json: bool,
+) -> None:
+    from pullback.cli.live import live_windows, write_live
     from pullback.estimators.live import for_single_cases
+    from pullback.estimators.timeline import model_window
 
-    model = for_single_cases(model)
+    size = model_window(model, cutting.window, cutting.step, kept.get("rate_found"))
+    model, rate = for_single_cases(model), kept.get("rate_found") or source.rate
     channels = len(getattr(model, "metric_", model).bank_.plan_.scale)
-    for windows in live_windows(source, kept, size, channels):
-        starts = windows.origin.starts
-        times = _times(starts, starts + size[0], kept.get("rate_found") or source.rate)
-        yield times | _answers(model, windows, reject, probabilities)
+    tables = (
+        _times(each.origin.starts, each.origin.starts + size[0], rate)
+        | _answers(model, each, reject, probabilities)
+        for each in live_windows(source, kept, size, channels)
+    )
+    write_live(tables, as_json)
 
 
-def _answers(model: Any, cases: Any, reject: float | None, probabilities: bool) -> Columns:
+def _windows(model: Any, cases: Any, cutting: Cutting) -> tuple[Any, list[Any]]:
+    """The windows that cover `cases`, and for each case their (starts, ends)."""
+    from pullback.data.windows import cut
+    from pullback.estimators.timeline import covering_windows, model_window
+
+    size = model_window(model, cutting.window, cutting.step, getattr(cases, "rate", None))
+    spans = covering_windows(cases, *size)
+    return cut(cases, spans, size), [each[:2] for each in spans]
+
+
+def _answers(
+    model: Any, cases: Any, reject: float | None, probabilities: bool, pooled: bool = False
+) -> Columns:
+    """With `pooled`, a case gets the mean of what is said of the model's windows in it."""
     import numpy as np
 
     from pullback.estimators.timeline import UNKNOWN, assessed
 
+    lengths = cases.lengths
+    if pooled:
+        cases, spans = _windows(model, cases, Cutting())
+        ends = np.cumsum([len(starts) for starts, _ in spans])[:-1]
+
+    def pool(values: Any) -> Any:
+        return np.array([x.mean(axis=0) for x in np.split(values, ends)]) if pooled else values
+
     if hasattr(model, "classes_"):
-        return _class_columns(assessed(model, cases, reject), probabilities)
-    values, intervals, familiarity = model.assess(cases)
+        line = assessed(model, cases, reject)
+        if pooled:
+            shares, familiarity = pool(line.probabilities), pool(line.familiarity)
+            codes = np.where(familiarity < (reject or 0), -1, shares.argmax(axis=1))
+            line = pb.Timeline(0 * lengths, lengths, line.classes, shares, familiarity, codes)
+        return _class_columns(line, probabilities)
+    values, intervals, familiarity = map(pool, model.assess(cases))
     is_known = familiarity >= (reject or 0)
     low, high = np.where(is_known, intervals.T, np.nan)
     numbers = np.where(is_known, values.astype(object), UNKNOWN)
@@ -186,10 +208,8 @@ def _known(source: DataSource, cutting: Cutting, data: Any, label: str, spans: l
     import numpy as np
 
     from pullback.data.windows import event_spans, labelled_runs
-    from pullback.io.events import as_events
 
-    events = as_events(cutting.events, data, label) if cutting.events else data.events
-    if events is None or label.casefold() in map(str.casefold, data.labels):
+    if (events := cutting.events_of(data, label)) is None:
         return np.repeat(source.column(data, label), [len(starts) for starts, _ in spans])
     known = []
     for each, length, (starts, ends) in zip(events, data.lengths, spans, strict=True):
@@ -218,20 +238,9 @@ def _write_as(form: str, lines: list[Any], data: Any, output: Path | None) -> No
         lines[0].write(output, rate, form)
 
 
-def _save_plot(lines: list[Any], data: Any, path: Path) -> None:
-    from pullback.report.axes import offscreen_figure, save_picture
+def _draw(line: Any, data: Any, case: int, ax: Any) -> Any:
+    from pullback.report.axes import titled
 
-    shown = min(len(lines), _MAX_DRAWN)
-    axes = offscreen_figure((11, 3.5 * shown)).subplots(shown, squeeze=False)[:, 0]
-    save_picture(_draw(lines, data, axes)[0], path)
-
-
-def _draw(lines: list[Any], data: Any, axes: Any) -> Any:
-    from pullback.report.axes import as_text
-    from pullback.report.timeline import timeline
-
-    for case, (ax, name) in enumerate(zip(axes, case_names(data), strict=False)):
-        signal = data[case] if hasattr(data, "rate") else None
-        timeline(lines[case], signal, rate=getattr(data, "rate", None), ax=ax)
-        ax.set_title(as_text(name, 80))
-    return axes
+    signal = data[case] if hasattr(data, "rate") else None
+    pb.plot.timeline(line, signal, rate=getattr(data, "rate", None), ax=ax)
+    return titled(ax, case_names(data)[case])

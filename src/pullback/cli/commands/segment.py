@@ -1,10 +1,12 @@
 """`pullback segment`."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
+import pullback as pb
 from pullback.cli.data import DataSource
 from pullback.cli.options import (
     MASK_FORMATS,
@@ -16,14 +18,12 @@ from pullback.cli.options import (
     output_option,
 )
 from pullback.cli.output import check_earlier_result, note
-from pullback.cli.shape_arguments import shape_metric_in
+from pullback.cli.reports import save_panels
+from pullback.cli.shape_arguments import load_shape_metric
 from pullback.cli.tables import write_table
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 from pullback.core.progress import track
-
-if TYPE_CHECKING:
-    from pullback.vision.segmentation.segmenter import Segmenter
 
 _FRAMES_SHOWN, _COLUMNS = 12, 4
 _MIN_CONFIDENCE = 0.5
@@ -54,10 +54,8 @@ def command(
 
     --box or --mask places them in the first frame. Lists each one's area, box and confidence.
     """
-    from pullback.io.media.frames import open_frames
-    from pullback.io.shapes.keys import read_key_masks
-    from pullback.io.shapes.mask_writers import check_mask_output, write_masks
-    from pullback.storage.archive import is_saved_model, save
+    from pullback.io.shapes.mask_writers import check_mask_output
+    from pullback.storage.archive import is_saved_model
     from pullback.vision.pictures import as_box, box_of
 
     if box is None and mask is None:
@@ -67,10 +65,10 @@ def command(
     check_mask_output(output, inputs)
     overlay = overlay or output.with_name(f"{output.stem}-overlay.png")
     _check_outputs(output, overlay, save_model, inputs, overwrite)
-    frames = open_frames(image)
+    frames = pb.open_frames(image)
     size = next(iter(frames)).shape[:2]
     place = None if box is None else as_box(_numbers(box), size)
-    drawn = {} if mask is None else read_key_masks(mask, size)
+    drawn = {} if mask is None else pb.read_key_masks(mask, size)
     if len(drawn) > 1:
         raise InputError(f"{mask} has masks on {len(drawn)} frames; give the first frame's alone")
     first = next(iter(drawn.values()), None)
@@ -96,10 +94,10 @@ def command(
                 shown.append((number, picture, result > 0))
             yield number, result
 
-    write_masks(output, masks())
+    pb.write_masks(output, masks())
     _save_overlay(shown, overlay)
     if save_model:
-        save(segmenter, save_model)
+        pb.save(segmenter, save_model)
     columns = "frame", "area", "x", "y", "width", "height", "label", "confidence"
     write_table(columns, rows, None, as_json)
     if doubtful := sorted(
@@ -112,7 +110,7 @@ def command(
     note(*frames.notes, f"Saved {output} and {overlay}.")
 
 
-def _refined(segmenter: "Segmenter", picture: Any, box: Any, rough: Any) -> Any:
+def _refined(segmenter: "pb.Segmenter", picture: Any, box: Any, rough: Any) -> Any:
     """In a single picture there is nothing to follow, so each label is a rough mask."""
     import numpy as np
 
@@ -131,8 +129,7 @@ def _check_outputs(
     files = [overlay, model] if model else [overlay]
     if len({path.resolve() for path in (output, *files)}) <= len(files):
         raise InputError("the masks, the overlay and the model need a name each")
-    for path in files:
-        check_file(path, inputs)
+    check_file(overlay, inputs)
     check_earlier_result(output, overwrite)
 
 
@@ -143,42 +140,38 @@ def _numbers(box: str) -> list[float]:
         raise InputError(f"--box takes four numbers, as in 10,20,80,60; got {box!r}") from None
 
 
-def _loaded(model: Path, images: Path | None, jobs: int) -> "Segmenter":
-    from pullback.storage.archive import load
-    from pullback.vision.segmentation.segmenter import Segmenter
+def _loaded(model: Path, images: Path | None, jobs: int) -> "pb.Segmenter":
 
     if images is not None:
         raise InputError(f"--images go with masks, but {model} is a saved model; leave them out")
-    loaded = load(model)
-    if isinstance(loaded, Segmenter):
+    loaded = pb.load(model)
+    if isinstance(loaded, pb.Segmenter):
         return loaded.set_params(n_jobs=jobs)
-    metric = shape_metric_in(loaded, model)
-    return Segmenter(metric, jobs).fit(list(metric.graph_.nodes))
+    metric = load_shape_metric(model, loaded)
+    return pb.Segmenter(metric, jobs).fit(list(metric.graph_.nodes))
 
 
-def _fitted(masks: Path, images: Path | None, jobs: int) -> "Segmenter":
-    from pullback.io.media.frames import list_files, open_frames
+def _fitted(masks: Path, images: Path | None, jobs: int) -> "pb.Segmenter":
+    from pullback.io.media.frames import list_files
     from pullback.io.media.images import IMAGE_SUFFIXES
-    from pullback.vision.segmentation.segmenter import Segmenter
 
     shapes = DataSource(masks, kind="shapes").read()
     if images is None:
-        return Segmenter(n_jobs=jobs).fit(shapes)
+        return pb.Segmenter(n_jobs=jobs).fit(shapes)
     # File by file, since the pictures of unrelated masks differ in size.
     files = list_files(images, IMAGE_SUFFIXES, []) if images.is_dir() else [images]
-    pictures = (picture for file in files for picture in open_frames(file))
-    return Segmenter(n_jobs=jobs).fit(shapes, pictures)
+    pictures = (picture for file in files for picture in pb.open_frames(file))
+    return pb.Segmenter(n_jobs=jobs).fit(shapes, pictures)
 
 
 def _save_overlay(shown: list[tuple[int, Any, Any]], path: Path) -> None:
-    from pullback.report.axes import offscreen_figure, save_picture
     from pullback.report.outlines import segmentation
+
+    def draw(number: int, picture: Any, mask: Any, ax: Any) -> None:
+        segmentation(picture, mask, ax=ax).set_title(f"frame {number}" if len(shown) > 1 else "")
 
     columns, rows = min(len(shown), _COLUMNS), -(-len(shown) // _COLUMNS)
     height, width = shown[0][2].shape
     side = (7 if len(shown) == 1 else 3.5) / max(height, width)
-    figure = offscreen_figure((columns * side * width, rows * (side * height + 0.4)))
-    for at, (number, picture, mask) in enumerate(shown, 1):
-        ax = segmentation(picture, mask, ax=figure.add_subplot(rows, columns, at))
-        ax.set_title(f"frame {number}" if len(shown) > 1 else "")
-    save_picture(ax, path)
+    size = columns * side * width, rows * (side * height + 0.4)
+    save_panels(path, [partial(draw, *each) for each in shown], size, rows)

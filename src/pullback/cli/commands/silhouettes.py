@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+import pullback as pb
 from pullback.cli.options import MASK_FORMATS, Json, input_argument, option, output_option
 from pullback.cli.output import note
 from pullback.cli.tables import write_table
@@ -27,18 +28,16 @@ def command(
     """
     import numpy as np
 
-    from pullback.io.media.frames import open_frames, read_image
-    from pullback.io.shapes.mask_writers import check_mask_output, write_masks
-    from pullback.vision.silhouettes.footage import silhouettes
+    from pullback.io.shapes.mask_writers import check_mask_output
 
     output = output or Path(f"{video.resolve().stem}-silhouettes")
     check_mask_output(output, [video, background])
-    frames = open_frames(video)
-    empty = None if background is None else read_image(background)
+    frames = pb.open_frames(video)
+    empty = None if background is None else pb.read_image(background)
     objects: dict[int, list[int]] = {}
 
     def listed() -> Iterator[tuple[int, Any]]:
-        for number, labels in silhouettes(frames, empty):
+        for number, labels in pb.silhouettes(frames, empty):
             for label in np.unique(labels[labels > 0]).tolist():
                 first, _, count = objects.get(label, (number, number, 0))
                 objects[label] = [first, number, count + 1]
@@ -49,7 +48,7 @@ def command(
                 "the empty scene with --background"
             )
 
-    write_masks(output, listed())
+    pb.write_masks(output, listed())
     note(*frames.notes, f"Saved the silhouettes in {output}. Objects found: {len(objects):,}.")
     rows = ([label, *objects[label]] for label in sorted(objects))
     write_table(["label", "first_frame", "last_frame", "frames"], rows, None, as_json)

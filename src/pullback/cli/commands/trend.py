@@ -1,23 +1,24 @@
 """`pullback trend`."""
 
+from functools import partial
 from typing import Annotated, Any
 
-from pullback.cli.data import DataSource, reads_data
-from pullback.cli.options import Jobs, Json, TableOutput, option
+import pullback as pb
+from pullback.cli.data import DataSource
+from pullback.cli.options import Group, Jobs, Json, Picture, TableOutput, option
 from pullback.cli.output import note
-from pullback.cli.shape_arguments import Invariance, Nesting, Picture, YUp, invariances, points_up
+from pullback.cli.reports import save_panels
+from pullback.cli.shape_arguments import Invariance, YUp, invariances, points_up
 from pullback.cli.tables import write_table
-from pullback.core.atomic import check_file
 
 
-@reads_data
 def command(
     source: DataSource,
     along: Annotated[str, option("COLUMN", "A column of numbers, or size, or frame.")],
     at: Annotated[
         list[float] | None, option("VALUE", "Where to predict; can be repeated. By default five.")
     ] = None,
-    group: Nesting = None,
+    group: Group = None,
     output: TableOutput = None,
     picture: Picture = None,
     invariance: Invariance = "translation,scale,rotation",
@@ -29,13 +30,10 @@ def command(
 
     The table holds the points of the predicted outlines.
     """
-    if picture:
-        check_file(picture, source.files())
-    shapes = source.read_as("shapes", "trend", {}, None, output).frames()
+    shapes = source.read_as("shapes", "trend", {}).frames()
     groups = source.classes(shapes, group) if group else None
     from pullback.data.shapes.inputs import as_shapes
-    from pullback.estimators.shape_trend import ShapeTrend
-    from pullback.report.axes import WIDE, offscreen_axes, save_picture
+    from pullback.report.axes import WIDE
     from pullback.report.morphometry import trend, trend_steps
 
     values: Any
@@ -45,11 +43,11 @@ def command(
         values = shapes.origin.starts
     else:
         values = source.classes(shapes, along)
-    model = ShapeTrend(invariances(invariance), jobs).fit(values, shapes, groups)
+    model = pb.ShapeTrend(invariances(invariance), jobs).fit(values, shapes, groups)
     steps = at or trend_steps(model)
     if picture:
         y_up = points_up(source, shapes, y_up)
-        save_picture(trend(model, steps, name=along, y_up=y_up, ax=offscreen_axes(WIDE)), picture)
+        save_panels(picture, [partial(trend, model, steps, name=along, y_up=y_up)], WIDE)
     if output or as_json or not picture:
         rows = (
             (value, ring, *point)
