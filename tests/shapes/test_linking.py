@@ -1,5 +1,7 @@
 """Linking, against generated tracks; and labels that are no tracks, wherever they enter."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import tifffile
@@ -31,8 +33,8 @@ def test_moves_and_divisions_are_found(film):
 
 
 def test_a_shaking_stage_changes_no_link(film, rng):
-    still = np.pad(film.labels[:8], ((0, 0), (20, 20), (20, 20)))
-    shifts = rng.integers(-7, 8, (8, 2))
+    still = np.pad(film.labels[:8], ((0, 0), (30, 30), (30, 30)))
+    shifts = rng.integers(-30, 31, (8, 2))
     shaken = [np.roll(image, by, (0, 1)) for image, by in zip(still, shifts, strict=True)]
     linked = pb.link_labels(shaken)
     back = [np.roll(image, -by, (0, 1)) for image, by in zip(linked.labels, shifts, strict=True)]
@@ -141,3 +143,25 @@ def test_rings_are_selected_by_index_or_by_flag():
     for bad in [], [2], [True], [0.5]:
         with pytest.raises(pb.InputError, match="2 rings"):
             shape.select_rings(bad)
+
+
+def test_the_film_teaches_how_often_and_how_its_cells_divide():
+    film = pb.synthetic_cells(60, frames=25, size=400, speed=1, seed=1)
+    keys = film.labels[::8]
+    daughters = [
+        sum(film.parents.get(each) in old for each in new - old)
+        for old, new in pairwise(set(np.unique(key)) for key in keys)
+    ]
+    assert len(pb.link_labels(keys, max_gap=0).parents) == pytest.approx(sum(daughters), rel=0.06)
+
+
+def test_real_nuclei_seldom_come_from_nowhere(real_data):
+    linked = pb.link_labels(tifffile.imread(real_data / "cells" / "hela_unlinked.tif"))
+    firsts = pb.shape_features(linked).groupby("label").first().query("frame > 0 and parent == 0")
+    assert len(firsts.query("45 < centroid_x < 1055 and 45 < centroid_y < 655")) <= 2
+
+
+@pytest.mark.parametrize("form", [lambda x: 255 * (x == 0), lambda x: x + 1])
+def test_the_background_need_not_be_0(form):
+    labels = np.stack([disc(12, 10 + k, 5) + 2 * disc(34, 20 - k, 5) for k in range(4)])
+    assert_array_equal(pb.link_labels(form(labels)).labels, labels)

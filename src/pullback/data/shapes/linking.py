@@ -154,7 +154,7 @@ def labels_persist(frames: Sequence[Objects]) -> bool:
 
 def _packed(label_images: Iterable[ArrayLike]) -> tuple[list[Objects], tuple[int, ...]]:
     if isinstance(label_images, str | Mapping) or not isinstance(label_images, Iterable):
-        raise InputError("expected label images as (frames, height, width); files need read_shapes")
+        raise InputError("expected label images as a (frames, height, width) array or a list")
     frames: list[Objects] = []
     size = None
     for number, image in enumerate(map(np.asarray, label_images)):
@@ -164,8 +164,16 @@ def _packed(label_images: Iterable[ArrayLike]) -> tuple[list[Objects], tuple[int
                 f"frame {number} has shape {image.shape}; give (frames, height, width) of one size"
             )
         limits.FRAMES.check(number + 1, "The sequence")
-        is_plain = image.ndim == 2 and image.dtype.kind in "iu" and image.size
-        frames.append(pack_labels(image.clip(0) if is_plain else as_labels(image)))
+        frames.append(pack_labels(_labels(image)))
     if size is None:
         raise InputError("there are no frames; pass at least one")
     return frames, size[:2]
+
+
+def _labels(image: Ints) -> Ints:
+    """Whole numbers are labels as they stand, unless another tone than 0 fills all four corners."""
+    if image.ndim == 2 and image.dtype.kind in "iu" and image.size:
+        corners = image[[0, 0, -1, -1], [0, -1, 0, -1]]
+        if not 0 < corners.min() == corners.max():
+            return image.clip(0)
+    return as_labels(image)
