@@ -303,6 +303,7 @@ def test_a_cell_divides(daughters, has_frames):
     truth = np.array([scene(k) for k in range(9)])
     filled = pb.fill_masks(every(8, truth), film(truth > 0) if has_frames else None)
     assert set(np.unique(filled[1])) == {0, 1}
+    assert iou(filled[2] > 0, truth[2] > 0) > 0.9
     for k in range(1, 8) if has_frames else (6, 7):
         assert set(np.unique(filled[k])) == set(np.unique(truth[k]))
         assert all(iou(filled[k] == n, truth[k] == n) > 0.7 for n in np.unique(truth[k]))
@@ -334,3 +335,8 @@ def test_a_metric_is_not_used_where_it_does_not_help(rng):
     keys = every(6, wandering())
     plain, learned = (pb.fill_masks(keys, metric=each) for each in (None, metric))
     assert all(np.array_equal(plain[k], learned[k]) for k in plain)
+
+
+def test_nothing_is_vouched_for_beyond_an_empty_key():
+    filled = pb.fill_masks({3: np.zeros_like(HOP[3])}, film(HOP))
+    assert [k for k, confidence in filled.confidence.items() if confidence] == [3]

@@ -203,7 +203,9 @@ def _beyond(
         propagators = propagators or [MaskPropagator(start, m) for m in keys.objects[key].values()]
         tasks = [(each, frame) for each in propagators]
         found = run_tasks(MaskPropagator.advance, tasks, n_jobs, local=True)
-        yield _painted(keys, number, zip(values, found, strict=True))
+        filled = _painted(keys, number, zip(values, found, strict=True))
+        # With nothing to follow, nothing says that the frame is empty.
+        yield filled if propagators else filled._replace(confidence=0.0)
 
 
 def _painted(keys: Keys, number: int, objects: Iterable[tuple[int, SoftMask]]) -> FilledFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +28,6 @@ _LITTLE_STRAIN = 0.035
 _RAMP, _MAX_RAMP = 0.08, 8.0
 # Clips weigh this many times as much as all else, and half of that at a cost of `_FAIR_COST`.
 _TRUST, _FAIR_COST = 12.0, 30.0
-# Rings under this share of the largest one's area are not matched.
-_SPECK = 0.005
 _STILL = np.zeros(2)
 
 
@@ -122,25 +120,14 @@ def _voters(track: dict[int, Shape], first: int, last: int, masks: Sequence[Bool
     start, end = pair_outlines(track[first], track[last])
     before, after = (shape.edge_lengths / shape.perimeter for shape in (start, end))
     strain = ((np.sqrt(before) - np.sqrt(after)) ** 2).sum()
-    morph, weight = (
-        lru_cache(4)(Swing(start, end).at),
-        0.2 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4),
-    )
-    voters = [_Voter(morph, (weight, weight))]
+    weight = 0.2 + 8 / (1 + (strain / _LITTLE_STRAIN) ** 4)
+    voters = [_Voter(Swing(start, end).at, (weight, weight))]
     if strain < _LITTLE_STRAIN / 3:
         return voters
-    areas = np.abs([start.ring_areas, end.ring_areas])
-    specks = (areas < _SPECK * areas.max(axis=1, keepdims=True)).all(axis=0)
-
-    specks_at = lru_cache(4)(lambda time: morph(time).select_rings(specks))
 
     def moved(shape: Shape, field: Floats, swerve: Floats, own_time: int, time: float) -> Shape:
-        points = shape.points + abs(time - own_time) * field - time * (1 - time) / 2 * swerve
-        if not specks.any():
-            return shape.with_points(points)
-        small = specks_at(time)
-        offsets = np.append(shape.offsets, len(points) + small.offsets[1:])
-        return Shape(np.vstack([points, small.points]), offsets)
+        way = abs(time - own_time) * field - time * (1 - time) / 2 * swerve
+        return shape.with_points(shape.points + way)
 
     for own_time, (own, other) in enumerate([(first, last), (last, first)]):
         shape, goal = main_rings(track[own]), track[other]

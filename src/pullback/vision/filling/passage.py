@@ -11,6 +11,7 @@ from pullback.core.arrays import Bools, Floats
 from pullback.core.parallel import run_tasks
 from pullback.data.shapes.packed import PackedMask, boxes_of, pack
 from pullback.data.shapes.shape import Shape, outlines
+from pullback.vision.filling.division import Division
 from pullback.vision.filling.keys import Keys
 from pullback.vision.filling.lineage import Family
 from pullback.vision.filling.outlines import Guide, OutlineVote
@@ -23,8 +24,6 @@ _KEYS_AROUND = 2
 # The error of a propagated mask on its way, as a share of its error on arrival.
 _DRIFT = 0.7
 _MIN_ERROR = 0.01
-# Outlines do not tell when a cell divides. This error grows with the share of a gap from a key.
-_UNTIMED_DIVISION = 2.0
 # How much a propagator's word counts on the pixels outside its window.
 _BEYOND = 0.5
 
@@ -50,47 +49,37 @@ class Passage:
         self._carried = list(run_tasks(_carry, tasks, n_jobs, local=True)) if frames else [[], []]
         margin = (boxes[:, 2:] - boxes[:, :2]).max() // (4 if frames else 2) + 4
         visited = [step.mask.window.bounds for steps in self._carried for step in steps]
-        self._window = window = _around(
-            [*visited, *(boxes + margin * np.array([-1, -1, 1, 1]))], keys
-        )
+        bounds = np.array([*visited, *(boxes + margin * np.array([-1, -1, 1, 1]))])
+        self._window = window = Window.of([*bounds.min(0)[:2], *bounds.max(0)[2:]], keys.size)
         self._masks = [window.unpack(*filter(None, [mask])) for mask in ends]
         self._arrivals = [
             mask_error(self._levels(steps[-1].mask) > 0, goal) if steps else 1
             for steps, goal in zip(self._carried, self._masks[::-1], strict=True)
         ]
-        self._outlines = None
-        if ends[0] and ends[1]:
+        self._outlines: Division | OutlineVote | None = None
+        if len(family.after) == 2:
+            daughters = (window.unpack(keys.objects[gap + 1][each]) for each in family.after)
+            self._outlines = Division(self._masks[0], *daughters)
+            self._birth = self._find_birth(bool(frames))
+        elif ends[0] and ends[1]:
             corner = np.array(window.bounds[1::-1])
-            masks = _neighbours(keys, gap, family) | {first: ends[0], last: ends[1]}
+            masks = _neighbours(keys, gap, family.before[0]) | {first: ends[0], last: ends[1]}
             track = {number: _outline(m).transform(shift=-corner) for number, m in masks.items()}
             self._outlines = OutlineVote(track, first, last, self._masks, guide)
-        if len(family.after) == 2:
-            centres = boxes_of(keys.objects[gap + 1][each] for each in family.after).reshape(
-                2, 2, 2
-            )
-            self._axis = np.diff(centres.mean(axis=1), axis=0)[0]
-            self._division = self._find_division(bool(frames))
 
     def at(self, step: int) -> list[tuple[int, SoftMask]]:
         """The tracks and their masks, `step` frames after the first key."""
         mask, (before, after) = SoftMask(self._window, *self._vote(step)), self._family
-        if len(after) < 2 or step < self._division:
+        if not isinstance(self._outlines, Division) or step < self._birth:
             return [([*before, *after][0], mask)]
-        places, inside = self._window.places(self._window) @ self._axis[::-1], mask.levels > 0
-        cut = places[inside].mean() if inside.any() else 0
-        for _ in range(3):
-            sides = [places[inside & (places > cut)], places[inside & (places <= cut)]]
-            cut = np.mean([side.mean() if len(side) else cut for side in sides])
-        halves = (np.where(side, mask.levels, -1) for side in (places <= cut, places > cut))
-        return [
-            (each, mask._replace(levels=half)) for each, half in zip(after, halves, strict=True)
-        ]
+        halves = (mask._replace(levels=half) for half in self._outlines.split(mask.levels))
+        return list(zip(after, halves, strict=True))
 
-    def _find_division(self, has_frames: bool) -> int:
+    def _find_birth(self, has_frames: bool) -> int:
         """The step from which the frames show two parts; if they cannot, the middle one."""
         step = self._steps
         if not (has_frames and _is_in_two(self._masks[1])):
-            return step // 2 + 1
+            return (step + 1) // 2
         while step > 1 and _is_in_two(self._vote(step - 1)[0] > 0):
             step -= 1
         return step
@@ -109,8 +98,6 @@ class Passage:
                 levels = self._levels(self._carried[side][both[side] - 1].mask)
             return np.where((time > 0.5) == side, levels, -1), 2 * min(time, 1 - time)
         levels, error = self._outlines.at(time)
-        if len(self._family.after) == 2:
-            error += _UNTIMED_DIVISION * min(time, 1 - time)
         if not self._carried[0]:
             return levels, error
         weights: Floats = np.full(levels.shape, _weight(error), np.float32)
@@ -154,10 +141,6 @@ def _weight(error: float) -> float:
     return float(error + _MIN_ERROR) ** -3
 
 
-def _around(boxes: Any, keys: Keys) -> Window:
-    return Window.of([*np.min(boxes, axis=0)[:2], *np.max(boxes, axis=0)[2:]], keys.size)
-
-
 def _union(keys: Keys, key: int, tracks: list[int]) -> PackedMask | None:
     masks = [keys.objects[key][track] for track in tracks]
     return pack(masks[0].unpack() | masks[1].unpack()) if masks[1:] else next(iter(masks), None)
@@ -168,10 +151,10 @@ def _is_in_two(mask: Bools) -> bool:
     return bool(np.count_nonzero(areas > 0.15 * areas.sum()) > 1)
 
 
-def _neighbours(keys: Keys, gap: int, family: Family) -> dict[int, PackedMask]:
-    """An undivided object's masks on the keys around the gap's, up to one that lacks it."""
-    found, (track,) = {}, family.before
-    for key, way in ((gap, -1), (gap + 1, 1)) if family.after == [track] else ():
+def _neighbours(keys: Keys, gap: int, track: int) -> dict[int, PackedMask]:
+    """An object's masks on the keys around the gap's, up to one that lacks it."""
+    found = {}
+    for key, way in ((gap, -1), (gap + 1, 1)):
         for other in range(key + way, key + way * (_KEYS_AROUND + 1), way):
             if not (0 <= other < len(keys.objects) and track in keys.objects[other]):
                 break
