@@ -129,3 +129,16 @@ def test_equal_shapes_do_not_differ():
 def test_what_cannot_be_tested_is_refused(labels, groups, cause):
     with pytest.raises(pb.InputError, match=cause):
         compare(np.arange(4.0), list(labels), groups)
+
+
+def test_label_images_take_one_label_each():
+    def dish(width):
+        cell = np.pad(np.ones((12, width), int), ((2, 2), (2, 14 - width)))
+        return np.hstack([cell, 2 * cell, 3 * cell])
+
+    # With over ten, the order of the images' names is not their own.
+    images = [dish(width) for width in [4, 5, 6] * 2 + [10, 11, 12] * 2]
+    result = pb.compare_groups(images, ["slim"] * 6 + ["square"] * 6, "elastic")
+    assert (result.n_cases, result.n_units) == (36, 12)
+    assert result.p_value < 0.01
+    assert result.outline.means["slim"].area < result.outline.means["square"].area

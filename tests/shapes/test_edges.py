@@ -63,3 +63,10 @@ def test_the_command_draws_and_lists_one_cell(tmp_path, capsys):
         assert run(["edges", tmp_path / "a.tif", "--cell", 4, "-o", tmp_path / name]) == 0
     assert (tmp_path / "map.png").stat().st_size > 5000
     assert pd.read_csv(tmp_path / "map.csv").velocity.mean() == pytest.approx(1, abs=0.1)
+
+
+def test_a_wound_is_measured_as_the_refusal_says():
+    sheets = np.array([abs(np.indices((60, 80))[1] - 40) > 20 - 2 * k for k in range(4)])
+    with pytest.raises(pb.InputError, match="~masks"):
+        pb.edge_velocity(sheets)
+    assert np.nanmean(pb.edge_velocity(~sheets).velocity) == pytest.approx(-2, rel=0.02)

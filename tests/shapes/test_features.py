@@ -80,3 +80,15 @@ def test_the_command_lists_parents_and_known_labels(tmp_path):
 def test_bad_arguments(bad):
     with pytest.raises(pb.InputError, match=next(iter(bad))):
         pb.shape_features([disc()], **bad)
+
+
+def test_a_crowd_in_one_plain_mask_is_pointed_out():
+    crowd = np.tile(np.pad(np.ones((4, 4), bool), 3), (2, 3, 3))
+    with pytest.warns(UserWarning, match="link_labels"):
+        assert len(pb.shape_features(crowd)) == 2
+    assert len(pb.shape_features(pb.link_labels(crowd))) == 18
+
+
+def test_a_straight_line_is_measured():
+    (row,) = pb.shape_features([pb.Shape.from_points([(0, 0), (3, 4)], closed=False)]).itertuples()
+    assert (row.perimeter, row.feret_diameter_max) == pytest.approx((5, 5))

@@ -110,7 +110,7 @@ def compare_groups(
 
     Args:
         cases: shapes, sequences of shapes, recordings or fitted models.
-        labels: (cases,), such as each one's treatment.
+        labels: (cases,), such as each one's treatment; or one for each label image or film.
         metric: as in `pairwise_distances`. It must not have learned from these cases' labels.
             The default is "elastic" for shapes, and a `DynamicsMetric` for recordings.
         groups: (cases,), each one's film, dish or animal. By default, frames and windows are
@@ -135,8 +135,8 @@ def compare_groups(
     if not isinstance(cases, Batch):
         takes = "shapes" if is_shape_metric(str(metric)) else getattr(metric, "takes", None)
         items = as_shape_set(cases) if takes == "shapes" else as_cases(cases)
-    names, classes = encode_column(labels, len(items), "label")
-    sources = None if groups is None else encode_column(groups, len(items), "group")[1]
+    names, classes = _encode(labels, items, "label")
+    sources = None if groups is None else _encode(groups, items, "group")[1]
     if isinstance(items, ShapeSet) and items.has_sequences and takes != "sequences":
         items = replace(items, labels={"case": np.arange(len(items))}).frames()
         classes = classes[items.labels["case"]]
@@ -188,6 +188,16 @@ def compare_groups(
     return GroupComparison(p_value, effect_size, statistic, len(items), len(gram), pairs, outline)
 
 
+def _encode(values: Any, items: Any, name: str) -> tuple[NDArray[Any], Ints]:
+    """A column's distinct values and each case's code. Objects may share their image's value."""
+    if isinstance(items, ShapeSet) and items.origin is not None:
+        _, firsts, images = np.unique(items.origin.sources, return_index=True, return_inverse=True)
+        if np.size(values) == len(firsts) < len(items):
+            names, codes = encode_column(values, len(firsts), name)
+            return names, codes[firsts.argsort().argsort()[images]]
+    return encode_column(values, len(items), name)
+
+
 def _units(classes: Ints, groups: Ints | None, origin: Origin | None) -> tuple[Ints, Design]:
     """The independent unit of each case, and how the units' labels may be shuffled."""
     stretches = classes
@@ -214,7 +224,8 @@ def _check_replicates(names: NDArray[Any], design: Design) -> None:
         raise InputError(
             f"only one case or group has the label {name_some(list(map(str, names[counts < 2])))}, "
             "so chance cannot be told from a difference; add more, or leave the label out. "
-            "Frames and windows of one source count as one, unless other groups are given"
+            "Frames and windows of one source count as one, unless other groups are given. "
+            "ShapeTrend follows shapes along a measured number"
         )
 
 
@@ -233,8 +244,8 @@ def _measure(items: Any, metric: Any, n_jobs: int | None) -> tuple[Distance, Flo
                 "the metric was trained on these cases, and would find even random labels to "
                 "differ; leave the metric out, or give one that was fitted to other cases"
             )
-    elif isinstance(metric, PullbackMetric) and not isinstance(
-        vars(metric)["objective_"], InverseVolume
+    elif (
+        isinstance(metric, PullbackMetric) and type(vars(metric)["objective_"]) is not InverseVolume
     ):
         warnings.warn(
             "the metric was learned from labels; the test holds only if they were of other cases",

@@ -19,6 +19,7 @@ _GAP_RANGE = (0.65, 1.5)
 _ROUNDS = 12
 #: The standard deviation, in pixels along the edge, over which a mask's velocity is averaged.
 _PIXEL_BLUR = 3.5
+_WOUND = "for a wound in a sheet of cells, pass ~masks"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +90,7 @@ def edge_velocity(
                 rings[at] = _Ring(shape, cases.frame_size)
     free = np.mean([ring.free[-1] / ring.length for ring in rings.values()])
     if not free or not any(at + 1 in rings for at in rings):
-        raise InputError("no two frames in a row show an edge of the object; give at least two")
+        raise InputError(f"no two frames in a row show an outer edge; give more, and {_WOUND}")
     count = round(markers / max(free, 0.1))
     first = min(rings)
     arcs = {first: rings[first].spaced(np.arange(count) * rings[first].length / count)}
@@ -107,10 +108,8 @@ def edge_velocity(
         on_edge = ring.is_free[np.searchsorted(ring.arcs[1:-1], arcs[at] % ring.length)]
         places[at, on_edge] = ring.at(arcs[at][on_edge])
     is_edge = lengths > 1e-9 * lengths.max()
-    divisor, shared = (
-        np.where(is_edge, lengths, np.inf),
-        np.minimum(lengths, np.roll(lengths, 1, 0)),
-    )
+    divisor = np.where(is_edge, lengths, np.inf)
+    shared = np.minimum(lengths, np.roll(lengths, 1, 0))
     # Neighbours even out the steps of the pixels, by exchanges that keep the sum of the areas.
     variance = (_PIXEL_BLUR * count / rings[first].length) ** 2 * (cases.closed is None)
     for _ in range(passes := int(np.ceil(2 * variance))):
@@ -135,16 +134,17 @@ class _Ring:
 
     def __init__(self, shape: Shape, size: Size | None) -> None:
         areas = shape.ring_areas
-        if not shape.closed or np.count_nonzero(areas > areas.max() / 4) != 1:
-            raise InputError("expected one closed outline; link_labels parts several objects")
+        if not shape.closed:
+            raise InputError("an open curve has no outside; give masks or closed outlines")
+        if np.count_nonzero(areas > areas.max() / 4) != 1:
+            raise InputError(f"expected one object; link_labels parts several, and {_WOUND}")
         shape = shape.select_rings([areas.argmax()])
         self.points = np.append(shape.points, shape.points[:1], axis=0) @ [1, 1j]
         self.centre = shape.centroid @ [1, 1j]
         self.arcs, self.length = np.append(shape.arcs, shape.perimeter), shape.perimeter
         x, y = self.points.real, self.points.imag
-        is_inside = (
-            np.min([x, y, size[1] - 1 - x, size[0] - 1 - y], axis=0) >= 0 if size else x == x
-        )
+        margins = np.min([x, y, size[1] - 1 - x, size[0] - 1 - y], axis=0) if size else abs(x)
+        is_inside = margins >= 0
         self.is_free = is_inside[1:] | is_inside[:-1]
         self.free = np.append(0, np.cumsum(shape.edge_lengths * self.is_free))
         self.swept = np.append(0, np.cumsum((self.points[:-1].conj() * self.points[1:]).imag / 2))
@@ -182,9 +182,8 @@ class _Ring:
             around = np.append(arcs, arcs[0] + self.length)
             chords = abs(np.diff(self.at(around))) + 1e-9 * self.length
             wanted = np.clip(chords / chords.mean(), *_GAP_RANGE)
-            steps = np.diff(around).clip(1e-3 * self.length / len(arcs)) * np.sqrt(
-                wanted * chords.mean() / chords
-            ).clip(0, 2)
+            growth = np.sqrt(wanted * chords.mean() / chords).clip(0, 2)
+            steps = np.diff(around).clip(1e-3 * self.length / len(arcs)) * growth
             moved = (np.cumsum(steps) - steps) * self.length / steps.sum()
             arcs = moved + np.mean(arcs - moved)
         return arcs

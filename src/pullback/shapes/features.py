@@ -1,7 +1,8 @@
 """A table of measures, with a row for each object and frame."""
 
+import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from pullback.shapes.metric.shape_metric import ShapeMetric
 
 _ROWS_PER_TASK = 1024
+# Masks that usually have more parts than this are likely to show a crowd.
+_MAX_PARTS = 3
 
 
 def shape_features(
@@ -96,9 +99,16 @@ def shape_features(
     results = run_tasks(_measure, tasks, n_jobs, "Measuring", local=True)
     measured = np.vstack([each[bool(at) :] for at, each in enumerate(results)])
     area, x, y, xx, yy, xy, perimeter, convex, feret, euler, *box, speed, deformation = measured.T
+    if cases.tracks[0].key is None and np.median(euler) > _MAX_PARTS:
+        warnings.warn(
+            "most masks have several parts, which are measured as one object; for a row for each "
+            "part, pass the masks through link_labels or `pullback link` first",
+            stacklevel=2,
+        )
     top, left, bottom, right = box
     height, width = np.array([each.size or (np.nan, np.nan) for each in cases.tracks])[case].T
     mean, excess = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    diagonal = np.where(xy > 0, 1, -1) * np.pi / 4
     frame = number + (0 if cases.origin is None else cases.origin.starts[case])
     with np.errstate(divide="ignore", invalid="ignore"):
         major, minor = 4 * np.sqrt([mean + excess, (mean - excess).clip(0)])
@@ -121,20 +131,20 @@ def shape_features(
             "axis_major_length": major * pixel_size,
             "axis_minor_length": minor * pixel_size,
             "eccentricity": np.where(major == 0, 0, np.sqrt(1 - (minor / major) ** 2)),
-            "orientation": np.where(
-                xx == yy, np.where(xy > 0, 1, -1) * np.pi / 4, np.arctan2(2 * xy, yy - xx) / 2
-            ),
+            "orientation": np.where(xx == yy, diagonal, np.arctan2(2 * xy, yy - xx) / 2),
             "euler_number": euler.astype(int),
             "circularity": np.where(perimeter > 0, 4 * np.pi * area / perimeter**2, np.nan),
             "touches_border": np.min([top, left, height - bottom, width - right], axis=0) < 0.5,
             "speed": speed * pixel_size / interval,
             "deformation_speed": deformation * pixel_size / interval,
         }
+    if modes or metric:
+        traced = [shape for each in as_sequences(cases, n_jobs) for shape in each if shape]
     if modes:
-        scores = _mode_scores(cases, modes, n_jobs) * pixel_size
+        scores = _mode_scores(traced, modes, n_jobs) * pixel_size
         columns |= {f"mode_{at}": each for at, each in enumerate(scores.T, 1)}
     if metric:
-        columns["surprise"] = _surprise(cases, metric, np.flatnonzero(follows), n_jobs)
+        columns["surprise"] = _surprise(cases, traced, metric, np.flatnonzero(follows), n_jobs)
     known = {f"known {k}" if k in columns else k: v[case] for k, v in cases.labels.items()}
     return DataFrame(columns | known)
 
@@ -182,33 +192,28 @@ def _polygon_measures(shape: Shape) -> list[float]:
     b = a[ring.successors]
     swept = a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
     spread = sum(each.T * swept @ each for each in (a, b, a + b)) / (12 * swept.sum() or np.nan)
-    hull = ConvexHull(a / ring.size, qhull_options="QJ")
-    extents = [hull.volume * ring.size**2, pdist(a[hull.vertices]).max()]
+    # With each point twice and joggled, even a straight line has a hull.
+    hull = ConvexHull(np.vstack([a, b]) / ring.size, qhull_options="QJ")
+    extents = [hull.volume * ring.size**2, pdist(hull.points[hull.vertices]).max() * ring.size]
     box = np.r_[ring.points.min(axis=0)[::-1], ring.points.max(axis=0)[::-1]] + 0.5
     moments = [ring.area, *ring.centroid, *np.ravel(spread)[[0, 3, 1]]]
     if not shape.closed and len(shape.offsets) > 2:
         moments = [np.nan, *shape.centroid, np.nan, np.nan, np.nan]
-    return [
-        *moments,
-        shape.perimeter,
-        *extents,
-        np.sign(ring.ring_areas).sum() if shape.closed else len(shape.rings),
-        *box,
-    ]
+    euler = np.sign(ring.ring_areas).sum() if shape.closed else len(shape.rings)
+    return [*moments, shape.perimeter, *extents, euler, *box]
 
 
-def _mode_scores(cases: ShapeSet, modes: "int | MeanModes", n_jobs: int | None) -> Floats:
+def _mode_scores(shapes: list[Shape], modes: "int | MeanModes", n_jobs: int | None) -> Floats:
     from pullback.shapes.metric.mean_modes import MeanModes
 
-    shapes = [shape for each in as_sequences(cases, n_jobs) for shape in each if shape]
-    if not isinstance(modes, MeanModes):
-        check_count(modes, "modes, unless a fitted MeanModes,")
-        modes = MeanModes(modes, n_jobs=n_jobs).fit(shapes)
-    return np.asarray(modes.transform(shapes))
+    if isinstance(modes, MeanModes):
+        return np.asarray(modes.transform(shapes))
+    check_count(modes, "modes, unless a fitted MeanModes,")
+    return np.asarray(MeanModes(modes, n_jobs=n_jobs).fit_transform(shapes))
 
 
 def _surprise(
-    cases: ShapeSet, metric: "bool | ShapeMetric", steps: Ints, n_jobs: int | None
+    cases: ShapeSet, shapes: list[Shape], metric: Any, steps: Ints, n_jobs: int | None
 ) -> Floats:
     from pullback.shapes.matching.pairs import match
     from pullback.shapes.metric.shape_metric import ShapeMetric
@@ -218,7 +223,6 @@ def _surprise(
     if metric is not True and not isinstance(metric, ShapeMetric):
         raise InputError(f"metric must be True or a fitted ShapeMetric, got {metric!r:.60}")
     learned = ShapeMetric(n_jobs=n_jobs).fit(cases) if metric is True else metric
-    shapes = [shape for each in as_sequences(cases, n_jobs) for shape in each if shape]
     lengths = np.full(len(shapes), np.nan)
     for at in track(steps, "Judging steps", len(steps)):
         before = shapes[at - 1]

@@ -226,7 +226,8 @@ def _as_array(x: Any) -> Any:
         # OpenCV's contours are (n, 1, 2).
         return x[:, 0] if x.shape[1:] == (1, 2) else x
     if isinstance(x, Mapping) or not isinstance(x, Iterable):
-        raise InputError(f"expected masks, point arrays or Shapes, got {type(x).__name__}")
+        remedy = "; pass np.stack(list(masks.values()))" * isinstance(x, Mapping)
+        raise InputError(f"expected masks, point arrays or Shapes, got {type(x).__name__}{remedy}")
     return x
 
 

@@ -305,16 +305,20 @@ def _landings(found: Match, may_turn: bool) -> Floats:
         return landings
     own = source.ring_index == source.ring_lengths.argmax()
     ring, count = target.select_rings(np.arange(len(lengths)) == lengths.argmax()), own.sum()
-    if target.closed:
-        places = np.arange(REFINEMENT * count)
-        way = REFINEMENT if np.linalg.det(found.alignment[:, :2]) > 0 else -REFINEMENT
-        orders = (places[:, None] + way * np.arange(count)) % len(places)
-    else:
-        orders = np.array([np.arange(count), np.arange(count)[::-1]])
-    candidates = as_complex(ring.resample(orders.max() + 1).points)[orders]
     aligned = as_complex(source.points[own] @ found.alignment[:, :2].T)
-    fits = candidates @ (aligned - aligned.mean()).conj()
-    landings[own] = as_vectors(candidates[np.argmax(abs(fits) if may_turn else fits.real)])
+    aligned = aligned - aligned.mean()
+    places = as_complex(ring.resample(count * (REFINEMENT if target.closed else 1)).points)
+    score = np.abs if may_turn else np.real
+    if target.closed:
+        steps = np.arange(count) * REFINEMENT * int(np.sign(np.linalg.det(found.alignment[:, :2])))
+        comb = np.zeros_like(places)
+        comb[steps] = aligned
+        # The circular correlation gives the fit of every start at once.
+        start = score(np.fft.ifft(np.fft.fft(places) * np.fft.fft(comb).conj())).argmax()
+        places = places.take(start + steps, mode="wrap")
+    elif score(np.vdot(aligned, places[::-1])) > score(np.vdot(aligned, places)):
+        places = places[::-1]
+    landings[own] = as_vectors(places)
     return landings
 
 
