@@ -27,6 +27,19 @@ def cells(items, shape=-1):
     return np.fromiter(items, object).reshape(shape, order="F")
 
 
+@pytest.mark.parametrize(("unit", "volts"), [(b"uV", 1e-6), (b"\xb5V", 1e-6), (b"mV", 1e-3)])
+def test_gdf_is_in_volts_and_has_its_events(tmp_path, unit, volts):
+    stored = np.rint(1000 * LONG[0]).astype("<i2")
+    head = b"GDF 1.25".ljust(168) + b"2024040110000000" + struct.pack("<q44xqIII", 512, 2, 1, 1, 1)
+    signal = b"Cz".ljust(96) + unit.ljust(8) + struct.pack("<ddqq", -10, 10, -10_000, 10_000)
+    signal += b" " * 80 + struct.pack("<II32x", 100, 3)
+    events = struct.pack("<BHxIIH", 1, 100, 1, 51, 769)
+    (tmp_path / "a.gdf").write_bytes(head + signal + stored.tobytes() + events)
+    found = pb.read_recordings(tmp_path / "a.gdf")
+    assert_allclose(found[0][0], stored / 1000 * volts)
+    assert (found.rate, *found.events[0].onsets, *found.events[0].labels) == (100, 0.5, "769")
+
+
 def test_edf_units_are_converted(tmp_path):
     for unit, scale in {"uV": 1e3, "mV": 1, "V": 1e-3}.items():
         signal = edfio.EdfSignal(scale * LONG[0], 10, physical_dimension=unit)

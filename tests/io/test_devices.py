@@ -80,6 +80,45 @@ DEVICES = {
         "time_us,a,b,c\n" + rows((2**32 - 1_000_000 + 10_000 * STEPS) % 2**32, *X),
         100,
     ),
+    "thousands after a space": ("Sampling rate: 22 050 Hz\n" + rows(*X), 22050),
+    "megasamples": ("# Sample rate: 1.25 MS/s\n" + rows(*X), 1.25e6),
+    "a rate in milliseconds": ("Scan rate,4 ms\na,b,c\n" + rows(*X), 250),
+    "a bare frequency": ("FREQUENCY\t240\nANALOG_FREQUENCY\t960\n" + rows(*X, sep="\t"), 240),
+    "a rate after a date format": ("-- date format yyyy-MM-dd at 80 Hz --\n" + rows(*X), 80),
+    "a step below its key": (
+        "X,CH1,CH2,CH3,Start,Increment\nSequence,Volt,Volt,Volt,-0.5,2e-3\n" + rows(STEPS, *X),
+        500,
+    ),
+    "a row of rates": ("a,b,c\n74.5 Hz,74.5 Hz,74.5 Hz\n" + rows(*X), 74.5),
+    "milliSec": ("milliSec,a,b,c\n" + rows(STEPS / 2, *X), 2000),
+    "mSec": ("time_mSec,a,b,c\n" + rows(STEPS * 4, *X), 250),
+    "names that repeat above units": (
+        "Timestamp,Timestamp,a,b,c\nno units,mSecs,g,g,mV\n" + rows(STEPS * 64, STEPS * 8, *X),
+        125,
+    ),
+    "names in two rows": (
+        "DataRate,CameraRate,Frames,Markers,Units\n60,60,600,1,mm\nFrame#,Time,Heel,,\n,,X1,Y1,Z1\n"
+        + rows(STEPS + 1, STEPS / 60, *X),
+        60,
+    ),
+    "empty columns for the time": (
+        "// Update Rate: 40Hz\nSampleTimeFine,Year,Month,Day,a,b,c\n" + rows([",,,"] * N, *X),
+        40,
+    ),
+    "seconds and nanoseconds": (
+        "header.seq,header.stamp.secs,header.stamp.nsecs,a,b,c\n"
+        + rows(STEPS + 9, UNIX_MS // 1000 + STEPS // 20, STEPS % 20 * 50_000_000, *X),
+        20,
+    ),
+    "a counter and a clock under longer names": (
+        "a,b,c,loggingSample,uptime\n" + rows(*X, STEPS + 9, 1500 + 20 * STEPS),
+        None,
+    ),
+    "a marked footer": ("a,b,c\n" + rows(*X) + ";shutdown: low battery\n", None),
+    "details of events": (
+        "a,b,c,Event Id,Event Duration\n" + rows(*X, np.where(STEPS % 99 == 9, "7,0.5", ",")),
+        None,
+    ),
     "a clock of no usual name": ("a,b,c,host\n" + rows(*X, UNIX_MS + 10 * STEPS), 100),
 }
 
@@ -139,6 +178,48 @@ def test_sensors_with_clocks_of_their_own(read):
     both = read(text, rate=1000)
     assert_array_equal(both[0][0], X[0])
     assert_allclose(both[0][1, ::10], slow, atol=0.01)
+
+
+def test_sensors_with_rates_of_their_own(read):
+    text = "EMG,Acc\n1000 Hz,100 Hz\n" + rows(X[0], [*X[1, :60], *[""] * 540])
+    with pytest.raises(pb.InputError, match="EMG 1000 Hz, Acc 100 Hz"):
+        read(text)
+    found = read(text, channels="Acc")
+    assert (found[0].tolist(), found.rate) == ([X[1, :60].tolist()], 100)
+
+
+def test_records_that_end_with_a_semicolon_are_not_thousands(read):
+    counts = np.rint(500 + 10 * X).astype(int)
+    assert_array_equal(read(rows(*counts).replace("\n", ";\n")).X, [counts])
+
+
+def test_a_row_of_ranges_is_no_names_and_a_remark_is_an_event(read):
+    lines = rows(STEPS / 100, *X[:2], sep="\t").splitlines()
+    lines[200] += "\t#* dose"
+    found = read("ChannelTitle=\tECG\tFlow\nRange=\t10.0 V\t2.0 mV\n" + "\n".join(lines))
+    assert_array_equal(found.X, [X[:2]])
+    assert (found.channels, found.events[0].onsets.tolist()) == (("ECG", "Flow"), [2])
+
+
+def test_runs_of_one_exercise_are_not_spliced(read):
+    found = read("a,exercise_id,b\n" + rows(X[0], np.repeat([1, 2, 1], 200), X[1]))
+    assert (found.lengths.tolist(), found.y.tolist()) == ([200] * 3, list("121"))
+
+
+def test_a_named_channel_that_may_be_a_label_is_noted(read):
+    found = read("a,b,c,eyes\n" + rows(*X, np.repeat([0, 1, 0], 200)))
+    assert found.n_channels == 4 and "eyes taken as channel" in found.notes[0]
+
+
+def test_a_matrix_has_a_clock_and_labels_as_a_table_does(tmp_path):
+    np.save(tmp_path / "a.npy", np.column_stack([STEPS / 50, X.T]))
+    found = pb.read_recordings(tmp_path / "a.npy")
+    assert (found.X.tolist(), found.rate) == ([X.tolist()], 50)
+    np.savez(tmp_path / "a.npz", data=X.T, cue=np.repeat([0, 4, 0], 200), t=4.0 * STEPS)
+    found = pb.read_recordings(tmp_path / "a.npz", label="cue")
+    assert (found.X.shape, found.y.tolist()) == ((3, 3, 200), list("040"))
+    assert pb.read_recordings(tmp_path / "a.npz").rate is None
+    assert pb.read_recordings(tmp_path / "a.npz", time_unit="ms").rate == 250
 
 
 def test_rows_of_events_are_no_samples(read):

@@ -25,6 +25,23 @@ def read_json(path, document, reader=pb.read_shapes):
     return reader(path)
 
 
+@pytest.mark.parametrize(
+    ("frame", "track"), [("frame_id", "instance_id"), ("frame_index", "track_id")]
+)
+def test_coco_tracks_that_each_category_numbers_anew(tmp_path, frame, track):
+    images = [
+        {"id": at, "file_name": f"{'cab'[at]}.jpg", "video_id": 1, frame: at} for at in range(3)
+    ]
+    boxes = [[(BOX + 20 * kind).ravel().tolist()] for kind in range(2)]
+    drawn = [
+        {"image_id": at, track: 1, "category_id": kind, "segmentation": boxes[kind]}
+        for at in range(3)
+        for kind in range(2)
+    ]
+    shapes = read_json(tmp_path / "a.json", {"images": images, "annotations": drawn})
+    assert (shapes.lengths.tolist(), shapes.labels["category"].tolist()) == ([3, 3], ["0", "1"])
+
+
 def test_stored_values_count_whatever_the_photometric_tag(tmp_path):
     half = np.indices((36, 48))[1] < 23
     tifffile.imwrite(tmp_path / "a.tif", grey(half), photometric="miniswhite")

@@ -43,7 +43,7 @@ def read_edf(path: Path, name: str, options: Options) -> Recordings:
             marks.append(in_seconds(triggers(status.digital & 0xFFFF), status.sampling_frequency))
             notes.append("the trigger codes in Status are events")
         signals = [file.signals[each] for each in chosen]
-        scales = [1 if options.stored_units else _scale(x.physical_dimension) for x in signals]
+        scales = [1 if options.stored_units else unit_scale(x.physical_dimension) for x in signals]
         samples = [signal.data * scale for signal, scale in zip(signals, scales, strict=True)]
         notes += [" ".join(str(each.message).split()) for each in caught]
         rates = [float(signal.sampling_frequency) for signal in signals]
@@ -56,7 +56,8 @@ def read_edf(path: Path, name: str, options: Options) -> Recordings:
     return replace(found, notes=(*notes, *found.notes), events=[events] if len(events) else None)
 
 
-def _scale(unit: str) -> float:
+def unit_scale(unit: str) -> float:
+    """What takes a value to the unit without its prefix."""
     # The micro sign comes in several encodings.
     unit = re.sub(r"^(micro|[^ -~]+)", "u", unit.strip()).replace("milli", "m")
     return _PREFIXES[match[1]] if (match := _PREFIXED.fullmatch(unit)) else 1.0

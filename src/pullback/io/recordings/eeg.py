@@ -14,6 +14,7 @@ from pullback.data.marking import in_seconds, merged, triggers
 from pullback.data.names import name_some
 from pullback.data.recordings import Recordings, from_arrays
 from pullback.io.guards import reading
+from pullback.io.recordings.edf import unit_scale
 
 EEG_SUFFIXES = frozenset({".vhdr", ".set", ".fif", ".gdf"})
 
@@ -24,11 +25,24 @@ def read_eeg(path: Path, name: str) -> Recordings:
     with reading(path, "EEG"), mne.use_log_level("error"):
         if path.stem.endswith(("-epo", "_epo")) and path.suffix.lower() == ".fif":
             return from_mne(mne.read_epochs(path), name)
+        if path.suffix.lower() == ".gdf":
+            return from_mne(_in_volts(mne.io.read_raw_gdf(path, preload=True), path), name)
         try:
             return from_mne(mne.io.read_raw(path), name)
         except TypeError:
             # This is how MNE says that an EEGLAB file holds epochs.
             return from_mne(mne.read_epochs_eeglab(path), name)
+
+
+def _in_volts(raw: Any, path: Path) -> Any:
+    """GDF 1 states units as text, of which MNE converts uV alone."""
+    with path.open("rb") as file:
+        if float(file.read(8)[4:]) < 1.9:
+            file.seek(256 + 96 * len(raw.ch_names))
+            for at in range(len(raw.ch_names)):
+                if not (unit := file.read(8).decode("latin-1").strip("\0 ")).startswith("uV"):
+                    raw[at] = raw[at][0] * unit_scale(unit)
+    return raw
 
 
 def from_mne(data: Any, name: str) -> Recordings:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pullback.core.errors import InputError
 from pullback.data.joining import join
-from pullback.data.names import CLASS_NAMES, name_some
+from pullback.data.names import CLASS_NAMES, match_key, name_some
 from pullback.data.recordings import Recordings, from_arrays
 from pullback.data.resampling import is_rate, on_even_steps
 from pullback.io.recordings.toolboxes import Variables, case_names, from_toolbox
@@ -17,6 +17,8 @@ from pullback.io.tables.columns import ArrayColumns
 from pullback.io.tables.layouts import from_table
 from pullback.io.tables.names import names_time, numbered_apart, seconds_in, split_unit
 from pullback.io.tables.options import Options
+from pullback.io.tables.stamps import unix_unit
+from pullback.io.tables.survey import is_ramp
 
 _DATA_NAMES = ("x", "data", "signals", "signal", "recordings", "series", "samples")
 _RATE_NAMES = (
@@ -26,6 +28,7 @@ _RATE_NAMES = (
 _CHANNEL_NAMES = ("channels", "channel_names", "ch_names")
 #: An axis is taken for channels only if the other is this many times as long.
 _CLEARLY_LONGER = 4
+_MIN_CLOCK = 64
 
 
 def from_variables(variables: Variables, options: Options, name: str, alone: bool) -> Recordings:
@@ -51,7 +54,7 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
         found = from_arrays(cases, case_names(name, len(cases)))
     else:
         found = _from_array(arrays[0], rest, options, name, alone)
-    found = _with_clock(found, rest)
+    found = _with_clock(found, rest, options.time_unit or "")
     found = _with_descriptions(found, rest, name)
     notes = [f"skipped variables: {name_some(list(rest))}"] if rest else []
     return replace(found, rate=rate or found.rate, notes=(*found.notes, *notes))
@@ -154,8 +157,25 @@ def _from_array(
     if array.ndim == 2 and _holds_cases(array, rest, options.layout, alone):
         return from_arrays(array, case_names(name, len(array)))
     samples = _one_recording(array, options, name)
+    asked = {*map(match_key, options.label)}
+    marks = [x for x in rest if match_key(x) in asked and rest[x].shape == samples.shape[1:]]
+    is_named = any(_key(title) in _CHANNEL_NAMES or names_time(_key(title)) for title in rest)
+    is_bare = samples is not array and not (is_named or options.layout or options.channels)
+    if marks or (is_bare and _has_clock(samples)):
+        columns = [(f"column {number}", each) for number, each in enumerate(samples, 1)]
+        table = ArrayColumns.of(name, columns + [(title, rest.pop(title)) for title in marks])
+        own = Options("long" if marks else "columns", label=tuple(marks), whole=options.whole)
+        own = replace(own, time_unit=options.time_unit)
+        return replace(from_table(table, own, name), channels=None)
     note = f"shape {array.shape} taken as one recording of {len(samples)} channels"
     return replace(from_arrays([samples], [name]), notes=(note,) * (alone and array.ndim == 2))
+
+
+def _has_clock(samples: NDArray[Any]) -> bool:
+    """Whether the first of (channels, times) rises evenly, unlike the next."""
+    if samples.dtype.kind not in "iuf" or len(samples) < 2 or samples.shape[1] < _MIN_CLOCK:
+        return False
+    return is_ramp(samples[0].astype(float)) and not is_ramp(samples[1].astype(float))
 
 
 def _holds_cases(matrix: NDArray[Any], rest: Variables, layout: str | None, alone: bool) -> bool:
@@ -184,7 +204,7 @@ def _one_recording(array: NDArray[Any], options: Options, name: str) -> NDArray[
     return array.T if upright or options.layout == "columns" else array
 
 
-def _with_clock(found: Recordings, rest: Variables) -> Recordings:
+def _with_clock(found: Recordings, rest: Variables, time_unit: str) -> Recordings:
     """Use a vector of times, taking it out of `rest`."""
     shape = found.cases[0].shape
     clocks = [
@@ -196,14 +216,15 @@ def _with_clock(found: Recordings, rest: Variables) -> Recordings:
     ]
     if not clocks or any(case.shape != shape for case in found.cases):
         return found
-    times = rest.pop(clocks[0])
-    seconds, names = times.astype(np.float64), [found.describe(case) for case in range(len(found))]
+    seconds = rest.pop(clocks[0]).astype(np.float64)
+    names = [found.describe(case) for case in range(len(found))]
     _, step, _, changes = on_even_steps(found.cases[0], seconds, names[0])
     if changes:
         even = from_arrays([on_even_steps(x, seconds, names[0])[0] for x in found.cases], names)
         found = replace(found, cases=even.cases, lengths=even.lengths, notes=found.notes + changes)
-    # Whole numbers without a unit only count the samples.
-    unit = seconds_in(clocks[0]) or float(times.dtype.kind == "f")
+    unit = seconds_in(time_unit) or seconds_in(clocks[0]) or unix_unit(seconds[0], step or 0)
+    # As in a table, larger steps may be in any unit.
+    unit = unit or float((step or 1) < 1)
     return replace(found, rate=float(f"{1 / (step * unit):.9g}") if step and unit else None)
 
 

@@ -37,10 +37,11 @@ def read_coco(document: dict[str, Any], notes: list[str]) -> tuple[list[Drawing]
     video_of = {image["id"]: video for video, members in videos.items() for image in members}
     categories = {each["id"]: str(each["name"]) for each in document.get("categories", [])}
     annotations = document["annotations"]
-    is_tracked = any(_track_id(each) is not None for each in annotations)
+    identities = _identities(annotations, any("video_id" in x for x in images.values()))
+    is_tracked = any(each is not None for each in identities)
     drawings, skipped, crowds = [], [], []
     for place, annotation in enumerate(track(annotations, "Reading COCO", len(annotations))):
-        name, identity = str(annotation.get("id", place)), _track_id(annotation)
+        name, identity = str(annotation.get("id", place)), identities[place]
         # CVAT, which writes attributes, calls every painted mask a crowd.
         if annotation.get("iscrowd") and identity is None and "attributes" not in annotation:
             crowds.append(name)
@@ -106,8 +107,8 @@ def _file(image: dict[str, Any]) -> Path:
 
 def _frame_numbers(images: list[dict[str, Any]]) -> dict[Any, int]:
     """By the id of each image of one video; none if they are not stated. Order says nothing."""
-    if all("frame_id" in image for image in images):
-        numbers = [int(image["frame_id"]) for image in images]
+    if keys := [key for key in ("frame_id", "frame_index") if all(key in x for x in images)]:
+        numbers = [int(image[keys[0]]) for image in images]
     else:
         numbers = file_numbers(list(map(_file, images))) or [0]
     if len(set(numbers)) < len(images):
@@ -115,12 +116,21 @@ def _frame_numbers(images: list[dict[str, Any]]) -> dict[Any, int]:
     return {image["id"]: number for image, number in zip(images, numbers, strict=True)}
 
 
-def _track_id(annotation: dict[str, Any]) -> int | str | None:
-    """Trackers give -1 to what belongs to no track."""
-    found = annotation.get("track_id", (annotation.get("attributes") or {}).get("track_id"))
-    if found is None or str(found).startswith("-"):
-        return None
-    return found if isinstance(found, int) else str(found)
+def _identities(annotations: list[dict[str, Any]], has_videos: bool) -> list[Any]:
+    """Each annotation's track, with its category if each category numbers its own."""
+    ids: list[int | str | None] = []
+    categories: dict[tuple[Any, Any], set[Any]] = {}
+    for each in annotations:
+        found = each.get("track_id", (each.get("attributes") or {}).get("track_id"))
+        found = each.get("instance_id") if found is None and has_videos else found
+        # Trackers give -1 to what belongs to no track.
+        is_none = found is None or str(found).startswith("-")
+        ids.append(None if is_none else found if isinstance(found, int) else str(found))
+        categories.setdefault((each["image_id"], ids[-1]), set()).add(each.get("category_id"))
+    if all(len(kinds) == 1 for (_, found), kinds in categories.items() if found is not None):
+        return ids
+    pairs = zip(annotations, ids, strict=True)
+    return [None if found is None else f"{x.get('category_id')}.{found}" for x, found in pairs]
 
 
 def _segmentation(segmentation: Any, size: Size | None, notes: list[str]) -> Frame:

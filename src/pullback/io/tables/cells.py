@@ -24,8 +24,8 @@ _DIGITS_ONLY = {".": str.maketrans("dD", "ee", ", '’"), ",": str.maketrans(",d
 _PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?\0)++")
 _ACCOUNTING = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[/°%^²].*|units?|-|1|a\.?u\.?|sec(onds?)?|msec|min|h|deg|rad|rpm|db|bpm|counts?"
-    r"|volts?|px|(hh:)?mm:ss.*|[nuμmckh]?(s|m|v|a|g|n|t|w|pa|hz|nm|bar)"
+    r"[(\[].*[)\]]|.*[/°%^²].*|(no )?units?|-|1|a\.?u\.?|m?sec(ond)?s?|min|h|deg|rad|rpm|db|bpm"
+    r"|counts?|volts?|px|(hh:)?mm:ss.*|[nuμmckh]?(s|m|v|a|g|n|t|w|pa|hz|nm|bar)"
 )
 
 

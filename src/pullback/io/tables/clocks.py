@@ -1,14 +1,14 @@
 """When each row of a table was sampled, by its times and its counter."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.data.resampling import Sampled, on_even_steps
-from pullback.io.tables.columns import changes
+from pullback.io.tables.columns import changes, is_whole
 from pullback.io.tables.names import CALENDAR_NAMES, seconds_in
 from pullback.io.tables.stamps import DAY, calendar_seconds, parse_stamps, turns, unix_unit
 from pullback.io.tables.survey import ROUND_PERIODS, Column, Survey
@@ -77,7 +77,7 @@ def find_clock(survey: Survey) -> Clock:
     if len(parts) > 2:
         clocks.append(Clock(calendar_seconds(parts), 1))
         numeric = [column for column in numeric if column.key.rstrip("s") not in parts]
-    clocks += map(numeric_clock, numeric)
+    clocks = _with_fractions([*clocks, *map(numeric_clock, numeric)])
     note = f"the times in {columns[0].name} were not understood" if columns else None
     clock = max(clocks, key=_merit, default=Clock(None, note=note))
     # Row numbers show no lost samples, and Vicon's sub-frames start again with every frame.
@@ -86,6 +86,15 @@ def find_clock(survey: Survey) -> Clock:
         return clock
     counts = _unwrapped(counters[-1])
     return clock._replace(counts=counts, wraps=bool((counts > counters[-1].values).any()))
+
+
+def _with_fractions(clocks: list[Clock]) -> list[Clock]:
+    """Whole seconds, and beside them the milliseconds or nanoseconds of each, are one clock."""
+    known = [x.times * x.unit for x in clocks if x.times is not None and x.unit]
+    for whole, part in permutations(known, 2):
+        if is_whole(whole) and ((part >= 0) & (part < 1)).all() and (np.diff(part) < 0).any():
+            return [Clock(whole - whole[0] + part, 1)]
+    return clocks
 
 
 def _merit(clock: Clock) -> tuple[bool, int, bool]:
@@ -99,9 +108,10 @@ def numeric_clock(column: Column) -> Clock:
     steps = abs(np.diff(column.known[:4096]))
     step = float(np.median(steps[steps > 0])) if steps.any() else 0.0
     first = column.known[:1].sum()
-    if column.is_whole and column.period and column.period >= 1 << 16 and not survey.of("id"):
-        values = values + turns(values, column.period)
     stated = seconds_in(name, column.table.units[column.at])
+    is_fraction = survey.of("time")[1:] and 0.5 < stated * column.known.max(initial=0) < 1
+    if column.period and column.period >= 1 << 16 and not (is_fraction or survey.of("id")):
+        values = values + turns(values, column.period)
     if unit := seconds_in(survey.options.time_unit or "") or stated or unix_unit(first, step):
         return Clock(values, unit)
     if 19e6 < first < 21e6 and np.isin(values % 100, range(1, 32)).all():
@@ -133,9 +143,14 @@ def _unwrapped(column: Column) -> Floats:
 
 
 def own_clocks(survey: Survey) -> dict[Column, Clock]:
-    """The clock before each channel, if sensors of different rates each have their own."""
-    pairs = pairwise(survey.columns)
-    times = [x for x, after in pairs if x.role == "time" != after.role and not x.is_text]
+    """The clock before or the rate above each channel, if sensors each have their own."""
+    rates = survey.table.rates
+    if rates and not survey.of("time") and all(rates[x.at] for x in survey.channels):
+        # The columns of slower sensors end early.
+        ends = {x: np.flatnonzero(np.isfinite(x.values)).max(initial=0) for x in survey.channels}
+        return {x: Clock(np.arange(end + 1.0), 1 / rates[x.at]) for x, end in ends.items()}
+    leading = [x for x, after in pairwise(survey.columns) if after.role in ("channel", "skipped")]
+    times = [x for x in leading if x.role == "time" and not x.is_text]
     if len(times) < 2 or survey.options.time or times[0].at > survey.of("channel")[0].at:
         return {}
     clocks = {column.at: numeric_clock(column) for column in times}

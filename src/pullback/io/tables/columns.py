@@ -43,6 +43,8 @@ class Columns(ABC):
     notes: tuple[str, ...] = ()
     #: Samples a second, if the table states it.
     rate: float | None = None
+    #: The same for each column, or 0, if each states its own.
+    rates: tuple[float, ...] = ()
     #: Each row's place, if rows of missing values were left out between them.
     row_counts: Floats | None = None
     _factors: dict[int, Factor] = field(default_factory=dict, init=False, repr=False)

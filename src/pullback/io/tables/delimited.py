@@ -91,6 +91,8 @@ def _find_separator(lines: list[str], decimal: str | None) -> str | None:
     sample = [line[:_SAMPLE_CHARACTERS].strip(" ") for line in filterfalse(COMMENT.match, spread)]
     sample = [_QUOTED.sub("q", line) for line in sample[: max(len(sample) * 2 // 3, 1)]]
     marks = [mark for mark in "\t;|, " if 2 * sum(mark in line for line in sample) > len(sample)]
+    if ";" in marks and all(line.count(",") > 1 and ";" not in line[:-1] for line in sample):
+        marks.remove(";")
     words = " ".join(sample).split()
     if " " in marks and (2 * count_numbers(words)[1] > len(words) or "," in words):
         marks.remove(" ")

@@ -5,7 +5,7 @@ and is no setting, and the names are the fullest row of words above that.
 """
 
 import re
-from itertools import compress, filterfalse, islice, zip_longest
+from itertools import compress, filterfalse, islice, takewhile, zip_longest
 from statistics import mode
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from pullback.io.tables.cells import (
 )
 from pullback.io.tables.delimited import COMMENT, Rows
 from pullback.io.tables.names import split_unit
-from pullback.io.tables.settings import start_and_rate, stated_names, stated_rate
+from pullback.io.tables.settings import own_rates, start_and_rate, stated_names, stated_rate
 
 _MAX_HEAD_ROWS = 500
 _MAX_SETTINGS = 30
@@ -46,6 +46,8 @@ class Head(NamedTuple):
     titles: list[int]
     #: Samples a second, if a title states it.
     rate: float | None = None
+    #: The same for each column, if a row states them.
+    rates: tuple[float, ...] = ()
 
 
 class _Body(NamedTuple):
@@ -92,8 +94,8 @@ def find_head(rows: Rows, filled: Ints, header_rows: int | None) -> Head:
             start += 1
 
     above = filled[filled < start].tolist()
-    names = [] if named is None else _as_names(rows, named, width)
-    has_units = names and above[-1] != named and _is_units(rows.cells(above[-1]), names)
+    names = [] if named is None else _with_clocks_above(_as_names(rows, named, width), rows, named)
+    has_units = names and above[-1] != named and _is_units(rows.cells(above[-1])[:width], names)
     titles = [row for row in above[: -1 if has_units else None] if row != named]
     texts = [" ".join(rows.cells(row)) for row in titles]
     # R and pandas write no name at all above their row numbers.
@@ -101,8 +103,9 @@ def find_head(rows: Rows, filled: Ints, header_rows: int | None) -> Head:
         firsts = [rows.cells(row)[0] for row in top if start <= row < start + 2]
         names = [""] * (firsts in (["0", "1"], ["1", "2"])) + names
     units = _as_names(rows, above[-1], width) if has_units else []
-    rate = stated_rate(texts, names)
-    return Head(names or stated_names(texts, width), units, start, titles, rate)
+    rate = stated_rate([rows.cells(row) for row in above], names)
+    rates = next(filter(None, (own_rates(rows.cells(row)) for row in titles)), ())
+    return Head(names or stated_names(texts, width), units, start, titles, rate, rates)
 
 
 def _above_text(rows: Rows, top: list[int], body: _Body) -> int | None:
@@ -140,7 +143,7 @@ def _fits(cells: list[str], body: _Body, is_named: bool) -> bool:
     numbers, words = count_numbers(values)
     # A first row with a mistyped number is an error to report, and does not make a title.
     if is_full and (is_named or numbers) and all(map(_holds_fraction, values)):
-        return True
+        return not own_rates(cells)
     if is_named:
         is_missing = is_full and not _is_units(values, [])
         return (numbers > 0 or is_missing) and not _is_worded(cells, body)
@@ -161,7 +164,7 @@ def _is_setting(
         if len(body.numeric) < min(body.width, _SAMPLE_COLUMNS) or _far(cells, others, body).any():
             return True
     keys, is_narrow = [cells[0]], filled_width(cells) < body.width
-    if not is_narrow and is_number(cells[0]):
+    if not is_narrow and is_number(cells[0]) and not count_numbers(body.values(cells))[1]:
         return False
     # Settings are narrower than the names that follow them, or each starts with its own key.
     for other in map(rows.cells, below[:-1]):
@@ -177,7 +180,7 @@ def _holds_fraction(cell: str) -> bool:
 
 def _row_of_names(rows: Rows, above: list[int], width: int, is_stated: bool) -> int | None:
     """The row with the most distinct names, and the last of such rows, unless it gives units."""
-    found = {}
+    found: dict[int, list[str]] = {}
     for row in above:
         cells = _as_names(rows, row, width)
         numbers, words = count_numbers(cells)
@@ -185,11 +188,26 @@ def _row_of_names(rows: Rows, above: list[int], width: int, is_stated: bool) -> 
         is_setting = (width > 2 or not is_stated) and filled_width(cells) == 2 == 2 * numbers
         has_names = words or not numbers or (is_stated and len({*cells}) == width)
         is_full = 2 * named > width or (len(cells) > 1 and not cells[0] and named >= width - 1)
+        is_setting |= bool(found) and 2 * sum(map(_is_quantity, cells)) >= named
         if is_full and has_names and not is_setting and (len(cells) >= width or not is_stated):
             found[row] = cells
-    if len(found) > 1 and above[-1] in found and _is_units(found[above[-1]], rows.cells(above[-2])):
+    if len(found) > 1 and _is_units(found.get(above[-1], [])[:width], rows.cells(above[-2])):
         del found[above[-1]]
-    return max(found, key=lambda row: (min(len({*found[row]} - {""}), width), row), default=None)
+    names = {row: {*_with_clocks_above(cells, rows, row)} - {""} for row, cells in found.items()}
+    return max(names, key=lambda row: (min(len(names[row]), width), row), default=None)
+
+
+def _is_quantity(cell: str) -> bool:
+    number, _, unit = cell.partition(" ")
+    return is_unit(unit) and is_number(number)
+
+
+def _with_clocks_above(names: list[str], rows: Rows, row: int) -> list[str]:
+    """Where names take two rows, those of the time and the frame may be in the upper one alone."""
+    upper = rows.cells(row - 1) if row and "" in names[:1] else []
+    clocks = list(takewhile(lambda x: usual.names_time(x) or x.lower().startswith("frame"), upper))
+    is_stacked = filled_width(upper) > 2 and not any(names[: len(clocks)])
+    return clocks + names[len(clocks) :] if is_stacked else names
 
 
 def _as_names(rows: Rows, row: int, width: int) -> list[str]:

@@ -66,11 +66,14 @@ WEAK_NAMES = frozenset(
 CALENDAR_NAMES = ("year", "month", "day", "hour", "minute", "second", "millisecond")
 #: In a table with one value a row, the column that says which channel the value belongs to.
 CHANNEL_NAMES = ("channel", "variable", "sensor", "axis", "dimension", "dim", "kind", "signal")
+_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "μ": 1e-6, "n": 1e-9}
+_PREFIXES |= {"milli": 1e-3, "micro": 1e-6, "nano": 1e-9}
 SECONDS_IN = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), 1e-6),
-    **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
+    **{
+        prefix + unit: seconds
+        for prefix, seconds in _PREFIXES.items()
+        for unit in ("s", "sec", "secs", "second", "seconds")
+    },
     **dict.fromkeys(("min", "minutes"), 60.0),
     **dict.fromkeys(("h", "hours"), 3600.0),
     **dict.fromkeys(("d", "days"), 86400.0),
@@ -82,7 +85,11 @@ _UNIT_SUFFIX = re.compile(r"\s*(?:[(\[](.*)[)\]]|(?: ?/ ?| in )(\S+))\s*$")
 @lru_cache(maxsize=4096)
 def split_unit(name: str) -> tuple[str, str]:
     """A name as lower-case words joined by "_", and the unit written after it."""
-    name = match_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[:200]))
+    # The capital in mSec and milliSec starts no word.
+    name = re.sub(
+        r"(?i:(?<![a-z])[mun]|milli|micro|nano)S(?=ec|\b)", lambda x: x[0][:-1] + "s", name[:200]
+    )
+    name = match_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
     suffix = _UNIT_SUFFIX.search(name)
     unit = ""
     if suffix is not None and suffix.start() > 0:

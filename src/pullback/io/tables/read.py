@@ -65,6 +65,7 @@ def read_table(
         units=tuple([*head.units, *[""] * width][:width]),
         notes=tuple(notes),
         rate=head.rate,
+        rates=head.rates and (*head.rates, *[0] * width)[:width],
         row_counts=_row_counts(rows, body),
         rows=lines,
         line_numbers=body + 1,
@@ -116,8 +117,11 @@ def _count_columns(rows: Rows, body: Ints, names: list[str], path: Path, notes: 
     for at in np.argsort(-counts, kind="stable") if counts.max() > width else ():
         if counts[at] <= width:
             break
-        width = max(width, filled_width(rows.cells(at)))
-        if names and width > len(names):
+        if (filled := filled_width(rows.cells(at))) <= width:
+            continue
+        width = filled
+        # A remark after a row's values needs no name.
+        if names and width > len(names) and not rows.cells(at)[-1].startswith("#"):
             raise InputError(
                 f"{path}, line {body[at] + 1}: {width} cells under {len(names)} column names; "
                 "name every column, separate with semicolons if numbers hold commas, or give the "

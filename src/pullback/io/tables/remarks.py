@@ -70,7 +70,7 @@ def _sums_up(rows: Rows, body: Ints) -> bool:
 def _is_footer(rows: Rows, body: Ints) -> bool:
     """Whether the last row holds totals, or is a sentence below rows of numbers."""
     (word, *others), first = rows.cells(body[-1]) or [""], rows.cells(body[0])
-    if not word[:1].isalpha():
+    if not word.lstrip(";*=[<- ")[:1].isalpha():
         return False
     if len(first) > 1 and first[0].lstrip("-")[:1].isdigit() and is_word(word):
         is_closing = _SUMMARY.fullmatch(word) or _END.fullmatch(word)

@@ -21,7 +21,10 @@ Rule = tuple[Role, str, Callable[[Column], object]]
 MIN_ROW = 12
 #: Of a wide and nearly constant table, only so many columns at each edge are looked into.
 _MAX_CALM = 32
-_TIME_WORD = re.compile(r"(^|_)(time|timestamp|datetime|elapsed)(_|$)")
+_TIME_WORD = re.compile(r"(^|_)(time|timestamp|stamp|datetime|elapsed)(_|$)")
+_COUNT_WORD = re.compile(
+    r"(^|_)(seq|sample|packet|frame|record|number|counter|cnt|ticks?|clock|uptime)(_|$)"
+)
 _EVENT = re.compile("event|marker|trigger|stim(_|$)|annotation|comment|note")
 
 
@@ -30,7 +33,7 @@ def _is_stamp(c: Column) -> bool:
         return holds_stamps(c.table.factor(c.at).values)
     # Year, month, ..., second are a date if there are three or more of them.
     parts = (other for other in c.survey.columns if other.key.rstrip("s") in usual.CALENDAR_NAMES)
-    return c.key.rstrip("s") in usual.CALENDAR_NAMES and len(list(parts)) > 2
+    return c.key.rstrip("s") in usual.CALENDAR_NAMES and len(list(parts)) > 2 and not _is_empty(c)
 
 
 def _is_named(c: Column, names: Sequence[str]) -> bool:
@@ -41,8 +44,8 @@ def _is_named(c: Column, names: Sequence[str]) -> bool:
 def _is_named_time(c: Column) -> bool:
     if c.is_text:
         return c.key in usual.TIME_NAMES and not is_sideways(c.table)
-    if usual.names_time(c.name):
-        return c.key not in usual.WEAK_NAMES or c.rises
+    if usual.names_time(c.name) or re.search("stamp_n(ano)?secs?$", c.key):
+        return c.rises if c.key in usual.WEAK_NAMES else not _is_empty(c)
     return c.rises if _TIME_WORD.search(c.key) else c.unit in ("s", "ms") and is_ramp(c.known)
 
 
@@ -50,7 +53,7 @@ def _is_named_id(c: Column) -> bool:
     # An epoch is a Unix time to a programmer, and a numbered stretch of EEG to a physiologist.
     if c.stem == "epoch" and not c.is_text:
         return c.is_whole and abs(c.values[0]) < 1e8 and not changes(c.values[:2]).all()
-    has_suffix = c.key.endswith("_id") and c.stem not in usual.LABEL_NAMES
+    has_suffix = c.key.endswith("_id") and c.stem not in (*usual.LABEL_NAMES, *usual.STATE_NAMES)
     return (c.stem in usual.CASE_NAMES or has_suffix) and c.is_whole
 
 
@@ -58,14 +61,22 @@ def _is_named_label(c: Column) -> bool:
     is_state = c.stem.rpartition("_")[2] in usual.STATE_NAMES
     if (is_state or (c.key == "y" and c.table.find("x") is None)) and not c.is_text and c.runs[1:]:
         return True
-    has_suffix = c.key.endswith(("_label", "_class"))
+    has_suffix = c.key.endswith(("_label", "_class", "_id"))
     return c.stem in usual.LABEL_NAMES or (has_suffix and c.is_whole) or _is_named_id(c)
 
 
 def _marks_events(c: Column) -> bool:
+    if _describes_events(c):
+        return False
     if c.is_text or c.stem in usual.STRETCH_NAMES:
         return bool(0 < (c.mark.values != "")[c.mark.codes].mean() < 0.5)
     return bool(_EVENT.match(c.key) and c.is_whole and np.mean(abs(c.values) > 0) < 0.5)
+
+
+def _describes_events(c: Column) -> bool:
+    """Whether it follows a column of events with, say, their durations."""
+    follows = _EVENT.match(c.key) and c.survey.of("event") and not c.is_text
+    return bool(follows) and 2 * len(c.known) < len(c.table)
 
 
 def _holds_words(c: Column) -> bool:
@@ -88,9 +99,13 @@ def _is_frame_index(c: Column) -> bool:
 
 
 def _is_code(c: Column) -> bool:
-    """Whether the first or last channel has no name, and is far steadier than some other."""
+    return c.is_unnamed and _may_be_label(c)
+
+
+def _may_be_label(c: Column) -> bool:
+    """Whether the first or last channel is far steadier than some other."""
     channels = c.survey.of("channel")
-    is_steady = c.is_unnamed and c in (channels[0], channels[-1]) and len(c.runs) > 1
+    is_steady = c in (channels[0], channels[-1]) and len(c.runs) > 1
     return is_steady and not all(in_runs(other.values, 2) for other in channels)
 
 
@@ -103,11 +118,12 @@ def _wraps(c: Column) -> bool:
 
 
 def _could_count(c: Column) -> bool:
-    """Whether its place, or its lack of a name, lets the numbers alone make it a clock."""
+    """Whether its place, its name or its lack of one lets the numbers alone make it a clock."""
     if c.is_first and c.is_unnamed:
         return len(c.head) > 2
     is_leading = c.is_first and not c.survey.of(*CLOCKS)
-    return (is_leading or not c.table.has_header) and len(c.head) >= MIN_RUN
+    is_likely = is_leading or not c.table.has_header or (_COUNT_WORD.search(c.key) and c.is_whole)
+    return bool(is_likely) and len(c.head) >= MIN_RUN
 
 
 def _counts(c: Column, share: float) -> bool:
@@ -165,6 +181,7 @@ STATED: list[Rule] = [
     ("id", "named as an id", lambda c: not c.survey.options.case and _is_named_id(c)),
     ("time", "named as a time", _is_named_time),
     ("event", "marks a few rows", _marks_events),
+    ("skipped", "details of events", _describes_events),
     ("label", "named as a label", _is_named_label),
     ("label", "text", _holds_words),
     ("skipped", "empty columns", _is_empty),
@@ -179,6 +196,7 @@ SHOWN: list[Rule] = [
     ("time", "rises as a clock does", _is_clock),
     ("code", "whole numbers in long runs, after a clock", _is_code),
     ("label", "one number a case", _is_one_a_case),
+    ("channel", "in long runs; if it holds labels, the label option says so", _may_be_label),
 ]
 #: What a code is. One that these do not explain is refused.
 CODES: list[Rule] = [

@@ -33,6 +33,8 @@ def from_sample_rows(survey: Survey, name: str) -> Recordings:
     table, options, channels = survey.table, survey.options, survey.channels
     titles = numbered_apart([column.name for column in channels])
     if clocks := own_clocks(survey):
+        if not survey.of("time"):
+            return _from_own_clocks(clocks, titles, name, options.rate)
         one, other, *_ = survey.of("time")
         both = one.name if one.name == other.name else "times"
         with about(f"columns {one.at + 1} and {other.at + 1} are both {both}, but disagree"):

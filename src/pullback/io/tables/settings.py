@@ -1,53 +1,61 @@
 """What the titles and comments above a table state: its sampling rate, and its columns' names."""
 
 import re
+from itertools import chain, pairwise
 
 from pullback.data.resampling import is_rate
 from pullback.io.tables.cells import MISSING, is_number, to_number
 from pullback.io.tables.names import SECONDS_IN, find_name
 from pullback.io.tables.stamps import holds_stamps, unix_unit
 
-_KEY_END = r"[ _]?[(\[]?(?:in )?(?P<before>[a-zμµ/]{1,9})?[)\]]?[\s\"':=,;]*"
-_VALUE = r"(?P<number>\d+(?:[.,]\d+)*(?:e[+-]?\d+)?) ?(?P<after>[a-zμµ]*)"
 #: A bare "rate" must start its line, since there are also heart rates and baud rates.
-_RATE = re.compile(
-    r"(?:(?:sampl[a-z]*|acquisition|measurement|scan|update|(?:output )?data)"
-    r"[ _-]?(?:rate|freq[a-z]*)"
-    r"|abtast(?:rate|frequenz)|^\W*rate|\b(?:fs|sfreq|srate|sampled at)"
-    rf"|yyyy at){_KEY_END}{_VALUE}",
-    re.I,
+_RATE_KEY = (
+    r"(?:sampl[a-z]*|acquisition|measurement|scan|update|frame|(?:output )?data)"
+    r"[ _-]?(?:rate|freq[a-z]*)|abtast(?:rate|frequenz)|^\W*(?:rate|frequency)"
+    r"|\b(?:fs|sfreq|srate|sampled at)|date format \S+ at"
 )
-_INTERVAL = re.compile(
-    rf"(?:sampl[a-z]*[ _-]?(?:interval|period)|^\W*(?:delta_[xt]|dt|interval)){_KEY_END}{_VALUE}"
-    r"|(?P<each>\d+(?:\.\d+)?) ?(?P<unit>[a-z]+)/sample",
-    re.I,
+#: An interval without a unit is in seconds by the definition of LabVIEW's, Rigol's and BVH files.
+_SECONDS_KEY = r"^\W*(?:delta_x|increment|frame time)"
+_INTERVAL_KEY = r"sampl[a-z]*[ _-]?(?:interval|period)|^\W*(?:delta[ _]t|dt|interval)"
+_SETTING = re.compile(
+    rf"(?:(?P<rate>{_RATE_KEY})|(?P<seconds>{_SECONDS_KEY})|{_INTERVAL_KEY}|^(?=\S+ ?\w+/sample))"
+    r"[ _]?[(\[]?(?:in )?(?P<before>[a-zμ/]{1,9})?[)\]]?[\s\"':=,;]*"
+    r"(?P<number>\d+ \d{3}(?= ?hz)|\d+(?:[.,]\d+)*(?:e[+-]?\d+)?) ?(?P<after>[a-zμ/]*)"
 )
-_HERTZ = {"": 1.0, "hz": 1.0, "khz": 1e3, "sps": 1.0, "fps": 1.0, "s": 1.0, "samples": 1.0}
+_HERTZ = re.compile(r"([kmg]?)(?:hz|hertz|sps|fps|(?:s|sa|samples)/s[a-z]*|samples)|")
+_PREFIXES = {"k": 1e3, "m": 1e6, "g": 1e9}
 _NAMES = re.compile(r"\b(?:columns?|labels|channels|fields|names) ?(?::=|[:=]) ?\[?([^\]]*)", re.I)
 
 
-def stated_rate(titles: list[str], names: list[str]) -> float | None:
-    """Samples a second, if the titles give one such number."""
-    found = []
-    for title in titles:
-        for pattern in (_RATE, _INTERVAL):
-            found += [_rate_of(match) for match in pattern.finditer(title[:10_000])]
+def stated_rate(titles: list[list[str]], names: list[str]) -> float | None:
+    """Samples a second, if the cells above the data give one such number."""
+    texts = [" ".join(cells).strip() for cells in titles]
+    # A setting may also stand below its key.
+    below = (zip(keys, values, strict=False) for keys, values in pairwise(titles))
+    pairs = [f"{key} {value}" for key, value in chain(*below) if not re.search(r"\d", key)]
+    found = [
+        _rate_of(match) for text in texts for match in _SETTING.finditer(text[:10_000].casefold())
+    ] or [_rate_of(match) for text in pairs if (match := _SETTING.fullmatch(text.casefold()))]
+    if find_name(names, ["frame"]) is not None:
         # Motion capture programs write the rate alone on a line above their frames.
-        if is_number(title) and find_name(names, ["frame"]) is not None:
-            found.append(to_number(title))
+        found += map(to_number, filter(is_number, texts))
     rates = {float(f"{rate:.9g}") for rate in found if rate and is_rate(rate)}
     return rates.pop() if len(rates) == 1 else None
 
 
 def _rate_of(match: re.Match[str]) -> float | None:
-    parts = {key: text.casefold() for key, text in match.groupdict("").items()}
-    number = to_number(parts["number"] or parts["each"])
-    unit = parts["before"] or parts["after"] or parts.get("unit", "")
-    if match.re is _RATE:
-        return number and number * _HERTZ.get(unit.partition("/")[0], 0)
-    # LabVIEW's Delta_X is in seconds. Another interval without a unit may be in any.
-    seconds = SECONDS_IN.get(unit, float("delta_x" in match[0].lower()))
+    number, unit = to_number(match["number"]), match["before"] or match["after"]
+    if match["rate"] and (hertz := _HERTZ.fullmatch(unit)):
+        return number and number * _PREFIXES.get(hertz[1], 1)
+    seconds = SECONDS_IN.get(unit.removesuffix("/sample"), float(bool(match["seconds"])))
     return 1 / number / seconds if number and seconds else None
+
+
+def own_rates(cells: list[str]) -> tuple[float, ...]:
+    """Each column's rate, or 0, if the row is one of rates such as 148.1 Hz."""
+    numbers = [to_number(cell[:-2]) if cell.endswith("Hz") else None for cell in cells]
+    is_rates = any(numbers) and sum(map(bool, numbers)) == sum(map(bool, cells))
+    return tuple(x if x and is_rate(x) else 0 for x in numbers) if is_rates else ()
 
 
 def stated_names(titles: list[str], width: int) -> list[str]:

@@ -144,8 +144,12 @@ class Table(Columns):
             mark = f" with {self._decimal!r} as decimal mark" if is_number(cell) else ""
             raise InputError(
                 f"{self.source}, {self.place(row)}: {cell[:40]!r} in {self.names[column]} is not a "
-                f"number{mark}; correct it, or empty the cell if the value is missing"
-                + ", or give the header_rows option if the line is no data"
-                * (row < _SAMPLE_ROWS)
+                f"number{mark}; correct it, empty the cell if the value is missing, leave the "
+                "column out with the skip option"
+                + (
+                    ", or give the header_rows option if the line is no data"
+                    if row < _SAMPLE_ROWS
+                    else ", or save a further table as a file of its own"
+                )
             )
         return np.array(numbers)[codes]
