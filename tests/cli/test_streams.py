@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -113,7 +114,14 @@ def events(folder):
 )
 def test_a_mistyped_label_is_not_taken_for_the_events(command, table, events, capsys):
     assert run([*command.split(), "--label", "psoe"]) == 1
-    assert "no column 'psoe'; its columns are event, pose" in capsys.readouterr().err
+    assert re.search("no column 'psoe'; its columns are event, .*pose", capsys.readouterr().err)
+
+
+def test_a_label_is_found_by_its_number_if_there_is_such_a_column(table, capsys):
+    table("fit b.csv --window 50 --label 4 -o x.pb")
+    assert run(["fit", "b.csv", "--window", 50, "--label", 14, "-o", "x.pb"]) == 1
+    assert run(["evaluate", "b.csv", "--window", 50]) == 1
+    assert capsys.readouterr().err.count("pose\n") == 2
 
 
 def test_a_label_may_be_any_column_of_the_events(table, events):

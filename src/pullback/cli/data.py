@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pullback as pb
-from pullback.cli.options import Closed, flag, input_argument, option
+from pullback.cli.options import Closed, choice, flag, input_argument, option
 from pullback.cli.output import note
 from pullback.core.errors import InputError
 
 #: How the training data was read, as kept in the metadata of a saved model.
 Reading = dict[str, Any]
 
+_Kind = Literal["recordings", "shapes"]
 _FLAGS = {
     "sequences=True": "--sequences",
     "sequences=False": "--singles",
@@ -25,7 +26,7 @@ _REMEMBERED = ("channels", "rate", "header_rows", "names", "time", "time_unit", 
 #: Those that it applies only if new data cannot be read without, as that may be laid out otherwise.
 _SETTLING = ("layout", "case", "decimal", "sheet")
 #: The kind of files to read, by what a model or a metric `takes`.
-_READ_AS: dict[str, Literal["recordings", "shapes"]] = {
+_READ_AS: dict[str, _Kind] = {
     "models": "recordings",
     "recordings": "recordings",
     "shapes": "shapes",
@@ -46,23 +47,17 @@ class DataSource:
     """Where the data is, and what the user said about reading it."""
 
     path: _Data
-    kind: Annotated[
-        Literal["recordings", "shapes"] | None,
-        option("recordings|shapes", "What DATA holds, where the files could be either."),
-    ] = None
+    kind: Annotated[_Kind | None, choice("What DATA holds, where the files could be either.")] = (
+        None
+    )
     layout: Annotated[
         Literal["columns", "rows", "long"] | None,
-        option(
-            "columns|rows|long",
-            "In a table: a channel a column, a recording a row, or long with an id.",
-        ),
+        choice("In a table: a channel a column, a recording a row, or long with an id."),
     ] = None
     channels: Annotated[str | None, option("A,B,...", "Read only these channels.")] = None
     case: Annotated[str | None, option("COLUMN", "The id column of a long table.")] = None
     rate: Annotated[float | None, option("HZ", "Resample recordings to this rate.")] = None
-    decimal: Annotated[Literal[".", ","] | None, option(".|,", "The decimal mark of tables.")] = (
-        None
-    )
+    decimal: Annotated[Literal[".", ","] | None, choice("The decimal mark of tables.")] = None
     sheet: Annotated[str | None, option("NAME", "The worksheet to read.")] = None
     header_rows: Annotated[
         int | None, option("N", "The lines above a table's data, its names included.", min=0)
@@ -71,7 +66,7 @@ class DataSource:
     time: Annotated[str | None, option("COLUMN", "The column of times.")] = None
     time_unit: Annotated[
         Literal["ns", "us", "ms", "s", "min", "h", "d"] | None,
-        option("UNIT", "The unit of the times: ns, us, ms, s, min, h or d."),
+        choice("The unit of the times."),
     ] = None
     skip: Annotated[str | None, option("A,B,...", "Leave out these columns.")] = None
     sequences: Annotated[
@@ -213,7 +208,9 @@ class DataSource:
         """The default of --label: the one column of `data` that is not `taken` for another use."""
         columns = data.labels.keys() - {find_column(data, name) for name in taken if name}
         if len(columns) != 1:
-            raise InputError(f"say with --label which column of {self.path}; {list_columns(data)}")
+            raise InputError(
+                f"say with --label which column to use in {self.path}; {list_columns(data)}"
+            )
         return columns.pop()
 
     def classes(self, data: Any, name: str) -> Any:
@@ -279,8 +276,15 @@ def find_column(data: Any, name: str) -> str | None:
     return name if name in data.labels else matches[0] if len(matches) == 1 else None
 
 
+def label_columns(data: Any) -> list[str]:
+    """The columns of a table that were read as labels, of whole cases or of stretches."""
+    decisions = getattr(data, "decisions", ())
+    listed = [columns for role, columns, _ in decisions if role in ("label", "event")]
+    return [name for columns in listed for name in columns.split(", ")]
+
+
 def list_columns(data: Any, *others: str) -> str:
     """A clause that names the label columns of `data`, or says how to give it some."""
-    if names := dict.fromkeys([*data.labels, *others]):
+    if names := dict.fromkeys([*data.labels, *others, *label_columns(data)]):
         return f"its columns are {', '.join(names)}"
     return "give labels as a sub-folder a class, or as a CSV manifest with a path column"

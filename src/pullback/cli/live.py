@@ -4,17 +4,21 @@ import csv
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from pullback.cli import progress
+from pullback.cli.answers import Answers, time_columns
 from pullback.cli.data import DataSource, Reading
 from pullback.cli.output import plain
 from pullback.cli.tables import quoted_cell
+from pullback.cli.windows import Cutting
 from pullback.core.errors import InputError
-from pullback.estimators.live import WindowBuffer
+from pullback.estimators.live import WindowBuffer, for_single_cases
+from pullback.estimators.timeline import model_window
 from pullback.io.tables.cells import count_numbers, to_number
 from pullback.io.tables.names import find_channels, find_name, names_time
 
@@ -25,19 +29,26 @@ _MAX_ROW_BYTES = 1 << 20
 _CLOCK_ROWS = 200
 
 
-def live_windows(
-    source: DataSource, kept: Reading, window: tuple[int, int], channels: int
-) -> Iterator[Any]:
-    """`Recordings` of the windows that each read completes, for a model of so many `channels`."""
+def answer_live(
+    answers: Answers, source: DataSource, cutting: Cutting, kept: Reading, as_json: bool
+) -> None:
+    """Write the answers for the windows that each read completes."""
+    length, step = model_window(answers.model, cutting.window, cutting.step, kept.get("rate_found"))
+    answers = replace(answers, model=for_single_cases(answers.model))
+    channels = len(getattr(answers.model, "metric_", answers.model).bank_.plan_.scale)
+    buffer, rate = WindowBuffer(length, step), kept.get("rate_found") or source.rate
 
-    buffer = WindowBuffer(*window)
-    for chunk in read_chunks(source, kept, channels):
-        if (windows := buffer.push(chunk)) is not None:
-            yield windows
-    if buffer.count < window[0]:
-        raise InputError(f"{_SOURCE} ended after {buffer.count} rows; a window needs {window[0]}")
-    if (windows := buffer.last()) is not None:
-        yield windows
+    def windows() -> Iterator[Any]:
+        yield from map(buffer.push, read_chunks(source, kept, channels))
+        if buffer.count < length:
+            raise InputError(f"{_SOURCE} ended after {buffer.count} rows; a window needs {length}")
+        yield buffer.last()
+
+    def columns(cases: Any) -> Mapping[str, Any]:
+        starts = cases.origin.starts
+        return time_columns(starts, starts + length, rate) | answers.of_cases(cases)
+
+    write_live(map(columns, filter(None, windows())), as_json)
 
 
 def write_live(tables: Iterable[Mapping[str, Any]], as_json: bool = False) -> None:
@@ -127,12 +138,8 @@ def _columns(
     else:
         label = find_name(names, [kept.get("label") or "label"])
         skip = [name.strip() for name in (source.skip or "").split(",")]
-        unused = (
-            clock,
-            label,
-            *(find_channels(names, skip, _SOURCE) if len(cells) > count and source.skip else ()),
-        )
-        columns = [at for at in range(len(cells)) if at not in unused]
+        unused = find_channels(names, skip, _SOURCE) if len(cells) > count and source.skip else []
+        columns = [at for at in range(len(cells)) if at not in (clock, label, *unused)]
     if len(columns) != count:
         raise InputError(
             f"{_SOURCE} gives {len(columns)} channels, but the model expects {count}; start with a "
@@ -181,16 +188,16 @@ def _numbers(
     for number, line in lines.items():
         cells = _cells(line, separator)
         if len(cells) < width or any(cells[width:]):
-            raise InputError(
-                f"{_SOURCE}, line {number}: expected {width} cells, got {len(cells)}; "
-                "leave a cell empty if its value is missing"
-            )
+            raise _bad_line(number, f"expected {width} cells, got {len(cells)}")
         mark = decimal or ("," if separator != "," and "," in line else ".")
         row = [to_number(cells[column], mark) for column in columns]
         for value, column in zip(row, columns, strict=True):
             if value is None or abs(value) == np.inf:
-                raise InputError(
-                    f"{_SOURCE}, line {number}: {cells[column][:40]!r} is not a number; "
-                    "leave a cell empty if its value is missing"
-                )
+                raise _bad_line(number, f"{cells[column][:40]!r} is not a number")
         yield np.array(row)[:, None]
+
+
+def _bad_line(number: int, cause: str) -> InputError:
+    return InputError(
+        f"{_SOURCE}, line {number}: {cause}; leave a cell empty if its value is missing"
+    )

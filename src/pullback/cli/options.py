@@ -17,6 +17,11 @@ def option(metavar: str, text: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, **settings)
 
 
+def choice(text: str, *names: str) -> Any:
+    """For a `Literal`, whose values the help lists."""
+    return typer.Option(*names, help=text)
+
+
 def flag(names: str, text: str) -> Any:
     return typer.Option(names, help=text)
 

@@ -1,19 +1,15 @@
 """What the commands on shapes share: a pair of shapes to read, and a saved shape metric."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import pullback as pb
 from pullback.cli.data import DataSource
-from pullback.cli.options import flag, input_argument, option
+from pullback.cli.options import Closed, flag, input_argument, option
 from pullback.cli.output import note
 from pullback.core.errors import InputError
 
-First = Annotated[Path, input_argument("A", "A mask, an outline or a sequence.")]
-Second = Annotated[Path | None, input_argument("B", "The same; by default A's next shape.")]
-FramePair = Annotated[
-    tuple[int, int] | None, option("I J", "Which frame or shape of A and of B, counted from 0.")
-]
 Guide = Annotated[
     Path | None,
     option(
@@ -40,25 +36,43 @@ class Picked(NamedTuple):
     size: tuple[int, int] | None
 
 
-def read_pair(
-    first: Path, second: Path | None, frames: tuple[int, int] | None, closed: bool | None
-) -> list[Picked]:
-    """One shape of each file, or two of the first. Frames of sequences count as shapes."""
-    from pullback.data.shapes.inputs import as_shape
+@dataclass(frozen=True)
+class Pair:
+    """Two shapes: one of each file, or two of the first. Frames of sequences count as shapes."""
 
-    paths, pair, read = (first, second or first), [], {}
-    for path in dict.fromkeys(paths):
-        read[path] = DataSource(path, "shapes", closed=closed).read(quiet=True)
-        prefix = f"{path.name}: "
-        note(*(prefix + line.removeprefix(prefix) for line in read[path].notes))
-    for path, index in zip(paths, frames or (0, 0 if second else 1), strict=True):
-        shapes = read[path].frames()
-        if not 0 <= index < len(shapes):
-            remedy = "give a second file" if len(shapes) == 1 else "choose others with --frames"
-            raise InputError(f"{path} has no shape {index}, as it holds {len(shapes)}; {remedy}")
-        name = path.name if len(shapes) == 1 else f"{path.name} [{index}]"
-        pair.append(Picked(as_shape(shapes[index : index + 1]), name, shapes.tracks[index].size))
-    return pair
+    first: Annotated[Path, input_argument("A", "A mask, an outline or a sequence.")]
+    second: Annotated[Path | None, input_argument("B", "The same; by default A's next shape.")] = (
+        None
+    )
+    frames: Annotated[
+        tuple[int, int] | None, option("I J", "Which frame or shape of A and of B, counted from 0.")
+    ] = None
+    closed: Closed = None
+
+    def files(self) -> list[Path]:
+        """What no output may overwrite."""
+        return [*DataSource(self.first).files(), *DataSource(self.second or self.first).files()]
+
+    def read(self) -> list[Picked]:
+        from pullback.data.shapes.inputs import as_shape
+
+        paths, pair, read = (self.first, self.second or self.first), [], {}
+        for path in dict.fromkeys(paths):
+            read[path] = DataSource(path, "shapes", closed=self.closed).read(quiet=True)
+            prefix = f"{path.name}: "
+            note(*(prefix + line.removeprefix(prefix) for line in read[path].notes))
+        for path, index in zip(paths, self.frames or (0, 0 if self.second else 1), strict=True):
+            shapes = read[path].frames()
+            if not 0 <= index < len(shapes):
+                remedy = "give a second file" if len(shapes) == 1 else "choose others with --frames"
+                raise InputError(
+                    f"{path} has no shape {index}, as it holds {len(shapes)}; {remedy}"
+                )
+            name = path.name if len(shapes) == 1 else f"{path.name} [{index}]"
+            pair.append(
+                Picked(as_shape(shapes[index : index + 1]), name, shapes.tracks[index].size)
+            )
+        return pair
 
 
 def invariances(text: str) -> list[str]:

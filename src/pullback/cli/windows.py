@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pullback as pb
-from pullback.cli.data import DataSource, find_column, list_columns
+from pullback.cli.data import DataSource, find_column, label_columns, list_columns
 from pullback.cli.options import option
 from pullback.cli.output import note
 from pullback.core.errors import InputError
 
 #: The label column that holds the events of a file or of --events.
 _EVENT = "event"
+_ASKED = "the label option"
 _GAP = "(between events)"
 
 
@@ -97,12 +98,11 @@ class Cutting:
         if label is None or find_column(data, label):
             return None
         names = [_EVENT] if self.events or data.events else []
-        for role, columns, _ in getattr(data, "decisions", ()):
-            names += columns.split(", ") if data.events and role in ("label", "event") else []
         names += _titles(self.events) if self.events else []
-        if find_name(names, [label]) is None and not (label.isdecimal() and data.events):
-            known = list_columns(data, *names)
-            raise InputError(f"the data has no column {label!r}; {known}")
+        # A column that is given by its number may have a name.
+        is_numbered = label.isdecimal() and any(_ASKED in x for x in getattr(data, "decisions", ()))
+        if not is_numbered and find_name([*names, *label_columns(data)], [label]) is None:
+            raise InputError(f"the data has no column {label!r}; {list_columns(data, *names)}")
         return as_events(self.events, data, label) if self.events else data.events
 
 

@@ -90,11 +90,11 @@ def evaluate(
 
     plan = hold_out(codes, groups, split, folds, origin)
     result = _classify(cases, classes, codes, plan, classifiers, adapt, neighbors)
-    if origin is not None and origin.window and result.probabilities is not None:
-        by_time = timeline_scores(origin[result.cases], codes[result.cases], result.probabilities)
-        result = replace(result, sample_accuracy=by_time[0], event_f1=by_time[1])
     if origin is not None and origin.window:
         result = replace(result, overlap=max(origin.window[0] / origin.window[1], 1))
+        if (shares := result.probabilities) is not None:
+            by_sample, f1 = timeline_scores(origin[result.cases], codes[result.cases], shares)
+            result = replace(result, sample_accuracy=by_sample, event_f1=f1)
     first = dict([next(iter(classifiers.items()))])
     nested = nesting_columns(getattr(cases, "labels", {}), codes, plan)
     regrouped = {
@@ -132,9 +132,8 @@ def _classify(
             if name == first and neighbors and hasattr(fitted, "kneighbors"):
                 reasons.add(fitted, cases, codes, predicted[name], train, test)
             if name == first and adapt:
-                predicted["adapted"][test] = np.searchsorted(
-                    classes, _adapted(fitted, tested, plan.groups[test])
-                )
+                labels = _adapted(fitted, tested, plan.groups[test])
+                predicted["adapted"][test] = np.searchsorted(classes, labels)
 
     tested = np.flatnonzero(plan.fold_of >= 0)
     notes = [*plan.notes]
@@ -169,15 +168,8 @@ def _regress(
                 predicted[name][test] = fitted.predict(tested)
     tested = np.flatnonzero(plan.fold_of >= 0)
     found: dict[str, Any] = {name: values[tested] for name, values in predicted.items()}
-    return RegressionEvaluation(
-        plan.protocol,
-        tested,
-        plan.fold_of[tested],
-        y[tested],
-        found,
-        deviations[tested],
-        plan.notes,
-    )
+    held_out = plan.protocol, tested, plan.fold_of[tested], y[tested]
+    return RegressionEvaluation(*held_out, found, deviations[tested], plan.notes)
 
 
 def _fitted(estimator: Any, cases: Any, y: NDArray[Any], plan: Folds, train: Bools) -> Any:

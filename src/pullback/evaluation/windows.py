@@ -1,7 +1,5 @@
 """Folds and scores for windows, which share samples with their neighbours."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
@@ -12,13 +10,6 @@ from pullback.learning.groups import share_with_classmates
 
 # Units are held out whole if this share of the windows then has its class in training.
 _MIN_SHARE_TRAINED = 0.95
-
-
-class TimelineScores(NamedTuple):
-    #: The share of the samples that got the right label.
-    sample_accuracy: float
-    #: A segment finds an event of its label if they share over half of their union.
-    event_f1: float
 
 
 def window_folds(origin: Origin, codes: Ints, folds: int) -> tuple[Ints, Bools]:
@@ -45,8 +36,12 @@ def window_folds(origin: Origin, codes: Ints, folds: int) -> tuple[Ints, Bools]:
     return fold_of[places], ((counts[:, end] > counts[:, first]) & ~held)[:, places]
 
 
-def timeline_scores(origin: Origin, codes: Ints, probabilities: Floats) -> TimelineScores:
-    """Merge held-out windows' `probabilities` into segments, and score those against `codes`."""
+def timeline_scores(origin: Origin, codes: Ints, probabilities: Floats) -> tuple[float, float]:
+    """Merge held-out windows' `probabilities` into segments, and score those against `codes`.
+
+    Returns the share of the samples that got the right label, and the F1 score by event. A segment
+    finds an event of its label if they share over half of their union.
+    """
     order, starts, length, step = _on_one_axis(origin)
     codes, classes = codes[order], np.arange(probabilities.shape[1])
     # The end of an event is too short for one more window. That gap must not give the event away.
@@ -65,7 +60,7 @@ def timeline_scores(origin: Origin, codes: Ints, probabilities: Floats) -> Timel
     )
     sizes = true.ends - true.starts, found.ends - found.starts
     hits = np.count_nonzero(3 * shared > sizes[0][a] + sizes[1][b])
-    return TimelineScores(float(shared.sum() / sizes[0].sum()), 2 * hits / (len(true) + len(found)))
+    return float(shared.sum() / sizes[0].sum()), 2 * hits / (len(true) + len(found))
 
 
 def _on_one_axis(origin: Origin) -> tuple[Ints, Ints, int, int]:

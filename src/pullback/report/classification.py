@@ -79,11 +79,7 @@ def _calibration(result: Evaluation) -> Iterator[tuple[float, float, int]]:
         confidence = result.probabilities.max(axis=1)
         bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
         for own in np.unique(bins)[:, None] == bins:
-            yield (
-                float(confidence[own].mean()),
-                float(result.is_right()[own].mean()),
-                int(own.sum()),
-            )
+            yield confidence[own].mean(), result.is_right()[own].mean(), own.sum()
 
 
 def _mistakes(result: Evaluation, cases: Any, y: NDArray[Any], label: str) -> dict[str, Any]:
@@ -95,31 +91,24 @@ def _mistakes(result: Evaluation, cases: Any, y: NDArray[Any], label: str) -> di
     pulls = [result.pulls[case] for case in result.cases[places].tolist() if case in result.pulls]
     count = getattr(cases, "n_channels", 0)
     channels = _telling_channels(pulls, count)
-    mistakes: list[dict[str, Any]] = []
+    mistakes, seen = [], set[int]()
     for place in places:
         case = int(result.cases[place])
         nearest = result.neighbors.get(case, np.empty(0, int))
         firsts = [np.flatnonzero(y[nearest] == each)[:1] for each in (y[case], predicted[place])]
         ranks = np.unique(np.concatenate([np.arange(len(nearest))[:_NEAREST_SHOWN], *firsts]))
-        shares = result.probabilities
-        mistakes.append(
-            {
-                "case": case,
-                "pair": [int(truth[place]), int(guess[place])],
-                "confidence": None if shares is None else round(float(shares[place].max()), 2),
-                "nearest": [
-                    [int(nearest[at]), int(at) + 1, float(f"{result.distances[case][at]:.3g}")]
-                    for at in ranks
-                ],
-                "pull": _packed_pull(result.pulls[case], channels)
-                if case in result.pulls
-                else None,
-            }
-        )
-    drawn = np.unique(
-        [c for each in mistakes for c in (each["case"], *(n[0] for n in each["nearest"]))]
-    )
-    drawn = drawn.astype(int)
+        found = {"case": case, "pair": [int(truth[place]), int(guess[place])], "confidence": None}
+        found["nearest"] = [
+            [int(nearest[at]), int(at) + 1, float(f"{result.distances[case][at]:.3g}")]
+            for at in ranks
+        ]
+        if result.probabilities is not None:
+            found["confidence"] = round(float(result.probabilities[place].max()), 2)
+        if case in result.pulls:
+            found["pull"] = _packed_pull(result.pulls[case], channels)
+        mistakes.append(found)
+        seen |= {case, *nearest[ranks].tolist()}
+    drawn = np.array(sorted(seen), int)
     some, tiles = cases[drawn], []
     if len(drawn):
         tiles = recording_tiles(some, channels) if len(channels) else shape_tiles(some)
@@ -129,10 +118,8 @@ def _mistakes(result: Evaluation, cases: Any, y: NDArray[Any], label: str) -> di
         if name.casefold() not in (label.casefold(), "is_test")
     }
     for case, tile in zip(drawn.tolist(), tiles, strict=True):
-        tile["name"], tile["class"] = (
-            cases.describe(case),
-            int(np.searchsorted(result.classes, y[case])),
-        )
+        tile["name"] = cases.describe(case)
+        tile["class"] = int(np.searchsorted(result.classes, y[case]))
         tile["labels"] = [str(values[case]) for values in others.values()]
     names = channel_names(getattr(cases, "channels", None), count)
     return {

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import pullback as pb
 from pullback.cli.data import DataSource, case_names
-from pullback.cli.learning import Axes, Regress, estimator_and_target
+from pullback.cli.learning import Learning
 from pullback.cli.options import Group, Jobs, Json, Label, Report, TableOutput, flag, option
 from pullback.cli.output import note, wants_json, write_json, write_text
 from pullback.cli.scores import score_records, score_table
@@ -18,6 +18,7 @@ _OWN_SPLIT = "is_test"
 def command(
     source: DataSource,
     cutting: Cutting,
+    learning: Learning,
     label: Label = None,
     group: Group = None,
     split: Annotated[
@@ -33,8 +34,6 @@ def command(
     adapt: Annotated[
         bool, flag("--adapt", "Score again after adapting to each tested group, without labels.")
     ] = False,
-    regress: Regress = None,
-    axes: Axes = None,
     output: TableOutput = None,
     report: Report = None,
     as_json: Json = False,
@@ -57,7 +56,7 @@ def command(
     if not (group or split or folds or leave_one_out) and _OWN_SPLIT in data.labels:
         split = _OWN_SPLIT
         note(f"Using the split in the column {split}; --folds or --group cross-validates instead.")
-    learned, y = estimator_and_target(source, data, label, regress, axes, jobs)
+    learned, y = learning.estimator(data, source.classes(data, label), label, jobs)
     is_classifier = hasattr(learned, "enroll")
     if report is not None and not is_classifier:
         raise InputError(

@@ -1,7 +1,7 @@
 """`pullback fit`."""
 
 from pullback.cli.data import DataSource, describe, save_model
-from pullback.cli.learning import Axes, Regress, axes_option, estimator_and_target
+from pullback.cli.learning import Learning
 from pullback.cli.options import Group, Jobs, Label, ModelOutput
 from pullback.cli.output import note
 from pullback.cli.windows import Cutting
@@ -10,11 +10,10 @@ from pullback.cli.windows import Cutting
 def command(
     source: DataSource,
     cutting: Cutting,
+    learning: Learning,
     output: ModelOutput,
     label: Label = None,
     group: Group = None,
-    regress: Regress = None,
-    axes: Axes = None,
     jobs: Jobs = -1,
 ) -> None:
     """Learn from recordings or silhouettes, and save the model.
@@ -29,9 +28,9 @@ def command(
 
     groups = source.classes(data, group) if group else None
     if label is None:
-        model = metric_for(data, groups, n_jobs=jobs, **axes_option(data, axes))
+        model = metric_for(data, groups, n_jobs=jobs, **learning.parameters(data))
     else:
-        model, y = estimator_and_target(source, data, label, regress, axes, jobs)
+        model, y = learning.estimator(data, source.classes(data, label), label, jobs)
         model.fit(data, y, groups)
     save_model(model, output, source.reading(data, label))
     note(f"Fitted a {type(model).__name__} on {describe(data)}, and saved it as {output}.")

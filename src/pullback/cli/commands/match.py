@@ -5,38 +5,28 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pullback as pb
-from pullback.cli.options import Closed, Json, PictureOrTable, option, picture_or_table
+from pullback.cli.options import Json, PictureOrTable, option, picture_or_table
 from pullback.cli.output import note, wants_json, write_json
 from pullback.cli.reports import save_panels
-from pullback.cli.shape_arguments import (
-    First,
-    FramePair,
-    Invariance,
-    Second,
-    invariances,
-    read_pair,
-)
+from pullback.cli.shape_arguments import Invariance, Pair, invariances
 from pullback.cli.tables import write_table
 from pullback.core.errors import InputError
 
 
 def command(
-    first: First,
-    second: Second = None,
+    pair: Pair,
     output: PictureOrTable = None,
-    frames: FramePair = None,
     invariance: Invariance = "translation",
     landmark: Annotated[
         list[str] | None, option("XA,YA,XB,YB", "A known pair of points. Can be repeated.")
     ] = None,
-    closed: Closed = None,
     as_json: Json = False,
 ) -> None:
     """Find where each point of outline A goes on outline B, and draw or list it."""
     picture, table = picture_or_table(output)
 
     landmarks = _parse_landmarks(landmark) if landmark else None
-    (a, a_name, _), (b, b_name, _) = read_pair(first, second, frames, closed)
+    (a, a_name, _), (b, b_name, _) = pair.read()
     found = pb.match(a, b, invariance=invariances(invariance), landmarks=landmarks)
     if picture:
         from pullback.report.axes import WIDE

@@ -4,39 +4,27 @@ from pathlib import Path
 from typing import Annotated
 
 import pullback as pb
-from pullback.cli.data import DataSource
-from pullback.cli.options import MASK_FORMATS, Closed, option, output_option
+from pullback.cli.options import MASK_FORMATS, option, output_option
 from pullback.cli.output import note
-from pullback.cli.shape_arguments import (
-    First,
-    FramePair,
-    Guide,
-    Second,
-    load_shape_metric,
-    read_pair,
-)
+from pullback.cli.shape_arguments import Guide, Pair, load_shape_metric
 from pullback.core.atomic import check_file
 from pullback.core.errors import InputError
 
 
 def command(
-    first: First,
-    second: Second = None,
+    pair: Pair,
     output: Annotated[Path, output_option("PATH", f"{MASK_FORMATS} Or a .gif.")] = Path(
         "morph.gif"
     ),
     steps: Annotated[int, option("N", "How many shapes, A and B included.", min=2)] = 10,
     model: Guide = None,
-    frames: FramePair = None,
-    closed: Closed = None,
 ) -> None:
     """Make the shapes on the way from A to B, as an animation or as masks."""
     from pullback.io.shapes.mask_writers import check_mask_output
 
     is_animation = output.suffix.lower() == ".gif"
-    inputs = [model, *DataSource(first).files(), *DataSource(second or first).files()]
-    (check_file if is_animation else check_mask_output)(output, inputs)
-    a, b = read_pair(first, second, frames, closed)
+    (check_file if is_animation else check_mask_output)(output, [model, *pair.files()])
+    a, b = pair.read()
     if not is_animation and not (a.size and b.size):
         raise InputError("outlines have no image size to draw masks at; write a .gif instead")
     shapes = pb.morph(a.shape, b.shape, steps, load_shape_metric(model) if model else None)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import pullback as pb
 from pullback.cli.data import DataSource, save_model
-from pullback.cli.options import FolderOutput, Jobs, Json, KnownLabel, Report, option
+from pullback.cli.options import FolderOutput, Jobs, Json, KnownLabel, Report, choice, option
 from pullback.cli.output import files_in, note
 from pullback.cli.reports import save_panels, write_report
 from pullback.cli.shape_arguments import Invariance, YUp, invariances, points_up
@@ -22,7 +22,7 @@ def command(
     invariance: Invariance = "translation,scale,rotation",
     y_up: YUp = None,
     suffix: Annotated[
-        Literal["png", "pdf", "svg"], option("png|pdf|svg", "The pictures' format.", "--pictures")
+        Literal["png", "pdf", "svg"], choice("The pictures' format.", "--pictures")
     ] = "png",
     report: Report = None,
     as_json: Json = False,
