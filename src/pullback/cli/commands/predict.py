@@ -13,6 +13,7 @@ from pullback.cli.options import (
     Picture,
     Report,
     TableOutput,
+    choice,
     flag,
     option,
 )
