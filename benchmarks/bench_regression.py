@@ -5,9 +5,10 @@ import time
 import numpy as np
 from harness import DATA, Figure, benchmark, speed
 from scipy.signal import welch
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import pullback as pb
 
@@ -32,7 +33,7 @@ def log_spectra(X):
 
 def scored(model, X, y, folds):
     """(RMSE, CPU seconds)."""
-    model.fit(X[:12], y[:12]).predict(X[:2])
+    model.fit(X[:12], np.linspace(0, 1, 12)).predict(X[:2])
     start = time.process_time()
     errors = [model.fit(X[~test], y[~test]).predict(X[test]) - y[test] for test in folds]
     return np.sqrt(np.mean(np.concatenate(errors) ** 2)), time.process_time() - start
@@ -42,12 +43,16 @@ def scored(model, X, y, folds):
 def errors():
     from aeon.regression.convolution_based import MiniRocketRegressor
 
+    # aeon takes a target of whole numbers for classes, and scaling changes that.
+    rocket = TransformedTargetRegressor(
+        MiniRocketRegressor(random_state=0), transformer=StandardScaler(), check_inverse=False
+    )
     trees = make_pipeline(FunctionTransformer(log_spectra), ExtraTreesRegressor(random_state=0))
-    models = pb.DynamicsRegressor(), trees, MiniRocketRegressor(random_state=0)
+    models = pb.DynamicsRegressor(), trees, rocket
     results = {name: [scored(m, *task) for m in models] for name, task in tasks().items()}
-    for name, ((ours, _), (forest, _), (rocket, _)) in results.items():
+    for name, ((ours, _), (forest, _), (ridge, _)) in results.items():
         yield Figure(
-            f"RMSE: {name}", f"{ours:.3f}", f"extra trees: {forest:.3f}; MiniRocket: {rocket:.3f}"
+            f"RMSE: {name}", f"{ours:.3f}", f"extra trees: {forest:.3f}; MiniRocket: {ridge:.3f}"
         )
     rmse, times = np.moveaxis(list(results.values()), 2, 0)
     ratios = np.exp(np.log(rmse[:, :1] / rmse[:, 1:]).mean(axis=0))

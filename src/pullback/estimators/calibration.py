@@ -9,8 +9,9 @@ from scipy.special import softmax
 
 from pullback.core.arrays import Floats, Ints
 
-#: A case is as likely to be of no known class as of one when its familiarity is this low.
-_STRANGER_LEVEL = 0.003
+# A case is as likely to be of no known class as of one when its familiarity is this low. As in
+# Witten and Bell's estimate, the level grows with how often a training case brought a new class.
+_MIN_STRANGER_LEVEL, _LEVEL_OF_NEW_CLASSES = 0.003, 0.06
 #: Fewer held-out cases with a classmate than this say nothing.
 MIN_HELD_OUT = 4
 _TINY = float(np.finfo(np.float32).tiny)
@@ -77,13 +78,16 @@ class Calibration:
     def familiarity(self, strangeness: Floats) -> Floats:
         return upper_tail(self.reference, strangeness)
 
-    def probabilities(self, evidence: Evidence, priors: Floats) -> Floats:
+    def probabilities(self, evidence: Evidence, counts: Ints) -> Floats:
+        """(cases, classes), given the `counts` of training cases in each class."""
         costs, strangeness = evidence
         shares = softmax(costs / -(self.temperature + self.slope * strangeness[:, None]), axis=1)
         if self.horizon is None:
             return shares
         # Doubt first flattens the shares, which keeps their order, and only then gives them up.
-        known = (1 + _STRANGER_LEVEL) / (1 + _STRANGER_LEVEL / self.familiarity(strangeness))
+        priors = counts / counts.sum()
+        level = max(_MIN_STRANGER_LEVEL, _LEVEL_OF_NEW_CLASSES * (len(counts) - 1) / counts.sum())
+        known = (1 + level) / (1 + level / self.familiarity(strangeness))
         known = np.maximum(known * (1 - self.label_doubt), 1e-6)[:, None]
         shares = known * shares + (1 - known) / len(priors)
         far = np.clip(2 * strangeness / self.horizon - 2, 0, 1)[:, None]

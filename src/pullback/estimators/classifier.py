@@ -116,9 +116,7 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
         """
         parts = zip(*self._each_chunk(X, self._evidence), strict=True)
         evidence = Evidence(*(np.concatenate(each, dtype=np.float64) for each in parts))
-        shares = self.calibration_.probabilities(
-            evidence, np.bincount(self.codes_) / len(self.codes_)
-        )
+        shares = self.calibration_.probabilities(evidence, np.bincount(self.codes_))
         familiarity = self.calibration_.familiarity(evidence.strangeness)
         return Assessment(self.classes_[shares.argmax(axis=1)], shares, familiarity)
 
@@ -259,7 +257,7 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
             new, (_, evidence) = self._with(items, labels, np.arange(len(given)), doubt=doubt)
             # A guessed label vouches for itself and its like, so no answer is surer than it is.
             unfaded = dataclasses.replace(self.calibration_, horizon=None)
-            shares = unfaded.probabilities(self._evidence(items), np.zeros(0))
+            shares = unfaded.probabilities(self._evidence(items), np.bincount(self.codes_))
             errors = (1 - shares[np.arange(len(given)), found[given]]) * (known[used][given] < 0)
             changes: dict[str, Any] = {
                 "label_doubt": max(unfaded.label_doubt, float(errors.mean()))

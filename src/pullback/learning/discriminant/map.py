@@ -34,6 +34,7 @@ _CASES_PER_SUM = 2048
 _KEPT_DIRECTIONS = 64
 # A row with more than this share of unknown coordinates takes them from so many anchors.
 _MIN_UNKNOWN, _DONORS = 0.02, 8
+# Groups are weighed on this many anchors, or on an eighth of them if that is more.
 _CASES_FOR_GROUP_WEIGHTS = 224
 # Below this many numbers, double precision costs nothing.
 _SMALL_TABLE = 1 << 17
@@ -138,7 +139,7 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         measured = by_columns(centre_and_measure, table, self.n_jobs)
         self.centre_, totals, weights = map(np.concatenate, zip(*measured, strict=True))
         by_content = np.argsort(squared_norms(table), kind="stable")
-        few = evenly_by_class(by_content, codes, _CASES_FOR_GROUP_WEIGHTS)
+        few = evenly_by_class(by_content, codes, max(_CASES_FOR_GROUP_WEIGHTS, len(table) // 8))
         sample = table[few]
         sample *= weights
         self.group_weights_, self.noise_ = group_weights(sample, codes[few], groups, self.n_jobs)

@@ -11,8 +11,8 @@ from pullback.metrics.euclidean import squared_distances
 #: The noise variance that the scores start from, beside a kernel whose diagonal is 1.
 FIRST_NOISE = 0.02
 _MIN_STEPS, _MAX_STEPS = 3, 8
-# With fewer leave-one-out errors than this, further steps have no mistakes to learn from.
-_FEW_ERRORS = 0.05
+# With less noise than this the labels are explained, and further steps only learn the session.
+_LITTLE_NOISE = 0.01
 _FOLDS = 8
 _TINY = 1e-30
 
@@ -73,7 +73,7 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
 
     Class indicators are modelled as a Gaussian process with kernel exp(-weighted distance²). Each
     step multiplies a weight by the ratio of the two terms of the evidence's derivative, which is 1
-    at a maximum. Only a few are taken, and fewer if held-out cases are already right: the maximum
+    at a maximum. Only a few are taken, and fewer if the labels are already explained: the maximum
     itself overfits small training sets, and those of one session.
     """
     count = len(X)
@@ -90,12 +90,11 @@ def group_weights(X: Floats, codes: Ints, groups: Ints, n_jobs: int | None) -> t
     if not (sizes.any() and targets.any()):
         return weights, noise
     for step in range(_MAX_STEPS):
+        if step >= _MIN_STEPS and noise < _LITTLE_NOISE:
+            break
         kernel = np.exp(-(weights / (weights @ sizes)) @ sq_distances).reshape(count, count)
         scores, root = Scores.exact(kernel, targets, np.full(count, noise, X.dtype))
         duals, inverse = scores.duals, root @ root.T
-        held_out = (targets - duals / inverse.diagonal()[:, None]).argmax(axis=1)
-        if step >= _MIN_STEPS and np.mean(held_out != codes) < _FEW_ERRORS:
-            break
         fitted = -(sq_distances @ (duals @ duals.T * kernel).ravel())
         expected = -(sq_distances @ (inverse * kernel).ravel())
         amplitude = np.vdot(duals, targets) / count
