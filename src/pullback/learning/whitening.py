@@ -12,11 +12,11 @@ from pullback.metrics.euclidean import EmbeddedDistance
 _MAX_CASES = 512
 _MAX_DIRECTIONS = 512
 # The ridge, as a share of one case's squared deviation from its class.
-_RIDGE = 0.05
-_DRIFT_WEIGHT = 0.9
+_RIDGE = 0.07
+_DRIFT_WEIGHT = 0.8
 _STEADINESS = 0.4
 # How far the plane of the coordinates lies from the centre of the sphere, in typical lengths.
-_LIFT = 0.5
+_LIFT = 0.6
 
 
 @dataclass(frozen=True, eq=False)

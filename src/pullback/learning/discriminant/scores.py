@@ -44,7 +44,7 @@ class Scores:
 
     @classmethod
     def solved(cls, kernel: Floats, equations: Floats, priors: Floats, noise: float) -> "Scores":
-        """With more cases than anchors (Nyström), from their `normal_equations`, which it spoils."""
+        """With more cases than anchors (Nyström), spoiling their `normal_equations`."""
         normal, moments = np.split(equations, [len(kernel)])
         normal += noise * kernel
         normal[np.diag_indices(len(normal))] += noise * _JITTER
