@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 import pullback as pb
 from pullback.core.errors import InputError
 from pullback.vision.filling.fill import fill_frames
-from pullback.vision.filling.tally import tally
+from pullback.vision.filling.soft_vote import soft_vote
 
 Y, X = np.indices((90, 140))
 
@@ -190,7 +190,9 @@ def test_soft_masks_are_clipped_signed_distances():
     ring = pb.Shape.from_points(
         [(5 + 20 * np.cos(t), 40 + 20 * np.sin(t)) for t in np.linspace(0, 2 * np.pi, 300)]
     )
-    soft, shares = tally([ring] * 2, np.array([(0.0, 0), (125, 45)]), [0.25, 0.75], 3.0, X.shape)
+    soft, shares = soft_vote(
+        [ring] * 2, np.array([(0.0, 0), (125, 45)]), [0.25, 0.75], 3.0, X.shape
+    )
     depths = 20 - np.hypot(X - [[[5]], [[130]]], Y - [[[40]], [[85]]])
     assert soft == pytest.approx(np.tensordot([0.25, 0.75], (depths / 3).clip(-1, 1), 1), abs=0.01)
     clear = np.abs(depths).min(axis=0) > 0.01

@@ -38,9 +38,8 @@ def synthetic_walks(people: int = 25, frames: int = 90, n_jobs: int | None = Non
     tracks = run_tasks(_walk, [(*each, frames) for each in design], n_jobs, "Drawing walks")
     columns = map(np.array, zip(*design, strict=True))
     names = np.array([f"synthetic/{person}/{gait}/{view}" for person, gait, view in design])
-    return ShapeSet(
-        list(tracks), names, dict(zip(("person", "action", "view"), columns, strict=True))
-    )
+    labels = dict(zip(("person", "action", "view"), columns, strict=True))
+    return ShapeSet(list(tracks), names, labels)
 
 
 def _walk(person: int, gait: str, view: int, frames: int) -> Track:

@@ -15,8 +15,7 @@ from pullback.data.shapes.aliases import SequencesLike
 from pullback.data.shapes.collection import ShapeSet
 from pullback.data.shapes.inputs import as_sequences, as_shape_set
 from pullback.data.shapes.linking import LinkedLabels
-from pullback.data.shapes.measures import pixel_measures
-from pullback.data.shapes.moments import pixel_moments
+from pullback.data.shapes.measures import pixel_measures, pixel_moments
 from pullback.data.shapes.packed import PackedMask, boxes_of
 from pullback.data.shapes.polygons import nearest_positions
 from pullback.data.shapes.shape import Shape, outlines
@@ -82,19 +81,16 @@ def shape_features(
     check_positive(interval, "interval")
     is_film = isinstance(shapes, np.ndarray) and shapes.ndim == 3 and shapes.shape[2] > 4
     cases = as_shape_set([shapes] if is_film else shapes)
-    rows = [
-        (case, number, frame)
-        for case, each in enumerate(cases.tracks)
-        for number, frame in enumerate(each.frames)
-        if frame is not None
-    ]
-    if not rows:
+    frames = [frame for each in cases.tracks for frame in each.frames]
+    objects = [frame for frame in frames if frame is not None]
+    if not objects:
         raise InputError("every mask is empty; pass masks in which the object is non-zero")
-    case, number = np.array([row[:2] for row in rows]).T
-    objects = [row[2] for row in rows]
+    shown, starts = np.flatnonzero([f is not None for f in frames]), np.cumsum([0, *cases.lengths])
+    case = np.searchsorted(starts, shown, side="right") - 1
+    number = shown - starts[case]
     follows = np.append(False, (np.diff(case) == 0) & (np.diff(number) == 1))
     # A task also takes the row before its first, from which the step is measured.
-    parts = [slice(max(span.start - 1, 0), span.stop) for span in spans(len(rows), _ROWS_PER_TASK)]
+    parts = [slice(max(span.start - 1, 0), span.stop) for span in spans(len(case), _ROWS_PER_TASK)]
     tasks = [(objects[part], follows[part]) for part in parts]
     results = run_tasks(_measure, tasks, n_jobs, "Measuring", local=True)
     measured = np.vstack([each[bool(at) :] for at, each in enumerate(results)])

@@ -1,6 +1,6 @@
 """The H¹ inner product between vector fields on an outline."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -69,22 +69,13 @@ class Sobolev:
         """⟨f, g⟩, broadcast over leading axes."""
         return np.vecdot(self.whiten(f), self.whiten(g))
 
-    def gram(self, f: ArrayLike, g: ArrayLike) -> Floats:
-        """⟨f[i], g[j]⟩ for all i and j."""
-        return self.whiten(f) @ self.whiten(g).T
-
-    def apply(self, fields: ArrayLike) -> Floats:
-        """(1 - length² d²/ds²) f, the field whose L² product with g is ⟨f, g⟩."""
-        f = as_fields(fields, self.shape)
-        return f + self.from_edges(f[..., self.shape.successors, :] - f)
-
     def from_edges(self, changes: Floats) -> Floats:
         """-length² f″, for the f that changes by `changes` from each point to its successor."""
         tensions = _on_both_axes(self.springs) * changes
         return (tensions.take(self._before, axis=-2) - tensions) / _on_both_axes(self.mass)
 
     def gradient(self, l2_gradient: ArrayLike) -> Floats:
-        """The inverse of `apply`, which smooths an energy's L² gradient into its H¹ gradient."""
+        """An energy's L² gradient smoothed into its H¹ gradient, by (1 - length² d²/ds²)⁻¹."""
         return self._solve(as_fields(l2_gradient, self.shape) * _on_both_axes(self.mass), False)
 
     def whiten(self, fields: ArrayLike) -> Floats:
@@ -145,6 +136,18 @@ class Sobolev:
         stack = fields.reshape(-1, *self.shape.points.shape)
         _solve_rings(behind, border, scales, self.shape.offsets, stack, is_white)
         return fields
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSobolev(Sobolev):
+    """H¹ with f·g weighted by `density`, (n,), which says how firmly each point keeps its place."""
+
+    density: Floats = field(kw_only=True)
+
+    @cached_property
+    def mass(self) -> Floats:
+        # Beside its springs, the mass of a speck could be lost to rounding.
+        return np.maximum(Sobolev(self.shape).mass * self.density, 1e-10 * self.springs)
 
 
 def _on_both_axes(values: Floats) -> Floats:

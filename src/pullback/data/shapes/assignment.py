@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.errors import ConvergenceError
 from pullback.core.progress import track
-from pullback.data.shapes.moments import pixel_moments
+from pullback.data.shapes.measures import pixel_moments
 from pullback.data.shapes.packed import PackedMask, boxes_of
 
 _CANDIDATES = 6
@@ -67,16 +67,16 @@ class _Motion:
 class _Film:
     def __init__(self, frames: Sequence[Sequence[PackedMask]]) -> None:
         masks = [mask for frame in frames for mask in frame]
-        self.counts = np.array([len(frame) for frame in frames])
-        self.times = np.repeat(np.arange(len(frames)), self.counts)
-        self.members = np.split(np.arange(len(masks)), np.cumsum(self.counts)[:-1])
-        self.areas, x, y, xx, yy, xy = pixel_moments(masks).T
+        counts = np.array([len(frame) for frame in frames])
+        self.times = np.repeat(np.arange(len(frames)), counts)
+        self.members = np.split(np.arange(len(masks)), np.cumsum(counts)[:-1])
+        areas, x, y, xx, yy, xy = pixel_moments(masks).T
         spread = xx + yy + 1 / 6
-        self.states = np.c_[x, y, np.log(self.areas), (xx - yy) / spread, 2 * xy / spread]
+        self.states = np.c_[x, y, np.log(areas), (xx - yy) / spread, 2 * xy / spread]
         self.radii = np.sqrt(2 * spread)
         boxes, size = boxes_of(masks), masks[0].size
         self.margins = np.minimum(boxes[:, :2], size - boxes[:, 2:]).min(axis=1)
-        self.densities = self.counts / (size[0] * size[1])
+        self.densities = counts / (size[0] * size[1])
 
     def mutually_nearest(self) -> Ints:
         previous = np.full(len(self.times), -1)
@@ -213,9 +213,8 @@ def _log_t(offsets: Floats, scale: Floats | float) -> Floats:
     """The log density of Student's t with 4 degrees of freedom, in one or two dimensions."""
     dimensions = offsets.shape[-1]
     peak = (0.375, 0.5 / np.pi)[dimensions - 1] / scale**dimensions
-    return np.log(peak) - (2 + dimensions / 2) * np.log1p(
-        (offsets**2).sum(axis=-1) / (4 * scale**2)
-    )
+    sq_norms = (offsets**2).sum(axis=-1) / scale**2
+    return np.log(peak) - (2 + dimensions / 2) * np.log1p(sq_norms / 4)
 
 
 def _best(gains: Floats, first: Ints, second: Ints) -> Ints:
@@ -234,10 +233,8 @@ def _best(gains: Floats, first: Ints, second: Ints) -> Ints:
     # events that it splits need a search.
     once, taken = LinearConstraint(uses, ub=1), np.zeros(len(gains))
     for is_whole in False, True:
-        bounds, options = Bounds(taken > 0.999, 1), {"presolve": is_whole}
-        result = milp(
-            -gains, integrality=is_whole, bounds=bounds, constraints=once, options=options
-        )
+        settings = {"bounds": Bounds(taken > 0.999, 1), "options": {"presolve": is_whole}}
+        result = milp(-gains, integrality=is_whole, constraints=once, **settings)
         if not result.success:
             raise ConvergenceError(f"the objects could not be linked: {result.message}")
         if np.allclose(taken := result.x, taken.round(), atol=1e-4):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, overload
 
 import numpy as np
@@ -138,17 +139,16 @@ class ShapeSet(Cases):
         """
         if not self.has_sequences:
             return self
-        cases, numbers, names, tracks = [], [], [], []
+        cases, numbers, tracks = [], [], []
         for case, track in enumerate(self.tracks):
+            single = partial(replace, track, is_sequence=False, frame_names=None)
             for number, frame in enumerate(track.frames):
                 if frame is not None:
                     cases.append(case)
                     numbers.append(number)
-                    names.append(self.describe(case, number))
-                    tracks.append(
-                        replace(track, frames=[frame], is_sequence=False, frame_names=None)
-                    )
+                    tracks.append(single(frames=[frame]))
         singles = self._subset(np.array(cases, dtype=int), tracks=tracks)
+        names = list(map(self.describe, cases, numbers))
         origin = singles.origin or Origin(singles.names, np.zeros(len(cases), dtype=int))
         origin = Origin(origin.sources, origin.starts + np.array(numbers, dtype=int))
         return replace(singles, names=np.array(names, dtype=str), origin=origin, events=None)

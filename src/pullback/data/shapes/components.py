@@ -24,9 +24,7 @@ def _measure(labels: Ints, corners: Ints, areas: Ints) -> None:
         for x in range(labels.shape[1]):
             if labels[y, x]:
                 part = labels[y, x] - 1
-                corners[part, 0], corners[part, 1] = (
-                    min(corners[part, 0], x),
-                    min(corners[part, 1], y),
-                )
+                corners[part, 0] = min(corners[part, 0], x)
+                corners[part, 1] = min(corners[part, 1], y)
                 corners[part, 2], corners[part, 3] = max(corners[part, 2], x + 1), y + 1
                 areas[part] += 1

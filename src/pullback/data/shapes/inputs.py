@@ -62,7 +62,11 @@ def as_sequences(xs: Any, n_jobs: int | None = None) -> list[list[Shape | None]]
     try:
         traced = iter(_trace_in_tasks(masks, n_jobs) if masks else ())
     except LimitError:
-        _name_the_mask_past_the_limit(cases)
+        # Traced one at a time, the mask that is past the limit can be named.
+        singles = cases.frames()
+        for case, name in enumerate(singles.names):
+            with naming(name):
+                singles[case]
         raise
     return [
         [next(traced) if isinstance(frame, PackedMask) else frame for frame in track.frames]
@@ -76,14 +80,6 @@ def _trace_in_tasks(masks: list[PackedMask], n_jobs: int | None) -> list[Shape]:
     tasks = [(masks[span],) for span in spans(len(masks), step)]
     parts = run_tasks(outlines, tasks, n_jobs, "Tracing outlines", local=True)
     return list(chain.from_iterable(parts))
-
-
-def _name_the_mask_past_the_limit(cases: ShapeSet) -> None:
-    for case, track in enumerate(cases.tracks):
-        for number, frame in enumerate(track.frames):
-            if isinstance(frame, PackedMask):
-                with naming(cases.describe(case, number)):
-                    outlines([frame])
 
 
 def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
@@ -112,9 +108,8 @@ def as_shape_set(xs: Any, sequences: bool = True) -> ShapeSet:
         notes += [f"{name}: {remark}" for remark in remarks]
     if not tracks:
         raise InputError("there are no shapes; pass at least one")
-    return ShapeSet(
-        tracks, np.array(names), notes=tuple(notes), origin=shared_origin(sources, tracks)
-    )
+    origin = shared_origin(sources, tracks)
+    return ShapeSet(tracks, np.array(names), notes=tuple(notes), origin=origin)
 
 
 @contextmanager
@@ -159,9 +154,8 @@ def _refuse_frames_last(stack: Any) -> None:
     background = stack[0, 0, 0]
     if (stack[0] != background).any() or (stack[-1] != background).any():
         return
-    left, middle, right = (
-        (stack[..., column] != background).any(axis=1) for column in (0, stack.shape[2] // 2, -1)
-    )
+    columns = stack[..., [0, stack.shape[2] // 2, -1]]
+    left, middle, right = (columns != background).any(axis=1).T
     if 2 * np.sum(left & middle & right) > max(np.sum(left | middle | right), 4):
         raise InputError(
             f"masks of shape {stack.shape} look like (height, width, frames); put the frames "

@@ -13,7 +13,7 @@ from pullback.core.arrays import Ints
 from pullback.core.counts import check_count
 from pullback.core.errors import InputError
 from pullback.data.shapes.masks import as_labels
-from pullback.data.shapes.packed import PackedMask, boxes_of, pack_labels, paint_labels
+from pullback.data.shapes.packed import PackedMask, boxes_of, pack_labels, pack_parts, paint_labels
 
 #: The objects of one frame, by label.
 Objects = Mapping[int, PackedMask]
@@ -93,12 +93,9 @@ def link_objects(
 
 def split_plain_masks(frames: Sequence[Objects]) -> Sequence[Objects]:
     """If no frame tells objects apart, make each connected part one."""
-    from scipy.ndimage import label
-
     if len({label for each in frames for label in each}) > 1:
         return frames
-    masks = (next(iter(each.values()), None) for each in frames)
-    return [pack_labels(label(mask.unpack(), np.ones((3, 3)))[0]) if mask else {} for mask in masks]
+    return [pack_parts(*each.values()) if each else {} for each in frames]
 
 
 def labels_persist(frames: Sequence[Objects]) -> bool:
@@ -120,15 +117,13 @@ def labels_persist(frames: Sequence[Objects]) -> bool:
         before, after = boxes_of(old.values()), boxes_of(new.values())
         widths = (before[:, 2:] - before[:, :2]).mean(axis=1)
         distances, nearest = KDTree(after).query(before, 2)
-        heirs = np.array(list(new))[nearest[:, 0]]
-        has_left = heirs != np.array(list(old))
+        labels, heirs = np.array(list(old)), np.array(list(new))[nearest[:, 0]]
         own = boxes_of(new.get(label, mask) for label, mask in old.items())
         has_jumped = np.linalg.norm(own - before, axis=1) > widths
-        is_replaced = has_left & (distances[:, 0] < 1.5 * widths)
+        is_replaced = (heirs != labels) & (distances[:, 0] < 1.5 * widths)
         # A label that ends may leave its object to one that was elsewhere.
-        has_jumped |= np.isin(heirs, np.array(list(old))[has_jumped]) & ~np.isin(
-            list(old), list(new)
-        )
+        has_ended = ~np.isin(labels, list(new))
+        has_jumped |= has_ended & np.isin(heirs, labels[has_jumped])
         ratios = np.where(is_replaced, (distances[:, 0] + 1) / (distances[:, 1] + 1), 1)
         # The logarithm of a uniform ratio is -1 on average.
         evidence += (-np.log(np.maximum(ratios**2, 0.01)) - 1.5)[has_jumped].sum()
@@ -147,9 +142,8 @@ def labels_persist(frames: Sequence[Objects]) -> bool:
     is_sorted = is_scanned.any() and jumps > 1 and sum(lgamma(n + 1) for n in counts[1:]) > 5
     # Among objects that are otherwise slow, one clear jump is no chance.
     needed = 1 if are_counted and 4 * jumps < steps else 4
-    return not (
-        evidence > needed or 2 * renamed > steps or (are_counted and (is_recounted or is_sorted))
-    )
+    is_numbered_anew = are_counted and (is_recounted or is_sorted)
+    return not (is_numbered_anew or evidence > needed or 2 * renamed > steps)
 
 
 def _packed(label_images: Iterable[ArrayLike]) -> tuple[list[Objects], tuple[int, ...]]:

@@ -252,9 +252,8 @@ def _grey_regions(grey: NDArray, lossy: bool) -> Regions:
         return two_tones(light, _label_of(float(high)), _label_of(float(low)))
     whole = grey.dtype.kind != "f" or np.array_equal(grey, np.rint(grey))
     if not lossy and whole and is_flat(grey):
-        return _label_regions(
-            grey.astype(np.int32 if max(-int(low), int(high)) < 2**31 else np.int64)
-        )
+        is_small = max(-int(low), int(high)) < 2**31
+        return _label_regions(grey.astype(np.int32 if is_small else np.int64))
     # Logits, which no ringing at an edge takes this far below 0.
     if not whole and low < min(-1, -high / 4):
         chances = 0.5 + 0.5 * np.tanh(grey / 2)

@@ -1,4 +1,4 @@
-"""Perimeter, convex hull and Euler number of packed masks, as scikit-image defines them."""
+"""Moments, perimeter, convex hull and Euler number of masks, as scikit-image defines them."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,31 @@ _LENGTHS = np.zeros((5, 5))
 _LENGTHS[2:4, :3], _LENGTHS[0, 2], _LENGTHS[1, 3] = 1, np.sqrt(2), np.sqrt(2)
 _LENGTHS[1, 1:3] = (1 + np.sqrt(2)) / 2
 _ABSENT = -(1 << 40)
+
+
+def pixel_moments(masks: Sequence[PackedMask]) -> Floats:
+    """(masks, 6): the count of pixels, their mean x and y, and their covariances xx, yy and xy."""
+    boxes, sums = boxes_of(masks), np.zeros((len(masks), 6))
+    _sum_powers(b"".join([mask.runs for mask in masks]), boxes, sums)
+    x, y, xx, yy, xy = sums[:, 1:].T / sums[:, 0]
+    top, left = boxes[:, 0] - 1, boxes[:, 1] - 1
+    return np.column_stack([sums[:, 0], x + left, y + top, xx - x * x, yy - y * y, xy - x * y])
+
+
+@kernel
+def _sum_powers(runs: bytes, boxes: Ints, sums: Floats) -> None:
+    place = np.int64(0)
+    for k in range(len(boxes)):
+        height, width = boxes[k, 2] - boxes[k, 0] + 2, boxes[k, 3] - boxes[k, 1] + 2
+        framed = np.zeros(height * width, np.uint8)
+        place = decode(runs, place, framed)
+        for y in range(height):
+            row, count, first, second = framed[y * width :], 0.0, 0.0, 0.0
+            for x in range(width):
+                if row[x]:
+                    count, first, second = count + 1, first + x, second + x * x
+            for at, power in enumerate((count, first, count * y, second, count * y * y, first * y)):
+                sums[k, at] += power
 
 
 def pixel_measures(masks: Sequence[PackedMask]) -> Floats:
@@ -32,9 +57,8 @@ def _measure(runs: bytes, boxes: Ints, measures: Floats) -> None:
         # For each row, how far the object reaches to the right, and to the left.
         ends = np.full((2, height), _ABSENT)
         for at in range(width, len(pixels) - width):
-            edge[at] = pixels[at] > (
-                pixels[at - 1] & pixels[at + 1] & pixels[at - width] & pixels[at + width]
-            )
+            around = pixels[at - 1] & pixels[at + 1] & pixels[at - width] & pixels[at + width]
+            edge[at] = pixels[at] > around
         for at in range(width, len(pixels) - width):
             if edge[at]:
                 up, down, y, x = at - width, at + width, at // width, at % width
@@ -43,12 +67,9 @@ def _measure(runs: bytes, boxes: Ints, measures: Floats) -> None:
                 measures[k, 0] += _LENGTHS[beside, diagonal]
                 ends[0, y], ends[1, y] = x, max(ends[1, y], -x)
                 # A part starts at a corner that faces up and left; two arms meet at the opposite.
-                measures[k, 3] += not (
-                    pixels[at - 1] | pixels[up - 1] | pixels[up] | pixels[up + 1]
-                )
-                measures[k, 3] -= (
-                    pixels[up + 1] and not pixels[up] and (pixels[at - 1] | pixels[up - 1])
-                )
+                behind = pixels[at - 1] | pixels[up - 1]
+                measures[k, 3] += not (behind | pixels[up] | pixels[up + 1])
+                measures[k, 3] -= pixels[up + 1] and not pixels[up] and behind
         _make_convex(ends[0])
         _make_convex(ends[1])
         for y in range(height):

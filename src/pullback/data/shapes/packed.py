@@ -69,6 +69,13 @@ def pack_labels(labels: NDArray) -> dict[int, PackedMask]:
     return packed
 
 
+def pack_parts(mask: PackedMask) -> dict[int, PackedMask]:
+    """The connected parts of a mask, numbered from 1."""
+    from scipy.ndimage import label
+
+    return pack_labels(label(mask.unpack(), np.ones((3, 3)))[0])
+
+
 def paint_labels(objects: Mapping[int, PackedMask], image: Ints) -> Ints:
     """Paint each object's label into `image`, and return that. The inverse of `pack_labels`."""
     for label, mask in objects.items():

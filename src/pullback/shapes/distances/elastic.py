@@ -70,12 +70,6 @@ class ElasticDistance(IndexedDistance):
         costs += _MIN_SHARE * costs[:, :1]
         roughness = a.roughness[rows] + b.roughness[columns] + _MIN_ROUGHNESS
         distances = (costs**_POWERS).prod(axis=1) / np.sqrt(roughness)
-        return self._with_placement(distances, a, b, rows, columns)
-
-    def _with_placement(
-        self, distances: Floats, a: Profiles, b: Profiles, rows: Ints, columns: Ints
-    ) -> Floats:
-        """Distances that ignore size and position, with whichever of those count added in."""
         own, theirs = a.sizes[rows], b.sizes[columns]
         if "scale" not in self.invariance:
             distances = np.hypot(distances, _PLACEMENT_WEIGHT * (np.log(own) - np.log(theirs)))
@@ -92,9 +86,8 @@ class ElasticDistance(IndexedDistance):
         return np.column_stack(columns).astype(np.float32)
 
     def _weights(self, a: Profiles) -> Floats:
-        weights = np.ones(
-            TURNING_FREE if "rotation" in self.invariance else a.spectra.shape[1], "f4"
-        )
+        count = TURNING_FREE if "rotation" in self.invariance else a.spectra.shape[1]
+        weights = np.ones(count, np.float32)
         weights[HOLES] = self.holes
         return weights
 

@@ -104,11 +104,8 @@ def _nearest(point: complex, b: Floats, first: int, end: int) -> tuple[float, in
         along = clip((x * dx + y * dy) * load(b, (_INVERSE, edge)), 0, 1)
         x, y = x - along * dx, y - along * dy
         sq_distance = x * x + y * y
-        nearest, minima = (
-            where(sq_distance < minima, edge, nearest),
-            where(sq_distance < minima, sq_distance, minima),
-        )
+        is_nearer = sq_distance < minima
+        nearest, minima = where(is_nearer, edge, nearest), where(is_nearer, sq_distance, minima)
     sq_distance = lane_min(minima)
-    return np.sqrt(sq_distance), int(
-        lane_min(where(minima <= sq_distance, nearest + load(_LANES, 0), end))
-    )
+    edges = where(minima <= sq_distance, nearest + load(_LANES, 0), end)
+    return np.sqrt(sq_distance), int(lane_min(edges))

@@ -79,9 +79,8 @@ def _describe(cases: ShapeSet) -> Profiles:
     shapes = as_shapes(cases)
     outlines, centres, sizes = _standardised([resampled(tour(each), 8 * PLACES) for each in shapes])
     views = [(each, rounded_out(each), hull(each)) for each in _from_farthest(outlines)]
-    blurred = _blur(
-        np.array([resampled(loop, 8 * PLACES) for each in views for loop in each]), _LOOP_BLUR
-    )
+    even = np.array([resampled(loop, 8 * PLACES) for each in views for loop in each])
+    blurred = _blur(even, _LOOP_BLUR)
     loops = _standardised([resampled(loop, _FINE * PLACES) for loop in blurred])[0]
     loops = loops.reshape(len(shapes), -1, _FINE * PLACES)
     holes = [
@@ -146,15 +145,13 @@ def _hole_cover(shape: Shape, places: Complexes, radius: float) -> Floats:
     edges = as_complex(holes.edges) / radius
     arms = (as_complex(holes.points) - places[:, None]) / radius + edges / 2
     sq_distances = abs(arms) ** 2 + 1e-12
-    return (np.expm1(-sq_distances / 2) / sq_distances * (arms.conj() * edges).imag).sum(axis=1) / (
-        2 * np.pi
-    )
+    fluxes = np.expm1(-sq_distances / 2) / sq_distances * (arms.conj() * edges).imag
+    return fluxes.sum(axis=1) / (2 * np.pi)
 
 
 def _spectra(channels: Floats) -> Floats:
     """The root of each channel's power in bands of waves along the loop."""
     power = abs(np.fft.rfft(channels) / PLACES) ** 2
     bands = np.add.reduceat(power + power[:, :, MIRROR_SOURCES], [0, 1, 2, 3, 4, 5, 7, 11], axis=-1)
-    return (
-        np.sqrt(bands).swapaxes(1, 2).reshape(len(channels), len(_WEIGHTS), -1).astype(np.float32)
-    )
+    spectra = np.sqrt(bands).swapaxes(1, 2).astype(np.float32)
+    return spectra.reshape(len(channels), len(_WEIGHTS), -1)

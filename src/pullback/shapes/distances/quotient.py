@@ -92,7 +92,7 @@ class QuotientDistance(Distance):
         pairs = np.vstack([np.add(pairs, (side, 0)) for side in range(sides)])
         measure = partial(self.turned, np.concatenate(tables), starts, pairs)
         if "rotation" in self.invariance:
-            values = _least_over_turns(measure, len(pairs))
+            values = _min_over_turns(measure, len(pairs))
         else:
             values = measure(np.ones((len(pairs), 1), complex))
         return values.reshape(sides, -1).min(axis=0)
@@ -121,7 +121,7 @@ class QuotientDistance(Distance):
         return shape
 
 
-def _least_over_turns(measure: Callable[[Complexes], Floats], count: int) -> Floats:
+def _min_over_turns(measure: Callable[[Complexes], Floats], count: int) -> Floats:
     """The least distance of each of `count` pairs, which `measure` gives for (count, m) turns."""
     step = 2 * np.pi / _FAN
     values = measure(np.tile(np.exp(1j * step * np.arange(_FAN)), (count, 1)))

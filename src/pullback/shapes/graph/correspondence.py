@@ -142,9 +142,8 @@ def correspond(graph: ShapeGraph, a: Shape, b: Shape, turning: float | None) -> 
     cost, entry_costs, exit_costs = costs[0], costs[1 : 1 + count], costs[1 + count :]
     # Every way out costs this much, so the search can stop that much sooner.
     toll = exit_costs.min()
-    paths = graph.two_way_links.search(
-        entries, entry_costs, limit=cost - toll, exits=(exits, exit_costs - toll)
-    )
+    tolls = exits, exit_costs - toll
+    paths = graph.two_way_links.search(entries, entry_costs, limit=cost - toll, exits=tolls)
     rows, reached = np.nonzero(paths.nodes[:, None] == exits)
     totals = paths.costs[rows] + exit_costs[reached]
     stops = []

@@ -43,11 +43,8 @@ class Frames:
         return cls(nodes, lengths, nodes.centres - np.concatenate(travel))
 
     def followed_by(self, more: "Frames") -> "Frames":
-        return Frames(
-            Nodes.joined([self.nodes, more.nodes]),
-            np.concatenate([self.lengths, more.lengths]),
-            np.concatenate([self.anchors, more.anchors]),
-        )
+        nodes, lengths = Nodes.joined([self.nodes, more.nodes]), np.r_[self.lengths, more.lengths]
+        return Frames(nodes, lengths, np.vstack([self.anchors, more.anchors]))
 
     def take(self, nodes: Ints) -> "Frames":
         """Some nodes, given in rising order, between which `fields` gives what it does here."""

@@ -95,7 +95,7 @@ class ShapeGraph:
         if old is not None:
             known, frames = len(old.nodes), old.frames.followed_by(frames)
             is_unordered = is_unordered and old.is_unordered
-        index = ThumbnailIndex(frames.nodes, frames.groups, n_jobs)
+        index = ThumbnailIndex(frames.nodes, frames.groups)
         pairs, is_step = _candidate_pairs(frames, index, known, n_jobs)
         edges = Edges.match(frames, pairs, is_step | is_unordered, n_jobs)
         graph = cls(frames, edges if old is None else old.edges.followed_by(edges), is_unordered)

@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
-from pullback.core.parallel import run_in_place, run_tasks, spans
+from pullback.core.parallel import run_tasks, spans
 from pullback.shapes.graph.nodes import Nodes
 from pullback.shapes.pca import principal_axes
 
@@ -16,23 +16,13 @@ _DIMENSIONS = 16
 _SHORTLIST = 64
 # A neighbour on the shortlist is at most 1 + this times as far as the true one of its rank.
 _SLACK = 1.0
-_PICTURES_PER_TASK, _QUERIES_PER_TASK = 512, 32
+_QUERIES_PER_TASK = 32
 
 
-def thumbnails(nodes: Nodes, n_jobs: int | None = 1) -> Floats:
+def thumbnails(nodes: Nodes) -> Floats:
     """A small blurred picture of each node's region and outline, as (nodes, pixels)."""
     pictures = np.zeros((len(nodes), _GRID**2), np.float32)
-    tasks = [
-        (
-            nodes.points,
-            nodes.successors,
-            nodes.starts[span.start :],
-            nodes.closed[span],
-            pictures[span],
-        )
-        for span in spans(len(nodes), _PICTURES_PER_TASK)
-    ]
-    run_in_place(_draw, tasks, n_jobs)
+    _draw(nodes.points, nodes.successors, nodes.starts, nodes.closed, pictures)
     return pictures
 
 
@@ -42,8 +32,8 @@ class ThumbnailIndex:
     Nodes of one group, such as a short run of frames, are near copies, and one of them is enough.
     """
 
-    def __init__(self, nodes: Nodes, groups: Ints, n_jobs: int | None = 1) -> None:
-        self.pictures = thumbnails(nodes, n_jobs)
+    def __init__(self, nodes: Nodes, groups: Ints) -> None:
+        self.pictures = thumbnails(nodes)
         self._groups = groups
         centred = self.pictures - self.pictures.mean(axis=0)
         self._axes = principal_axes(centred, _DIMENSIONS)[1].T

@@ -44,10 +44,9 @@ class Landmarks:
         for side, stride in enumerate((REFINEMENT, 1)):
             offsets = samples.ring_offsets[samples.first_rings[side] :]
             for k, ring in enumerate(self.rings[side]):
-                misses = self._misses(
-                    side, k, samples.arcs[offsets[ring] : offsets[ring + 1] : stride]
-                )
-                pins[k, side] = (offsets[ring] - offsets[0]) // stride + np.abs(misses).argmin()
+                arcs = samples.arcs[offsets[ring] : offsets[ring + 1] : stride]
+                nearest = np.abs(self._misses(side, k, arcs)).argmin()
+                pins[k, side] = (offsets[ring] - offsets[0]) // stride + nearest
         return pins
 
     def make_exact(self, knots: Floats, pins: Ints) -> None:

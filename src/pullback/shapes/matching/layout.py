@@ -44,11 +44,9 @@ def load_target(
     for block in range(blocks):
         before[block], after[block] = block - 1, block + 1
         direction = 1 if block < forward else -1
-        first = (
-            rings[0] + block * WIDTH
-            if block < forward
-            else rings[-1] - 1 - (block - forward) * WIDTH
-        )
+        first = rings[0] + block * WIDTH
+        if block >= forward:
+            first = rings[-1] - 1 - (block - forward) * WIDTH
         for feature in range(FEATURES):
             scale = np.float32(scales[feature] * (direction if feature > 1 else 1))
             low, high = np.float32(np.inf), np.float32(-np.inf)

@@ -29,6 +29,3 @@ class Outlines(NamedTuple):
             np.array([0, *accumulate(rings)]),
             np.array([shape.closed for shape in shapes], bool),
         )
-
-    def point_counts(self) -> Ints:
-        return self.offsets[self.first_rings[1:] + np.arange(len(self.closed))]

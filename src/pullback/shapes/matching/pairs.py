@@ -73,10 +73,8 @@ def match(
     """
     source, target = as_shape(a), as_shape(b)
     known = None if landmarks is None else Landmarks.on(source, target, landmarks)
-    matcher = Matcher.of(invariance, stiffness, samples)
-    return _unpack(
-        matcher.solve(Outlines.of((source, target)), _ONE_PAIR, known), 0, source, target
-    )
+    matcher, outlines = Matcher.of(invariance, stiffness, samples), Outlines.of((source, target))
+    return _unpack(matcher.solve(outlines, _ONE_PAIR, known), 0, source, target)
 
 
 def match_pairs(
@@ -191,7 +189,7 @@ class Matcher:
     def landings(self, outlines: Outlines, pairs: Ints) -> tuple[Floats, Floats, Floats]:
         """The energies; and match after match, `Match.positions` and the ends of `Match.field`."""
         energies, alignments, _, knots, knot_offsets = self.solve(outlines, pairs)
-        counts = outlines.point_counts()
+        counts = outlines.offsets[outlines.first_rings[1:] + np.arange(len(outlines.closed))]
         total = counts[pairs[:, 0]].sum()
         positions, ends = np.empty(total), np.empty((total, 2))
         solutions = knots, knot_offsets, alignments

@@ -18,9 +18,8 @@ _STIFFNESS = 0.4
 
 def best_poses(coarse: Samples, pairs: Ints, freedom: Freedom, pins: Ints) -> Floats:
     """For each pair, the pose of least energy among a fan of trial poses, each refitted."""
-    poses: Floats = np.zeros(
-        (len(pairs), 1 + freedom.mirror, _ANGLES if freedom.rotation else 1, 4)
-    )
+    angles = _ANGLES if freedom.rotation else 1
+    poses: Floats = np.zeros((len(pairs), 1 + freedom.mirror, angles, 4))
     poses[:, 1:, :, MIRRORED] = 1
     if freedom.rotation:
         # The fan turns with the shapes, so that the result does not depend on how they were given.

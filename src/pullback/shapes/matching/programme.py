@@ -16,14 +16,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import kernel
-from pullback.core.compiled.simd import (
-    WIDTH,
-    broadcast,
-    count_ones,
-    lane_min,
-    load,
-    store,
-)
+from pullback.core.compiled.simd import WIDTH, broadcast, count_ones, lane_min, load, store
 from pullback.shapes.matching.blocks import BLOCK, FEATURES, ROW, STEPS, boxes_within, relax_block
 
 #: Paths whose costs differ by less than this share are told apart only by float32 rounding.
@@ -46,7 +39,7 @@ class Programme(NamedTuple):
     pins: Ints  # (n + 1,) the state that a row must take, or -1
     costs: Floats  # pull, jump, vanish
     table: Floats  # (n + 1, 16 (B + 2)), flat: the least cost of reaching each state
-    least: Floats  # (n + 1,) each row's least cost over target samples
+    row_minima: Floats  # (n + 1,) each row's least cost over target samples
     best_block: Ints  # (n + 1,) the block that holds it
     stamps: Ints  # (2, B + 2): the last even and odd row in which each block was written
     queues: Ints  # (2, B + 1): the blocks evaluated in the last even and odd row
@@ -57,7 +50,7 @@ class Programme(NamedTuple):
 def sweep(programme: Programme, first: int, last: int) -> None:
     """Fill the table from the complete row `first` to row `last`, which is also left complete."""
     target, boxes, before, after, rows, pins, costs = programme[:7]
-    table, least, best_block, stamps, queues, minima = programme[7:]
+    table, row_minima, best_block, stamps, queues, minima = programme[7:]
     pull, jump, vanish = costs[0], costs[1], costs[2]
     blocks = len(before)
     width, gone = WIDTH * (blocks + 2), WIDTH * blocks
@@ -70,7 +63,7 @@ def sweep(programme: Programme, first: int, last: int) -> None:
         stamps[new, block], queues[new, block], minima[new, block] = first, block, low
         if low < lowest:
             lowest, best_block[first] = low, block
-    least[first], count = lowest, blocks
+    row_minima[first], count = lowest, blocks
 
     for row in range(first + 1, last + 1):
         old, new = (row - 1) & 1, row & 1
@@ -123,7 +116,7 @@ def sweep(programme: Programme, first: int, last: int) -> None:
             lowest, best = table[here + pin], pin // WIDTH
             for state in range(gone + 1):
                 table[here + state] = lowest if state == pin else _NEVER
-        least[row], best_block[row] = lowest, best
+        row_minima[row], best_block[row] = lowest, best
 
 
 @kernel
@@ -140,7 +133,7 @@ def trace_back(programme: Programme, last: int, state: int, path: Ints, steps: I
         if path[row] == state:
             return path[0]
         path[row], steps[row] = state, -1
-        above, lowest = (row - 1) * width, programme.least[row - 1]
+        above, lowest = (row - 1) * width, programme.row_minima[row - 1]
         half_paid = _HALF * jump if state != gone else np.float32(0)
         by_jump, by_vanishing = lowest + _HALF * jump + half_paid, table[above + gone] + half_paid
         cheapest, origin = min(by_jump, by_vanishing), gone
@@ -193,7 +186,7 @@ def best_path(programme: Programme, last: int, closed: bool, path: Ints, steps: 
         for state in range(gone + 1):
             table[first * width + state] = 0
         sweep(programme, first, last)
-    floor = min(programme.least[last], table[end + gone])
+    floor = min(programme.row_minima[last], table[end + gone])
     for state in range(gone + 1):
         bounds[state] = -_NEVER
         if closed:

@@ -35,27 +35,20 @@ class Samples(NamedTuple):
     spacings: Floats  # arc length between each ring's samples, in the caller's units
     closed: Bools  # for each shape
     frames: Floats  # (shapes, 8)
-    max_samples: int  # samples on any one shape
 
 
 def sample(outlines: Outlines, count: int | None) -> Samples:
     """Sample each shape at about `count` source samples, or as finely as its size asks for."""
-    points, offsets, first_rings, closed = outlines
+    _, offsets, first_rings, closed = outlines
     rings = len(offsets) - len(closed)
     room = REFINEMENT * (count or MAX_SAMPLES) * len(closed) + WIDTH * rings
-    arrays = (
-        np.empty((FEATURES, room), np.float32),
-        np.empty(room),
-        np.zeros(rings + 1, np.int64),
-        first_rings,
-        np.empty(rings),
-        closed,
-        np.empty((len(closed), 8)),
-    )
-    max_samples = _sample(points, offsets, count or 0, *arrays)
-    if not max_samples:
+    features, arcs = np.empty((FEATURES, room), np.float32), np.empty(room)
+    ring_offsets, spacings = np.zeros(rings + 1, np.int64), np.empty(rings)
+    frames = np.empty((len(closed), 8))
+    samples = Samples(features, arcs, ring_offsets, first_rings, spacings, closed, frames)
+    if not _sample(outlines.points, offsets, count or 0, samples):
         raise InputError("a shape to match has no extent, or points that are not finite")
-    return Samples(*arrays, max_samples)
+    return samples
 
 
 @fast_kernel
@@ -135,32 +128,22 @@ def _describe(features: Floats, first: int, count: int, closed: bool, reach: int
 
 
 @fast_kernel
-def _sample(
-    all_points: Floats,
-    all_offsets: Ints,
-    wanted: int,
-    features: Floats,
-    arcs: Floats,
-    ring_offsets: Ints,
-    first_rings: Ints,
-    spacings: Floats,
-    all_closed: Bools,
-    frames: Floats,
-) -> int:
-    """Fill the arrays of `Samples`. Return the most samples on a shape, or 0 if one is unfit."""
+def _sample(all_points: Floats, all_offsets: Ints, wanted: int, samples: Samples) -> bool:
+    """Fill `samples`, and return whether every shape has an extent and is finite."""
+    features, arcs, ring_offsets, first_rings, spacings, all_closed, frames = samples
     lengths, rings = np.empty(len(all_points)), np.empty((len(spacings), 3))
-    used = max_samples = 0
+    used = 0
     for shape in range(len(frames)):
         first_ring, closed, frame = first_rings[shape], all_closed[shape], frames[shape]
         offsets = all_offsets[first_ring + shape : first_rings[shape + 1] + shape + 1]
         points = all_points[used : used + offsets[-1]]
         used += offsets[-1]
         if not len(points):
-            return 0
+            return False
         perimeter = _measure(points, offsets, closed, lengths, rings, frame)
         centre_x, centre_y, size = frame[X], frame[Y], frame[SIZE]
         if not (size > 0 and abs(centre_x) + abs(centre_y) + size < np.inf):
-            return 0
+            return False
         natural = min(max(DENSITY * perimeter / size, MIN_SAMPLES), MAX_SAMPLES)
         spacing = perimeter / (wanted if wanted else natural)
         for ring in range(len(offsets) - 1):
@@ -202,7 +185,4 @@ def _sample(
             for k in range(out + distinct, out + count):
                 for feature in range(FEATURES):
                     features[feature, k] = features[feature, k - 1]
-        max_samples = max(
-            max_samples, ring_offsets[first_rings[shape + 1]] - ring_offsets[first_ring]
-        )
-    return max_samples
+    return True

@@ -4,6 +4,7 @@ Lengths are in units of the source's size. `a` and `b` number the source and the
 samples, and `ratio` is the target's size in those units.
 """
 
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -12,27 +13,11 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import kernel
 from pullback.core.compiled.simd import WIDTH
 from pullback.core.errors import InputError
+from pullback.shapes.matching import costs, placement
 from pullback.shapes.matching.blocks import FEATURES
-from pullback.shapes.matching.costs import (
-    PINNED_JUMP,
-    break_costs,
-    feature_shares,
-    natural_farness,
-    natural_stiffness,
-)
 from pullback.shapes.matching.knots import ADVANCE, ARC, LANDING, LANDING_RING, RING
 from pullback.shapes.matching.layout import load_ring, load_target, new_programme
-from pullback.shapes.matching.placement import (
-    ANGLE,
-    MIRRORED,
-    SHIFT_X,
-    SHIFT_Y,
-    gap_between,
-    refit,
-    settle,
-    turned_source,
-    write_alignment,
-)
+from pullback.shapes.matching.placement import ANGLE, MIRRORED, SHIFT_X, SHIFT_Y, gap_between
 from pullback.shapes.matching.polish import find_slides
 from pullback.shapes.matching.programme import best_path
 from pullback.shapes.matching.samples import (
@@ -81,14 +66,10 @@ def solve(
 
     `pins` are rows of (source sample, target sample), counted from each shape's first.
     """
-    count = len(pairs)
-    solutions = Solutions(
-        np.empty(count),
-        np.empty((count, 2, 3)),
-        poses.copy(),
-        np.empty((count * samples.max_samples // REFINEMENT, 5)),
-        np.zeros(count + 1, np.int64),
-    )
+    count, starts = len(pairs), samples.ring_offsets[samples.first_rings].tolist()
+    room = count * max(map(sub, starts[1:], starts)) // REFINEMENT
+    knots, offsets = np.empty((room, 5)), np.zeros(count + 1, np.int64)
+    solutions = Solutions(np.empty(count), np.empty((count, 2, 3)), poses.copy(), knots, offsets)
     if not _solve(samples, pairs, freedom, stiffness, pins, solutions):
         raise InputError(
             f"the shapes are over {_FARTHEST:,.0f} times their size apart, or as unequal in size; "
@@ -107,7 +88,7 @@ def _solve(
     solutions: Solutions,
 ) -> bool:
     """Fill `solutions`, and return whether every pair was within the range of float32."""
-    features, arcs, ring_offsets, first_rings, spacings, closed, frames, _ = samples
+    features, arcs, ring_offsets, first_rings, spacings, closed, frames = samples
     energies, alignments, poses, all_knots, knot_offsets = solutions
     for job in range(len(pairs)):
         a, b, pose = pairs[job, 0], pairs[job, 1], poses[job]
@@ -125,19 +106,17 @@ def _solve(
         # Landmarks can show that outlines which lie close are far from corresponding so.
         for pin in range(len(pins)):
             i, k = pins[pin, 0], rings[0] + pins[pin, 1]
-            apart = complex(
-                ratio * features[0, k] - source[i, 0], ratio * features[1, k] - source[i, 1]
-            )
-            gap = max(gap, 0.5 * abs(apart))
-        write_alignment(pose, frames[a], frames[b], unit, alignments[job])
+            landing = complex(ratio * features[0, k], ratio * features[1, k])
+            gap = max(gap, 0.5 * abs(landing - complex(source[i, 0], source[i, 1])))
+        placement.write_alignment(pose, frames[a], frames[b], unit, alignments[job])
 
         offset = 0.0 if freedom.translation else np.hypot(pose[SHIFT_X], pose[SHIFT_Y])
         if not max(offset, ratio, 1 / ratio) < _FARTHEST:
             return False
-        alpha = (stiffness if stiffness else natural_stiffness(gap, offset, alike)) ** 2
+        alpha = (stiffness if stiffness else costs.natural_stiffness(gap, offset, alike)) ** 2
         # A given stiffness asks for one scale of energy, and landmarks outrank features.
-        farness = natural_farness(gap) if alike and not stiffness and not len(pins) else 0.0
-        tangent_share, bend_share = feature_shares(farness)
+        farness = costs.natural_farness(gap) if alike and not stiffness and not len(pins) else 0.0
+        tangent_share, bend_share = costs.feature_shares(farness)
         scales = np.empty(FEATURES)
         scales[0] = scales[1] = ratio
         scales[2] = scales[3] = np.sqrt(tangent_share * alpha)
@@ -160,18 +139,17 @@ def _solve(
             arc_step = REFINEMENT * spacings[first_rings[a] + ring]
             spacing = arc_step / frames[a, SIZE] + 1e-9
             load_ring(programme, source[first:end], closed[a], scales)
-            jump, vanish = break_costs(
-                alpha, gap, farness, alike and (end - first) * spacing > SPECK
-            )
+            has_counterpart = alike and (end - first) * spacing > SPECK
+            jump, vanish = costs.break_costs(alpha, gap, farness, has_counterpart)
             pinned = False
             for pin in range(len(pins)):
                 if first <= pins[pin, 0] < end:
                     state = pins[pin, 1] if forward else states - 1 - pins[pin, 1]
                     programme.pins[pins[pin, 0] - first + 1], pinned = state, True
             # The programme gives a step the weight 1, where the energy gives it α / spacing.
-            share, costs = spacing / alpha, programme.costs
-            costs[0], costs[2] = spacing * share, vanish * spacing * share
-            costs[1] = jump * share * (PINNED_JUMP if pinned else 1)
+            share, weights = spacing / alpha, programme.costs
+            weights[0], weights[2] = spacing * share, vanish * spacing * share
+            weights[1] = jump * share * (costs.PINNED_JUMP if pinned else 1)
             energy += best_path(programme, end - first, closed[a], path, steps) / share
             length += (end - first) * spacing
 
@@ -182,7 +160,7 @@ def _solve(
                 knots[i, RING], knots[i, ARC] = ring, arcs[own[ring]] + i * arc_step
                 landed[first + i] = path[i + 1]
         energies[job] = energy / length + (1 + alpha) * ((stretch - 1) ** 2 - (seen - 1) ** 2)
-        refit(pose, source, landed, features, ratio, freedom.rotation)
+        placement.refit(pose, source, landed, features, ratio, freedom.rotation)
     return True
 
 
@@ -191,12 +169,12 @@ def _place(
     samples: Samples, a: int, b: int, pose: Floats, unit: float, ratio: float, shifts: bool
 ) -> tuple[Floats, float]:
     """The source in its pose, whose shift is chosen here, and its gap from the target."""
-    features, _, ring_offsets, first_rings, spacings, _, frames, _ = samples
+    features, _, ring_offsets, first_rings, spacings, _, frames = samples
     own = ring_offsets[first_rings[a] : first_rings[a + 1] + 1]
     first, end = ring_offsets[first_rings[b]], ring_offsets[first_rings[b + 1]]
     xs, ys, here, there = features[0, first:end], features[1, first:end], frames[a], frames[b]
     turn, flip = complex(np.cos(pose[ANGLE]), np.sin(pose[ANGLE])), 1 - 2 * pose[MIRRORED]
-    source = turned_source(features, own[0], own[-1], turn, flip)
+    source = placement.turned_source(features, own[0], own[-1], turn, flip)
     alike, main = here[LARGE_RINGS] == there[LARGE_RINGS], int(here[MAIN])
     shift = complex(pose[SHIFT_X], pose[SHIFT_Y])
     if not shifts:
@@ -207,7 +185,7 @@ def _place(
         part = source[(own[ring] - own[0]) // REFINEMENT : (own[ring + 1] - own[0]) // REFINEMENT]
         large = REFINEMENT * len(part) * spacings[first_rings[a] + ring] > SPECK * here[SIZE]
         if ring == main and shifts and alike and here[LARGE_RINGS] == 1:
-            gap, shift = settle(part, shift, xs, ys, ratio)
+            gap, shift = placement.settle(part, shift, xs, ys, ratio)
         elif ring == main or (alike and large):
             gap = max(gap, gap_between(part, shift, xs, ys, ratio)[0])
         # A part that only one shape has pulls its centroid away from the ring that both have.

@@ -53,10 +53,7 @@ class GraphDistance(Distance):
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         self.links  # noqa: B018 (measured once here, not by each tile's worker)
-        return tuple(
-            self._footholds(Nodes.of(as_shapes(batch, self.n_jobs), self.n_jobs))
-            for batch in batches
-        )
+        return tuple(map(self._footholds, batches))
 
     def paired(self, a: Any, b: Any) -> Floats:
         return np.array([self._from(start, [end])[0] for start, end in zip(a, b, strict=True)])
@@ -75,9 +72,7 @@ class GraphDistance(Distance):
         """The graph's edges, with their learned lengths as costs."""
         graph = self.graph
         tasks = [(span,) for span in spans(len(graph.nodes), _NODES_PER_TASK)]
-        lengths = run_tasks(
-            self._edge_lengths, tasks, self.n_jobs, "Measuring the graph", local=True
-        )
+        lengths = run_tasks(self._edge_lengths, tasks, self.n_jobs, "Measuring edges", local=True)
         pairs = graph.edges.pairs[graph.outgoing]
         return Links.both_ways(len(graph.nodes), pairs, np.concatenate(list(lengths)))
 
@@ -91,11 +86,10 @@ class GraphDistance(Distance):
                 lengths.append(_length(local, target, landings / PARTS))
         return np.array(lengths)
 
-    def _footholds(self, nodes: Nodes) -> Any:
+    def _footholds(self, shapes: Any) -> Any:
+        nodes = Nodes.of(as_shapes(shapes, self.n_jobs), self.n_jobs)
         tasks = list(zip(nodes, self.graph.index.nearest(thumbnails(nodes), ENTRIES), strict=True))
-        found = run_tasks(
-            self._foothold, tasks, self.n_jobs, "Placing shapes in the graph", local=True
-        )
+        found = run_tasks(self._foothold, tasks, self.n_jobs, "Placing shapes", local=True)
         return np.array(list(found), dtype=object)
 
     def _foothold(self, node: Shape, entries: Ints) -> _Foothold:

@@ -12,7 +12,6 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.data.shapes.inputs import as_sequences
-from pullback.data.shapes.shape import Shape
 from pullback.shapes.graph.frames import Frames, runs_of
 from pullback.shapes.graph.maps import PARTS, compose, stored
 from pullback.shapes.graph.nodes import Nodes
@@ -45,12 +44,10 @@ class ReferenceBasis:
         nodes = graph.nodes
         root, branches = _spanning_tree(graph)
         to_root = np.empty(len(nodes.points), np.uint16)
-        to_root[nodes.starts[root] : nodes.starts[root + 1]] = stored(
-            np.arange(len(nodes[root].points), dtype=float)
-        )
-        for (node, parent), step in zip(
-            branches, match_pairs(nodes, branches, n_jobs), strict=True
-        ):
+        own = np.arange(len(nodes[root].points), dtype=float)
+        to_root[nodes.starts[root] : nodes.starts[root + 1]] = stored(own)
+        matches = match_pairs(nodes, branches, n_jobs)
+        for (node, parent), step in zip(branches, matches, strict=True):
             landed = _send(step.positions, parent, root, nodes, to_root)
             to_root[nodes.starts[node] : nodes.starts[node + 1]] = stored(landed)
 
@@ -76,7 +73,11 @@ class ReferenceBasis:
         A coefficient is the mean over the outline of the step's field times the carried mode,
         as a share of the shape's size. The sequence need not have been trained on.
         """
-        shapes = _as_one_sequence(sequence, n_jobs)
+        shapes, *others = as_sequences([sequence], n_jobs)
+        if others:
+            raise InputError(
+                f"expected one sequence of one object, got {1 + len(others)}; pick one"
+            )
         present = np.array([shape is not None for shape in shapes])
         coefficients = np.full((len(shapes) - 1, len(self.modes)), np.nan)
         frames, nodes = Frames.of(runs_of(shapes), n_jobs), self.graph.nodes
@@ -87,23 +88,13 @@ class ReferenceBasis:
         matches = match_pairs(both, np.hstack([steps, entries]).reshape(-1, 2), n_jobs)
         root, by_point = nodes[self.root], np.ascontiguousarray(self.modes.transpose(1, 2, 0))
         rows = np.flatnonzero(present[:-1] & present[1:])
-        for row, pair, node, step, entry in zip(
-            rows, steps, nearest, matches, matches, strict=True
-        ):
+        for row, pair, node in zip(rows, steps, nearest, strict=True):
+            step, entry = next(matches), next(matches)
             landed = _send(entry.positions, node, self.root, nodes, self.to_root)
             carried = root.interpolate(by_point, landed).reshape(-1, len(self.modes))
             field = frames.fields(pair[None], step.source.points + step.field)
             coefficients[row] = field.ravel() @ carried / len(landed)
         return coefficients
-
-
-def _as_one_sequence(sequence: Any, n_jobs: int | None) -> list[Shape | None]:
-    found = as_sequences([sequence], n_jobs)
-    if len(found) != 1:
-        raise InputError(
-            f"expected one sequence of one object, got {len(found)}; pass them one at a time"
-        )
-    return found[0]
 
 
 def _spanning_tree(graph: ShapeGraph) -> tuple[int, Ints]:

@@ -28,11 +28,7 @@ from pullback.shapes.metric.kernel_density import KernelDensity
 from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.metric.reference_basis import ReferenceBasis
 from pullback.shapes.metric.transport import Neighbourhood
-from pullback.shapes.metric.transport_choice import (
-    best_turning,
-    held_out_scores,
-    motion_explained,
-)
+from pullback.shapes.metric.transport_choice import best_turning, held_out_scores, motion_explained
 from pullback.shapes.morphing.morph import morph
 from pullback.shapes.sobolev import Sobolev
 
@@ -250,7 +246,11 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         return GraphDistance(self.graph_, self.n_modes, self.turning_, self.smoothing, self.n_jobs)
 
     def _learn(self, sequences: SequencesLike, old: ShapeGraph | None) -> Self:
-        self._check_parameters()
+        check_count(self.n_modes, "n_modes")
+        if self.turning not in ("auto", None):
+            check_positive(self.turning, 'turning, unless "auto" or None,')
+        if self.smoothing is not None:
+            check_positive(self.smoothing, "smoothing")
         cases = as_shape_set(sequences)
         names, lengths = cases.names, cases.lengths
         frames, frame_nodes = training_frames(as_sequences(cases, self.n_jobs), self.n_jobs)
@@ -272,13 +272,6 @@ class ShapeMetric(PicturedEstimator, BaseEstimator):
         for cached in ("reference_basis", "_distance"):
             self.__dict__.pop(cached, None)
         return self
-
-    def _check_parameters(self) -> None:
-        check_count(self.n_modes, "n_modes")
-        if self.turning not in ("auto", None):
-            check_positive(self.turning, 'turning, unless "auto" or None,')
-        if self.smoothing is not None:
-            check_positive(self.smoothing, "smoothing")
 
     def _near(self, shape: Shape) -> tuple[Nodes, Neighbourhood]:
         """The shape as a node, and the training shapes near it."""

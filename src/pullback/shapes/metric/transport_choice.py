@@ -56,11 +56,8 @@ def held_out_scores(graph: ShapeGraph, n_jobs: int | None) -> list[tuple[float |
     tasks = [(graph, edge) for edge in evenly(observed, _HELD_OUT)]
     results = run_tasks(_held_out, tasks, n_jobs, "Choosing the transport", local=True)
     total, *rests = sum(results, np.zeros(1 + len(TURNINGS)))
-    return [
-        (turning, float(1 - rest / total))
-        for turning, rest in zip(TURNINGS, rests, strict=True)
-        if total
-    ]
+    scores = (1 - np.divide(rests, total)).tolist() if total else []
+    return list(zip(TURNINGS, scores, strict=False))
 
 
 def best_turning(scores: list[tuple[float | None, float]]) -> float | None:

@@ -55,14 +55,9 @@ def with_unseen_motion(
     patch_share = _ODD_PATCH_SHARE + _ANY_PATCH_SHARE
     bumps *= np.sqrt(heights / patch_share)[:, None]
 
-    weights = np.concatenate(
-        [
-            weights,
-            _OFFSET_SHARE * shares,
-            np.full(len(fading), _FADING_SHARE / len(fading)),
-            np.full(2 * len(bumps), patch_share / (2 * len(bumps))),
-        ]
-    )
+    fading_weights = np.full(len(fading), _FADING_SHARE / len(fading))
+    patch_weights = np.full(2 * len(bumps), patch_share / (2 * len(bumps)))
+    weights = np.concatenate([weights, _OFFSET_SHARE * shares, fading_weights, patch_weights])
     fields = np.concatenate([fields, offsets, fading, bumps, 1j * bumps])
     # Together they have the variance that was observed.
     fields *= np.sqrt(variance * weights.sum() / (weights @ mean_squares(fields)))

@@ -87,9 +87,8 @@ def find_clips(
     They lead from `keys[1]` to `keys[2]`, mirrored if need be. The other two keys, if any, lie as
     far before and after. No clip has a node that is `held_out`.
     """
-    lengths = np.unique(
-        np.geomspace(max(steps / leeway, 2), leeway * steps, 24).round().astype(int)
-    )
+    rough = np.geomspace(max(steps / leeway, 2), leeway * steps, 24)
+    lengths = np.unique(rough.round().astype(int))
     clips = [clip for way in (1, -1) for clip in _candidates(graph, keys, lengths, steps, way)]
     chosen: list[Clip] = []
     for clip in sorted(clips):

@@ -60,27 +60,17 @@ def _assign(
 
     Rings far apart are not paired, unless they are among the `forced` largest pairs.
     """
-    chosen = []
+    spare, pairs = [dict(enumerate(first)), dict(enumerate(second))], []
     if first and second:
         one, other = (np.array([(*r.centroid, 2 * r.size) for r in x]) for x in (first, second))
         gaps, spans = cdist(one, other), one[:, 2:] + other[:, 2]
         # Past its span a gap costs little more, so that a newcomer does not displace a whole row.
         rows, columns = linear_sum_assignment(spans * (np.arctan(gaps / spans) - 2))
-        chosen = [
-            (i, j)
-            for rank, (i, j) in enumerate(zip(rows, columns, strict=True))
-            if rank < forced
-            or gaps[i, j] < spans[i, j]
-            or (forced and len(rows) < 4 and spans[i, j] ** 2 / spans[0, 0] ** 2 > _CRUMB)
-        ]
-    taken = [{pair[side] for pair in chosen} for side in (0, 1)]
-    spare = [
-        (side, ring)
-        for side, rings in enumerate((first, second))
-        for k, ring in enumerate(rings)
-        if k not in taken[side]
-    ]
-    return [[first[i], second[j]] for i, j in chosen], spare
+        for rank, (i, j) in enumerate(zip(rows, columns, strict=True)):
+            is_main = forced and len(rows) < 4 and spans[i, j] ** 2 / spans[0, 0] ** 2 > _CRUMB
+            if rank < forced or is_main or gaps[i, j] < spans[i, j]:
+                pairs.append([spare[0].pop(i), spare[1].pop(j)])
+    return pairs, [(side, ring) for side in (0, 1) for ring in spare[side].values()]
 
 
 def _split_off(part: Shape, side: int, pairs: list[Pair]) -> bool:
@@ -89,10 +79,11 @@ def _split_off(part: Shape, side: int, pairs: list[Pair]) -> bool:
     pair = pairs[int(np.argmin(gaps))]
     parent, sibling = pair[1 - side], pair[side]
     # In a crowd, a part is as likely to have come into view, unless its parent has lost area.
-    is_plausible = (
-        len(pairs) < 4 or min(gaps) < part.size or parent.area > sibling.area + part.area / 2
-    )
-    if not is_plausible or part.area <= _CRUMB * sibling.area:
+    has_shrunk = parent.area > sibling.area + part.area / 2
+    if (
+        not (len(pairs) < 4 or min(gaps) < part.size or has_shrunk)
+        or part.area <= _CRUMB * sibling.area
+    ):
         return False
     scale = _CUTTING_GRID / np.ptp(parent.points, axis=0).max()
     corner = parent.points.min(axis=0)

@@ -1,13 +1,10 @@
 """The path between two outlines whose points correspond, on which limbs keep their length."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-
 import numpy as np
 
 from pullback.core.arrays import Complexes, Floats
 from pullback.data.shapes.shape import Shape
-from pullback.shapes.sobolev import Sobolev, as_complex, as_vectors
+from pullback.shapes.sobolev import Sobolev, WeightedSobolev, as_complex, as_vectors
 
 # The H¹ length, and the motion against the body past which a point is on a limb; both in sizes.
 _STIFFNESS, _LIMB_MOTION = 0.25, 0.15
@@ -33,7 +30,8 @@ class Swing:
 
         moves = as_complex(end.points - start.points) / middle.size
         against = np.abs(moves - complex(*np.median(as_vectors(moves), axis=0))) / _LIMB_MOTION
-        self._chain = _Chain(middle, _STIFFNESS * middle.size, hold=1e-3 + 1 / (1 + against**4))
+        hold = 1e-3 + 1 / (1 + against**4)
+        self._chain = WeightedSobolev(middle, _STIFFNESS * middle.size, density=hold)
 
     def at(self, time: float) -> Shape:
         """The outline at `time`, from 0 to 1."""
@@ -44,18 +42,6 @@ class Swing:
         # The field that moves the held points least, and comes nearest to making up the edges.
         bend = self._chain.gradient(self._chain.from_edges(as_vectors(missing)))
         return self._start.with_points(straight + bend)
-
-
-@dataclass(frozen=True, eq=False)
-class _Chain(Sobolev):
-    """H¹ with f·g weighted by `hold`, which says how firmly each point keeps its place."""
-
-    hold: Floats = field(kw_only=True)
-
-    @cached_property
-    def mass(self) -> Floats:
-        # Beside its springs, the hold on a speck could be lost to rounding.
-        return np.maximum(Sobolev(self.shape).mass * self.hold, 1e-10 * self.springs)
 
 
 def _turns(angles: Floats) -> Complexes:

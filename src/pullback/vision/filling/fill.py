@@ -176,10 +176,8 @@ def _between(
     keys: Keys, gap: int, frames: Sequence[NDArray[Any]], guide: Guide | None, n_jobs: int | None
 ) -> Iterator[FilledFrame]:
     (first, last), values = keys.numbers[gap : gap + 2], keys.values_after(gap)
-    tasks = [
-        (keys, gap, family, frames, guide, n_jobs)
-        for family in families(*keys.objects[gap : gap + 2])
-    ]
+    members = families(*keys.objects[gap : gap + 2])
+    tasks = [(keys, gap, family, frames, guide, n_jobs) for family in members]
     passages = list(run_tasks(Passage, tasks, n_jobs, local=True))
 
     def frame(number: int) -> FilledFrame:
@@ -221,10 +219,8 @@ def _first_frame(frames: Video, keys: Keys) -> int:
         start = next(number for number in count(first, -1) if number - 1 not in frames)
     if first - start <= (max_held := int(limits.GAP_PIXELS.most // np.prod(keys.size))):
         return start
-    warnings.warn(
-        f"objects are followed back to frame {first - max_held} only; draw an earlier key",
-        stacklevel=4,
-    )
+    message = f"objects are followed back to frame {first - max_held} only; draw an earlier key"
+    warnings.warn(message, stacklevel=4)
     return first - max_held
 
 

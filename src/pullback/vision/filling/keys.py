@@ -51,9 +51,8 @@ class Keys:
             self._take_colours(flats, labelled)
         self.objects, self.values, self._is_renumbered = find_tracks(labelled)
         if self._is_renumbered and not self._palette:
-            self._dtype = np.result_type(
-                self._dtype, np.min_scalar_type(2 * max(map(len, labelled)))
-            )
+            max_label = 2 * max(map(len, labelled))
+            self._dtype = np.result_type(self._dtype, np.min_scalar_type(max_label))
 
     def blank(self) -> NDArray[Any]:
         """A frame with no object."""
@@ -71,12 +70,8 @@ class Keys:
             return after | before
         # A newcomer's number may be another's in the key before.
         taken = {self._paper, *before.values()}
-        return (
-            dict(
-                zip(after.keys() - before, filterfalse(taken.__contains__, count(1)), strict=False)
-            )
-            | before
-        )
+        free = filterfalse(taken.__contains__, count(1))
+        return {track: next(free) for track in after.keys() - before} | before
 
     def _take_colours(self, flats: Sequence[NDArray[Any]], labelled: Sequence[Objects]) -> None:
         """Keys in colour or with soft edges show each label by its median pixel."""

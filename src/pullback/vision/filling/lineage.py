@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pullback.data.shapes.linking import Objects, labels_persist, link_objects
-from pullback.data.shapes.packed import PackedMask, as_bytes, pack_labels
+from pullback.data.shapes.packed import PackedMask, as_bytes, pack_parts
 
 # A label with more parts than this is a crowd, whose members move each on its own.
 _MAX_PARTS = 16
@@ -25,11 +25,8 @@ def find_tracks(keys: Sequence[Objects]) -> tuple[list[Objects], list[dict[int, 
     """Each key's masks by track, each key's label for each track, and whether those change."""
     if not labels_persist(keys):
         linked = link_objects(keys, max_gap=0)[0]
-        return (
-            linked,
-            [dict(zip(*pair, strict=True)) for pair in zip(linked, keys, strict=True)],
-            True,
-        )
+        labels = [dict(zip(*pair, strict=True)) for pair in zip(linked, keys, strict=True)]
+        return linked, labels, True
     tracks: dict[tuple[int, int], int] = {}
     objects: list[dict[int, PackedMask]] = [{} for _ in keys]
     values: list[dict[int, int]] = [{} for _ in keys]
@@ -50,10 +47,8 @@ def families(before: Objects, after: Objects) -> list[Family]:
         tracks = dict(zip(new, after, strict=True))
         old_tracks = dict(zip(old, before, strict=True))
         for parent in set(parents.values()):
-            mother, daughters = (
-                old_tracks[parent],
-                {tracks[d] for d in parents if parents[d] == parent},
-            )
+            mother = old_tracks[parent]
+            daughters = {tracks[d] for d in new if parents.get(d) == parent}
             if daughters & before.keys() == {mother} & after.keys():
                 mothers |= dict.fromkeys(daughters, mother)
     for track in after:
@@ -66,21 +61,16 @@ def _members(masks: Sequence[PackedMask | None]) -> Sequence[Objects]:
     parts = [cv2.connectedComponents(as_bytes(m.crop()))[0] - 1 for m in masks if m]
     if max(parts) <= _MAX_PARTS:
         return [{0: mask} if mask else {} for mask in masks]
-    crowds = [
-        pack_labels(cv2.connectedComponents(as_bytes(m.unpack()))[1]) if m else {} for m in masks
-    ]
+    crowds = [pack_parts(mask) if mask else {} for mask in masks]
     # A body among specks is known by its size, however far it has moved.
-    bodies = [_body(crowd) for crowd in crowds]
-    if None in (body for body, crowd in zip(bodies, crowds, strict=True) if crowd):
-        return link_objects(crowds, max_gap=0)[0]
-    kept = [
-        {0: crowd.pop(body)} if body else {} for body, crowd in zip(bodies, crowds, strict=True)
-    ]
-    return [{**a, **b} for a, b in zip(kept, link_objects(crowds, max_gap=0)[0], strict=True)]
+    bodies = {key: _body(crowd) for key, crowd in enumerate(crowds) if crowd}
+    kept = {key: crowds[key].pop(body) for key, body in bodies.items() if all(bodies.values())}
+    linked = link_objects(crowds, max_gap=0)[0]
+    return [{0: kept[key], **each} if key in kept else each for key, each in enumerate(linked)]
 
 
-def _body(parts: Objects) -> int | None:
-    """The part that holds most of the area, if any does."""
+def _body(parts: Objects) -> int:
+    """The part that holds most of the area, or else 0."""
     areas = {part: np.count_nonzero(mask.crop()) for part, mask in parts.items()}
     half = sum(areas.values()) / 2
-    return next((part for part, area in areas.items() if area > half), None)
+    return next((part for part, area in areas.items() if area > half), 0)

@@ -17,7 +17,7 @@ from pullback.shapes.matching.pairs import match
 from pullback.shapes.morphing.examples import Example, find_clips
 from pullback.shapes.morphing.parts import pair_outlines
 from pullback.shapes.morphing.swing import Swing
-from pullback.vision.filling.tally import tally
+from pullback.vision.filling.soft_vote import soft_vote
 from pullback.vision.pictures import mask_error
 
 _STIFFNESSES = (0.08, 0.3)
@@ -79,10 +79,10 @@ class OutlineVote:
         guided = 1 - total / sum(sum(voter.weights) / 2 for voter in self._voters)
         self._doubt = _doubt(track, first, last, masks[0]) * (1 - 0.6 * guided)
         # Bending cannot give a clip a key's gaps and details, so those are carried along as pixels.
-        self._details = [
-            tally([shape], [_STILL], [1.0], self._ramp, self._size)[0] - self._vote(time, _STILL)[0]
-            for time, shape in enumerate([a, b] if clips else [])
-        ]
+        self._details = []
+        for time, shape in enumerate([a, b] if clips else []):
+            own = soft_vote([shape], [_STILL], [1.0], self._ramp, self._size)[0]
+            self._details.append(own - self._vote(time, _STILL)[0])
 
     def at(self, time: float) -> tuple[Floats, float]:
         """The soft mask at `time`, from 0 to 1, and the error (-log IoU) to be expected of it."""
@@ -97,7 +97,7 @@ class OutlineVote:
         weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
         shapes = [voter.at(time) for voter in self._voters]
         shifts = [(not voter.knows_its_course) * detour for voter in self._voters]
-        return tally(shapes, shifts, weights / weights.sum(), self._ramp, self._size)
+        return soft_vote(shapes, shifts, weights / weights.sum(), self._ramp, self._size)
 
 
 def _doubt(track: dict[int, Shape], first: int, last: int, mask: Bools) -> float:

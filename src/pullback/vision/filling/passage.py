@@ -1,7 +1,7 @@
 """One object in one gap between keys: where to look, and how to weigh outlines against video."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -48,12 +48,12 @@ class Passage:
         tasks = [(frames[::way], mask, speed) for way, mask in zip((1, -1), ends, strict=True)]
         self._carried = list(run_tasks(_carry, tasks, n_jobs, local=True)) if frames else [[], []]
         margin = (boxes[:, 2:] - boxes[:, :2]).max() // (4 if frames else 2) + 4
-        visited = [step.mask.window.bounds for steps in self._carried for step in steps]
+        visited = [mask.window.bounds for steps in self._carried for mask, _ in steps]
         bounds = np.array([*visited, *(boxes + margin * np.array([-1, -1, 1, 1]))])
         self._window = window = Window.of([*bounds.min(0)[:2], *bounds.max(0)[2:]], keys.size)
         self._masks = [window.unpack(*filter(None, [mask])) for mask in ends]
         self._arrivals = [
-            mask_error(self._levels(steps[-1].mask) > 0, goal) if steps else 1
+            mask_error(self._levels(steps[-1][0]) > 0, goal) if steps else 1
             for steps, goal in zip(self._carried, self._masks[::-1], strict=True)
         ]
         self._outlines: Division | OutlineVote | None = None
@@ -89,13 +89,13 @@ class Passage:
         time, both = step / self._steps, (step, self._steps - step)
         if self._outlines is None:
             side = int(not self._family.before)
-            # If the frames do not show it come or go, the nearer key decides.
-            if self._carried[side] and not self._arrivals[side]:
-                mask = self._carried[side][both[side] - 1].mask
-                return self._levels(mask), mask.error if mask.error < np.inf else _MIN_ERROR
             levels = self._masks[side] - 0.5
             if self._carried[side]:
-                levels = self._levels(self._carried[side][both[side] - 1].mask)
+                mask = self._carried[side][both[side] - 1][0]
+                levels = self._levels(mask)
+                if not self._arrivals[side]:
+                    return levels, mask.error if mask.error < np.inf else _MIN_ERROR
+            # If the frames do not show it come or go, the nearer key decides.
             return np.where((time > 0.5) == side, levels, -1), 2 * min(time, 1 - time)
         levels, error = self._outlines.at(time)
         if not self._carried[0]:
@@ -120,9 +120,8 @@ class Passage:
         return levels
 
 
-class _Step(NamedTuple):
-    mask: SoftMask
-    likeness: Floats
+#: A carried mask, and the propagator's `likeness` with it.
+_Step = tuple[SoftMask, Floats]
 
 
 def _carry(frames: Sequence[NDArray[Any]], mask: PackedMask | None, speed: float) -> list[_Step]:
@@ -132,7 +131,7 @@ def _carry(frames: Sequence[NDArray[Any]], mask: PackedMask | None, speed: float
     propagator, steps = MaskPropagator(frames[0], mask, speed), []
     for found in map(propagator.advance, frames[1:]):
         levels, likeness = (each.astype(np.float16) for each in (found.levels, propagator.likeness))
-        steps.append(_Step(found._replace(levels=levels), likeness))
+        steps.append((found._replace(levels=levels), likeness))
     return steps
 
 

@@ -44,9 +44,8 @@ def relabel(lab: NDArray[np.uint8], previous: Labelled, first: Labelled) -> tupl
     noise = np.median(np.sqrt(changes**2 @ LAB_WEIGHTS**2))
     scales = LAB_WEIGHTS / np.float32(max(_MIN_DIFFERENCE, 2 * noise))
     planes = np.empty((3, 4, height + 2 * _REACH, width + 2 * _REACH + WIDTH), np.float32)
-    for picture, own in zip(
-        (cv2.cvtColor(lab, cv2.COLOR_RGB2RGBA), previous, first), planes, strict=True
-    ):
+    pictures = cv2.cvtColor(lab, cv2.COLOR_RGB2RGBA), previous, first
+    for picture, own in zip(pictures, planes, strict=True):
         _unpack(picture.view(np.uint32)[..., 0], scales, own)
     carried, keyed = (cv2.extractChannel(each, 3) for each in (previous, first))
     some = cv2.dilate(cv2.max(carried, keyed), _SQUARE)
@@ -87,9 +86,8 @@ def _vote(planes: Floats, doubtful: NDArray[np.bool_], voted: Floats, unlike: Fl
         for x in range(width):
             column, sq_distance = x + _REACH, np.float32(0)
             for channel in range(3):
-                sq_distance += (
-                    planes[0, channel, row, column] - planes[2, channel, row, column]
-                ) ** 2
+                change = planes[0, channel, row, column] - planes[2, channel, row, column]
+                sq_distance += change * change
             voted[y, x], unlike[y, x] = planes[1, 3, row, column], sq_distance
         x = 0
         while x < width:

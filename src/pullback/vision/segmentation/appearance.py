@@ -46,10 +46,8 @@ def features(picture: Floats, colour: Floats, inside: Floats) -> Floats:
     ratio = _separation(texture, inside) / (_separation(blur(colour, 2.5), inside) + 1e-6)
     if ratio <= 1:
         return colour
-    weight = min(ratio - 1, 4) * np.sqrt(
-        _total_variance(colour) / (_total_variance(texture) + 1e-12)
-    )
-    return np.dstack([colour, np.float32(weight) * texture])
+    balance = np.sqrt(_total_variance(colour) / (_total_variance(texture) + 1e-12))
+    return np.dstack([colour, np.float32(min(ratio - 1, 4) * balance) * texture])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +64,6 @@ class ColourCounts:
         bins, sides = _bins(picture).ravel(), np.clip([1 - inside, inside], 0, 1)
         counts = np.array([np.bincount(bins, side.ravel(), _BINS**3) for side in sides])
         return cls(counts / (counts.sum(axis=1, keepdims=True) + 1e-9))
-
-    def __add__(self, other: "ColourCounts") -> "ColourCounts":
-        return ColourCounts(self.counts + other.counts)
 
     def evidence(self, picture: Floats) -> Floats:
         """The log likelihood ratio of each pixel, which is 0 for colours never seen."""

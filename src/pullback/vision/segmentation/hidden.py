@@ -100,9 +100,8 @@ def _best_span(sums: Floats) -> tuple[float, int, int]:
             seen = sums[end, _SEEN] - sums[first, _SEEN]
             gain = sums[end, _MISFIT] - sums[first, _MISFIT] + _UNEVEN * seen**2 / max(count, 1)
             # What looks like the object and ends at the box is a limb.
-            if gain <= best[0] or (
-                seen > 0.7 * count and sums[end, _BEYOND] <= sums[first, _BEYOND]
-            ):
+            is_limb = seen > 0.7 * count and sums[end, _BEYOND] <= sums[first, _BEYOND]
+            if gain <= best[0] or is_limb:
                 continue
             # A loose box also leaves a blank strip, but with all of the object on one side of it.
             if min(sums[first, _SEEN], all_seen - sums[end, _SEEN]) < 0.02 * all_seen:

@@ -47,7 +47,7 @@ class Palette:
 
         def density(weights: Floats) -> Floats:
             own = np.bincount(bins.ravel(), weights.ravel(), np.prod(grid)).astype(np.float32)
-            counts = (own.reshape(-1, grid[2]) @ self._affinity).reshape(grid) + 1e-9
+            counts = own.reshape(grid) + 1e-9
             overall = counts.sum(axis=(0, 1)) / counts.sum()
             near = blur(counts, _REACH) + 0.02 * self._side**2 * overall
             near /= near.sum(axis=2, keepdims=True)
@@ -65,15 +65,6 @@ class Palette:
         rows, columns = ((np.arange(n) / self._side).astype(int) for n in self.codes.shape)
         grid = rows[-1] + 1, columns[-1] + 1, len(self.centres)
         return (rows[:, None] * grid[1] + columns) * grid[2] + self.codes, grid
-
-    @cached_property
-    def _affinity(self) -> Floats:
-        """Each count is shared with similar clusters, or a rare one would just repeat its guess."""
-        gaps = ((self.centres[:, None] - self.centres) ** 2).sum(axis=2)
-        spacing = np.median(np.sort(gaps, axis=1)[:, :2].max(axis=1)) + 1e-9
-        # Smaller shares would be subnormal numbers, which are slow to multiply.
-        affinity = np.exp(-np.minimum(gaps / spacing, 40))
-        return affinity / affinity.sum(axis=1, keepdims=True)
 
 
 def _nearest(rows: Floats, centres: Floats) -> Ints:
@@ -93,8 +84,6 @@ def _find_nearest(columns: Floats, centres: Floats, codes: Floats) -> None:
             for feature in range(len(columns)):
                 gap = load(columns, (feature, first)) - centres[cluster, feature]
                 sq_distance += gap * gap
-            code, nearest = (
-                where(sq_distance < nearest, cluster, code),
-                where(sq_distance < nearest, sq_distance, nearest),
-            )
+            is_nearer = sq_distance < nearest
+            code, nearest = where(is_nearer, cluster, code), where(is_nearer, sq_distance, nearest)
         store(codes, first, code)

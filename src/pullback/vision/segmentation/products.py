@@ -1,8 +1,7 @@
 """The inner products under which an outline can descend."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -15,7 +14,7 @@ from pullback.shapes.matching.pairs import match
 from pullback.shapes.metric.local_metric import LocalMetric, weighted_pca
 from pullback.shapes.metric.mean_modes import MeanModes
 from pullback.shapes.metric.shape_metric import ShapeMetric
-from pullback.shapes.sobolev import DEFAULT_LENGTH, Sobolev, as_complex
+from pullback.shapes.sobolev import DEFAULT_LENGTH, Sobolev, WeightedSobolev, as_complex
 
 #: An inner product at one shape, as the map from an energy's L² gradient to its own gradient.
 Gradient = Callable[[Floats], Floats]
@@ -46,50 +45,32 @@ def as_product(metric: MetricLike) -> Product:
     return _NAMED[metric]
 
 
-class _Curved(Sobolev):
-    """H¹ with f·g weighted by 1 + length² κ², so that corners and tips are slow to wear away."""
-
-    @cached_property
-    def density(self) -> Floats:
-        tangents = as_complex(self.shape.edges)
-        turns = np.angle(tangents * tangents[self.shape.predecessors].conj())
-        return 1 + (DEFAULT_LENGTH * self.shape.size * turns / self.shape.weights) ** 2
-
-    @cached_property
-    def mass(self) -> Floats:
-        return Sobolev(self.shape).mass * self.density
-
-
 def _curvature(shape: Shape) -> Gradient:
-    product = _Curved(shape)
-    return lambda l2: product.gradient(l2 / product.density[:, None])
+    """H¹ with f·g weighted by 1 + length² κ², so that corners and tips are slow to wear away."""
+    tangents = as_complex(shape.edges)
+    turns = np.angle(tangents * tangents[shape.predecessors].conj())
+    density = 1 + (DEFAULT_LENGTH * shape.size * turns / shape.weights) ** 2
+    product = WeightedSobolev(shape, density=density)
+    return lambda l2: product.gradient(l2 / density[:, None])
 
 
-@dataclass(frozen=True, eq=False)
-class _LowRankUpdate:
+def _low_rank(sobolev: Sobolev, scale: float, fields: Floats, gains: Floats, l2: Floats) -> Floats:
     """The gradient in a multiple of H¹, under which some `fields` are cheaper by their `gains`."""
-
-    sobolev: Sobolev
-    multiple: float
-    fields: Floats
-    gains: Floats
-
-    def __call__(self, l2: Floats) -> Floats:
-        rows = self.fields.reshape(len(self.fields), -1)
-        scores = self.gains * (rows @ (self.sobolev.mass[:, None] * l2).ravel())
-        return self.multiple * self.sobolev.gradient(l2) + (scores @ rows).reshape(l2.shape)
+    rows = fields.reshape(len(fields), -1)
+    scores = gains * (rows @ (sobolev.mass[:, None] * l2).ravel())
+    return scale * sobolev.gradient(l2) + (scores @ rows).reshape(l2.shape)
 
 
 def _rigidifying(shape: Shape) -> Gradient:
     sobolev = Sobolev(shape)
-    return _LowRankUpdate(sobolev, 1, _pose_fields(sobolev)[:3], np.full(3, _RIGIDITY - 1))
+    return partial(_low_rank, sobolev, 1, _pose_fields(sobolev)[:3], np.full(3, _RIGIDITY - 1))
 
 
 def _with_free_pose(local: LocalMetric) -> Gradient:
     """Shape models leave position, turn and size out; these are made as easy as a main mode."""
     top, fields = local.variances[0], np.concatenate([local.modes, _pose_fields(local.sobolev)])
     gains = np.append((local.variances - local.floor) / top, [_POSE] * 4)
-    return _LowRankUpdate(local.sobolev, local.floor / top, fields, gains)
+    return partial(_low_rank, local.sobolev, local.floor / top, fields, gains)
 
 
 def _pose_fields(sobolev: Sobolev) -> Floats:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import zip_longest
-from operator import add
 from typing import Any, Self
 
 import numpy as np
@@ -224,9 +223,8 @@ class Segmenter(PicturedEstimator, BaseEstimator):
             truth = shape.transform(scale, 10 - scale * shape.points.min(axis=0)).to_mask((80, 80))
             picture, top = truth + rng.normal(0, 0.4, truth.shape), rng.integers(10, 60)
             picture[top : top + 10] -= truth[top : top + 10]
-            errors = []
+            box, errors = box_of(truth) if truth.any() else (0, 0, 80, 80), []
             for self.uses_metric_ in (False, True):
-                box = box_of(truth) if truth.any() else (0, 0, 80, 80)
                 errors.append(mask_error(self._find(picture[..., None], box, None, None), truth))
             gains.append(errors[0] - errors[1])
         return is_clear_gain(gains)
@@ -296,15 +294,14 @@ def _within(mask: Bools, box: Box) -> Bools:
 
 
 def _colours_of(cases: ShapeSet, images: Iterable[ArrayLike]) -> ColourCounts:
-    def each() -> Iterator[ColourCounts]:
-        frames = (frame for track in cases.tracks for frame in track.frames)
-        missing: Any = object()
-        for number, (frame, image) in enumerate(zip_longest(frames, images, fillvalue=missing)):
-            if frame is missing or image is missing:
-                raise InputError(f"give one image for each of the {cases.lengths.sum()} masks")
-            if frame is not None:
-                with naming(f"image {number}"):
-                    pixels = as_picture(image)
-                    yield ColourCounts.around(pixels, _drawn(frame, pixels.shape[:2]))
-
-    return reduce(add, each())
+    frames = (frame for track in cases.tracks for frame in track.frames)
+    missing: Any = object()
+    total = np.zeros(1)
+    for number, (frame, image) in enumerate(zip_longest(frames, images, fillvalue=missing)):
+        if frame is missing or image is missing:
+            raise InputError(f"give one image for each of the {cases.lengths.sum()} masks")
+        if frame is not None:
+            with naming(f"image {number}"):
+                pixels = as_picture(image)
+                total = total + ColourCounts.around(pixels, _drawn(frame, pixels.shape[:2])).counts
+    return ColourCounts(total)

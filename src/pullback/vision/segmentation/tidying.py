@@ -49,9 +49,8 @@ def _redraw(shape: Shape, spacing: float) -> Shape | None:
     width, height = np.ceil(drawn.points.max(axis=0)).astype(int) + 2
     # A frame round everything adds one turn, which empties the loops that are inside out.
     frame = np.array([(-1, -1), (width, -1), (width, height), (-1, height)])
-    framed = Shape(
-        np.vstack([drawn.points, frame]), np.append(drawn.offsets, len(drawn.points) + 4)
-    )
+    offsets = np.append(drawn.offsets, len(drawn.points) + 4)
+    framed = Shape(np.vstack([drawn.points, frame]), offsets)
     mask = drawn.to_mask((height, width)) & framed.to_mask((height, width))
     if not mask.any():
         return None

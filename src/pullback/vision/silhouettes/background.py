@@ -107,9 +107,8 @@ def _without_shadow(part: NDArray[np.bool_], frame: Picture, scene: Picture) -> 
     red, green, blue = cv2.split((frame + np.float32(8)) / (scene + np.float32(8)))
     darkest = np.minimum(np.minimum(red, green), blue)
     brightest = np.maximum(np.maximum(red, green), blue)
-    shaded = (
-        part & (darkest > _DARKEST_SHADOW) & (brightest < 1) & (brightest - darkest < _SHADOW_TINT)
-    )
+    is_untinted = brightest - darkest < _SHADOW_TINT
+    shaded = part & is_untinted & (darkest > _DARKEST_SHADOW) & (brightest < 1)
     middle, low = len(part) * 4 // 10, len(part) * 7 // 10
     is_upright = len(part) > 0.6 * part.shape[1]
     if is_upright and 2 * shaded[middle:low].sum() > part[middle:low].sum():

@@ -14,7 +14,7 @@ _MIN_SHARE = 0.0004
 
 
 @dataclass(eq=False)
-class Mover:
+class MovingObject:
     """One object. Its `label` is 0 until it has been seen for long enough."""
 
     centre: Floats
@@ -40,21 +40,21 @@ class Tracker:
     """Gives each moving part to the object that was expected there, or to a new one."""
 
     def __init__(self) -> None:
-        self.movers: list[Mover] = []
+        self.movers: list[MovingObject] = []
         self.count = 0
 
-    def follow(self, labels: Ints, boxes: Ints, elapsed: int = 1) -> dict[Mover, Ints]:
+    def follow(self, labels: Ints, boxes: Ints, elapsed: int = 1) -> dict[MovingObject, Ints]:
         """The (n, 2) pixels, as x and y, of each object `elapsed` frames after the last."""
         for mover in self.movers:
             mover.centre, mover.lost = mover.centre + elapsed * mover.velocity, mover.lost + 1
-        found: dict[Mover, list[Ints]] = {}
-        crowded: set[Mover] = set()
+        found: dict[MovingObject, list[Ints]] = {}
+        crowded: set[MovingObject] = set()
         smallest = _MIN_SHARE * labels.size
         wholes = _stacked(labels, boxes, smallest / 8)
         for pixels, owners in zip(wholes, self._owners(wholes), strict=True):
             if not owners and len(pixels) >= smallest:
                 low, high = pixels.min(axis=0), pixels.max(axis=0) + 1.0
-                owners = [Mover((low + high) / 2, high - low, np.zeros(2))]
+                owners = [MovingObject((low + high) / 2, high - low, np.zeros(2))]
                 self.movers += owners
             if len(owners) == 1:
                 found.setdefault(owners[0], []).append(pixels)
@@ -73,9 +73,9 @@ class Tracker:
         self.movers = [x for x in self.movers if x.lost <= (PROOF_FRAMES if x.label else 0)]
         return objects
 
-    def _owners(self, wholes: list[Ints]) -> list[list[Mover]]:
+    def _owners(self, wholes: list[Ints]) -> list[list[MovingObject]]:
         """For each whole, the objects that it shows. Most show one."""
-        owners: list[list[Mover]] = [[] for _ in wholes]
+        owners: list[list[MovingObject]] = [[] for _ in wholes]
         if not (wholes and self.movers):
             return owners
         low = np.array([pixels.min(axis=0) for pixels in wholes])[:, None]
@@ -104,7 +104,7 @@ class Tracker:
         return owners
 
 
-def _is_distinct(mover: Mover, others: list[Mover]) -> bool:
+def _is_distinct(mover: MovingObject, others: list[MovingObject]) -> bool:
     """Whether `mover` is an object of its own, and not a scrap or a double of the others."""
     is_double = any(
         (abs(mover.centre - other.centre) < 0.25 * other.size).all()

@@ -26,7 +26,7 @@ _MIN_DISTANCE = 0.01
 _COLUMNS = np.arange(WIDTH, dtype=np.float32)
 
 
-def tally(
+def soft_vote(
     shapes: Iterable[Shape],
     shifts: Iterable[Floats],
     weights: Iterable[float],
