@@ -69,7 +69,8 @@ Group = Annotated[
     str | None, option("COLUMN", "The column of each case's person, session, machine or film.")
 ]
 Picture = Annotated[
-    Path | None, option("FILE", "Draw the result, as .png, .pdf or .svg.", callback=_picture_file)
+    Path | None,
+    option("FILE", "Draw a .png, .pdf or .svg.", "--plot", "--picture", callback=_picture_file),
 ]
 ModelOutput = Annotated[Path, output_option("MODEL", "The model file to write.")]
 Closed = Annotated[
