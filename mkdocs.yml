@@ -68,6 +68,7 @@ nav:
       - Threads and clusters: scale.md
   - Recordings:
       - Classes and numbers: classifier.md
+      - The bank of models: bank.md
       - Without labels: unlabelled.md
       - Linear models: models.md
       - Which distance: which-distance.md

@@ -57,7 +57,7 @@ def minirocket():
 
 @benchmark
 def multirocket():
-    yield from compared("MultiRocket", {name: load_split(name) for name in SETS}, 1)
+    yield from list(compared("MultiRocket", {name: load_split(name) for name in SETS}, 1))[-2:]
 
 
 @benchmark

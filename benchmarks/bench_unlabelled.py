@@ -104,8 +104,10 @@ def novelty():
 
         scores["ours"].append(novelty_aucs(name, ours))
         scores["Welch"].append(novelty_aucs(name, nearest))
-        yield mean_row(f"{name}, novelty AUC", {k: v[-1:] for k, v in scores.items()}, ".3f")
     yield mean_row("nine sets, novelty AUC", scores, ".3f")
+    worst = np.subtract(*scores.values()).argmin()
+    own = {method: values[worst] for method, values in scores.items()}
+    yield mean_row(f"the same on {SETS[worst]}, the worst against Welch", own, ".3f")
 
 
 @benchmark

@@ -149,6 +149,8 @@ def test_workers_read_a_folder_as_this_machine_does(on_cluster, rng, tmp_path, m
     swapped = there.with_channels(["y", "x"], 2)
     assert_array_equal(on_cluster(lambda: swapped[[9, 3]].X), here[[9, 3]].X[:, ::-1])
     assert_array_equal(there[-1], here[-1])
+    pb.save(there, tmp_path / "kept.pb")
+    assert_array_equal(pb.load(tmp_path / "kept.pb").X, here.X)
 
 
 def test_workers_name_every_bad_file(on_cluster, rng, tmp_path):

@@ -42,6 +42,10 @@ def transformed(estimator, X):
     return estimator.transform(models(X))
 
 
+def assessed(classifier, X):
+    return np.column_stack(classifier.assess(X[:, :, ::-1])[1:])
+
+
 #: name: (what makes the input, what fits the object to it, what uses the object on it)
 KINDS = {
     "ar_models": (recordings, models, log_spectral),
@@ -176,6 +180,36 @@ KINDS = {
         masks,
         lambda X: pb.MotionClassifier(["deformation"], learn=False).fit([X, X.mT], LABELS[:2]),
         lambda classifier, X: classifier.predict_proba([X[1:]]),
+    ),
+    "adapted_classifier": (
+        recordings,
+        lambda X: pb.DynamicsClassifier().fit(X, LABELS).adapt(1.5 * X[:3]),
+        assessed,
+    ),
+    "spatial_bank": (
+        lambda: recordings().reshape(2, 16, 12),
+        lambda X: pb.ModelBank(axes=[(0, 1, 2)]).fit(X),
+        lambda bank, X: bank.transform(X[:, :, ::-1])[:, ::50],
+    ),
+    "windowed_classifier": (
+        recordings,
+        lambda X: pb.DynamicsClassifier().fit(pb.windows(X[:2], 12, 12), LABELS[:2].repeat(4)),
+        lambda classifier, X: pb.timelines(classifier, X[2:3])[0].probabilities,
+    ),
+    "enrolled_motion_classifier": (
+        masks,
+        lambda X: pb.MotionClassifier(["bands"]).fit([X, X.mT], LABELS[:2]).enroll([X[:2]], ["c"]),
+        lambda classifier, X: classifier.predict_proba([X[1:]]),
+    ),
+    "dynamics_regressor": (
+        recordings,
+        lambda X: pb.DynamicsRegressor().fit(X, X.std(axis=(1, 2))),
+        lambda regressor, X: regressor.predict_interval(X[:, :, ::-1]),
+    ),
+    "shape_regressor": (
+        masks,
+        lambda X: pb.ShapeRegressor().fit(X, X.mean(axis=(1, 2))),
+        lambda regressor, X: regressor.predict_interval(X[:, 6:]),
     ),
 }
 

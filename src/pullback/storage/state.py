@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from pullback.core.errors import InputError
 from pullback.core.parallel import spans
+from pullback.data.stored import Stored
 from pullback.storage.kinds import BY_TAG, Kind, State, kind_of
 
 _ALIGNMENT = 16
@@ -57,6 +58,8 @@ class Encoder:
             return ["scalar", self._array(np.asarray(value))]
         if isinstance(value, Mapping):
             return ["dict", *([self.encode(k), self.encode(v)] for k, v in value.items())]
+        if kind is Stored:
+            return self.encode(value.load())
         if kind is bytes:
             return ["bytes", value.hex()]
         name = getattr(value, "__qualname__", kind.__qualname__)
