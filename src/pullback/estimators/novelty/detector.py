@@ -342,7 +342,9 @@ class NoveltyDetector(OutlierMixin, BaseEstimator):
         self.spreads_ = self._scores(sq_distances).std(axis=0) + _MIN_SPREAD
         # The worse half of a typical case's aspects lie above their medians.
         self.typical_ *= np.exp(np.median(self._pooled(self._scores(sq_distances))) * self.spreads_)
-        self.reference_ = np.sort(self._departures(self._scores(sq_distances)))
+        # These scales suit the few cases that they come from better than they will suit new ones.
+        widening = np.sqrt(1 + 1 / len(sq_distances))
+        self.reference_ = widening * np.sort(self._departures(self._scores(sq_distances)))
 
     def _scores(self, sq_distances: Floats) -> Floats:
         """(cases, aspects): log squared distances, in spreads from a typical normal case's."""
