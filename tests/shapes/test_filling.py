@@ -342,3 +342,11 @@ def test_a_metric_is_not_used_where_it_does_not_help(rng):
 def test_nothing_is_vouched_for_beyond_an_empty_key():
     filled = pb.fill_masks({3: np.zeros_like(HOP[3])}, film(HOP))
     assert [k for k, confidence in filled.confidence.items() if confidence] == [3]
+
+
+def test_a_bleaching_cell_is_followed(rng):
+    truth = np.array([disc(30 + k, 45, 12) for k in range(60)])
+    light = (50 + 100 * truth) * 0.98 ** np.arange(60)[:, None, None]
+    filled = pb.fill_masks({0: truth[0]}, light + rng.normal(0, 5, truth.shape))
+    assert iou(filled[59], truth[59]) > 0.95
+    assert filled.confidence[15] > 0.7

@@ -23,6 +23,8 @@ _LEAP_GAIN = 0.7
 _MAX_CHANGE, _SLOWLY = 0.6, 0.6
 # Frames share one stretch of contrast until the median lightness jumps by this much, out of 255.
 _MAX_FLICKER = 12
+# The stretch follows each frame's own by this share, so that bleaching is no change of colour.
+_FADING = 0.25
 # A thin part is gone once the lightness around it has changed by this much. Its level outvotes
 # another guess that has it one pixel off, so that the two do not cancel.
 _MAX_DETAIL_CHANGE, _DETAIL_LEVEL = 15, 3
@@ -84,7 +86,7 @@ class MaskPropagator:
         self._speed = max(0.7 * self._speed, np.abs(box - self._box).reshape(2, 2).min(0).max())
         self._frame, self._lab, self._box, self._colours = frame, lab, box, colours
         self._levels, self._origins, self._drift = 1.5 * levels, origins, self._drift + change
-        self._range = contrast
+        self._range = contrast + _FADING * (_range(frame, window) - contrast)
         unlike = 1 - np.average(self.likeness, weights=(levels > 0) + 1e-9)
         # The factors are rounded from a least-squares fit to real errors.
         return SoftMask(window, fine, float(0.01 + 2.5 * self._drift + 0.85 * unlike**2))
