@@ -9,7 +9,7 @@ from pullback.vision.pictures import NEIGHBOURS, blur
 from pullback.vision.segmentation.cut import RelaxedCut, boundary_costs
 from pullback.vision.segmentation.energies import EdgeEnergy, RegionEnergy
 from pullback.vision.segmentation.evolution import evolve
-from pullback.vision.segmentation.products import as_product
+from pullback.vision.segmentation.inner_products import as_product
 from pullback.vision.segmentation.tidying import is_tangled
 
 ROWS, COLUMNS = np.mgrid[:64, :64]

@@ -187,12 +187,12 @@ def _polygon_measures(shape: Shape) -> list[float]:
     a = ring.points - ring.centroid
     b = a[ring.successors]
     swept = a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
-    spread = sum(each.T * swept @ each for each in (a, b, a + b)) / (12 * swept.sum() or np.nan)
+    covariance = sum(each.T * swept @ each for each in (a, b, a + b)) / (12 * swept.sum() or np.nan)
     # With each point twice and joggled, even a straight line has a hull.
     hull = ConvexHull(np.vstack([a, b]) / ring.size, qhull_options="QJ")
     extents = [hull.volume * ring.size**2, pdist(hull.points[hull.vertices]).max() * ring.size]
     box = np.r_[ring.points.min(axis=0)[::-1], ring.points.max(axis=0)[::-1]] + 0.5
-    moments = [ring.area, *ring.centroid, *np.ravel(spread)[[0, 3, 1]]]
+    moments = [ring.area, *ring.centroid, *np.ravel(covariance)[[0, 3, 1]]]
     if not shape.closed and len(shape.offsets) > 2:
         moments = [np.nan, *shape.centroid, np.nan, np.nan, np.nan]
     euler = np.sign(ring.ring_areas).sum() if shape.closed else len(shape.rings)

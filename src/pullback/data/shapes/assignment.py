@@ -71,9 +71,9 @@ class _Film:
         self.times = np.repeat(np.arange(len(frames)), counts)
         self.members = np.split(np.arange(len(masks)), np.cumsum(counts)[:-1])
         areas, x, y, xx, yy, xy = pixel_moments(masks).T
-        spread = xx + yy + 1 / 6
-        self.states = np.c_[x, y, np.log(areas), (xx - yy) / spread, 2 * xy / spread]
-        self.radii = np.sqrt(2 * spread)
+        variance = xx + yy + 1 / 6
+        self.states = np.c_[x, y, np.log(areas), (xx - yy) / variance, 2 * xy / variance]
+        self.radii = np.sqrt(2 * variance)
         boxes, size = boxes_of(masks), masks[0].size
         self.margins = np.minimum(boxes[:, :2], size - boxes[:, 2:]).min(axis=1)
         self.densities = counts / (size[0] * size[1])

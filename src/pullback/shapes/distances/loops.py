@@ -12,7 +12,7 @@ _MAX_PARTS = 32
 _BRIDGE_CANDIDATES = 256
 _HULL_DIRECTIONS = np.exp(2j * np.pi * np.arange(128) / 128)
 # Rounding out treats no loop as thinner than this, in variance across over variance along.
-_THINNEST = 0.01
+_MIN_ASPECT = 0.01
 
 
 def tour(shape: Shape) -> Complexes:
@@ -63,7 +63,9 @@ def resampled(loop: Complexes, count: int) -> Complexes:
 def rounded_out(loop: Complexes) -> Complexes:
     """A centred loop, squeezed along its long axis until it spreads alike in all directions."""
     spread, skew = np.vdot(loop, loop).real, loop @ loop
-    ratio = np.sqrt(((1 + _THINNEST) * spread - abs(skew)) / ((1 + _THINNEST) * spread + abs(skew)))
+    ratio = np.sqrt(
+        ((1 + _MIN_ASPECT) * spread - abs(skew)) / ((1 + _MIN_ASPECT) * spread + abs(skew))
+    )
     return loop - (1 - ratio) / (1 + ratio) * np.exp(1j * np.angle(skew)) * loop.conj()
 
 

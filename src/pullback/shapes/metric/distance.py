@@ -25,7 +25,7 @@ _NODES_PER_TASK = 64
 
 
 @dataclass(frozen=True, eq=False)
-class _Foothold:
+class _Entry:
     """A shape's own metric, and the lengths in it of the steps to its look-alikes."""
 
     local: LocalMetric
@@ -53,7 +53,7 @@ class GraphDistance(Distance):
 
     def prepare(self, *batches: Any) -> tuple[Any, ...]:
         self.links  # noqa: B018 (measured once here, not by each tile's worker)
-        return tuple(map(self._footholds, batches))
+        return tuple(map(self._enter_all, batches))
 
     def paired(self, a: Any, b: Any) -> Floats:
         return np.array([self._from(start, [end])[0] for start, end in zip(a, b, strict=True)])
@@ -86,23 +86,23 @@ class GraphDistance(Distance):
                 lengths.append(_length(local, target, landings / PARTS))
         return np.array(lengths)
 
-    def _footholds(self, shapes: Any) -> Any:
+    def _enter_all(self, shapes: Any) -> Any:
         nodes = Nodes.of(as_shapes(shapes, self.n_jobs), self.n_jobs)
         tasks = list(zip(nodes, self.graph.index.nearest(thumbnails(nodes), ENTRIES), strict=True))
-        found = run_tasks(self._foothold, tasks, self.n_jobs, "Placing shapes", local=True)
+        found = run_tasks(self._enter, tasks, self.n_jobs, "Placing shapes", local=True)
         return np.array(list(found), dtype=object)
 
-    def _foothold(self, node: Shape, entries: Ints) -> _Foothold:
+    def _enter(self, node: Shape, entries: Ints) -> _Entry:
         local = self._metric_at(node, entries)
         lengths = [_step(local, self.graph.nodes[entry]) for entry in entries]
-        return _Foothold(local, entries, np.array(lengths))
+        return _Entry(local, entries, np.array(lengths))
 
     def _metric_at(self, node: Shape, entries: Ints) -> LocalMetric:
         near = Neighbourhood.around(self.graph, node, entries)
         fields, weights = near.main_deformations(self.turning, self.smoothing, self.n_modes)
         return weighted_pca(node, fields, weights, self.n_modes)
 
-    def _from(self, start: _Foothold, ends: Sequence[_Foothold]) -> Floats:
+    def _from(self, start: _Entry, ends: Sequence[_Entry]) -> Floats:
         paths = self.links.search(start.entries, start.lengths)
         reached = np.full(len(self.graph.nodes), np.inf)
         reached[paths.nodes] = paths.costs

@@ -52,10 +52,10 @@ class KernelDensity:
     def metric(self, n_modes: int = 20) -> LocalMetric:
         """The Gaussian that fits best: the fields' PCA, with bandwidth² added to each variance."""
         check_count(n_modes, "n_modes")
-        spread = self.bandwidth**2
+        variance = self.bandwidth**2
         if not self.fields.any():
             modes = self.sobolev.fourier_modes(n_modes)
-            return LocalMetric(self.sobolev, modes, np.full(len(modes), spread), spread)
+            return LocalMetric(self.sobolev, modes, np.full(len(modes), variance), variance)
         shape, length = self.sobolev.shape, self.sobolev.length
         pca = weighted_pca(shape, self.fields, self.weights, n_modes, length)
-        return LocalMetric(self.sobolev, pca.modes, pca.variances + spread, pca.floor + spread)
+        return LocalMetric(self.sobolev, pca.modes, pca.variances + variance, pca.floor + variance)

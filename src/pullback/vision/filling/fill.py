@@ -15,11 +15,11 @@ from pullback.core.parallel import run_tasks
 from pullback.core.progress import track
 from pullback.shapes.graph.shape_graph import HasGraph
 from pullback.shapes.morphing.morph import graph_of
+from pullback.vision.filling.gap import GapFiller
 from pullback.vision.filling.guidance import checked_guide
 from pullback.vision.filling.keys import Keys
 from pullback.vision.filling.lineage import families
 from pullback.vision.filling.outlines import Guide
-from pullback.vision.filling.passage import Passage
 from pullback.vision.pictures import as_frame, as_video
 from pullback.vision.propagation.propagator import MaskPropagator
 from pullback.vision.propagation.soft_masks import SoftMask, paint
@@ -178,10 +178,10 @@ def _between(
     (first, last), values = keys.numbers[gap : gap + 2], keys.values_after(gap)
     members = families(*keys.objects[gap : gap + 2])
     tasks = [(keys, gap, family, frames, guide, n_jobs) for family in members]
-    passages = list(run_tasks(Passage, tasks, n_jobs, local=True))
+    fillers = list(run_tasks(GapFiller, tasks, n_jobs, local=True))
 
     def frame(number: int) -> FilledFrame:
-        found = (each for passage in passages for each in passage.at(number - first))
+        found = (each for filler in fillers for each in filler.at(number - first))
         return _painted(keys, number, ((values[label], mask) for label, mask in found))
 
     return run_tasks(frame, zip(range(first + 1, last)), n_jobs, local=True)

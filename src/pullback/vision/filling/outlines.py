@@ -77,7 +77,7 @@ class OutlineVote:
         clips = [] if guide is None else _example_voters(guide, track, first, last, total)
         self._voters += clips
         guided = 1 - total / sum(sum(voter.weights) / 2 for voter in self._voters)
-        self._doubt = _doubt(track, first, last, masks[0]) * (1 - 0.6 * guided)
+        self._expected_error = _expected_error(track, first, last, masks[0]) * (1 - 0.6 * guided)
         # Bending cannot give a clip a key's gaps and details, so those are carried along as pixels.
         self._details = []
         for time, shape in enumerate([a, b] if clips else []):
@@ -91,7 +91,7 @@ class OutlineVote:
             since = time - own_time
             soft += (1 - abs(since)) * ndimage.shift(details, since * self._travel[::-1], order=1)
         dissent = np.minimum(shares, 1 - shares).sum() / max(shares.sum(), 1)
-        return soft, float(0.25 * dissent + 2 * np.sqrt(time * (1 - time)) * self._doubt)
+        return soft, float(0.25 * dissent + 2 * np.sqrt(time * (1 - time)) * self._expected_error)
 
     def _vote(self, time: float, detour: Floats) -> tuple[Floats, Floats]:
         weights = np.array([voter.weights for voter in self._voters]) @ (1 - time, time)
@@ -100,7 +100,7 @@ class OutlineVote:
         return soft_vote(shapes, shifts, weights / weights.sum(), self._ramp, self._size)
 
 
-def _doubt(track: dict[int, Shape], first: int, last: int, mask: Bools) -> float:
+def _expected_error(track: dict[int, Shape], first: int, last: int, mask: Bools) -> float:
     """The error to expect halfway. The factors are rounded from a least-squares fit."""
     a, b, numbers = track[first], track[last], sorted(track)
     travel = b.centroid - a.centroid

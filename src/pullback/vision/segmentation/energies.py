@@ -18,7 +18,7 @@ from pullback.data.shapes.inputs import as_shape
 from pullback.data.shapes.shape import Shape
 from pullback.vision.pictures import as_picture, blur, unit_range
 from pullback.vision.segmentation.appearance import colours, features
-from pullback.vision.segmentation.palette import Palette
+from pullback.vision.segmentation.codebook import Codebook
 
 #: Gives a shape's energy, and the derivative of that by each of its points, (n, 2).
 EnergyFunction = Callable[[Shape], tuple[float, Floats]]
@@ -87,9 +87,9 @@ class RegionEnergy(Energy):
         inside = as_shape(start).to_mask(picture.shape[:2]).astype(np.float32)
         if inside.min() == inside.max():
             raise InputError("the rough shape must cover some of the image, and not all of it")
-        palette = Palette.of(features(picture, colours(picture), inside))
+        codebook = Codebook.of(features(picture, colours(picture), inside))
         for _ in range(4):
-            evidence = palette.evidence(inside, 1 - inside, local=False)
+            evidence = codebook.evidence(inside, 1 - inside, local=False)
             inside = (blur(evidence, 1.0) > 0).astype(np.float32)
         return cls(evidence)
 

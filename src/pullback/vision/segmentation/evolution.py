@@ -13,7 +13,7 @@ from pullback.data.shapes.inputs import as_shape
 from pullback.data.shapes.shape import Shape
 from pullback.shapes.sobolev import as_fields
 from pullback.vision.segmentation.energies import EnergyFunction
-from pullback.vision.segmentation.products import Gradient, MetricLike, as_product
+from pullback.vision.segmentation.inner_products import Gradient, MetricLike, as_product
 from pullback.vision.segmentation.tidying import tidy
 
 # The product is built anew, on an evenly sampled and untangled outline, after this many steps.

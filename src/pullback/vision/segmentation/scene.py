@@ -7,8 +7,8 @@ import numpy as np
 from pullback.core.arrays import Bools, Floats
 from pullback.data.shapes.components import connected_parts
 from pullback.vision.segmentation.appearance import colours, features
+from pullback.vision.segmentation.codebook import Codebook
 from pullback.vision.segmentation.cut import RelaxedCut, boundary_costs
-from pullback.vision.segmentation.palette import Palette
 
 # The evidence that pays for one pixel of outline where the picture is plain.
 _SMOOTHNESS = 5.0
@@ -30,7 +30,7 @@ class Scene:
         hint: evidence from other pictures, which is added to this one's own.
     """
 
-    palette: Palette
+    codebook: Codebook
     solver: RelaxedCut
     allowed: Bools
     hint: Floats | float
@@ -40,11 +40,11 @@ class Scene:
         """From a picture from 0 to 1, and a guess at the object's share of each pixel."""
         colour = colours(picture)
         solver = RelaxedCut(_SMOOTHNESS * boundary_costs(colour))
-        return cls(Palette.of(features(picture, colour, guess)), solver, allowed, hint)
+        return cls(Codebook.of(features(picture, colour, guess)), solver, allowed, hint)
 
     def evidence(self, inside: Floats, hidden: Bools, local: bool = True) -> Floats:
         """The log odds of each pixel's look, learned from the guess `inside`."""
-        return self.palette.evidence(inside * ~hidden, (1 - inside) * ~hidden, local) + self.hint
+        return self.codebook.evidence(inside * ~hidden, (1 - inside) * ~hidden, local) + self.hint
 
     def votes(self, evidence: Floats) -> Floats:
         """The evidence without its noise, from -1 for background to 1 for object."""

@@ -14,7 +14,7 @@ from pullback.vision.segmentation.energies import RegionEnergy
 from pullback.vision.segmentation.evolution import evolve
 from pullback.vision.segmentation.examples import Examples, smoothed
 from pullback.vision.segmentation.hidden import hidden_parts
-from pullback.vision.segmentation.products import Gradient
+from pullback.vision.segmentation.inner_products import Gradient
 from pullback.vision.segmentation.scene import Scene
 
 _ROUNDS, _LAST_ROUNDS = 4, 2
@@ -39,7 +39,7 @@ _MOVES = np.reshape(
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Segmentation:
     """Maps of (height, width): `levels` is positive on the object, and `prior` is its chance."""
 
     levels: Floats
@@ -73,7 +73,7 @@ class Search:
     bounds: Floats
     drawn: Floats | None
 
-    def run(self, guess: Floats) -> Finding:
+    def run(self, guess: Floats) -> Segmentation:
         """Alternate between the object's look, what hides it, and the examples that fit."""
         scene, box, inside, prior = self.scene, self.given, guess, guess
         hidden = np.zeros(guess.shape, bool)
@@ -92,7 +92,7 @@ class Search:
             evidence = scene.evidence(inside, hidden)
             levels = scene.cut(evidence, prior, hidden)
             inside = _believed(levels, prior)
-        return Finding(levels, prior, hidden)
+        return Segmentation(levels, prior, hidden)
 
     def _with_drawn(self, prior: Floats) -> Floats:
         return prior if self.drawn is None else prior + _DRAWN_SHARE * (self.drawn - prior)

@@ -41,7 +41,7 @@ from pullback.vision.propagation.soft_masks import paint
 from pullback.vision.segmentation.appearance import ColourCounts
 from pullback.vision.segmentation.examples import Examples
 from pullback.vision.segmentation.following import FollowedMasks, Follower
-from pullback.vision.segmentation.products import Gradient, MetricLike, as_product
+from pullback.vision.segmentation.inner_products import Gradient, MetricLike, as_product
 from pullback.vision.segmentation.scene import Scene
 from pullback.vision.segmentation.search import Search
 from pullback.vision.trials import is_clear_gain

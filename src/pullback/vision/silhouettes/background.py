@@ -18,7 +18,7 @@ _MAX_SAMPLES = 32
 _MIN_CHANGE, _NOISE_TIMES = 14.0, 5.0
 # The share of a new frame that enters the background, where nothing moves and where something does.
 _RATE, _COVERED_RATE = 0.02, 0.0005
-_DARKEST_SHADOW, _SHADOW_TINT = 0.45, 0.08
+_MIN_SHADOW_GAIN, _SHADOW_TINT = 0.45, 0.08
 _MIN_AREA = 12
 
 
@@ -29,7 +29,7 @@ class Background:
     """
 
     def __init__(self, frames: Iterable[Picture], empty: Picture | None = None) -> None:
-        samples = _spread_samples(frames)
+        samples = _even_samples(frames)
         if empty is not None and empty.shape != samples[0].shape:
             raise InputError(
                 f"the background has shape {empty.shape}, and the frames {samples[0].shape}; "
@@ -69,7 +69,7 @@ class Background:
         return connected_parts(_closed(cv2.medianBlur(cleaned, 3)))[:2]
 
 
-def _spread_samples(frames: Iterable[Picture]) -> list[Picture]:
+def _even_samples(frames: Iterable[Picture]) -> list[Picture]:
     """Evenly spaced frames from a stream of unknown length."""
     samples, spacing = list[Picture](), 1
     for number, frame in enumerate(frames):
@@ -108,7 +108,7 @@ def _without_shadow(part: NDArray[np.bool_], frame: Picture, scene: Picture) -> 
     darkest = np.minimum(np.minimum(red, green), blue)
     brightest = np.maximum(np.maximum(red, green), blue)
     is_untinted = brightest - darkest < _SHADOW_TINT
-    shaded = part & is_untinted & (darkest > _DARKEST_SHADOW) & (brightest < 1)
+    shaded = part & is_untinted & (darkest > _MIN_SHADOW_GAIN) & (brightest < 1)
     middle, low = len(part) * 4 // 10, len(part) * 7 // 10
     is_upright = len(part) > 0.6 * part.shape[1]
     if is_upright and 2 * shaded[middle:low].sum() > part[middle:low].sum():

@@ -19,14 +19,14 @@ _LOCAL_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class Palette:
+class Codebook:
     """The `centres` of the clusters, (clusters, features), and each pixel's cluster in `codes`."""
 
     centres: Floats
     codes: Ints
 
     @classmethod
-    def of(cls, features: Floats) -> "Palette":
+    def of(cls, features: Floats) -> "Codebook":
         """By k-means on (height, width, features)."""
         rows = features.reshape(-1, features.shape[2])
         sample = rows[np.random.default_rng(0).integers(len(rows), size=_SAMPLES)]

@@ -28,7 +28,7 @@ _MIN_ERROR = 0.01
 _BEYOND = 0.5
 
 
-class Passage:
+class GapFiller:
     """A `family` from key `gap` to the next. One of the two may lack it."""
 
     def __init__(
