@@ -14,21 +14,12 @@ from pullback.io.tables.options import Options
 if TYPE_CHECKING:
     from pullback.data.shapes.collection import ShapeSet
 
+_RECORDING_OPTIONS = [each.name for each in fields(Options)]
+_SHARED_OPTIONS = ("label", "decimal", "sheet", "whole", "remembered", "stored_units")
 _OPTIONS_OF = {
-    "recordings": (
-        "layout",
-        "channels",
-        "case",
-        "rate",
-        "header_rows",
-        "names",
-        "time",
-        "time_unit",
-        "skip",
-    ),
-    "shapes": ("sequences", "closed"),
+    "recordings": [name for name in _RECORDING_OPTIONS if name not in _SHARED_OPTIONS],
+    "shapes": ["sequences", "closed"],
 }
-_RECORDING_OPTIONS = frozenset(each.name for each in fields(Options))
 
 
 def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Recordings | ShapeSet":
@@ -53,7 +44,7 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
         kind, note = find_kind(Path(path), listing.sources, decimal, sheet)
     data: Recordings | ShapeSet
     if kind == "recordings":
-        own = Options.of(**{name: options[name] for name in _RECORDING_OPTIONS & options.keys()})
+        own = Options.of(**{name: options[name] for name in options.keys() & _RECORDING_OPTIONS})
         # A folder is listed anew, without its images, but a table is not read twice.
         if listing is None or listing.kind != "file":
             listing = list_recordings(Path(path), own)
@@ -62,7 +53,7 @@ def read_data(path: str | Path, kind: str | None = None, **options: Any) -> "Rec
         # The shape readers bring in the compiler and the imaging libraries.
         from pullback.io.shapes.read import read_shapes
 
-        unused = _RECORDING_OPTIONS - {"decimal", "sheet"}
+        unused = {*_RECORDING_OPTIONS} - {"decimal", "sheet"}
         data = read_shapes(path, **{name: options[name] for name in options.keys() - unused})
     notes = filter(None, (note, *data.notes, *near_twins(data.labels)))
     return replace(data, notes=tuple(notes))

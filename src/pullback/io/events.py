@@ -25,16 +25,8 @@ from pullback.io.text import read_text
 EventsLike = Events | str | os.PathLike[str] | ArrayLike | Sequence[Any]
 Form = Literal["bids", "audacity", "mne", "edf"]
 
-_LABELS = (
-    "trial_type",
-    *CLASS_NAMES,
-    "description",
-    "prediction",
-    "annotation",
-    "event",
-    "segment",
-    "value",
-)
+#: The usual names of a column of labels, after BIDS's own and those of a class.
+_LABELS = ("description", "prediction", "annotation", "event", "segment", "value")
 _UNQUOTED = re.compile(r"^'(?=[=+\-@])")
 
 
@@ -167,12 +159,12 @@ def _from_columns(columns: Mapping[str, Any], label: str | None, source: str) ->
         except ValueError as error:
             raise InputError(f"{source}, column {name}: {error}; correct it") from error
 
-    start, end = (
-        find("onset", "start_seconds", "start"),
-        find("end_seconds", "end", "offset", "stop"),
-    )
+    start = find("onset", "start_seconds", "start")
+    end = find("end_seconds", "end", "offset", "stop")
     others = [name for name in columns if name not in (start, end, "duration", "case")]
-    name = find(match_key(label or ""), *_LABELS) or (others[0] if len(others) == 1 else None)
+    name = find(
+        match_key(label or ""), "trial_type", *CLASS_NAMES, *_LABELS, *others * (len(others) == 1)
+    )
     if start is None or name is None:
         raise InputError(
             f"{source}: expected the columns onset, duration and label (or trial_type), "

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -84,19 +85,15 @@ def find_sources(
     `decimal` and `sheet` say how to read `path` if it is a table. With `any_text`, text tables in
     a folder count whatever their suffix.
     """
-    path = Path(path).expanduser()
-    if not _exists(path):
-        raise InputError(f"{path} does not exist; check the path")
+    path = existing(path)
     if path.is_dir():
         return _list_tree(path, suffixes, any_text)
-    if path.suffix.lower() not in TABLE_SUFFIXES:
-        return Listing("file", [Source(path, path.name)])
-    try:
-        table = read_table(path, decimal, sheet)
-    except InputError:
-        # Options may yet make it readable. If not, its reader says why.
-        return Listing("file", [Source(path, path.name)])
-    return _list_manifest(path, table) or Listing("file", [Source(path, path.name, table=table)])
+    table = None
+    # Options may yet make a table readable. If not, its reader says why.
+    with suppress(InputError):
+        table = read_table(path, decimal, sheet) if path.suffix.lower() in TABLE_SUFFIXES else None
+    listing = table and _list_manifest(path, table)
+    return listing or Listing("file", [Source(path, path.name, table=table)])
 
 
 def read_each(sources: Sequence[Source], reader: Callable[[Source], T]) -> list[T]:
@@ -129,6 +126,13 @@ def raise_together(errors: Sequence[InputError], total: int) -> None:
         raise InputError(f"{len(errors)} of {total} files cannot be used:\n  {causes}")
 
 
+def existing(path: str | os.PathLike[str]) -> Path:
+    """`path` with ~ expanded, if there is such a file or folder."""
+    if not _exists(path := Path(path).expanduser()):
+        raise InputError(f"{path} does not exist; check the path")
+    return path
+
+
 def _exists(path: Path) -> bool:
     # Unlike Path.exists, this does not raise on a name that is too long.
     return os.path.exists(path)  # noqa: PTH110
@@ -154,12 +158,8 @@ def _list_manifest(path: Path, table: Table) -> Listing | None:
         name: _as_written(table, other) for other, name in enumerate(table.names) if other != column
     }
     sources = [
-        Source(
-            _locate(path.parent, entry, nearby),
-            entry,
-            {name: cells[row] for name, cells in labels.items()},
-        )
-        for row, entry in enumerate(entries)
+        Source(_locate(path.parent, entry, nearby), entry, dict(zip(labels, row, strict=True)))
+        for entry, *row in zip(entries, *labels.values(), strict=True)
     ]
     return Listing("manifest", sources, tuple(f"{path.name}: {note}" for note in table.notes))
 
@@ -197,17 +197,19 @@ def _list_tree(root: Path, suffixes: Collection[str], any_text: bool) -> Listing
             listing = _list_manifest(file, read_table(file))
             if listing is not None:
                 return _with_unlisted(listing, file, files, suffixes)
-    sources, skipped = [], []
     wanted = data_files([file for file, _ in files], suffixes, any_text)
-    for file, parts in files:
-        if file in wanted:
-            sources.append(Source(file, "/".join(parts), _folder_labels(parts[:-1])))
-        else:
-            skipped.append("/".join(parts))
-    if not sources:
-        raise InputError(f"{root} holds no files of these kinds: {' '.join(sorted(suffixes))}")
-    notes = [f"skipped {len(skipped)} other files: {name_some(skipped)}"] if skipped else []
-    return Listing("folder", sources, tuple(notes))
+    sources = [Source(x, "/".join(at), _folder_labels(at[:-1])) for x, at in files if x in wanted]
+    skipped = ["/".join(parts) for file, parts in files if file not in wanted]
+    return Listing("folder", sources, skipping_notes(root, suffixes, len(sources), skipped))
+
+
+def skipping_notes(
+    folder: Path, suffixes: Collection[str], kept: int, skipped: list[str]
+) -> tuple[str, ...]:
+    """A note on the files that were skipped. If none was `kept`, the folder is refused."""
+    if not kept:
+        raise InputError(f"{folder} holds no files of these kinds: {' '.join(sorted(suffixes))}")
+    return (f"skipped {len(skipped)} other files: {name_some(skipped)}",) * bool(skipped)
 
 
 def _with_unlisted(

@@ -1,6 +1,7 @@
 """Recordings or shapes: which of the two a path holds."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from pullback.io.recordings.read import RECORDING_SUFFIXES
 from pullback.io.side_files import is_text_table
 from pullback.io.sources import Listing, Source, find_sources
 from pullback.io.tables.columns import is_whole
+from pullback.io.tables.names import point_columns
 from pullback.io.tables.options import Options
 from pullback.io.tables.read import TABLE_SUFFIXES, read_table
 from pullback.io.tables.roles import find_stated_roles
@@ -70,33 +72,26 @@ def _is_other_table(path: Path) -> bool:
 @np.errstate(over="ignore", invalid="ignore")
 def _holds_shapes(source: Source, decimal: str | None, sheet: str | None) -> bool:
     path, suffix = source.path, source.path.suffix.lower()
-    try:
+    if path.stem.endswith("_cp_outlines"):
+        return True
+    # The reader names a bad file, together with any others.
+    with suppress(InputError):
         if suffix in TABLE_SUFFIXES:
-            is_cellpose = path.stem.endswith("_cp_outlines")
-            return is_cellpose or _is_outline_table(
-                source.table or read_table(path, decimal, sheet)
-            )
+            return _is_outline_table(source.table or read_table(path, decimal, sheet))
         if suffix == ".npy":
             return _is_shape_array(read_npy(path, mapped=True))
         if suffix == ".npz":
             arrays = read_npz(path).values()
             return any(_is_shape_array(each) for each in sorted(arrays, key=np.size)[-1:])
-    except InputError:
-        # The reader names this file, together with any other bad ones.
-        pass
     return False
 
 
 def _is_outline_table(table: Table) -> bool:
     """Whether the only measurements are x and y, and they trace a curve rather than a signal."""
-    if sum(bool(re.fullmatch(r"[xy][ ._]?\d+|\d+[ ._]?[xy]", n, re.I)) for n in table.names) >= 6:
-        y, z = (table.find(f"{axis}1", f"{axis}_1", f"1{axis}", f"1_{axis}") for axis in "yz")
-        return y is not None and z is None
-    if len(table.names) > 2 and not table.has_header:
-        return False
-    if table.has_header and not any(
-        re.search(r"(\b|_)y(\b|_)", name, re.I) for name in table.names
-    ):
+    if point_columns(table.names):
+        return not point_columns(table.names, "z")
+    has_y = any(re.search(r"(\b|_)y(\b|_)", name, re.I) for name in table.names)
+    if not (has_y if table.has_header else len(table.names) == 2):
         return False
     survey = find_stated_roles(Survey(table, Options()))
     axes = [x for x in survey.channels if re.search(r"(\b|_)[xy](\b|_)", x.name, re.I)]

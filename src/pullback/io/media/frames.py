@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from pullback.core import limits
 from pullback.core.arrays import Ints
 from pullback.core.errors import InputError
-from pullback.data.names import name_some
 from pullback.io.media.images import IMAGE_SUFFIXES, as_rgb, count_pages, read_pictures, value_range
 from pullback.io.media.timing import frame_places
 from pullback.io.media.video import VIDEO_SUFFIXES, read_video, video_header, video_places
-from pullback.io.sources import Source, list_folder, read_each
+from pullback.io.sources import Source, existing, list_folder, read_each, skipping_notes
 
 #: Marks the name of a file as that of a frame.
 FRAME_WORD = re.compile(r"frame|slice|(^|[^a-z])t[0-9]", re.I)
@@ -85,9 +84,7 @@ def open_frames(path: str | os.PathLike[str]) -> Frames:
         ...     [frame.shape for frame in pb.open_frames(folder + "/film.tif")]
         [(4, 4, 3), (4, 4, 3)]
     """
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise InputError(f"{path} does not exist; check the path")
+    path = existing(path)
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
         count, rate = video_header(path)
         return Frames(path, [path], count, range(count or limits.FRAMES.most), rate)
@@ -126,12 +123,9 @@ def list_files(folder: Path, suffixes: frozenset[str], notes: list[str]) -> list
     """The files of some kinds directly in `folder`, in natural order. Others are noted."""
     entries = list_folder(folder)
     files = [entry for entry in entries if entry.suffix.lower() in suffixes]
-    if not files:
-        raise InputError(f"{folder} holds no files of these kinds: {' '.join(sorted(suffixes))}")
     limits.FRAMES.check(len(files), str(folder))
     skipped = [entry.name for entry in entries if entry.suffix.lower() not in suffixes]
-    if skipped:
-        notes.append(f"skipped {len(skipped)} other files: {name_some(skipped)}")
+    notes += skipping_notes(folder, suffixes, len(files), skipped)
     return files
 
 

@@ -117,12 +117,7 @@ def _pages(path: Path, notes: list[str]) -> Iterator[tuple[int, Page]]:
 
 def _pixels(page: Image.Image) -> NDArray:
     """Upright; grey, RGB or RGBA."""
-    if (
-        isinstance(page, PngImageFile)
-        and page.fp
-        and page.tile[:1]
-        and page.tile[0][3] == "RGB;16B"
-    ):
+    if isinstance(page, PngImageFile) and page.fp and any(x[3] == "RGB;16B" for x in page.tile):
         from imagecodecs import png_decode
 
         # Pillow keeps the upper 8 bits, and so next to nothing of 12.

@@ -124,11 +124,9 @@ def list_recordings(path: Path, options: Options) -> Listing:
 
 def read_listing(listing: Listing, options: Options) -> Recordings:
     """The recordings in the listed files. Labels that they lack, as new data does, are no error."""
-    repeated = Counter(source.path for source in listing.sources).most_common(1)[0]
-    if repeated[1] > 1:
-        raise InputError(
-            f"the manifest lists {repeated[0]} {repeated[1]} times; list each file once"
-        )
+    path, count = Counter(source.path for source in listing.sources).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"the manifest lists {path} {count} times; list each file once")
     read, sources = partial(_read_sources, options, listing.kind == "file"), listing.sources
     if sources[1:] and (cluster := active_cluster()) and cluster.shares_path(sources[0].path):
         joined = read_lazily(sources, read, options.rate)
@@ -162,8 +160,6 @@ def _read_sources(
 
 def read_source(source: Source, options: Options, alone: bool = False) -> Recordings:
     """The recordings in one listed file, with the labels from the manifest or the folders."""
-    if not source.labels:
-        return _read_file(source, options, alone)
     # A manifest's label y says nothing about a channel y in the files that it lists.
     taken = {*map(match_key, source.labels)}
     asked = tuple(name for name in options.label if match_key(name) not in taken)

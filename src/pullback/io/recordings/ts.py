@@ -1,6 +1,7 @@
 """The .ts format of the UEA and UCR archives, sktime and aeon."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,33 +32,23 @@ def read_ts(path: Path, name: str, rate: float | None) -> Recordings:
             lines[number] = line
     if not lines:
         raise InputError(f"{path} has no recordings after @data; export it again or remove it")
-    tails = [line.rpartition(":")[2].strip() for line in lines.values()]
-    labelled = all(":" in line for line in lines.values()) and not any(
-        "," in tail or not tail for tail in tails
-    )
+    tails = {number: line.rpartition(":")[2].strip() for number, line in lines.items()}
+    bare = [at for at, tail in tails.items() if ":" not in lines[at] or "," in tail or not tail]
     declared = "true" in (header.get("@classlabel"), header.get("@targetlabel"))
-    if declared and not labelled:
-        bare = [
-            n
-            for (n, line), tail in zip(lines.items(), tails, strict=True)
-            if ":" not in line or "," in tail or not tail
-        ]
-        if len(bare) < len(lines):
-            raise InputError(f"{path}, line {bare[0]}: the label is missing; add it after a colon")
+    if declared and 0 < len(bare) < len(lines):
+        raise InputError(f"{path}, line {bare[0]}: the label is missing; add it after a colon")
 
     names = [f"{name}, line {number}" for number in lines]
     sampled = [
-        _read_case(
-            line.rpartition(":")[0] if labelled else line.rstrip(":"), f"{path}, line {number}"
-        )
+        _read_case(line.rstrip(":") if bare else line.rpartition(":")[0], f"{path}, line {number}")
         for number, line in lines.items()
     ]
     rates = [each.step and 1 / each.step for each in sampled]
     cases, rate, notes = at_one_rate([each.samples for each in sampled], rates, names, rate)
     recordings = from_arrays(cases, names)
     notes += dict.fromkeys(change for each in sampled for change in each.changes)
-    notes += _contradictions(header, recordings, declared, labelled)
-    labels = {"label": np.array(tails)} if labelled else {}
+    notes += _contradictions(header, recordings, declared == bool(bare))
+    labels = {} if bare else {"label": np.array([*tails.values()])}
     return replace(recordings, rate=rate, labels=labels, notes=(*remarks, *notes))
 
 
@@ -91,20 +82,17 @@ def _read_stamped(line: str, place: str) -> Sampled:
 
 
 def _numbers(cells: list[str], place: str) -> Floats:
-    try:
+    with suppress(ValueError):
         return np.array(cells, dtype=np.float64)
-    except ValueError:
-        cells = ["nan" if cell.strip() in ("?", "") else cell for cell in cells]
+    cells = ["nan" if cell.strip() in ("?", "") else cell for cell in cells]
     try:
         return np.array(cells, dtype=np.float64)
     except ValueError as error:
         raise InputError(f"{place}: {str(error)[:80]}; write a missing value as ?") from error
 
 
-def _contradictions(
-    header: dict[str, str], recordings: Recordings, declared: bool, labelled: bool
-) -> list[str]:
+def _contradictions(header: dict[str, str], recordings: Recordings, of_labels: bool) -> list[str]:
     found = {"@dimensions": recordings.n_channels, "@serieslength": recordings.lengths.max()}
     wrong = [key for key, value in found.items() if header.get(key, str(value)) != str(value)]
-    wrong += ["@classlabel"] if declared != labelled else []
+    wrong += ["@classlabel"] if of_labels else []
     return [f"the data contradicts the header's {', '.join(wrong)} and was followed"] * bool(wrong)

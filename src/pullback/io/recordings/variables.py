@@ -17,7 +17,7 @@ from pullback.io.tables.columns import ArrayColumns
 from pullback.io.tables.layouts import from_table
 from pullback.io.tables.names import names_time, numbered_apart, seconds_in, split_unit
 from pullback.io.tables.options import Options
-from pullback.io.tables.stamps import unix_unit
+from pullback.io.tables.stamps import clock_rate
 from pullback.io.tables.survey import is_ramp
 
 _DATA_NAMES = ("x", "data", "signals", "signal", "recordings", "series", "samples")
@@ -41,7 +41,7 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
     keys = {_key(title): title for title in variables}
     if keys.keys() >= {"x_train", "x_test"} or keys.keys() >= {"train_x", "test_x"}:
         return _from_split(variables, options, name)
-    rest = {title: _as_vector_if_thin(array) for title, array in variables.items()}
+    rest = {title: x.ravel() if x.shape[1:] == (1,) else x for title, x in variables.items()}
     rate = _take_rate(rest, keys, name)
     titles = _data_titles(rest, keys, options, name)
     arrays = [rest.pop(title) for title in titles]
@@ -54,7 +54,7 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
         found = from_arrays(cases, case_names(name, len(cases)))
     else:
         found = _from_array(arrays[0], rest, options, name, alone)
-    found = _with_clock(found, rest, options.time_unit or "")
+    found = _with_clock(found, rest, options.time_unit)
     found = _with_descriptions(found, rest, name)
     notes = [f"skipped variables: {name_some(list(rest))}"] if rest else []
     return replace(found, rate=rate or found.rate, notes=(*found.notes, *notes))
@@ -62,10 +62,6 @@ def from_variables(variables: Variables, options: Options, name: str, alone: boo
 
 def _key(title: str) -> str:
     return split_unit(title.rpartition(".")[2])[0]
-
-
-def _as_vector_if_thin(array: NDArray[Any]) -> NDArray[Any]:
-    return array.reshape(-1) if array.ndim == 2 and array.shape[1] == 1 else array
 
 
 def _from_split(variables: Variables, options: Options, name: str) -> Recordings:
@@ -107,11 +103,8 @@ def _data_titles(rest: Variables, keys: dict[str, str], options: Options, name: 
         return [by_name[each.casefold()] for each in options.channels]
     if not candidates:
         raise InputError(f"{name} holds no array of samples; save them as X")
-    deep = [
-        title for title in candidates if rest[title].ndim > 1 or rest[title].dtype == np.object_
-    ]
-    named = [keys[key] for key in _DATA_NAMES if keys.get(key) in deep]
-    if named:
+    deep = [title for title in candidates if rest[title].ndim > 1 or rest[title].dtype == object]
+    if named := [keys[key] for key in _DATA_NAMES if keys.get(key) in deep]:
         return named[:1]
     if all(title.startswith("arr_") for title in deep or candidates):
         return deep or candidates
@@ -164,8 +157,8 @@ def _from_array(
     if marks or (is_bare and _has_clock(samples)):
         columns = [(f"column {number}", each) for number, each in enumerate(samples, 1)]
         table = ArrayColumns.of(name, columns + [(title, rest.pop(title)) for title in marks])
-        own = Options("long" if marks else "columns", label=tuple(marks), whole=options.whole)
-        own = replace(own, time_unit=options.time_unit)
+        own = Options(label=tuple(marks), time_unit=options.time_unit, whole=options.whole)
+        own = replace(own, layout="long" if marks else "columns")
         return replace(from_table(table, own, name), channels=None)
     note = f"shape {array.shape} taken as one recording of {len(samples)} channels"
     return replace(from_arrays([samples], [name]), notes=(note,) * (alone and array.ndim == 2))
@@ -204,7 +197,7 @@ def _one_recording(array: NDArray[Any], options: Options, name: str) -> NDArray[
     return array.T if upright or options.layout == "columns" else array
 
 
-def _with_clock(found: Recordings, rest: Variables, time_unit: str) -> Recordings:
+def _with_clock(found: Recordings, rest: Variables, time_unit: str | None) -> Recordings:
     """Use a vector of times, taking it out of `rest`."""
     shape = found.cases[0].shape
     clocks = [
@@ -222,10 +215,7 @@ def _with_clock(found: Recordings, rest: Variables, time_unit: str) -> Recording
     if changes:
         even = from_arrays([on_even_steps(x, seconds, names[0])[0] for x in found.cases], names)
         found = replace(found, cases=even.cases, lengths=even.lengths, notes=found.notes + changes)
-    unit = seconds_in(time_unit) or seconds_in(clocks[0]) or unix_unit(seconds[0], step or 0)
-    # As in a table, larger steps may be in any unit.
-    unit = unit or float((step or 1) < 1)
-    return replace(found, rate=float(f"{1 / (step * unit):.9g}") if step and unit else None)
+    return replace(found, rate=clock_rate(time_unit or clocks[0], seconds[0], step))
 
 
 def _as_labels(array: NDArray[Any]) -> NDArray[Any]:
@@ -233,14 +223,9 @@ def _as_labels(array: NDArray[Any]) -> NDArray[Any]:
     values = np.atleast_1d(np.squeeze(array))
     if values.dtype.kind == "S":
         return np.char.decode(values, "utf-8", "replace")
-    is_matrix = values.ndim == 2 and values.dtype.kind in "biuf" and values.size > 0
-    if (
-        is_matrix
-        and ((values == 1).sum(axis=1) == 1).all()
-        and np.count_nonzero(values) == len(values)
-    ):
-        return values.argmax(axis=1)
-    return values
+    is_binary = values.ndim == 2 and values.dtype.kind in "biuf" and np.isin(values, (0, 1)).all()
+    is_one_hot = is_binary and values.size and (values.sum(axis=1) == 1).all()
+    return values.argmax(axis=1) if is_one_hot else values
 
 
 def _with_descriptions(found: Recordings, rest: Variables, name: str) -> Recordings:

@@ -1,5 +1,6 @@
 """What annotation files hold: objects drawn on frames, and how they join into tracks."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -50,17 +51,13 @@ def stated_size(height: Any, width: Any) -> Size | None:
 
 def join_drawings(drawings: Sequence[Drawing], frames: Mapping[str, range]) -> list[Track]:
     """A sequence over its film's `frames` for each identity, and a shape for each other drawing."""
-    followed: dict[tuple[str, int | str], dict[int, list[Drawing]]] = {}
+    followed: dict[tuple[str, int | str], dict[int, list[Drawing]]] = defaultdict(dict)
     singles = []
     for each in drawings:
         if each.film not in frames or each.identity is None or each.frame is None:
-            singles.append(
-                Track([each.shape], False, each.size, each.name, each.labels, film=each.film)
-            )
+            singles.append(each)
         else:
-            followed.setdefault((each.film, each.identity), {}).setdefault(each.frame, []).append(
-                each
-            )
+            followed[each.film, each.identity].setdefault(each.frame, []).append(each)
     lengths = [frames[film].stop - frames[film].start for film, _ in followed]
     limits.FRAMES.check(max(lengths, default=0), "The sequence")
     limits.OBJECT_FRAMES.check(sum(lengths), "The sequence")
@@ -73,7 +70,8 @@ def join_drawings(drawings: Sequence[Drawing], frames: Mapping[str, range]) -> l
         ]
         key = f"{film}/{identity}" if film else identity
         sequences.append(Track(shapes, True, first.size, key, first.labels, film=film))
-    return sequences + singles
+    still = [Track([x.shape], False, x.size, x.name, x.labels, film=x.film) for x in singles]
+    return sequences + still
 
 
 def unite(parts: Sequence[Frame], size: Size | None) -> Frame:

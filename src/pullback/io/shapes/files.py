@@ -36,17 +36,8 @@ from pullback.io.sources import Source, raise_together
 from pullback.io.tables.read import TABLE_SUFFIXES, read_table
 from pullback.io.text import read_text
 
-SHAPE_SUFFIXES = frozenset(
-    {
-        *IMAGE_SUFFIXES,
-        *VIDEO_SUFFIXES,
-        *ANNOTATION_SUFFIXES,
-        *ARRAY_SUFFIXES,
-        *TABLE_SUFFIXES,
-        ".tps",
-    }
-)
 _MASK_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | ARRAY_SUFFIXES
+SHAPE_SUFFIXES = _MASK_SUFFIXES | ANNOTATION_SUFFIXES | TABLE_SUFFIXES | {".tps"}
 #: A table with this ending labels the outlines of the table without it.
 LABELS_ENDING = "_meta"
 
@@ -180,13 +171,5 @@ def _with_labels_beside(path: Path, tracks: list[Track], notes: list[str]) -> li
         return tracks
     notes.append(f"labels are from {beside.name}")
     columns = {name: table.text(at) for at, name in enumerate(table.names) if at != ids}
-    return [
-        replace(
-            each,
-            labels={
-                **each.labels,
-                **{name: str(cells[rows[each.key]]) for name, cells in columns.items()},
-            },
-        )
-        for each in tracks
-    ]
+    added = {key: {name: str(x[row]) for name, x in columns.items()} for key, row in rows.items()}
+    return [replace(each, labels={**each.labels, **added[each.key]}) for each in tracks]

@@ -59,9 +59,8 @@ def read_imagej(paths: Sequence[Path], notes: list[str]) -> tuple[list[Drawing],
     if skipped:
         notes.append(f"skipped {len(skipped)} point, angle or text ROIs: {name_some(skipped)}")
     frames = {each.frame for each in drawings if each.frame is not None}
-    return _with_identities(drawings, notes), {"": range(max(frames) + 1)} if len(
-        frames
-    ) > 1 else {}
+    films = {"": range(max(frames) + 1)} if len(frames) > 1 else {}
+    return _with_identities(drawings, notes), films
 
 
 def roi_stack(files: Sequence[Path]) -> bool:
@@ -112,10 +111,8 @@ def _members(path: Path, notes: list[str]) -> list[tuple[Path, str, Any]]:
             check_zip(path, limits.ROI_BYTES)
             with ZipFile(path) as archive:
                 names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
-                notes += [
-                    f"skipped {x}, which is no ROI" for x in names if x[-4:].lower() != ".roi"
-                ]
                 files = [(Path(x), archive.read(x)) for x in names if x[-4:].lower() == ".roi"]
+            notes += [f"skipped {x}, which is no ROI" for x in names if x[-4:].lower() != ".roi"]
         rois = [(file.stem, roifile.ImagejRoi.frombytes(data)) for file, data in files]
     return [(path, roi.name or stem, roi) for stem, roi in rois]
 

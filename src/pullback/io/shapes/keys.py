@@ -22,7 +22,7 @@ from pullback.io.shapes.coco import UNNUMBERED
 from pullback.io.shapes.drawings import Drawing, stated_size
 from pullback.io.shapes.files import read_file, read_frame_files, without_side_files
 from pullback.io.shapes.imagej import read_imagej, roi_stack
-from pullback.io.sources import Source, natural_key, read_each
+from pullback.io.sources import Source, existing, natural_key, read_each
 
 
 def read_key_masks(
@@ -50,30 +50,27 @@ def read_key_masks(
         ...     list(pb.read_key_masks(folder))
         [0, 8]
     """
-    path, notes = Path(path).expanduser(), [] if notes is None else notes
-    if not path.exists():
-        raise InputError(f"{path} does not exist; check the path")
+    path, notes = existing(path), [] if notes is None else notes
     size = None if size is None else stated_size(*size[:2])
+    named = file_numbers([path]) or [0]
+    blank: Sequence[int] = ()
     with about(path):
         if path.is_dir():
-            drawings, numbers = _read_folder(path, notes)
+            drawings, blank = _read_folder(path, notes)
         elif path.suffix.lower() in ANNOTATION_SUFFIXES:
             drawings, films = read_drawings(path, notes)
             if len(films) > 1:
                 raise InputError(f"it holds {len(films)} videos; export the keys of one")
             if films and path.suffix.lower() == ".json" and any(x.frame is None for x in drawings):
                 raise InputError(UNNUMBERED)
-            number = (file_numbers([path]) or [0])[0] if path.suffix.lower() == ".json" else 0
-            drawings, numbers = _placed(drawings, number), []
+            drawings = _placed(drawings, named[0] if path.suffix.lower() == ".json" else 0)
         else:
             tracks = read_file(Source(path, path.name), notes, link=False)
             if len({each.film for each in tracks if each.is_sequence}) > 1:
                 raise InputError("it holds several films; keep one in it")
-            numbers = (
-                range(len(tracks[0])) if tracks[0].is_sequence else file_numbers([path]) or [0]
-            )
-            drawings, numbers = list(_from_tracks(tracks, numbers)), []
-        return _paint([each for each in drawings if each.shape is not None], numbers, size, notes)
+            places = range(len(tracks[0])) if tracks[0].is_sequence else named
+            drawings = list(_from_tracks(tracks, places))
+        return _paint([each for each in drawings if each.shape is not None], blank, size, notes)
 
 
 def _read_folder(folder: Path, notes: list[str]) -> tuple[list[Drawing], Sequence[int]]:

@@ -1,7 +1,6 @@
 """Outlines in tables: a point a row, or a specimen a row."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +15,7 @@ from pullback.io.media.timing import frame_places
 from pullback.io.shapes.closing import Polyline
 from pullback.io.shapes.drawings import Drawing, join_drawings
 from pullback.io.tables.columns import codes_of, is_merged, last_filled
-from pullback.io.tables.names import LABEL_NAMES
+from pullback.io.tables.names import LABEL_NAMES, point_columns
 from pullback.io.tables.table_columns import Table
 
 X_NAMES = (
@@ -32,15 +31,13 @@ FRAME_NAMES = ("frame", "frame_id", "frame_number", "slice")
 _TIME_NAMES = ("t", "time")
 _RING_NAMES = ("ring", "ring_id", "part", "part_id", "curve", "curve_id")
 _ORDER_NAMES = ("coord_id", "point", "point_id", "vertex", "vertex_id", "landmark", "order")
-_NUMBER = "[ ._]?([0-9]{1,9})"
 _NOT_FLAT = "z varies along it; project it onto a plane"
 
 
 def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
     """The outlines of a table, with the columns that are constant along each as its labels."""
     notes += table.notes
-    wide = _wide_columns(table)
-    if wide:
+    if wide := point_columns(table.names):
         return _read_wide(table, wide)
     x, y = _coordinate_columns(table)
     points = table.numbers([x, y])
@@ -50,8 +47,7 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
         kept = np.flatnonzero(~gaps)
         table = replace(table, rows=take(table.rows, kept), line_numbers=table.line_numbers[kept])
         points = points[kept]
-    bad = ~np.isfinite(points).all(axis=1)
-    if bad.any():
+    if (bad := ~np.isfinite(points).all(axis=1)).any():
         raise InputError(f"{table.place(int(bad.argmax()))} lacks x or y; fill it in or remove it")
     others = [column for column in range(len(table.names)) if column not in (x, y)]
     cells = {column: table.text(column) for column in others}
@@ -69,9 +65,9 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
     ranks = None if order is None else _finite(table, order)
     times = np.zeros(len(table)) if frame is None else _finite(table, frame)
     numbers = frame_places(times)
-    rings = np.zeros(len(table), int) if ring is None else _codes([cells[ring]])
+    rings = np.zeros(len(table), int) if ring is None else codes_of(cells[ring])
     ids = _id_columns(table, cells, rest)
-    cases = _codes([cells[column] for column in ids]) if ids else np.zeros(len(table), int)
+    cases = codes_of(np.zeros(len(table)), *(cells[column] for column in ids))
     if ids and ids != [named]:
         notes.append(f"outlines are told apart by {' and '.join(table.names[at] for at in ids)}")
     if not ids and frame is None and ring is None:
@@ -80,11 +76,10 @@ def read_outline_table(table: Table, notes: list[str]) -> list[Track]:
             notes.append("a new outline is taken to start at each empty row or restarted index")
     found = {column: _label_of_each(table, column, cells[column], cases) for column in rest}
     constant = {column: values for column, values in found.items() if values is not None}
-    unused = [table.names[column] for column in rest if column not in constant]
-    if unused:
+    if unused := [table.names[column] for column in rest if column not in constant]:
         notes.append(f"columns not used: {', '.join(unused)}")
     drawings = []
-    for rows in _groups(_codes([cases, numbers])):
+    for rows in _groups(codes_of(cases, numbers)):
         first = rows[0]
         name = " ".join(cells[column][first] for column in ids) or str(cases[first])
         with naming(f"outline {name}, from {table.place(first)}"):
@@ -126,13 +121,13 @@ def _id_columns(table: Table, cells: dict[int, np.ndarray], rest: list[int]) -> 
         runs = np.cumsum(np.concatenate([[0], ids[1:] != ids[:-1]]))
         # Ids may start again in each group, which is named further left or changes only with them.
         outer = [each for each in in_runs if each < named or _is_constant(cells[each], runs)]
-        is_unique = all(_is_constant(cells[column], _codes([ids])) for column in outer)
+        is_unique = all(_is_constant(cells[column], ids) for column in outer)
         return [named] if is_unique else list(dict.fromkeys([*outer, named]))
     in_runs = [column for column in in_runs if len(set(cells[column])) > 1]
     if not in_runs:
         return []
     finest = max(in_runs, key=lambda column: len(set(cells[column])))
-    is_enough = all(_is_constant(cells[column], _codes([cells[finest]])) for column in in_runs)
+    is_enough = all(_is_constant(cells[column], cells[finest]) for column in in_runs)
     return [finest] if is_enough else in_runs
 
 
@@ -181,17 +176,8 @@ def _comes_in_runs(cells: np.ndarray) -> bool:
     return bool(np.diff(changes, prepend=0, append=len(cells)).min() >= 3)
 
 
-def _is_constant(cells: np.ndarray, groups: Ints) -> bool:
-    firsts = np.unique(groups, return_index=True)[1]
-    return bool((cells == cells[firsts][groups]).all())
-
-
-def _codes(columns: Sequence[np.ndarray]) -> Ints:
-    """A number for each distinct row of `columns`, in order of first appearance."""
-    codes = codes_of(columns[0])
-    for column in columns[1:]:
-        codes = codes_of(codes * len(column) + codes_of(column))
-    return codes
+def _is_constant(cells: np.ndarray, groups: np.ndarray) -> bool:
+    return bool(codes_of(groups, cells).max() == codes_of(groups).max())
 
 
 def _groups(codes: Ints) -> list[Ints]:
@@ -214,24 +200,8 @@ def _finite(table: Table, column: int) -> Floats:
     return values
 
 
-def _wide_columns(table: Table) -> list[int]:
-    """The columns x1, y1, x2, y2, ... in that order, or none."""
-    found = {}
-    for column, name in enumerate(table.names):
-        if match := re.fullmatch(f"([xy]){_NUMBER}", _axis_first(name)):
-            found[int(match[2]), match[1]] = column
-    keys = [(number, axis) for number in sorted({number for number, _ in found}) for axis in "xy"]
-    return [found[key] for key in keys] if len(keys) == len(found) >= 6 else []
-
-
-def _axis_first(name: str) -> str:
-    """x1 for 1.X, as geomorph names a coordinate."""
-    return re.sub(r"^([0-9]+)[ ._]?([xyz])$", r"\2\1", name.casefold())
-
-
 def _read_wide(table: Table, columns: list[int]) -> list[Track]:
-    titles = enumerate(map(_axis_first, table.names))
-    depths = [at for at, name in titles if re.fullmatch(f"z{_NUMBER}", name)]
+    depths = point_columns(table.names, "z")
     depths = depths if 2 * len(depths) == len(columns) else []
     if depths:
         z = table.numbers(depths)

@@ -85,11 +85,12 @@ class Columns(ABC):
         return find_name(self.names, names)
 
 
-def codes_of(cells: NDArray[Any]) -> Ints:
-    """A number for each distinct value, in order of first appearance."""
+def codes_of(*columns: NDArray[Any]) -> Ints:
+    """A number for each distinct row of the `columns`, in order of first appearance."""
     import pandas as pd
 
-    return pd.factorize(cells, use_na_sentinel=False)[0]
+    codes = pd.factorize(columns[0], use_na_sentinel=False)[0]
+    return codes_of(codes * len(codes) + codes_of(*columns[1:])) if columns[1:] else codes
 
 
 def changes(values: NDArray[Any]) -> Bools:

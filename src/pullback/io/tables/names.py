@@ -40,15 +40,8 @@ INDEX_NAMES = (
 )
 #: Numbers that a device gave its samples.
 COUNTER_NAMES = (
-    "sample",
-    "samples",
-    "frame",
-    "frames",
-    "tick",
-    "counter",
-    "packet",
-    "n_seq",
-    "seq",
+    *("sample", "samples", "frame", "frames", "tick", "counter", "packet"),
+    *("n_seq", "seq"),
 )
 TIME_NAMES = (
     *("time", "t", "times", "timestamp", "timestamps", "time_stamp", "ts", "datetime", "date"),
@@ -127,6 +120,17 @@ def numbered_apart(names: Sequence[str]) -> list[str]:
         seen[key] += 1
         numbered.append(name if seen[key] == 1 else f"{name} ({seen[key]})")
     return numbered
+
+
+def point_columns(names: Sequence[str], axes: str = "xy") -> list[int]:
+    """Where x1, y1, x2, y2, ... are, or geomorph's 1.X, 1.Y, ..., if three points have them all."""
+    found = {}
+    for at, name in enumerate(names):
+        axis_first = re.sub(r"^([0-9]+)[ ._]?([xyz])$", r"\2\1", name.casefold())
+        if match := re.fullmatch(f"([{axes}])[ ._]?([0-9]{{1,9}})", axis_first):
+            found[int(match[2]), match[1]] = at
+    is_whole = len(found) == len(axes) * len({number for number, _ in found}) >= 3 * len(axes)
+    return [found[key] for key in sorted(found)] if is_whole else []
 
 
 def near_twins(labels: Mapping[str, NDArray[Any]]) -> Iterator[str]:

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pullback.core.arrays import Ints
 from pullback.data.recordings import Recordings, from_arrays
 from pullback.data.resampling import on_even_steps
 from pullback.io.tables.cells import to_number
 from pullback.io.tables.columns import codes_of, is_whole
-from pullback.io.tables.names import CHANNEL_NAMES, seconds_in, split_unit
+from pullback.io.tables.names import CHANNEL_NAMES, split_unit
 from pullback.io.tables.roles import MIN_ROW, is_sideways
+from pullback.io.tables.stamps import clock_rate
 from pullback.io.tables.survey import CLOCKS, Column, Role, Survey
 
 _MARKS: tuple[Role, ...] = ("id", "label", "event", *CLOCKS)
@@ -103,9 +103,7 @@ def _with_rows_as_channels(found: Recordings, survey: Survey, name: str) -> Reco
     if at is None or survey.columns[at].is_asked or labels.pop(table.names[at], None) is None:
         return found
     kinds = table.factor(at)
-    cases: Ints = np.zeros(len(table), np.int64)
-    for cells in labels.values():
-        cases = codes_of(cases * len(table) + codes_of(cells))
+    cases = codes_of(np.zeros(len(table)), *labels.values())
     count = len(kinds.values)
     order = np.argsort(places := cases * count + kinds.codes)
     if count < 2 or len(table) % count or (places[order] != np.arange(len(table))).any():
@@ -115,13 +113,12 @@ def _with_rows_as_channels(found: Recordings, survey: Survey, name: str) -> Reco
     samples, rate = found.X[order].reshape(len(firsts), count, -1), None
     if is_sideways(table) and samples.shape == (1, count, len(table.names) - 1):
         even = on_even_steps(samples[0], np.array([*map(to_number, table.names[1:])]), name)
-        unit = seconds_in(table.names[0]) or float((even.step or 1) < 1)
-        samples, rate = even.samples[None], even.step and unit and 1 / (even.step * unit)
+        samples, rate = even.samples[None], clock_rate(table.names[0], 0, even.step)
     names = [found.describe(row) for row in firsts] if len(firsts) > 1 else [name]
     return replace(
         from_arrays(samples, names),
         channels=tuple(kinds.values.tolist()),
-        rate=float(f"{rate:.9g}") if rate else None,
+        rate=rate,
         labels={title: cells[firsts] for title, cells in labels.items()},
         notes=found.notes,
     )

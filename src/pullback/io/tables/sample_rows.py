@@ -33,11 +33,7 @@ def from_sample_rows(survey: Survey, name: str) -> Recordings:
     table, options, channels = survey.table, survey.options, survey.channels
     titles = numbered_apart([column.name for column in channels])
     if clocks := own_clocks(survey):
-        if not survey.of("time"):
-            return _from_own_clocks(clocks, titles, name, options.rate)
-        one, other, *_ = survey.of("time")
-        both = one.name if one.name == other.name else "times"
-        with about(f"columns {one.at + 1} and {other.at + 1} are both {both}, but disagree"):
+        with about(_disagreeing(*times[:2]) if (times := survey.of("time")) else name):
             return _from_own_clocks(clocks, titles, name, options.rate)
     clock, kinds = find_clock(survey), _stacking_column(survey)
     notes = [clock.note] if clock.note else []
@@ -80,6 +76,11 @@ def from_sample_rows(survey: Survey, name: str) -> Recordings:
         clock_step=None if any(rates) else one_step([each.step for each in sampled], names),
         decisions=(("rate", "as stated", "the lines above the data"),) if is_stated else (),
     )
+
+
+def _disagreeing(one: Column, other: Column) -> str:
+    both = one.name if one.name == other.name else "times"
+    return f"columns {one.at + 1} and {other.at + 1} are both {both}, but disagree"
 
 
 def _settle_codes(survey: Survey) -> None:

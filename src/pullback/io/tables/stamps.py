@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pullback.core.arrays import Floats
-from pullback.io.tables.names import SECONDS_IN
+from pullback.io.tables.names import SECONDS_IN, seconds_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,6 +98,12 @@ def calendar_seconds(parts: Mapping[str, Floats]) -> Floats:
 def turns(times: Floats, period: float) -> Floats:
     """What to add to the times of a clock that starts again after each `period`."""
     return period * np.cumsum(np.diff(times, prepend=times[0]) < -period / 2)
+
+
+def clock_rate(name: str, first: float, step: float | None) -> float | None:
+    """The rate of a clock whose unit its name states, or its size. Steps from 1 may be in any."""
+    unit = step and (seconds_in(name) or unix_unit(first, step) or float(step < 1))
+    return float(f"{1 / (step * unit):.9g}") if step and unit else None
 
 
 def unix_unit(first: float, step: float) -> float | None:

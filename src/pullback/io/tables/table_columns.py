@@ -142,14 +142,11 @@ class Table(Columns):
             at = numbers.index(None)
             cell, row = written[at].strip(), int(np.argmax(codes == at))
             mark = f" with {self._decimal!r} as decimal mark" if is_number(cell) else ""
+            other = "give the header_rows option if the line is no data"
+            other = other if row < _SAMPLE_ROWS else "save a further table as a file of its own"
             raise InputError(
                 f"{self.source}, {self.place(row)}: {cell[:40]!r} in {self.names[column]} is not a "
                 f"number{mark}; correct it, empty the cell if the value is missing, leave the "
-                "column out with the skip option"
-                + (
-                    ", or give the header_rows option if the line is no data"
-                    if row < _SAMPLE_ROWS
-                    else ", or save a further table as a file of its own"
-                )
+                f"column out with the skip option, or {other}"
             )
         return np.array(numbers)[codes]
