@@ -25,6 +25,10 @@ def times_of_day(ms):
     return pd.to_datetime(ms, unit="ms").strftime("%H:%M:%S.%f").str[:-3]
 
 
+def written(form, length):
+    return pd.to_datetime(UNIX_MS + 200 * STEPS, unit="ms").strftime(form).str[:length]
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(text, name="a.csv", **options):
@@ -83,7 +87,10 @@ DEVICES = {
     "thousands after a space": ("Sampling rate: 22 050 Hz\n" + rows(*X), 22050),
     "megasamples": ("# Sample rate: 1.25 MS/s\n" + rows(*X), 1.25e6),
     "a rate in milliseconds": ("Scan rate,4 ms\na,b,c\n" + rows(*X), 250),
-    "a bare frequency": ("FREQUENCY\t240\nANALOG_FREQUENCY\t960\n" + rows(*X, sep="\t"), 240),
+    "a bare frequency": (
+        "FRAMES\t600\nFREQUENCY\t240\nANALOG_FREQUENCY\t960\n" + rows(*X, sep="\t"),
+        240,
+    ),
     "a rate after a date format": ("-- date format yyyy-MM-dd at 80 Hz --\n" + rows(*X), 80),
     "a step below its key": (
         "X,CH1,CH2,CH3,Start,Increment\nSequence,Volt,Volt,Volt,-0.5,2e-3\n" + rows(STEPS, *X),
@@ -119,6 +126,19 @@ DEVICES = {
         "a,b,c,Event Id,Event Duration\n" + rows(*X, np.where(STEPS % 99 == 9, "7,0.5", ",")),
         None,
     ),
+    "a stimulus is no rate": ("Frequency: 50 Hz\na,b,c\n" + rows(*X), None),
+    "a camera beside the rate": ("Frames: 9, frame rate: 30\nfs=500 gain=2\n" + rows(*X), 500),
+    "German thousands": ("Abtastrate;2.000 Hz\n" + rows(*X, sep=";").replace(".", ","), 2000),
+    "gains below the names": ("a,b,c\nmV,mV,mV\n1000,1000,500\n" + rows(*X), None),
+    "sizes as wide as the data": ("3,600,1000\n" + rows(*X), None),
+    "a sequence number": ("time_s,SequenceNumber,a,b,c\n" + rows(STEPS / 50, STEPS % 64, *X), 50),
+    "a sample's id": ("sample_id,a,b,c\n" + rows(STEPS % 256, *X), None),
+    "a packet's id": ("packet_id,a,b,c\n" + rows(STEPS // 12, *X), None),
+    "a date and time in digits": ("time,a,b,c\n" + rows(written("%Y%m%d%H%M%S%f", 17), *X), 5),
+    "a GPS time": ("UTC,a,b,c\n" + rows(written("%H%M%S.%f", 9), *X), 5),
+    "MATLAB's day number": ("time,a,b,c\n" + rows(739_343.5 + STEPS / 86400 / 20, *X), 20),
+    ".NET's ticks": ("time,a,b,c\n" + rows(638_475_000_000_000_000 + 100_000 * STEPS, *X), 100),
+    "triggers under a short name": ("a,b,c,TRG\n" + rows(*X, 4 * (STEPS % 90 == 5)), None),
     "a clock of no usual name": ("a,b,c,host\n" + rows(*X, UNIX_MS + 10 * STEPS), 100),
 }
 
@@ -186,6 +206,19 @@ def test_sensors_with_rates_of_their_own(read):
         read(text)
     found = read(text, channels="Acc")
     assert (found[0].tolist(), found.rate) == ([X[1, :60].tolist()], 100)
+
+
+@pytest.mark.parametrize(("name", "kinds"), [("sensor", ["ACC", "GYR"]), ("type", [1, 4])])
+def test_rows_of_two_sensors_in_turn(read, name, kinds):
+    text = f"time_ms,{name},x,y,z\n" + rows(10 * STEPS, kinds * 300, *X)
+    with pytest.raises(pb.InputError, match=f"{name} changes from row to row.*case option 2"):
+        read(text)
+    assert_array_equal(read(text, case=2).X, [X[:, ::2], X[:, 1::2]])
+
+
+def test_ids_in_turn_are_no_counter(read):
+    found = read("time,sample_id,x\n" + rows(STEPS // 100, STEPS % 100, X[0]))
+    assert_array_equal(found.X[:, 0], X[0].reshape(6, 100).T)
 
 
 def test_records_that_end_with_a_semicolon_are_not_thousands(read):

@@ -15,6 +15,7 @@ from pullback.io.tables.survey import Column, Survey
 
 #: Text that changes more often than once in so many rows describes samples, not recordings.
 _MIN_RUN = 4
+_SENSOR_NAMES = ("sensor", "sensor_type", "type", "device", "node", "source", "address", "mac")
 _NO_LABEL = "what is neither measurements nor one label a case"
 
 
@@ -64,6 +65,7 @@ def find_cases(survey: Survey, times: Floats | None, notes: list[str]) -> list[C
         if options.whole and column is main:
             continue
         if not column.is_asked and (_MIN_RUN * fresh >= height or (is_uncut and fresh)):
+            _refuse_mixed_sensors(column)
             column.take_as("skipped", _NO_LABEL)
             continue
         cuts |= moves
@@ -106,6 +108,15 @@ def _repeats(times: Floats, ids: list[Column], labels: list[Column]) -> bool:
     if isinstance(order, slice) and all(in_runs(each.mark.codes, _MIN_RUN) for each in labels):
         return False
     return bool(np.any([changes(key[order]) for key in keys], axis=0).mean() < 0.75)
+
+
+def _refuse_mixed_sensors(column: Column) -> None:
+    """Rows of several sensors in turn would make one recording that jumps between them."""
+    if column.stem in _SENSOR_NAMES and not in_runs(column.mark.codes, _MIN_RUN):
+        raise InputError(
+            f"{column.table.source}: {column.name} changes from row to row; give the case option "
+            f"{column.at + 1} if it tells sensors apart, or else the skip option {column.at + 1}"
+        )
 
 
 def _refuse_lone_rows(column: Column, lone: Ints) -> None:

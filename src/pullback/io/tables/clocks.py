@@ -10,7 +10,14 @@ from pullback.core.arrays import Floats, Ints
 from pullback.data.resampling import Sampled, on_even_steps
 from pullback.io.tables.columns import changes, is_whole
 from pullback.io.tables.names import CALENDAR_NAMES, seconds_in
-from pullback.io.tables.stamps import DAY, calendar_seconds, parse_stamps, turns, unix_unit
+from pullback.io.tables.stamps import (
+    DAY,
+    calendar_seconds,
+    packed_seconds,
+    parse_stamps,
+    turns,
+    unix_unit,
+)
 from pullback.io.tables.survey import ROUND_PERIODS, Column, Survey
 
 
@@ -114,19 +121,31 @@ def numeric_clock(column: Column) -> Clock:
         values = values + turns(values, column.period)
     if unit := seconds_in(survey.options.time_unit or "") or stated or unix_unit(first, step):
         return Clock(values, unit)
-    if 19e6 < first < 21e6 and np.isin(values % 100, range(1, 32)).all():
-        date = {"year": values // 1e4, "month": values // 100 % 100, "day": values % 100}
-        return Clock(calendar_seconds(date), 1)
-    # A spreadsheet counts days from 1900. As seconds, its steps would be those of over 5 kHz.
-    if 20_000 < first < 80_000 and (re.search("date|datum", name, re.I) or 0 < step < 2e-4):
+    if (packed := _packed_stamps(column, first)) is not None:
+        return Clock(packed, 1)
+    # Spreadsheets count days from 1900, MATLAB from 0. As seconds, the rate would be over 5 kHz.
+    is_day = 20_000 < first < 80_000 or 710_000 < first < 770_000
+    if is_day and (re.search("date|datum", name, re.I) or 0 < step < 2e-4):
         others = [other.values for other in survey.of("time") if not other.is_text]
         shares = [each for each in others if ((each >= 0) & (each < 1)).all()]
-        return Clock(values - first + sum(shares[:1]), DAY, f"{name} is a spreadsheet's day number")
+        return Clock(values - first + sum(shares[:1]), DAY, f"{name} is a day number")
     if column.table.rate or (step in (0, 1) and column.is_whole):
         return Clock(values)
     if step < 1:
         return Clock(values, 1, f"{name} has no unit; taken as seconds")
     return Clock(values, None, f"{name} has no unit, so gives no rate; give the time_unit option")
+
+
+def _packed_stamps(column: Column, first: float) -> Floats | None:
+    """Seconds, if the digits are a date and perhaps its time, or a GPS receiver's hhmmss."""
+    values = column.values
+    if re.fullmatch(r"(19|20)\d{6}(\d{4}|\d{6}|\d{9})?", f"{first:.0f}"):
+        return packed_seconds(column.table.text(column.at))
+    seconds = values // 1e4 * 3600 + values // 100 % 100 * 60 + values % 100
+    steps = np.diff(seconds)
+    is_even = len(steps) > 2 and 0 < steps.max() < 1.4 * steps.min()
+    # Taken as plain numbers, such times would skip 40 seconds in every minute.
+    return seconds if is_even and np.ptp(values // 100) and steps.max() < 30 else None
 
 
 def _unwrapped(column: Column) -> Floats:

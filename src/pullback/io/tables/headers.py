@@ -156,12 +156,17 @@ def _is_setting(
     cells: list[str], rows: Rows, below: list[int], body: _Body, worded: list[list[str]]
 ) -> bool:
     """Whether a row with numbers is no sample, as "gain,2", "1000" or a row of zeros may be."""
-    widths = {*map(len, body.rows)}
+    widths, others = {*map(len, body.rows)}, body.rows + [rows.cells(row) for row in below[:5]]
     if not worded and len(widths) == 1 and len(cells) < min(*widths, _MAX_SIZES):
         return True
-    if len(cells) > 1 and len({*cells} - {""}) == 1 and is_number(cells[0]) and cells[1]:
-        others = body.rows + [rows.cells(row) for row in below[:5]]
-        if len(body.numeric) < min(body.width, _SAMPLE_COLUMNS) or _far(cells, others, body).any():
+    is_uniform = len(cells) > 1 and len({*cells} - {""}) == 1 and is_number(cells[0]) and cells[1]
+    has_text = len(body.numeric) < min(body.width, _SAMPLE_COLUMNS)
+    if is_uniform and (has_text or _far(cells, others, body).any()):
+        return True
+    if all(map(str.isdigit, body.values(cells))) and (worded or not _are_names(cells, body)):
+        # Sizes, rates and gains are whole, and far from the fractions below.
+        is_fine = [is_number(x) and not x.lstrip("-").isdigit() for x in body.values(body.rows[0])]
+        if np.mean(_far(cells, others, body) & is_fine) > 0.5:
             return True
     keys, is_narrow = [cells[0]], filled_width(cells) < body.width
     if not is_narrow and is_number(cells[0]) and not count_numbers(body.values(cells))[1]:
@@ -188,6 +193,7 @@ def _row_of_names(rows: Rows, above: list[int], width: int, is_stated: bool) -> 
         is_setting = (width > 2 or not is_stated) and filled_width(cells) == 2 == 2 * numbers
         has_names = words or not numbers or (is_stated and len({*cells}) == width)
         is_full = 2 * named > width or (len(cells) > 1 and not cells[0] and named >= width - 1)
+        is_setting |= len(cells) < width and any(_is_quantity(x) or ": " in x for x in cells)
         is_setting |= bool(found) and 2 * sum(map(_is_quantity, cells)) >= named
         if is_full and has_names and not is_setting and (len(cells) >= width or not is_stated):
             found[row] = cells

@@ -25,7 +25,7 @@ _TIME_WORD = re.compile(r"(^|_)(time|timestamp|stamp|datetime|elapsed)(_|$)")
 _COUNT_WORD = re.compile(
     r"(^|_)(seq|sample|packet|frame|record|number|counter|cnt|ticks?|clock|uptime)(_|$)"
 )
-_EVENT = re.compile("event|marker|trigger|stim(_|$)|annotation|comment|note")
+_EVENT = re.compile("(.*_)?(event|marker|trig|(trg|stim?)(_|$)|annotation|comment|note)")
 
 
 def _is_stamp(c: Column) -> bool:
@@ -39,6 +39,17 @@ def _is_stamp(c: Column) -> bool:
 def _is_named(c: Column, names: Sequence[str]) -> bool:
     is_named = c.key in names or (c.stem in names and not c.key.endswith("_id"))
     return is_named and not c.is_text and (c.key not in usual.WEAK_NAMES or c.rises or _wraps(c))
+
+
+def _is_named_counter(c: Column) -> bool:
+    """A sequence number or a sample's id that overflows is one, unless rows take ids in turn."""
+    if _is_named(c, usual.COUNTER_NAMES) or (c.key == "packet_id" and not c.is_text):
+        return True
+    if c.is_text or c.stem not in ("sequence", *usual.COUNTER_NAMES) or not c.period:
+        return False
+    times = [x.mark.codes for x in c.survey.columns if x.role == "time" or usual.names_time(x.name)]
+    takes_turns = any(in_runs(each, int(c.period) - 1) for each in times)
+    return c.period in ROUND_PERIODS and _wraps(c) and not takes_turns
 
 
 def _is_named_time(c: Column) -> bool:
@@ -61,7 +72,7 @@ def _is_named_label(c: Column) -> bool:
     is_state = c.stem.rpartition("_")[2] in usual.STATE_NAMES
     if (is_state or (c.key == "y" and c.table.find("x") is None)) and not c.is_text and c.runs[1:]:
         return True
-    has_suffix = c.key.endswith(("_label", "_class", "_id"))
+    has_suffix = c.key.endswith(("_label", "_class", "_id")) or c.key in ("type", "sensor_type")
     return c.stem in usual.LABEL_NAMES or (has_suffix and c.is_whole) or _is_named_id(c)
 
 
@@ -99,14 +110,13 @@ def _is_frame_index(c: Column) -> bool:
 
 
 def _is_code(c: Column) -> bool:
-    return c.is_unnamed and _may_be_label(c)
+    channels = c.survey.of("channel")
+    return c.is_unnamed and c in (channels[0], channels[-1]) and _may_be_label(c)
 
 
 def _may_be_label(c: Column) -> bool:
-    """Whether the first or last channel is far steadier than some other."""
-    channels = c.survey.of("channel")
-    is_steady = c in (channels[0], channels[-1]) and len(c.runs) > 1
-    return is_steady and not all(in_runs(other.values, 2) for other in channels)
+    """Whether it is far steadier than some other channel."""
+    return len(c.runs) > 1 and not all(in_runs(x.values, 2) for x in c.survey.of("channel"))
 
 
 def _wraps(c: Column) -> bool:
@@ -177,7 +187,7 @@ OPTIONS: list[tuple[Role, str]] = [
 STATED: list[Rule] = [
     ("time", "dates or times of day", _is_stamp),
     ("index", "named as a row number", lambda c: _is_named(c, usual.INDEX_NAMES)),
-    ("counter", "named as a counter", lambda c: _is_named(c, usual.COUNTER_NAMES)),
+    ("counter", "named as a counter", _is_named_counter),
     ("id", "named as an id", lambda c: not c.survey.options.case and _is_named_id(c)),
     ("time", "named as a time", _is_named_time),
     ("event", "marks a few rows", _marks_events),

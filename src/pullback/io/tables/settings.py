@@ -10,9 +10,10 @@ from pullback.io.tables.stamps import holds_stamps, unix_unit
 
 #: A bare "rate" must start its line, since there are also heart rates and baud rates.
 _RATE_KEY = (
-    r"(?:sampl[a-z]*|acquisition|measurement|scan|update|frame|(?:output )?data)"
-    r"[ _-]?(?:rate|freq[a-z]*)|abtast(?:rate|frequenz)|^\W*(?:rate|frequency)"
-    r"|\b(?:fs|sfreq|srate|sampled at)|date format \S+ at"
+    r"(?:sampl[a-z]*|acquisition|measurement|scan|update|(?:output )?data)[ _-]?(?:rate|freq[a-z]*)"
+    r"|abtast(?:rate|frequenz)|échantillonnage|^\W*rate|samples per second|date format \S+ at"
+    r"|\b(?:fs|sfreq|srate|odr|(?:sampled|recorded) at)|^\W*(?=\d+ samples per second)"
+    r"|(?P<frames>^\W*frequency|frame rate)"
 )
 #: An interval without a unit is in seconds by the definition of LabVIEW's, Rigol's and BVH files.
 _SECONDS_KEY = r"^\W*(?:delta_x|increment|frame time)"
@@ -20,7 +21,8 @@ _INTERVAL_KEY = r"sampl[a-z]*[ _-]?(?:interval|period)|^\W*(?:delta[ _]t|dt|inte
 _SETTING = re.compile(
     rf"(?:(?P<rate>{_RATE_KEY})|(?P<seconds>{_SECONDS_KEY})|{_INTERVAL_KEY}|^(?=\S+ ?\w+/sample))"
     r"[ _]?[(\[]?(?:in )?(?P<before>[a-zμ/]{1,9})?[)\]]?[\s\"':=,;]*"
-    r"(?P<number>\d+ \d{3}(?= ?hz)|\d+(?:[.,]\d+)*(?:e[+-]?\d+)?) ?(?P<after>[a-zμ/]*)"
+    r"(?P<number>\d+ \d{3}(?= ?hz)|\d+(?:[.,]\d+)*(?:e[+-]?\d+)?)"
+    r" ?(?P<after>[a-zμ/]++(?!\w*\"?[:=])|)"
 )
 _HERTZ = re.compile(r"([kmg]?)(?:hz|hertz|sps|fps|(?:s|sa|samples)/s[a-z]*|samples)|")
 _PREFIXES = {"k": 1e3, "m": 1e6, "g": 1e9}
@@ -33,9 +35,12 @@ def stated_rate(titles: list[list[str]], names: list[str]) -> float | None:
     # A setting may also stand below its key.
     below = (zip(keys, values, strict=False) for keys, values in pairwise(titles))
     pairs = [f"{key} {value}" for key, value in chain(*below) if not re.search(r"\d", key)]
-    found = [
-        _rate_of(match) for text in texts for match in _SETTING.finditer(text[:10_000].casefold())
-    ] or [_rate_of(match) for text in pairs if (match := _SETTING.fullmatch(text.casefold()))]
+    matches = [x for text in texts for x in _SETTING.finditer(text[:10_000].casefold())]
+    matches = matches or [x for text in pairs if (x := _SETTING.fullmatch(text.casefold()))]
+    found = [_rate_of(match) for match in matches if not match["frames"]]
+    # A bare frequency may be that of a stimulus, unless the file counts its frames.
+    if not any(found) and "frames" in "".join(texts).casefold():
+        found = list(map(_rate_of, matches))
     if find_name(names, ["frame"]) is not None:
         # Motion capture programs write the rate alone on a line above their frames.
         found += map(to_number, filter(is_number, texts))
@@ -44,7 +49,8 @@ def stated_rate(titles: list[list[str]], names: list[str]) -> float | None:
 
 
 def _rate_of(match: re.Match[str]) -> float | None:
-    number, unit = to_number(match["number"]), match["before"] or match["after"]
+    number = to_number(match["number"], ",." if match[0].startswith("abtast") else ".,")
+    unit = match["before"] or match["after"]
     if match["rate"] and (hertz := _HERTZ.fullmatch(unit)):
         return number and number * _PREFIXES.get(hertz[1], 1)
     seconds = SECONDS_IN.get(unit.removesuffix("/sample"), float(bool(match["seconds"])))

@@ -95,6 +95,15 @@ def calendar_seconds(parts: Mapping[str, Floats]) -> Floats:
     return seconds if "day" in parts else seconds + turns(seconds, DAY)
 
 
+def packed_seconds(texts: Iterable[str]) -> Floats | None:
+    """Seconds from the first of texts such as 20240305 or 20240305101500123, if all are dates."""
+    import pandas as pd
+
+    digits = [text.replace(".", "").ljust(17, "0") for text in texts]
+    stamps = pd.to_datetime(digits, format="%Y%m%d%H%M%S%f", errors="coerce")
+    return None if stamps.hasnans else (stamps - stamps[0]).total_seconds().to_numpy()
+
+
 def turns(times: Floats, period: float) -> Floats:
     """What to add to the times of a clock that starts again after each `period`."""
     return period * np.cumsum(np.diff(times, prepend=times[0]) < -period / 2)
@@ -112,6 +121,9 @@ def unix_unit(first: float, step: float) -> float | None:
     A device's count since it was switched on can be as large. Taken for a date, its steps would be
     hours long, and not whole minutes as those of a slow logger are.
     """
+    if 6.3e17 < first < 6.5e17:
+        # .NET counts tenths of microseconds from the year 1.
+        return 1e-7
     for unit in (1.0, 1e-3, 1e-6, 1e-9):
         if 6e8 < first * unit < 4e9 and (step * unit < 600 or (step * unit + 2) % 60 <= 4):
             return unit

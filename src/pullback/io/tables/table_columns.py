@@ -80,6 +80,9 @@ class Table(Columns):
     def _read(self, columns: Sequence[int], **settings: Any) -> Any:
         import pandas as pd
 
+        # Before 3.1, its own parser may miss the last digit.
+        if pd.__version__.startswith(("2.", "3.0.")):
+            settings["float_precision"] = "round_trip"
         return pd.read_csv(
             io.BytesIO(self._text),
             sep=self.separator or r"\s+",
