@@ -255,6 +255,13 @@ def test_a_matrix_has_a_clock_and_labels_as_a_table_does(tmp_path):
     assert pb.read_recordings(tmp_path / "a.npz", time_unit="ms").rate == 250
 
 
+def test_stored_text_that_is_no_text_is_refused(tmp_path):
+    names = np.array([[65, 66], [67, 0x200041], [68, 69]], "<u4").view("<U2")[:, 0]
+    np.savez(tmp_path / "a.npz", X=X[None], channels=names)
+    with pytest.raises(pb.InputError, match=r"a\.npz cannot be read"):
+        pb.read_recordings(tmp_path / "a.npz")
+
+
 def test_rows_of_events_are_no_samples(read):
     lines = rows(STEPS / 100, *X).splitlines()
     lines[300:300] = ["2.995,,,,/blink"]

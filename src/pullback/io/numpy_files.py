@@ -28,9 +28,9 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
         for name in archive.files:
             with _refusing_objects(f"{path}: {name}"):
                 arrays[name] = np.asarray(archive[name])
-            if arrays[name].dtype.kind == "U":
-                # NumPy does not check that stored text is text until it is used.
-                arrays[name].tolist()
+            if (dtype := arrays[name].dtype).kind == "U":
+                # NumPy does not check that stored text is text.
+                arrays[name].tobytes().decode("utf-32-be" if dtype.str[0] == ">" else "utf-32-le")
     return arrays
 
 

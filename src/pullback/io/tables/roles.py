@@ -25,7 +25,7 @@ _TIME_WORD = re.compile(r"(^|_)(time|timestamp|stamp|datetime|elapsed)(_|$)")
 _COUNT_WORD = re.compile(
     r"(^|_)(seq|sample|packet|frame|record|number|counter|cnt|ticks?|clock|uptime)(_|$)"
 )
-_EVENT = re.compile("(.*_)?(event|marker|trig|(trg|stim?)(_|$)|annotation|comment|note)")
+_EVENT = re.compile("(.*_)?(event|marker|trigger|(tri?g|stim?)(_|$)|annotation|comment|note)")
 
 
 def _is_stamp(c: Column) -> bool:
@@ -86,7 +86,7 @@ def _marks_events(c: Column) -> bool:
 
 def _describes_events(c: Column) -> bool:
     """Whether it follows a column of events with, say, their durations."""
-    follows = _EVENT.match(c.key) and c.survey.of("event") and not c.is_text
+    follows = c.key.startswith("event") and c.survey.of("event") and not c.is_text
     return bool(follows) and 2 * len(c.known) < len(c.table)
 
 
