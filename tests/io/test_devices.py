@@ -135,6 +135,7 @@ DEVICES = {
     "a sample's id": ("sample_id,a,b,c\n" + rows(STEPS % 256, *X), None),
     "a packet's id": ("packet_id,a,b,c\n" + rows(STEPS // 12, *X), None),
     "a date and time in digits": ("time,a,b,c\n" + rows(written("%Y%m%d%H%M%S%f", 17), *X), 5),
+    "seconds that look like a date": ("time,a,b,c\n" + rows(20_240_301 + STEPS / 1000, *X), 1000),
     "a GPS time": ("UTC,a,b,c\n" + rows(written("%H%M%S.%f", 9), *X), 5),
     "MATLAB's day number": ("time,a,b,c\n" + rows(739_343.5 + STEPS / 86400 / 20, *X), 20),
     ".NET's ticks": ("time,a,b,c\n" + rows(638_475_000_000_000_000 + 100_000 * STEPS, *X), 100),
@@ -248,6 +249,8 @@ def test_a_matrix_has_a_clock_and_labels_as_a_table_does(tmp_path):
     np.save(tmp_path / "a.npy", np.column_stack([STEPS / 50, X.T]))
     found = pb.read_recordings(tmp_path / "a.npy")
     assert (found.X.tolist(), found.rate) == ([X.tolist()], 50)
+    np.save(tmp_path / "a.npy", np.column_stack([np.sin(STEPS / 2000), X.T]))
+    assert pb.read_recordings(tmp_path / "a.npy").n_channels == 4
     np.savez(tmp_path / "a.npz", data=X.T, cue=np.repeat([0, 4, 0], 200), t=4.0 * STEPS)
     found = pb.read_recordings(tmp_path / "a.npz", label="cue")
     assert (found.X.shape, found.y.tolist()) == ((3, 3, 200), list("040"))

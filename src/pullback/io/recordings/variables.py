@@ -165,10 +165,13 @@ def _from_array(
 
 
 def _has_clock(samples: NDArray[Any]) -> bool:
-    """Whether the first of (channels, times) rises evenly, unlike the next."""
+    """Whether the first of (channels, times) rises evenly but for jitter, unlike the next."""
     if samples.dtype.kind not in "iuf" or len(samples) < 2 or samples.shape[1] < _MIN_CLOCK:
         return False
-    return is_ramp(samples[0].astype(float)) and not is_ramp(samples[1].astype(float))
+    first, second = samples[:2].astype(float)
+    # The steps of a rising measurement change smoothly.
+    is_even = is_ramp(first) and np.std(np.diff(first, 2)) >= np.std(np.diff(first))
+    return bool(is_even) and not is_ramp(second)
 
 
 def _holds_cases(matrix: NDArray[Any], rest: Variables, layout: str | None, alone: bool) -> bool:

@@ -19,6 +19,7 @@ _CLOCK = r"(?:\d+ days?,? )?(?:\d+:)?\d\d?:\d\d(?:[.,]\d+|:\d{3,})?"
 _ZONE = r"Z|(?:UTC|GMT)?(?:([+-]\d\d):?(\d\d))?"
 _STAMP = re.compile(rf"^({_DATE})?[T ,]*({_CLOCK})? ?([AaPp][Mm])? ?(?:{_ZONE})$", re.A)
 _DURATION = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?) ?(s|secs?|ms|min)", re.A)
+_PACKED = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(?:(\d\d)\.?(\d+)?)?)?", re.A)
 _PART_SECONDS = {"hour": 3600, "minute": 60, "second": 1, "millisecond": 1e-3}
 _NO_STAMP = frozenset({"", "NaT", "NA", "nan", "NaN"})
 _DATE_FORMATS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%m-%y", "%m-%d-%y")
@@ -99,8 +100,9 @@ def packed_seconds(texts: Iterable[str]) -> Floats | None:
     """Seconds from the first of texts such as 20240305 or 20240305101500123, if all are dates."""
     import pandas as pd
 
-    digits = [text.replace(".", "").ljust(17, "0") for text in texts]
-    stamps = pd.to_datetime(digits, format="%Y%m%d%H%M%S%f", errors="coerce")
+    matches = [_PACKED.fullmatch(text.removesuffix(".0")) for text in texts]
+    written = [x and "{}-{}-{}T{}:{}:{}.{}".format(*x.groups("00")) for x in matches]
+    stamps = pd.to_datetime(pd.Index(written), format="ISO8601", errors="coerce")
     return None if stamps.hasnans else (stamps - stamps[0]).total_seconds().to_numpy()
 
 
