@@ -212,6 +212,10 @@ class ModelBank(TransformerMixin, BaseEstimator):
         refuse_transposed(recordings)
         limits.STATE_SIZE.check(channels, "Each recording")
         codes, order = _class_codes(y, len(recordings)), np.lexsort(recordings.sort_keys().T)
+        # Flat channels are not counted, so that adding one does not change the sample.
+        block = cropped(recordings[evenly(order, 8)], slice(4096)).block()
+        moving = (np.fmax.reduce(block, 2) > np.fmin.reduce(block, 2)).mean(axis=0) > 0.5
+        channels = max(int(moving.sum()), channels // 2, 1)
         longest = min(4 * length, max(BATCH_VALUES // 16 // channels, 4096))
         count = np.clip(BATCH_VALUES // 2 // (channels * min(length, longest)), 16, 256)
         sample = recordings[evenly_by_class(order, codes, count)]
