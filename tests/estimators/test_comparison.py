@@ -131,6 +131,11 @@ def test_what_cannot_be_tested_is_refused(labels, groups, cause):
         compare(np.arange(4.0), list(labels), groups)
 
 
+def test_spike_counts_are_recordings_and_not_label_images(rng):
+    counts = rng.poisson([0.2, 1.0] * 6, (100, 10, 12)).T
+    assert pb.compare_groups(list(counts), ["rest", "task"] * 6).outline is None
+
+
 def test_label_images_take_one_label_each():
     def dish(width):
         cell = np.pad(np.ones((12, width), int), ((2, 2), (2, 14 - width)))
@@ -138,7 +143,7 @@ def test_label_images_take_one_label_each():
 
     # With over ten, the order of the images' names is not their own.
     images = [dish(width) for width in [4, 5, 6] * 2 + [10, 11, 12] * 2]
-    result = pb.compare_groups(images, ["slim"] * 6 + ["square"] * 6, "elastic")
+    result = pb.compare_groups(images, ["slim"] * 6 + ["square"] * 6)
     assert (result.n_cases, result.n_units) == (36, 12)
     assert result.p_value < 0.01
     assert result.outline.means["slim"].area < result.outline.means["square"].area

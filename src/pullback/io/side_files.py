@@ -11,6 +11,7 @@ from pullback.io.tables.cells import count_numbers
 from pullback.io.tables.read import TABLE_SUFFIXES
 from pullback.io.text import encoding_of
 
+LINEAGE_FILES = ("res_track.txt", "man_track.txt")
 #: Documents, the lineage tables of cell tracking, and the tables that BIDS and wearables add.
 _SIDE_NAME = re.compile(
     r"(readme|licen[cs]e|changelog|citation)(\..*)?|(man|res)_track\.txt|info\.txt|tags\.csv"

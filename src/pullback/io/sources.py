@@ -15,7 +15,7 @@ from pullback.core.errors import InputError
 from pullback.core.progress import track
 from pullback.data.names import match_key, name_some
 from pullback.io.guards import about, reading
-from pullback.io.side_files import data_files
+from pullback.io.side_files import LINEAGE_FILES, data_files
 from pullback.io.tables.names import PATH_NAMES
 from pullback.io.tables.read import TABLE_SUFFIXES, read_table
 from pullback.io.tables.roles import MIN_ROW
@@ -199,7 +199,9 @@ def _list_tree(root: Path, suffixes: Collection[str], any_text: bool) -> Listing
                 return _with_unlisted(listing, file, files, suffixes)
     wanted = data_files([file for file, _ in files], suffixes, any_text)
     sources = [Source(x, "/".join(at), _folder_labels(at[:-1])) for x, at in files if x in wanted]
-    skipped = ["/".join(parts) for file, parts in files if file not in wanted]
+    # A lineage table is read with its masks.
+    unread = (parts for file, parts in files if file not in wanted)
+    skipped = ["/".join(parts) for parts in unread if parts[-1] not in LINEAGE_FILES]
     return Listing("folder", sources, skipping_notes(root, suffixes, len(sources), skipped))
 
 

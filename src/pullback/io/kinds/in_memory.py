@@ -114,10 +114,21 @@ def _is_shape_object(item: Any) -> bool:
 
 
 def _is_shape_not_recording(case: NDArray[Any]) -> bool:
-    """Whether an array is a stack of masks, (n, 2) points or a mask."""
+    """Whether an array is a stack of masks, (n, 2) points, a mask or a label image."""
     if case.ndim != 2:
         return case.ndim > 2
-    return len(case) > 2 and (case.shape[1] == 2 or case.dtype == bool or looks_like_mask(case))
+    if len(case) <= 2:
+        return False
+    return case.shape[1] == 2 or case.dtype == bool or looks_like_mask(case) or _has_regions(case)
+
+
+def _has_regions(image: NDArray[Any]) -> bool:
+    """Whether it is a label image: most of what is not 0 equals its neighbours both ways."""
+    if image.dtype.kind not in "iu" or min(image.shape) < 8 or not 0 == image.min() < image.max():
+        return False
+    inner = image[1:, 1:]
+    is_flat = (inner == image[:-1, 1:]) & (inner == image[1:, :-1]) & (inner > 0)
+    return 2 * np.count_nonzero(is_flat) > np.count_nonzero(image)
 
 
 def looks_like_mask(image: NDArray[Any]) -> bool:

@@ -29,9 +29,9 @@ from pullback.io.shapes.arrays import ARRAY_SUFFIXES, read_shape_arrays
 from pullback.io.shapes.cellpose import is_cellpose, read_cellpose
 from pullback.io.shapes.closing import check_order
 from pullback.io.shapes.drawings import Drawing, join_drawings
-from pullback.io.shapes.lineage import LINEAGE_FILES
 from pullback.io.shapes.outline_tables import ID_NAMES, read_outline_table
 from pullback.io.shapes.tps import read_tps
+from pullback.io.side_files import LINEAGE_FILES
 from pullback.io.sources import Source, raise_together
 from pullback.io.tables.read import TABLE_SUFFIXES, read_table
 from pullback.io.text import read_text

@@ -7,9 +7,8 @@ import numpy as np
 
 from pullback.data.shapes.linking import Objects
 from pullback.io.guards import reading
+from pullback.io.side_files import LINEAGE_FILES
 from pullback.io.text import read_text
-
-LINEAGE_FILES = ("res_track.txt", "man_track.txt")
 
 
 def read_parents(folder: Path) -> dict[int, int] | None:

@@ -21,7 +21,8 @@ from pullback.io.media.images import LABELS_MARK, MASK_MARK, is_marked
 from pullback.io.media.tiff import TIFF_SUFFIXES
 from pullback.io.shapes.coco import write_coco
 from pullback.io.shapes.imagej import write_imagej
-from pullback.io.shapes.lineage import LINEAGE_FILES, unbroken_tracks
+from pullback.io.shapes.lineage import unbroken_tracks
+from pullback.io.side_files import LINEAGE_FILES
 
 _FRAME_FILES, _TRACK_FILES = "frame*.png", "*.t[ix][ft]"
 _FILE_SUFFIXES = TIFF_SUFFIXES | {".png", ".json", ".zip"}

@@ -21,9 +21,9 @@ Rule = tuple[Role, str, Callable[[Column], object]]
 MIN_ROW = 12
 #: Of a wide and nearly constant table, only so many columns at each edge are looked into.
 _MAX_CALM = 32
-_TIME_WORD = re.compile(r"(^|_)(time|timestamp|stamp|datetime|elapsed)(_|$)")
+_TIME_WORD = re.compile(r"(^|_)(time|timestamp|stamp|datetime|elapsed|i?tow)(_|$)")
 _COUNT_WORD = re.compile(
-    r"(^|_)(seq|sample|packet|frame|record|number|counter|cnt|ticks?|clock|uptime)(_|$)"
+    r"(^|_)(seq|sample|packet|pk[gt]|frame|record|number|counter|cnt|ticks?|clock|uptime)(_|$)"
 )
 _EVENT = re.compile("(.*_)?(event|marker|trigger|(tri?g|stim?)(_|$)|annotation|comment|note)")
 
