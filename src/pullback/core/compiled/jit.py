@@ -1,10 +1,13 @@
 """The one way in which a function is compiled, and the only use of Numba's private names."""
 
 import contextlib
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
@@ -26,6 +29,42 @@ class _Pipeline(Compiler):
         self.state.targetctx.cached_internal_func = self._helpers[bool(self.state.flags.fastmath)]
 
 
+def _package_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[2].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+_DIGEST = _package_digest()
+
+
+class _Cache(FunctionCache):
+    """Numba's own, but valid for one state of the whole package, and never a reason to stop.
+
+    Numba looks only at a kernel's own file, so after an upgrade it would run the old callees.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = _DIGEST, self._impl.locator.get_source_stamp()
+        self._cache_file = _StampedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def _guard_against_spurious_io_errors(self) -> Any:
+        return contextlib.suppress(OSError)
+
+
+class _StampedFiles(IndexDataCacheFile):
+    """The code is stamped as well as its index: a disk that fills up may take only the index."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._source_stamp, key, data))
+
+    def load(self, key: Any) -> Any:
+        entry = super().load(key)
+        return entry[2] if entry and entry[:2] == (self._source_stamp, key) else None
+
+
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     # Kernels are serial and release the GIL: joblib runs tiles side by side, and Numba's own
     # threads can kill the process when started from several of joblib's.
@@ -38,7 +77,7 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         compiled = numba.njit(pipeline_class=_Pipeline, **options)(function)
         # With no writable cache folder, the kernel is compiled anew in each process.
         with contextlib.suppress(RuntimeError):
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
         return compiled
 
     return compile_lazily
