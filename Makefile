@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test check docs dist bench clean
+.PHONY: demo test check docs dist bench
 
 demo: .venv/installed
 	$(BIN)/pullback demo -o pullback-demo
@@ -24,9 +24,6 @@ dist: .venv/installed
 # The two environments hold different Numba versions, which would overwrite each other's cache.
 bench: .venv-bench/installed
 	NUMBA_CACHE_DIR=.venv-bench/numba .venv-bench/bin/python benchmarks/run.py $(ONLY)
-
-clean:
-	find src -name __pycache__ -type d -prune -exec rm -r {} +
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -128,7 +128,7 @@ def _has_regions(image: NDArray[Any]) -> bool:
         return False
     inner = image[1:, 1:]
     is_flat = (inner == image[:-1, 1:]) & (inner == image[1:, :-1]) & (inner > 0)
-    return 2 * np.count_nonzero(is_flat) > np.count_nonzero(image)
+    return bool(2 * np.count_nonzero(is_flat) > np.count_nonzero(image))
 
 
 def looks_like_mask(image: NDArray[Any]) -> bool:
