@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.preprocessing import FunctionTransformer
 
 from pullback.core.arrays import Floats, Ints
-from pullback.core.parallel import with_jobs
+from pullback.core.parallel import run_tasks, with_jobs
 from pullback.core.sampling import evenly_by_class
 from pullback.data.cases import CasesLike
 from pullback.data.shapes.collection import ShapeSet
@@ -107,20 +107,22 @@ class MotionClassifier(MirroredNeighbors):
             return self._store(self.map_(table), units, tested)
         table, drift = bank.transform_with_drift(cases)
 
-        def learned(some: Any) -> WithinClassMap:
+        def learned(some: Any) -> tuple[WithinClassMap, Floats]:
             people = None if groups is None else groups[some]
-            return WithinClassMap.learned(
+            found = WithinClassMap.learned(
                 table[some], drift[some], codes[some], bank.family_, bank.shares_, people
             )
+            return found, found(table)
 
-        self.map_ = learned(slice(None))
-        self.gallery_ = self.map_(table)
         # The map draws its own training cases together, so calibration needs maps that lack them.
-        sq_distances = np.empty((len(tested), len(codes)), table.dtype)
         _, first, ranks = np.unique(units[tested], return_index=True, return_inverse=True)
         folds = np.argsort(np.argsort(codes[tested][first], kind="stable"))[ranks] % _FOLDS
-        for held in np.unique(folds)[:, None] == folds:
-            points = self.gallery_ if held.all() else learned(tested[~held])(table)
+        helds = np.unique(folds)[:, None] == folds
+        tasks = [(slice(None),), *((tested if held.all() else tested[~held],) for held in helds)]
+        maps = run_tasks(learned, tasks, self.n_jobs, local=True)
+        self.map_, self.gallery_ = next(maps)
+        sq_distances = np.empty((len(tested), len(codes)), table.dtype)
+        for held, (_, points) in zip(helds, maps, strict=True):
             sq_distances[held] = mirror_sq_distances(points[tested[held]], points)
         return tested, self._held_out(sq_distances, units, tested)
 

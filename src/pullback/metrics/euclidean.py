@@ -8,7 +8,7 @@ import numpy as np
 
 from pullback.core.arrays import Floats
 from pullback.core.memory import check_memory
-from pullback.core.parallel import run_in_place, spans
+from pullback.core.parallel import run_in_place, run_tasks, spans
 from pullback.metrics.distance import MatrixDistance
 
 _TILE = 512
@@ -16,6 +16,12 @@ _TILE = 512
 
 def squared_norms(rows: Floats) -> Floats:
     return np.vecdot(rows, rows)
+
+
+def products(a: Floats, b: Floats, n_jobs: int | None) -> Floats:
+    """`a @ b.T`, with the rows of `b` shared among the workers."""
+    tiles = [(a, b[rows].T) for rows in spans(len(b), _TILE)]
+    return np.hstack(list(run_tasks(np.matmul, tiles, n_jobs, local=True)))
 
 
 def squared_distances(a: Floats, b: Floats | None = None, n_jobs: int | None = 1) -> Floats:
@@ -26,7 +32,7 @@ def squared_distances(a: Floats, b: Floats | None = None, n_jobs: int | None = 1
 
 
 def sq_distances_from(
-    products: Callable[[slice, slice], Floats],
+    tile_of: Callable[[slice, slice], Floats],
     norms: Floats,
     other_norms: Floats | None,
     n_jobs: int | None,
@@ -38,7 +44,7 @@ def sq_distances_from(
     sq_distances = np.empty((len(norms), len(other)), dtype=np.result_type(norms, other))
 
     def fill(rows: slice, columns: slice) -> None:
-        tile = products(rows, columns)
+        tile = tile_of(rows, columns)
         tile *= -2
         tile += norms[rows, None] + other[columns]
         np.maximum(tile, 0, out=sq_distances[rows, columns])

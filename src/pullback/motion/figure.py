@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 from scipy import fft
 
@@ -15,7 +14,7 @@ from pullback.data.shapes.components import connected_parts
 from pullback.data.shapes.packed import PackedMask
 from pullback.data.shapes.shape import Shape
 from pullback.data.shapes.tracks import Frame
-from pullback.motion.kernels import draw_cells
+from pullback.motion.kernels import draw_crops, find_landmarks
 
 ROWS, COLUMNS = 96, 72
 #: The rows that the figure's usual height fills, and those above its head.
@@ -48,7 +47,9 @@ class Figure:
         """From frames of which at least one is not empty."""
         frames = np.array([number for number, frame in enumerate(run) if frame is not None])
         crops, places, is_cut = zip(*_crops([run[number] for number in frames]), strict=True)
-        areas, centres, tops, bottoms = np.transpose([_landmarks(crop) for crop in crops])
+        landmarks = np.empty((len(crops), 4))
+        find_landmarks(*_end_to_end(crops), landmarks)
+        areas, centres, tops, bottoms = landmarks.T
         # Frames that hold only specks, or a figure on its way in or out, would spoil the trend.
         usable = areas > 0.05 * np.quantile(areas, 0.9)
         if np.mean(np.compress(usable, is_cut)) < 0.5:
@@ -57,8 +58,8 @@ class Figure:
         bulk = areas / heights**2
         kept = np.flatnonzero(usable & (bulk > 0.5 * np.median(bulk[usable])))
 
-        shown, heights = [crops[each] for each in kept], heights[kept]
-        widths = [crop.shape[1] for crop in shown] / heights
+        shown, heights = _end_to_end([crops[each] for each in kept]), heights[kept]
+        widths = shown[1][:, 1] / heights
         sides = heights / FIGURE_ROWS * max(1, np.median(widths) / _WIDEST)
         corners = np.column_stack([tops, centres])[kept] - np.outer(sides, (_HEADROOM, COLUMNS / 2))
         # A lost head or arm moves the landmarks, but hardly the best overlap with the other frames.
@@ -111,8 +112,8 @@ def _without_specks(mask: Bools) -> tuple[Ints, int]:
     """The largest part and the sizeable ones near it, cropped, and the crop's first column."""
     pixels = mask.view(np.uint8)
     labels, boxes, areas = connected_parts(pixels)
+    starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
     if len(areas) > 1:
-        starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
         sizeable = areas >= _SMALLEST_PART * areas.max()
         reach = _REACH * np.sqrt(areas[sizeable].sum())
         kept = areas == areas.max()
@@ -120,30 +121,17 @@ def _without_specks(mask: Bools) -> tuple[Ints, int]:
             gaps = np.maximum(starts - ends[kept].max(axis=0), starts[kept].min(axis=0) - ends)
             kept = sizeable & (gaps.max(axis=1) < reach)
         pixels = np.append(False, kept).take(labels).view(np.uint8)
-    left, top, width, height = cv2.boundingRect(pixels)
-    return pixels[top : top + height, left : left + width].copy(), left
+        starts, ends = (
+            starts[kept].min(axis=0, keepdims=True),
+            ends[kept].max(axis=0, keepdims=True),
+        )
+    (left, top), (right, bottom) = starts[0].tolist(), ends[0].tolist()
+    return pixels[top:bottom, left:right], left
 
 
-def _landmarks(crop: Ints) -> tuple[float, float, float, float]:
-    """The area, the middle of the upper body, the top of the head and the soles."""
-    sums = np.asarray(cv2.integral(crop), np.int32)
-    area, upper = sums[-1, -1], sums[len(crop) * 3 // 5 + 1]
-    # The mean of two quantiles, since the median may fall anywhere in a gap.
-    centre = (_crossing(upper, 0.4501) + _crossing(upper, 0.5499)) / 2
-    # Raised arms are not the top, so only the middle columns count, unless they are empty.
-    reach = 0.15 * area**0.5
-    middle = sums[:, min(int(centre + reach) + 1, crop.shape[1])]
-    middle = middle - sums[:, max(int(centre - reach), 0)]
-    top = _crossing(middle if middle[-1] else sums[:, -1], 0.02)
-    return area, centre, top, _crossing(sums[:, -1], 0.99)
-
-
-def _crossing(running: Ints, share: float) -> float:
-    """Where a running sum from 0 reaches a share of its total."""
-    level = share * int(running[-1])
-    after = int(running.searchsorted(level))
-    low, high = running[after - 1 : after + 1].tolist()
-    return after - (high - level) / (high - low)
+def _end_to_end(crops: Sequence[Ints]) -> tuple[Ints, Ints]:
+    """The pixels of all crops, and their (crops, 2) sizes."""
+    return np.concatenate(crops, axis=None), np.array([crop.shape for crop in crops], np.int64)
 
 
 def _trend(frames: Ints, heights: Floats, usable: Bools) -> Floats:
@@ -157,10 +145,9 @@ def _trend(frames: Ints, heights: Floats, usable: Bools) -> Floats:
     return np.exp(fitted.clip(logs[usable].min(), logs[usable].max()))
 
 
-def _drawn(crops: list[Ints], corners: Floats, sides: Floats, shrink: int = 1) -> Floats:
-    pictures = np.empty((len(crops), ROWS // shrink, COLUMNS // shrink), np.float32)
-    for crop, corner, side, cells in zip(crops, corners.tolist(), sides, pictures, strict=True):
-        draw_cells(crop, *corner, side * shrink, cells)
+def _drawn(crops: tuple[Ints, Ints], corners: Floats, sides: Floats, shrink: int = 1) -> Floats:
+    pictures = np.empty((len(sides), ROWS // shrink, COLUMNS // shrink), np.float32)
+    draw_crops(*crops, np.ascontiguousarray(corners), sides * shrink, pictures)
     return pictures
 
 

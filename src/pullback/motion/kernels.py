@@ -1,4 +1,7 @@
-"""The per-pixel loops behind the signals of a figure."""
+"""The per-pixel loops behind the signals of a figure.
+
+Each call takes a whole run of frames, since threads wait for each other between calls.
+"""
 
 import math
 
@@ -8,6 +11,60 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
 
 _FAINTEST_SLOPE = 0.03
+
+
+@fast_kernel
+def find_landmarks(pixels: Ints, sizes: Ints, out: Floats) -> None:
+    """For crops that lie end to end: the area, the upper body's middle, the head's top, the soles."""
+    start = 0
+    for frame in range(len(sizes)):
+        height, width = sizes[frame, 0], sizes[frame, 1]
+        rows, middle, upper = np.zeros(height), np.zeros(height), np.zeros(width)
+        for y in range(height):
+            row = pixels[start + y * width : start + (y + 1) * width]
+            rows[y] = _count(row)
+            for x in range(width if y <= height * 3 // 5 else 0):
+                upper[x] += row[x]
+        area = _count(rows)
+        # The mean of two quantiles, since the median may fall anywhere in a gap.
+        centre = (_quantile(upper, 0.4501) + _quantile(upper, 0.5499)) / 2
+        # Raised arms are not the top, so only the middle columns count, unless they are empty.
+        reach = 0.15 * area**0.5
+        left, right = max(int(centre - reach), 0), min(int(centre + reach) + 1, width)
+        for y in range(height):
+            middle[y] = _count(pixels[start + y * width + left : start + y * width + right])
+        out[frame, 0], out[frame, 1] = area, centre
+        out[frame, 2] = _quantile(middle if _count(middle) else rows, 0.02)
+        out[frame, 3] = _quantile(rows, 0.99)
+        start += height * width
+
+
+@fast_kernel
+def _count(values: Ints | Floats) -> int:
+    total = 0
+    for at in range(len(values)):
+        total += np.int64(values[at])
+    return total
+
+
+@fast_kernel
+def _quantile(counts: Floats, share: float) -> float:
+    """Where the running sum reaches a share of the total."""
+    left, at = share * _count(counts), 0
+    while left > counts[at]:
+        left, at = left - counts[at], at + 1
+    return at + left / counts[at]
+
+
+@fast_kernel
+def draw_crops(pixels: Ints, sizes: Ints, corners: Floats, sides: Floats, out: Floats) -> None:
+    """`draw_cells` for crops that lie end to end."""
+    start = 0
+    for frame in range(len(sizes)):
+        height, width = sizes[frame, 0], sizes[frame, 1]
+        crop = pixels[start : start + height * width].reshape(height, width)
+        draw_cells(crop, corners[frame, 0], corners[frame, 1], sides[frame], out[frame])
+        start += height * width
 
 
 @fast_kernel
@@ -28,6 +85,13 @@ def draw_cells(crop: Ints, top: float, left: float, side: float, cells: Floats) 
             for x in range(max(int(start), 0), min(int(start + side) + 1, width)):
                 total += max(min(start + side, x + 1) - max(start, x), 0) * line[x]
             cells[row, column] = total
+
+
+@fast_kernel
+def add_all_edges(pictures: Floats, margin: int, edges: Floats) -> None:
+    """`add_edges` for pictures that have a `margin` of rows above and below."""
+    for frame in range(len(pictures)):
+        add_edges(pictures[frame, margin : pictures.shape[1] - margin], edges[frame])
 
 
 @fast_kernel

@@ -16,7 +16,7 @@ from pullback.core.sampling import evenly
 from pullback.data.shapes.aliases import SequencesLike
 from pullback.data.shapes.tracks import Frame
 from pullback.motion.figure import COLUMNS, FIGURE_ROWS, ROWS, Figure, pieces
-from pullback.motion.kernels import add_edges
+from pullback.motion.kernels import add_all_edges
 from pullback.motion.signal_models import autoregression, deviations, loadings
 from pullback.vision.silhouettes.footage import as_tracks
 
@@ -228,8 +228,9 @@ class EdgeDirections(ShapeSignals):
 
     def measure(self, figure: Figure) -> Floats:
         edges = np.zeros((len(figure.frames), _BANDS, _EDGE_COLUMNS + 2, _DIRECTIONS), np.float32)
-        for picture, out in zip(figure.pictures, edges, strict=True):
-            add_edges(cv2.GaussianBlur(picture, (9, 9), _EDGE_BLUR), out)
+        padded = np.pad(figure.pictures, ((0, 0), (4, 4), (0, 0)), "reflect")
+        blurred = cv2.GaussianBlur(padded.reshape(-1, COLUMNS), (9, 9), _EDGE_BLUR)
+        add_all_edges(blurred.reshape(padded.shape), 4, edges)
         return edges / FIGURE_ROWS
 
     def mirrored(self, signals: Floats) -> Floats:

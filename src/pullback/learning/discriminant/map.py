@@ -187,8 +187,9 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         self.directions_ = None
         base = sq_distances[tested]
         if taught_weights:
-            base = held_out_sq_distances(anchors, codes[chosen], units, tested)
-        held_out = squared_distances(self.scores_.held_out(base, root, units, tested), self.images_)
+            base = held_out_sq_distances(anchors, codes[chosen], units, tested, self.n_jobs)
+        scores = self.scores_.held_out(base, root, units, tested, self.n_jobs)
+        held_out = squared_distances(scores, self.images_)
         held_out += BASE_SHARE**2 * base
         held_out[units[tested, None] == units] = np.inf
         if len(chosen) == len(codes):
@@ -200,21 +201,25 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             parts = [self._to_anchors(rows(some[run])) for run in spans(len(some), _CHUNK)]
             return normal_equations(np.exp(-np.concatenate(parts)), targets - priors)
 
-        others = evenly(np.setdiff1d(everyone, chosen), (_MAX_CASES_PER_ANCHOR - 1) * len(chosen))
-        used = np.union1d(chosen, others)
+        others = np.setdiff1d(everyone, chosen)
+        used = evenly(others, (_MAX_CASES_PER_ANCHOR - 1) * len(chosen))
         runs = spans(len(used), _CASES_PER_SUM)
         terms = ((cases[used[run]], indicators[used[run]]) for run in runs)
         total = sum_tasks(equations, terms, self.n_jobs, "Learning", len(runs), local=is_local)
+        runs = spans(len(chosen), _CASES_PER_SUM)
+        known = [(kernel[run], indicators[chosen[run]] - priors) for run in runs]
+        total += sum_tasks(normal_equations, known, self.n_jobs, "Learning", len(runs), local=True)
         self.scores_ = Scores.solved(kernel, total, priors, self.noise_)
         self.directions_ = _leading_directions(anchors, sq_distances)
 
         def place(some: Any) -> Floats:
             return self._image(rows(some))
 
-        runs = spans(len(codes), _CHUNK)
-        chunks = ((cases[run],) for run in runs)
+        runs = spans(len(others), _CHUNK)
+        chunks = ((cases[others[run]],) for run in runs)
         images = run_tasks(place, chunks, self.n_jobs, "Placing cases", len(runs), local=is_local)
-        self.images_ = np.concatenate(list(images))
+        own = np.hstack([self.scores_(sq_distances), BASE_SHARE * (anchors @ self.directions_)])
+        self.images_ = np.concatenate([own, *images])[np.argsort(np.r_[chosen, others])]
         return held_out
 
     def _weighted(self, table: Floats) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, get_lapack_funcs
 
 from pullback.core.arrays import Floats, Ints
+from pullback.metrics.euclidean import products
 
 # Keeps anchors that are copies of each other solvable.
 _JITTER = 1e-4
@@ -35,10 +36,13 @@ class Scores:
         duals = root @ (root.T @ (targets - priors))
         return cls(duals, priors), root
 
-    def held_out(self, sq_distances: Floats, root: Floats, units: Ints, tested: Ints) -> Floats:
+    def held_out(
+        self, sq_distances: Floats, root: Floats, units: Ints, tested: Ints, n_jobs: int | None
+    ) -> Floats:
         """The scores of the `tested` anchors, from their rows, as if fitted without their units."""
         kernel = np.exp(-sq_distances)
-        influence = (kernel @ root @ root.T) * (units[tested, None] == units)
+        influence = products(products(kernel, root.T, n_jobs), root, n_jobs)
+        influence *= units[tested, None] == units
         residuals = held_out_residuals(root, self.duals, units)
         return kernel @ self.duals + self.priors - influence @ residuals
 

@@ -6,7 +6,7 @@ from pullback.core.arrays import Floats, Ints
 from pullback.core.parallel import run_tasks
 from pullback.learning.discriminant.scores import Scores
 from pullback.learning.groups import sums_by
-from pullback.metrics.euclidean import squared_distances
+from pullback.metrics.euclidean import products, squared_distances
 
 #: The noise variance that the scores start from, beside a kernel whose diagonal is 1.
 FIRST_NOISE = 0.02
@@ -34,7 +34,9 @@ def coordinate_weights(X: Floats, totals: Floats, codes: Ints) -> Floats:
     return np.sqrt(_between_shares(sums_by(codes, X, len(sizes)), sizes, totals))
 
 
-def held_out_sq_distances(X: Floats, codes: Ints, units: Ints, tested: Ints) -> Floats:
+def held_out_sq_distances(
+    X: Floats, codes: Ints, units: Ints, tested: Ints, n_jobs: int | None
+) -> Floats:
     """From the `tested` rows of the weighted `X` to all, under weights learned without their units.
 
     Among thousands of coordinates, some fit any case's label by chance. The weights favour those,
@@ -56,7 +58,7 @@ def held_out_sq_distances(X: Floats, codes: Ints, units: Ints, tested: Ints) -> 
     for row, fold in zip(rows, own, strict=True):
         row *= ratios[fold]
     norms = (squared @ np.array(ratios).T).T
-    return np.maximum(norms[own, tested, None] + norms[own] - 2 * (rows @ X.T), 0)
+    return np.maximum(norms[own, tested, None] + norms[own] - 2 * products(rows, X, n_jobs), 0)
 
 
 def _between_shares(sums: Floats, sizes: Ints, totals: Floats) -> Floats:
