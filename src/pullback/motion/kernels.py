@@ -15,7 +15,7 @@ _FAINTEST_SLOPE = 0.03
 
 @fast_kernel
 def find_landmarks(pixels: Ints, sizes: Ints, out: Floats) -> None:
-    """For crops that lie end to end: the area, the upper body's middle, the head's top, the soles."""
+    """For crops that lie end to end: the area, the upper body's middle, the top and the soles."""
     start = 0
     for frame in range(len(sizes)):
         height, width = sizes[frame, 0], sizes[frame, 1]
@@ -43,7 +43,7 @@ def find_landmarks(pixels: Ints, sizes: Ints, out: Floats) -> None:
 def _count(values: Ints | Floats) -> int:
     total = 0
     for at in range(len(values)):
-        total += np.int64(values[at])
+        total += int(values[at])
     return total
 
 
