@@ -1,6 +1,8 @@
 """A one-to-one map of a table's rows, learned from labels."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import iadd
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pullback.core.arrays import Floats, Ints
 from pullback.core.blas import one_blas_thread
 from pullback.core.parallel import by_columns, run_tasks, spans, sum_tasks
-from pullback.core.sampling import evenly, evenly_by_class
+from pullback.core.sampling import evenly_by_class
 from pullback.learning.discriminant.scores import Scores, normal_equations
 from pullback.learning.discriminant.weights import (
     class_indicators,
@@ -26,11 +28,9 @@ from pullback.metrics.euclidean import sq_distances_from, squared_distances, squ
 
 #: Up to this many training cases, each is an anchor and the map is one-to-one.
 MAX_ANCHORS = 4096
-# More cases than this for each anchor no longer change the scores.
-_MAX_CASES_PER_ANCHOR = 8
 _CHUNK = 512
 # A term of the normal equations is as large as their sum, so it covers many cases.
-_CASES_PER_SUM = 2048
+_CASES_PER_SUM, _MAX_TERMS = 2048, 32
 _KEPT_DIRECTIONS = 64
 # A row with more than this share of unknown coordinates takes them from so many anchors.
 _MIN_UNKNOWN, _DONORS = 0.02, 8
@@ -201,11 +201,14 @@ class DiscriminantMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             parts = [self._to_anchors(rows(some[run])) for run in spans(len(some), _CHUNK)]
             return normal_equations(np.exp(-np.concatenate(parts)), targets - priors)
 
+        def term(some: Any, targets: Floats) -> Floats:
+            runs = spans(len(some), _CASES_PER_SUM)
+            return reduce(iadd, (equations(some[run], targets[run]) for run in runs))
+
         others = np.setdiff1d(everyone, chosen)
-        used = evenly(others, (_MAX_CASES_PER_ANCHOR - 1) * len(chosen))
-        runs = spans(len(used), _CASES_PER_SUM)
-        terms = ((cases[used[run]], indicators[used[run]]) for run in runs)
-        total = sum_tasks(equations, terms, self.n_jobs, "Learning", len(runs), local=is_local)
+        runs = spans(len(others), _CASES_PER_SUM * -(-len(others) // (_CASES_PER_SUM * _MAX_TERMS)))
+        terms = ((cases[others[run]], indicators[others[run]]) for run in runs)
+        total = sum_tasks(term, terms, self.n_jobs, "Learning", len(runs), local=is_local)
         runs = spans(len(chosen), _CASES_PER_SUM)
         known = [(kernel[run], indicators[chosen[run]] - priors) for run in runs]
         total += sum_tasks(normal_equations, known, self.n_jobs, "Learning", len(runs), local=True)
