@@ -1,3 +1,4 @@
+import gc
 from decimal import Decimal
 
 import numpy as np
@@ -6,9 +7,11 @@ import pytest
 from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 
+import pullback as pb
 from pullback.core.errors import InputError, LimitError
 from pullback.core.limits import Limit
 from pullback.io.tables.read import read_table
+from pullback.io.tables.table_columns import Table
 
 VALUES = [[0.5, -1234.5], [1.25, 2.0], [-3.0, 0.125], [4.5, 7.0]]
 CLEAN = "é,b\n0.5,-1234.5\n1.25,2\n-3,0.125\n4.5,7\n"
@@ -261,3 +264,16 @@ def test_a_quoted_blank_cell_is_a_missing_value(tmp_path, blank):
     (tmp_path / "x.csv").write_text(f'x\n0.5\n"{blank}"\n1.5\n2.5\n')
     values = read_table(tmp_path / "x.csv").numbers([0])[:, 0]
     np.testing.assert_array_equal(values, [0.5, np.nan, 1.5, 2.5])
+
+
+def test_a_table_is_freed_as_soon_as_it_is_read(tmp_path):
+    (tmp_path / "a.csv").write_text("time,x\n0,1\n0.5,3\n1,2\n")
+    gc.collect()
+    gc.disable()
+    try:
+        kept = pb.read_recordings(tmp_path / "a.csv")
+        sources = [each.source for each in gc.get_objects() if type(each) is Table]
+    finally:
+        gc.enable()
+    assert kept.rate == 2
+    assert str(tmp_path / "a.csv") not in sources

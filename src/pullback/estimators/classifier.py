@@ -189,7 +189,8 @@ class NeighborClassifier(PicturedEstimator, ClassifierMixin, BaseEstimator, ABC)
         """The class of each training case as the others give it, under the fitted metric.
 
         Returns:
-            (training cases,) labels. The metric has seen them all, so expect less on new cases.
+            (training cases,) labels. A case's copies are left out with it. The metric has seen them
+            all, so expect less on new cases.
         """
         check_is_fitted(self)
         check_neighbor_count(1, len(self.codes_) - 1)

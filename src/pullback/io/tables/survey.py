@@ -1,5 +1,6 @@
 """A table's columns with their roles, and the facts about each that the rules go by."""
 
+import weakref
 from functools import cached_property
 from typing import Literal
 
@@ -62,7 +63,9 @@ class Column:
     """One column. It is a channel until a rule or an option says otherwise."""
 
     def __init__(self, survey: Survey, at: int) -> None:
-        self.survey, self.table, self.at = survey, survey.table, at
+        # A cycle would keep each file's text in memory until the collector next ran.
+        self.survey: Survey = weakref.proxy(survey)
+        self.table, self.at = survey.table, at
         self.name = self.table.names[at]
         self.key, self.unit = split_unit(self.name.rstrip(" #") or "#")
         self.stem = without_counter(self.key)

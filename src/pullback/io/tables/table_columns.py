@@ -3,7 +3,7 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, zip_longest
@@ -14,6 +14,7 @@ import numpy as np
 from pullback.core.arrays import Floats, Ints
 from pullback.core.errors import InputError
 from pullback.core.limits import SAMPLES
+from pullback.core.parallel import spans
 from pullback.io.tables.cells import count_numbers, decimal_marks, is_number, to_number
 from pullback.io.tables.columns import Columns, Factor, codes_of
 from pullback.io.tables.delimited import ROW_BREAK
@@ -21,7 +22,6 @@ from pullback.io.tables.delimited import ROW_BREAK
 if TYPE_CHECKING:
     import pandas as pd
 
-_AS_TEXT = {"dtype": object, "na_filter": False}
 _CHUNK_CELLS = 1 << 18
 _SAMPLE_ROWS = 16
 #: Rows with commas that are searched for one that shows what a comma means.
@@ -63,7 +63,7 @@ class Table(Columns):
             )
         values, unread = self._parsed
         if rest := sorted(unread.intersection(columns)):
-            for column, cells in self._read(rest, **_AS_TEXT).items():
+            for column, cells in self._cells(rest).items():
                 values[column] = self._odd_numbers(column, cells)
             unread.difference_update(rest)
         first = columns[0] if len(columns) else 0
@@ -72,48 +72,52 @@ class Table(Columns):
         return values[slice(first, first + len(columns)) if adjacent else columns].T
 
     def _factor(self, column: int) -> Factor:
-        codes, written = self._read([column], **_AS_TEXT)[column].factorize()
+        codes, written = self._cells([column])[column].factorize()
         values = [unicodedata.normalize("NFC", cell.strip()) for cell in written.tolist()]
         SAMPLES.check(len(self) * max(map(len, values)), f"{self.source}, {self.names[column]},")
         return Factor(np.array(list(dict.fromkeys(values))), codes_of(np.array(values))[codes])
 
-    def _read(self, columns: Sequence[int], **settings: Any) -> Any:
+    def _cells(self, columns: Sequence[int]) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.concat(frame for _, frame in self._read(columns, dtype=object, na_filter=False))
+
+    def _read(self, columns: Sequence[int], **settings: Any) -> Iterator[tuple[slice, Any]]:
+        """Runs of rows, so that the text is not held a second time, and a DataFrame of each."""
         import pandas as pd
 
         # Before 3.1, its own parser may miss the last digit.
         if pd.__version__.startswith(("2.", "3.0.")):
             settings["float_precision"] = "round_trip"
-        return pd.read_csv(
-            io.BytesIO(self._text),
-            sep=self.separator or r"\s+",
-            lineterminator=ROW_BREAK,
-            quoting=csv.QUOTE_NONE,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            index_col=False,
-            header=0,
-            names=range(len(self.names)),
-            usecols=columns,
-            **settings,
-        )
-
-    @cached_property
-    def _text(self) -> bytes:
         # A full row of names tells pandas the width, which the first row may fall short of.
         header = (self.separator or " ").join(map(str, range(len(self.names))))
-        return ROW_BREAK.join([header, *self.rows, ""]).encode(errors="replace")
+        for rows in spans(len(self), _CHUNK_CELLS // len(self.names) + 16):
+            text = ROW_BREAK.join([header, *self.rows[rows], ""]).encode(errors="replace")
+            frame = pd.read_csv(
+                io.BytesIO(text),
+                sep=self.separator or r"\s+",
+                lineterminator=ROW_BREAK,
+                quoting=csv.QUOTE_NONE,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                index_col=False,
+                header=0,
+                names=range(len(self.names)),
+                usecols=columns,
+                low_memory=False,
+                **settings,
+            )
+            yield rows, frame
 
     @cached_property
     def _parsed(self) -> tuple[Floats, set[int]]:
         """(columns, rows) of numbers, and the columns in which pandas found other things too."""
         values, unread = np.empty((len(self.names), len(self))), set[int]()
-        step, decimal = _CHUNK_CELLS // len(values) + 16, self._decimal.replace("?", ",")
-        chunks = self._read(range(len(values)), decimal=decimal, chunksize=step, low_memory=False)
-        for start, frame in zip(range(0, len(self), step), chunks, strict=True):
+        for rows, frame in self._read(range(len(values)), decimal=self._decimal.replace("?", ",")):
             if odd := [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]:
                 unread.update(odd)
                 frame[odd] = np.nan
-            values[:, start : start + step] = frame.to_numpy(np.float64).T
+            values[:, rows] = frame.to_numpy(np.float64).T
         return values, unread
 
     @cached_property
