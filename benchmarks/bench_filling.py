@@ -52,7 +52,7 @@ def compare(work: str, truths: list, step: int, options: list[dict]) -> Iterator
         doubts.append([1 - filled.confidence[k] for k in found])
         theirs.append(list(errors(blend(keys_of(truth, step)), truth, step).values()))
     error, baseline = (np.mean([np.mean(each) for each in side]) for side in (ours, theirs))
-    gain = f"{1 - error / baseline:.0%} less"
+    gain = f"{abs(1 - error / baseline):.0%} {'less' if error < baseline else 'more'}"
     yield Figure(f"{work}: 1 - IoU", f"{error:.3f}", f"distance-map blend: {baseline:.3f}", gain)
     within = np.mean([spearmanr(*pair)[0] for pair in zip(ours, doubts, strict=True)])
     expected = 1 - np.mean([np.mean(each) for each in doubts])

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -41,12 +42,13 @@ def consecutive_frames() -> Iterator[Figure]:
     shapes = [largest_ring(pb.Shape.from_mask(m)).resample(200) for two in frames for m in two]
     pairs = list(zip(shapes[::2], shapes[1::2], strict=True))
 
-    def from_every_start() -> None:
+    def warp(starts: int) -> None:
         for a, b in pairs:
-            for start in range(len(b.points)):
+            for start in range(starts):
                 dtw_ndim.distance_fast(a.points, np.roll(b.points, start, axis=0))
 
-    peer = seconds(from_every_start, repeats=2) / len(pairs)
+    # The peer warps open curves under a plainer energy. Only every start solves a closed one.
+    once, every = (seconds(partial(warp, starts), repeats=2) / len(pairs) for starts in (1, 200))
     many = pairs * 50
     indices = np.tile(np.arange(len(shapes)).reshape(-1, 2), (50, 1))
     for work, run in {
@@ -55,7 +57,9 @@ def consecutive_frames() -> Iterator[Figure]:
         "the same, at 200 samples": lambda: [pb.match(a, b, samples=200) for a, b in many],
         "the same, in bulk": lambda: match_energies(shapes, indices),
     }.items():
-        yield speed(work, seconds(run) / len(many), "dtaidistance from every start", peer)
+        taken = seconds(run) / len(many)
+        yield speed(work, taken, "dtaidistance from one start", once)
+    yield speed(work, taken, "dtaidistance from every start", every)
 
 
 @benchmark
