@@ -70,8 +70,8 @@ class Cost(NamedTuple):
     def __str__(self) -> str:
         busy = min(self.there / self.here, self.there * BYTES_A_SECOND / self.moved)
         return (
-            f"{duration(self.there)} of work for {duration(self.here)} and "
-            f"{self.moved / 1e6:,.1f} MB at the client, so {busy:.1f} workers stay busy"
+            f"{duration(self.there)} of work; client {duration(self.here)}, "
+            f"{self.moved / 1e6:,.1f} MB; {busy:.1f} workers stay busy"
         )
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import tifffile
 from harness import DATA, Figure, benchmark, seconds, speed
 from scipy import ndimage
-from scipy.stats import spearmanr
 
 import pullback as pb
 
@@ -53,14 +52,9 @@ def compare(work: str, truths: list, step: int, options: list[dict]) -> Iterator
         theirs.append(list(errors(blend(keys_of(truth, step)), truth, step).values()))
     error, baseline = (np.mean([np.mean(each) for each in side]) for side in (ours, theirs))
     gain = f"{abs(1 - error / baseline):.0%} {'less' if error < baseline else 'more'}"
-    yield Figure(f"{work}: 1 - IoU", f"{error:.3f}", f"distance-map blend: {baseline:.3f}", gain)
-    within = np.mean([spearmanr(*pair)[0] for pair in zip(ours, doubts, strict=True)])
     expected = 1 - np.mean([np.mean(each) for each in doubts])
-    yield Figure(
-        f"{work}: mean confidence",
-        f"{expected:.2f}, with a rank correlation of {within:.2f} in a sequence",
-        f"true IoU: {1 - error:.2f}",
-    )
+    shown = f"{error:.3f}, and {1 - expected:.3f} by its confidence"
+    yield Figure(f"{work}: 1 - IoU", shown, f"distance-map blend: {baseline:.3f}", gain)
 
 
 def video(name: str) -> tuple[np.ndarray, list]:

@@ -124,6 +124,7 @@ def papers_method():
 
 
 @benchmark
+@with_own_page
 def fitting_time():
     for name in ("bonn_eeg", "har_activity"):
         models, y, _, _ = one_model_each(name, slice(None))

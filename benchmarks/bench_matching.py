@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise, permutations
 
 import numpy as np
-from harness import DATA, Figure, benchmark, seconds, speed
+from harness import DATA, Figure, benchmark, seconds, speed, with_own_page
 from PIL import Image, ImageSequence
 
 import pullback as pb
@@ -150,6 +150,7 @@ def hearts() -> Iterator[Figure]:
 
 
 @benchmark
+@with_own_page
 def davis() -> Iterator[Figure]:
     returns, vanished, changes = [], [], 0
     for row in rows_of("davis/labels.csv"):

@@ -5,7 +5,16 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure, allocated_megabytes, benchmark, duration, seconds, speed
+from harness import (
+    DATA,
+    Figure,
+    allocated_megabytes,
+    benchmark,
+    duration,
+    seconds,
+    speed,
+    with_own_page,
+)
 
 import pullback as pb
 
@@ -102,6 +111,7 @@ def nu_gap():
 
 
 @benchmark
+@with_own_page
 def distances_without_a_peer():
     eeg = eeg_models(2000)
     for metric, count in (("log_spectral", 2000), ("subspace_angles", 200), ("gap", 200)):

@@ -89,6 +89,7 @@ def signals():
 
 
 @benchmark
+@with_own_page
 def masks_to_prediction():
     import cv2
 

@@ -107,7 +107,8 @@ def hidden_people():
     for name, level in BARS.items():
         images = [behind_a_bar(truth, level, rng) for truth in truths]
         error = 1 - iou(map(ours, images, boxes), truths)
-        for peer, method in peers.items():
-            theirs = 1 - iou(map(method, images, boxes), truths)
-            work = f"unseen people behind a {name} bar, 1 - IoU"
-            yield Figure(work, f"{error:.3f}", f"{peer}: {theirs:.3f}", f"{theirs / error:.2f}×")
+        theirs = "; ".join(
+            f"{peer}: {1 - iou(map(method, images, boxes), truths):.3f}"
+            for peer, method in peers.items()
+        )
+        yield Figure(f"unseen people behind a {name} bar, 1 - IoU", f"{error:.3f}", theirs)

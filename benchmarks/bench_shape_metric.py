@@ -7,7 +7,7 @@ from itertools import pairwise, permutations
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed
+from harness import DATA, Figure, benchmark, duration, seconds, speed, with_own_page
 
 import pullback as pb
 from pullback.data.shapes.inputs import as_shape_set
@@ -131,6 +131,7 @@ def motion() -> Iterator[Figure]:
 
 
 @benchmark
+@with_own_page
 def motion_from_fewer_people() -> Iterator[Figure]:
     everyone = people()
     for trained_on in (3, 1):
@@ -183,6 +184,7 @@ def hands() -> Iterator[Figure]:
 
 
 @benchmark
+@with_own_page
 def graph_edges() -> Iterator[Figure]:
     from pullback.report.axes import WIDE, offscreen_axes, save_picture
 

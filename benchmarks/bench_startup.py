@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed
+from harness import DATA, Figure, benchmark, duration, seconds, speed, with_own_page
 
 PYTHON = [sys.executable, "-c"]
 PULLBACK = [sys.executable, "-m", "pullback"]
@@ -79,6 +79,7 @@ def demo():
 
 
 @benchmark
+@with_own_page
 def interrupt():
     manifest = DATA / "shapes" / "weizmann_actions" / "labels.csv"
     delays = []
@@ -96,6 +97,7 @@ def interrupt():
 
 
 @benchmark
+@with_own_page
 def saved_models():
     import pickle
 

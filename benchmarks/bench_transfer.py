@@ -51,13 +51,13 @@ def adaptation():
                 errors[kind].append(
                     [e.mean() for e in (after[batch], before[batch], after, before)]
                 )
-        for kind, values in errors.items():
-            own, own_before, every, every_before = np.mean(values, axis=0)
-            yield Figure(
-                f"{name}, adapted without labels to {kind}: errors in the batch; in the group",
-                f"{own:.1%}; {every:.1%}",
-                f"not adapted: {own_before:.1%}; {every_before:.1%}",
-            )
+        means = {kind: np.mean(values, axis=0) for kind, values in errors.items()}
+        after, before, *_ = means.pop("the whole group")
+        work = f"{name}: errors on a new group, adapted without labels"
+        yield Figure(work, f"{after:.1%}", f"not adapted: {before:.1%}")
+        worst = max(100 * max(each[::2] - each[1::2]) for each in means.values())
+        work = "the same from one class, two, or five cases: worst change, in the batch or group"
+        yield Figure(work, f"{worst:+.1f} points")
 
 
 @benchmark

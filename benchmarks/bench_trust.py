@@ -33,16 +33,14 @@ def confident_errors():
     for name in SETS:
         X, y, X_test, y_test = load_split(name)
         classifier = pb.DynamicsClassifier().fit(X, y)
-        for fault, cases in {"nothing": X_test, **spoiled(X_test)}.items():
+        for fault, cases in {"clean": X_test, **spoiled(X_test)}.items():
             labels, probabilities, _ = classifier.assess(cases)
             is_bad = (labels != y_test) & (probabilities.max(axis=1) > 0.9)
             shares.setdefault(fault, {})[name] = is_bad.mean()
-    for fault, by_set in shares.items():
-        worst = max(by_set, key=by_set.get)
-        yield Figure(
-            f"wrong at confidence over 0.9, worst of nine sets: {fault}",
-            f"{by_set[worst]:.1%}" + f" ({worst})" * bool(by_set[worst]),
-        )
+    yield Figure(
+        f"wrong at confidence over 0.9, worst of nine sets: {'; '.join(shares)}",
+        "; ".join(f"{max(by_set.values()):.1%}" for by_set in shares.values()),
+    )
 
 
 @benchmark

@@ -4,10 +4,12 @@ import argparse
 import importlib
 import multiprocessing
 import os
+import re
 import resource
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple
+from itertools import chain, repeat
 from pathlib import Path
 
 from harness import Figure
@@ -53,8 +55,9 @@ def main() -> None:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             figures, megabytes = process.submit(measure, topic, function).result()
         name = f"{topic}:{function}"
-        cells = ((name, *astuple(figure), f"{megabytes:,.0f}") for figure in figures)
-        rows = [f"| {' | '.join(row)} |" for row in cells]
+        peaks = chain([f"{megabytes:,.0f}"], repeat(""))
+        cells = ((name, *astuple(figure), next(peaks)) for figure in figures)
+        rows = [re.sub(r"\| +(?=\|)", "|", f"| {' | '.join(row)} |") for row in cells]
         print(*rows, sep="\n", flush=True)
         if not has_own_page:
             record(name, rows)

@@ -60,6 +60,12 @@ def test_spikes_that_training_shows_are_signal(background):
     assert pb.DynamicsClassifier().fit(spiky[:40], y[:40]).score(spiky[40:], y[40:]) == 1
 
 
+def test_the_spikes_of_the_last_class_are_signal_too(rng):
+    X, labels = rng.normal(size=(200, 1, 100)), np.arange(200) // 100
+    X[labels == 1, 0, 50] += 25
+    assert pb.ModelBank().fit(X, labels).plan_.profile.max_step[0] > 25
+
+
 @pytest.mark.parametrize("value", [0, 3.3, np.nan])
 def test_a_dead_channel_takes_the_centre_and_leaves_the_others(bank, value):
     dead = TEST.copy()

@@ -7,6 +7,7 @@ import numpy as np
 
 from pullback.core.arrays import Bools, Floats, Ints
 from pullback.core.compiled.jit import fast_kernel
+from pullback.core.sampling import evenly
 
 # Up to this many steps of a recording, and one in a thousand more, may be those of wild samples.
 _WILD_STEPS = 6
@@ -57,7 +58,8 @@ class ChannelProfile:
 
 def max_steps(block: Floats) -> Floats:
     """For each channel of the training cases, the least that a wild sample stands out by."""
-    largest, ordinary = np.quantile(_steps(block[:_CASES_FOR_STEPS]), 0.9, axis=1)
+    sample = block[evenly(np.arange(len(block)), _CASES_FOR_STEPS)]
+    largest, ordinary = np.quantile(_steps(sample), 0.9, axis=1)
     # Where there is nothing but spikes, they are the signal.
     return np.minimum(2 * largest, np.where(ordinary > 0, _MAX_SPIKE_RATIO * ordinary, np.inf))
 
