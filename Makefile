@@ -23,7 +23,7 @@ dist: .venv/installed
 
 # The two environments hold different Numba versions, which would overwrite each other's cache.
 bench: .venv-bench/installed
-	NUMBA_CACHE_DIR=.venv-bench/numba .venv-bench/bin/python benchmarks/run.py $(ONLY)
+	NUMBA_CACHE_DIR="$(CURDIR)/.venv-bench/numba" .venv-bench/bin/python benchmarks/run.py $(ONLY)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
