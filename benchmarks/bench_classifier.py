@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import Figure, allocated_megabytes, benchmark, duration, seconds, speed, with_own_page
+from harness import Figure, allocated_megabytes, benchmark, duration, printed_only, seconds, speed
 from other_series import OTHER_SETS
 from scipy.signal import lfilter
 from series import SETS, load_split
@@ -104,7 +104,7 @@ def many_recordings():
 
 
 @benchmark
-@with_own_page
+@printed_only
 def long_recordings():
     rng = np.random.default_rng(0)
     X = np.stack([lfilter([1], [1, -0.1 * (i % 2)], rng.normal(size=50_000)) for i in range(20)])

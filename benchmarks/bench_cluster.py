@@ -12,7 +12,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-from harness import Figure, benchmark, duration
+from harness import Figure, benchmark, duration, printed_only
 from joblib import parallel_config
 
 import pullback as pb
@@ -119,6 +119,7 @@ def cluster_of(workers: int) -> Iterator[Callable[[Callable[[], object]], tuple[
 
 
 @benchmark
+@printed_only
 def tasks() -> Iterator[Figure]:
     """Data in memory. One process feeds all workers, by its CPU and by a link of 1 Gbit/s."""
     with cluster_of(2) as measure:
@@ -160,6 +161,7 @@ def predict_from_files(count: int = 200_000, per_file: int = 100) -> Iterator[Fi
 
 
 @benchmark
+@printed_only
 def predict_from_single_files(count: int = 40_000) -> Iterator[Figure]:
     yield from _from_files(count, 1, fits=False)
 

@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed
+from harness import DATA, Figure, benchmark, duration, printed_only, seconds, speed
 
 import pullback as pb
 
@@ -88,6 +88,7 @@ def tenth_order():
 
 
 @benchmark
+@printed_only
 def real_models():
     models = pb.fit_ar(_series("bonn_eeg"), order=10).with_unit_noise()
     chosen = np.random.default_rng(0).permutation(np.transpose(np.triu_indices(len(models), 1)))
@@ -106,6 +107,7 @@ def real_models():
 
 
 @benchmark
+@printed_only
 def reference_values():
     cases = json.loads((DATA.parent / "reference" / "distances.json").read_text())
     for name, exact in (("AR(2)", True), ("AR(3) to AR(10)", False)):
@@ -119,6 +121,7 @@ def reference_values():
 
 
 @benchmark
+@printed_only
 def pruned_neighbors():
     class Counted(pb.FisherDistance):
         solves = 0

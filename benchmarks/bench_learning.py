@@ -4,7 +4,7 @@ import contextlib
 import csv
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, with_own_page
+from harness import DATA, Figure, benchmark, duration, printed_only, seconds
 from PIL import Image, ImageSequence
 from series import SETS, load_split
 
@@ -56,21 +56,21 @@ def nine_sets(channels, bases, fixed):
 
 
 @benchmark
-@with_own_page
+@printed_only
 def all_channels():
     """Takes minutes, nearly all of them for the log-spectral distance between 6-channel models."""
     yield from nine_sets(slice(None), ["chart"], ("chart", "frobenius", "martin", "log_spectral"))
 
 
 @benchmark
-@with_own_page
+@printed_only
 def first_channel():
     fixed = "chart", "frobenius", "martin", "log_spectral", "subspace_angles", "nu_gap", "gap"
     yield from nine_sets(slice(1), ["chart", "log_spectral"], (*fixed, "fisher"))
 
 
 @benchmark
-@with_own_page
+@printed_only
 def without_labels():
     """What each family costs against its base under the default objective."""
     splits = [one_model_each(name, slice(1)) for name in SETS]
@@ -101,7 +101,7 @@ def ar2_tasks():
 
 
 @benchmark
-@with_own_page
+@printed_only
 def papers_method():
     """AR(2) with unit noise on one signal; 20 random splits, of at most 100 training cases."""
     yield Figure("1-NN accuracy in %", ", ".join(CONTENDERS_ON_AR2))
@@ -124,7 +124,7 @@ def papers_method():
 
 
 @benchmark
-@with_own_page
+@printed_only
 def fitting_time():
     for name in ("bonn_eeg", "har_activity"):
         models, y, _, _ = one_model_each(name, slice(None))

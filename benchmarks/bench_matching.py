@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise, permutations
 
 import numpy as np
-from harness import DATA, Figure, benchmark, seconds, speed, with_own_page
+from harness import DATA, Figure, benchmark, printed_only, seconds, speed
 from PIL import Image, ImageSequence
 
 import pullback as pb
@@ -63,6 +63,7 @@ def consecutive_frames() -> Iterator[Figure]:
 
 
 @benchmark
+@printed_only
 def tracing() -> Iterator[Figure]:
     import cv2
     from contourpy import contour_generator
@@ -150,7 +151,7 @@ def hearts() -> Iterator[Figure]:
 
 
 @benchmark
-@with_own_page
+@printed_only
 def davis() -> Iterator[Figure]:
     returns, vanished, changes = [], [], 0
     for row in rows_of("davis/labels.csv"):

@@ -11,9 +11,9 @@ from harness import (
     allocated_megabytes,
     benchmark,
     duration,
+    printed_only,
     seconds,
     speed,
-    with_own_page,
 )
 
 import pullback as pb
@@ -60,6 +60,7 @@ def fitting():
 
 
 @benchmark
+@printed_only
 def fitting_at_scale():
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
@@ -111,7 +112,7 @@ def nu_gap():
 
 
 @benchmark
-@with_own_page
+@printed_only
 def distances_without_a_peer():
     eeg = eeg_models(2000)
     for metric, count in (("log_spectral", 2000), ("subspace_angles", 200), ("gap", 200)):

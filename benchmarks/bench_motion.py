@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed, with_own_page
+from harness import DATA, Figure, benchmark, duration, printed_only, seconds, speed
 
 import pullback as pb
 
@@ -56,7 +56,7 @@ def generated_identity():
 
 
 @benchmark
-@with_own_page
+@printed_only
 def signals():
     """The table in docs/motion.md. Models are fitted once, and only the metric in each fold."""
     from pullback.learning.whitening import WithinClassMap, mirror_sq_distances
@@ -89,7 +89,7 @@ def signals():
 
 
 @benchmark
-@with_own_page
+@printed_only
 def masks_to_prediction():
     import cv2
 

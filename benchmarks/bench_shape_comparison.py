@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed
+from harness import DATA, Figure, benchmark, duration, printed_only, seconds, speed
 from joblib import parallel_config
 
 import pullback as pb
@@ -53,6 +53,7 @@ def leaving_one_out() -> Iterator[Figure]:
 
 
 @benchmark
+@printed_only
 def shortlist_recall() -> Iterator[Figure]:
     shapes, _ = mpeg7()
     # By distance, not by index, since the set has identical shapes. The first is the query itself.

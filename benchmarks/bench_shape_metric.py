@@ -7,7 +7,7 @@ from itertools import pairwise, permutations
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed, with_own_page
+from harness import DATA, Figure, benchmark, duration, printed_only, seconds, speed
 
 import pullback as pb
 from pullback.data.shapes.inputs import as_shape_set
@@ -131,7 +131,7 @@ def motion() -> Iterator[Figure]:
 
 
 @benchmark
-@with_own_page
+@printed_only
 def motion_from_fewer_people() -> Iterator[Figure]:
     everyone = people()
     for trained_on in (3, 1):
@@ -184,7 +184,7 @@ def hands() -> Iterator[Figure]:
 
 
 @benchmark
-@with_own_page
+@printed_only
 def graph_edges() -> Iterator[Figure]:
     from pullback.report.axes import WIDE, offscreen_axes, save_picture
 
@@ -217,6 +217,7 @@ def fit_time() -> Iterator[Figure]:
 
 
 @benchmark
+@printed_only
 def scale() -> Iterator[Figure]:
     pb.ShapeMetric().fit([Walker().masks()])
     for count in (50, 500):

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure, benchmark, duration, seconds, speed, with_own_page
+from harness import DATA, Figure, benchmark, duration, printed_only, seconds, speed
 
 PYTHON = [sys.executable, "-c"]
 PULLBACK = [sys.executable, "-m", "pullback"]
@@ -79,7 +79,7 @@ def demo():
 
 
 @benchmark
-@with_own_page
+@printed_only
 def interrupt():
     manifest = DATA / "shapes" / "weizmann_actions" / "labels.csv"
     delays = []
@@ -97,7 +97,7 @@ def interrupt():
 
 
 @benchmark
-@with_own_page
+@printed_only
 def saved_models():
     import pickle
 

@@ -14,84 +14,84 @@ import sweep.motion
 import sweep.outlines
 import sweep.plots
 import sweep.shape_learning
-from harness import benchmark, with_own_page
+from harness import benchmark, printed_only
 from sweep.cases import Case
 from sweep.commands import ON_FOOTAGE, ON_RECORDINGS, ON_SHAPES, wall_seconds
 
 
 @benchmark
-@with_own_page
+@printed_only
 def models():
     return map(Case.figure, sweep.models.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def distances():
     return map(Case.figure, sweep.distances.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def learning():
     return map(Case.figure, sweep.learning.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def classifiers():
     return map(Case.figure, sweep.classifiers.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def outlines():
     return map(Case.figure, sweep.outlines.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def shape_learning():
     return map(Case.figure, sweep.shape_learning.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def masks():
     return map(Case.figure, sweep.masks.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def motion():
     return map(Case.figure, sweep.motion.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def files():
     return map(Case.figure, sweep.files.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def plots():
     return map(Case.figure, sweep.plots.CASES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def commands_on_recordings():
     return (case.figure(wall_seconds) for case in ON_RECORDINGS)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def commands_on_shapes():
     return (case.figure(wall_seconds) for case in ON_SHAPES)
 
 
 @benchmark
-@with_own_page
+@printed_only
 def commands_on_footage():
     return (case.figure(wall_seconds) for case in ON_FOOTAGE)

@@ -32,9 +32,9 @@ def benchmark(function: Callable[[], Iterator[Figure]]) -> Callable[[], Iterator
     return function
 
 
-def with_own_page(function: Callable[[], Iterator[Figure]]) -> Callable[[], Iterator[Figure]]:
+def printed_only(function: Callable[[], Iterator[Figure]]) -> Callable[[], Iterator[Figure]]:
     """Mark a benchmark that is printed only: its table is on its own page, or on none."""
-    function.has_own_page = True
+    function.is_printed_only = True
     return function
 
 

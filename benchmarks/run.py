@@ -26,7 +26,7 @@ def chosen_benchmarks(names: list[str]) -> Iterator[tuple[str, str, bool]]:
         topic, _, only = name.partition(":")
         for function, value in vars(importlib.import_module(f"bench_{topic}")).items():
             if getattr(value, "is_benchmark", False) and only in ("", function):
-                yield topic, function, hasattr(value, "has_own_page")
+                yield topic, function, hasattr(value, "is_printed_only")
 
 
 def measure(topic: str, function: str) -> tuple[list[Figure], float]:
@@ -51,7 +51,7 @@ def main() -> None:
     # Both sides get the best kernels that BLAS has for this processor.
     for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(setting, None)
-    for topic, function, has_own_page in chosen_benchmarks(names):
+    for topic, function, is_printed_only in chosen_benchmarks(names):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             figures, megabytes = process.submit(measure, topic, function).result()
         name = f"{topic}:{function}"
@@ -59,7 +59,7 @@ def main() -> None:
         cells = ((name, *astuple(figure), next(peaks)) for figure in figures)
         rows = [re.sub(r"\| +(?=\|)", "|", f"| {' | '.join(row)} |") for row in cells]
         print(*rows, sep="\n", flush=True)
-        if not has_own_page:
+        if not is_printed_only:
             record(name, rows)
 
 
