@@ -44,7 +44,8 @@ def test_a_change_of_coupling_alone(rng):
 
 def test_nothing_is_found_where_nothing_changes(rng):
     steady = [hums([pole], [1500], rng) for pole in (0, 0.9, -0.5)]
-    for x in [*steady, np.ones(500), np.sin(np.arange(2000) / 3), rng.normal(size=40)]:
+    tone = np.sin(np.arange(2000) / 3) + 0.2 * rng.normal(size=2000)
+    for x in [*steady, np.ones(500), tone, rng.normal(size=40)]:
         assert len(pb.change_points(x)) == 0
 
 
