@@ -66,6 +66,7 @@ def other_sets():
 
 
 @benchmark
+@printed_only
 def unlearned():
     fixed = partial(pb.DynamicsClassifier, learn=False)
     accuracy = np.mean([scored(fixed, load_split(name))[0] for name in SETS])

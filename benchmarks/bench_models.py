@@ -124,6 +124,7 @@ def distances_without_a_peer():
 
 
 @benchmark
+@printed_only
 def log_spectral_neighbors():
     models = pb.fit_ar(np.random.default_rng(0).normal(size=(20_000, 200)).cumsum(axis=1), 6)
     few, many, fisher = (

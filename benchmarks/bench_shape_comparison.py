@@ -65,6 +65,7 @@ def shortlist_recall() -> Iterator[Figure]:
 
 
 @benchmark
+@printed_only
 def mean_and_modes() -> Iterator[Figure]:
     from fdasrsf import fdacurve
 

@@ -156,6 +156,7 @@ def noisy_motion() -> Iterator[Figure]:
 
 
 @benchmark
+@printed_only
 def hands() -> Iterator[Figure]:
     rng, shapes, marks, perimeters = np.random.default_rng(0), [], [], []
     for path in sorted((DATA / "shapes" / "hands_stegmann" / "outlines").glob("*.csv")):
@@ -201,6 +202,7 @@ def graph_edges() -> Iterator[Figure]:
 
 
 @benchmark
+@printed_only
 def fit_time() -> Iterator[Figure]:
     from fdasrsf import curve_functions as elastic
 

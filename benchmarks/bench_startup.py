@@ -71,6 +71,7 @@ def first_result():
 
 
 @benchmark
+@printed_only
 def demo():
     with tempfile.TemporaryDirectory() as folder:
         command, environment = [*PULLBACK, "demo", "-o", folder], with_cold_cache(folder)
