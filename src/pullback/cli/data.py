@@ -248,7 +248,7 @@ def with_flags(message: str) -> str:
 
 
 def _moving_objects(video: Path, notes: list[str]) -> Any:
-
+    """`pb.moving_objects`, whose imports wait until there is a video to segment."""
     return pb.moving_objects(video, notes)
 
 

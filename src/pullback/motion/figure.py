@@ -121,11 +121,8 @@ def _without_specks(mask: Bools) -> tuple[Ints, int]:
             gaps = np.maximum(starts - ends[kept].max(axis=0), starts[kept].min(axis=0) - ends)
             kept = sizeable & (gaps.max(axis=1) < reach)
         pixels = np.append(False, kept).take(labels).view(np.uint8)
-        starts, ends = (
-            starts[kept].min(axis=0, keepdims=True),
-            ends[kept].max(axis=0, keepdims=True),
-        )
-    (left, top), (right, bottom) = starts[0].tolist(), ends[0].tolist()
+        starts, ends = starts[kept], ends[kept]
+    (left, top), (right, bottom) = starts.min(axis=0).tolist(), ends.max(axis=0).tolist()
     return pixels[top:bottom, left:right], left
 
 
