@@ -45,6 +45,10 @@ def test_sobolev_product_is_the_sum_over_edges(shape, rng):
     sobolev = Sobolev(shape, 0.7)
     f = rng.standard_normal((3, *shape.points.shape))
     expected = f.reshape(3, -1) @ dense_sobolev(shape, 0.7) @ f.reshape(3, -1).T
+    np.testing.assert_allclose(sobolev.gram(f, f), expected)
+    applied = np.einsum("n,inx,jnx->ij", sobolev.mass, sobolev.apply(f), f)
+    np.testing.assert_allclose(applied, expected)
+    np.testing.assert_allclose(sobolev.gradient(sobolev.apply(f)), f)
     np.testing.assert_allclose(sobolev.inner(f[:, None], f), expected)
     in_l2 = np.einsum("n,inx,jnx->ij", sobolev.mass, f, f)
     np.testing.assert_allclose(sobolev.inner(sobolev.gradient(f)[:, None], f), in_l2)

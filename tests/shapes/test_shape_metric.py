@@ -85,8 +85,7 @@ def test_modes_are_orthonormal_on_the_callers_points(metric):
     mask[3, 3], mask[80, 100] = True, False
     local = metric.at(mask)
     assert local.modes.shape == (20, len(pb.Shape.from_mask(mask).points), 2)
-    gram = local.sobolev.inner(local.modes[:, None], local.modes)
-    np.testing.assert_allclose(gram, np.eye(20), atol=1e-8)
+    np.testing.assert_allclose(local.sobolev.gram(local.modes, local.modes), np.eye(20), atol=1e-8)
     assert (np.diff(local.variances) <= 0).all()
     assert local.variances[-1] > 0
 

@@ -69,6 +69,15 @@ class Sobolev:
         """⟨f, g⟩, broadcast over leading axes."""
         return np.vecdot(self.whiten(f), self.whiten(g))
 
+    def gram(self, f: ArrayLike, g: ArrayLike) -> Floats:
+        """⟨f[i], g[j]⟩ for all i and j."""
+        return self.whiten(f) @ self.whiten(g).T
+
+    def apply(self, fields: ArrayLike) -> Floats:
+        """(1 - length² d²/ds²) f, the field whose L² product with g is ⟨f, g⟩."""
+        f = as_fields(fields, self.shape)
+        return f + self.from_edges(f[..., self.shape.successors, :] - f)
+
     def from_edges(self, changes: Floats) -> Floats:
         """-length² f″, for the f that changes by `changes` from each point to its successor."""
         tensions = _on_both_axes(self.springs) * changes
